@@ -1,0 +1,1 @@
+"""SQL text in, lineage out."""

@@ -1,0 +1,1 @@
+"""What a statement at a given time does to tables, jobs and edges."""

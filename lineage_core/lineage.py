@@ -1,0 +1,71 @@
+"""Where the values and rows that one statement writes come from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+# Stand-ins for a column. StarRocks removes backquotes from names, so no real column is called this.
+ROWS = "`rows`"
+"""As an origin: the table's rows themselves, as in `count(*)`."""
+UNKNOWN = "`unknown`"
+"""As an origin or a target: data flows, but the column cannot be named."""
+
+
+class Kind(IntEnum):
+    """In rising strength: of several ways from one column to another, the strongest names the edge."""
+
+    CONDITIONAL = 0
+    IDENTITY = 1
+    TRANSFORMATION = 2
+    AGGREGATION = 3
+
+    def then(self, outer: "Kind") -> "Kind":
+        """The kind of two steps in a row. A value that only decides a branch stays conditional."""
+        return Kind.CONDITIONAL if Kind.CONDITIONAL in (self, outer) else max(self, outer)
+
+
+class Origin(NamedTuple):
+    table: str
+    """A `TableName.id`."""
+    column: str
+    """In lower case, or ROWS, or UNKNOWN."""
+
+
+class Derivation(NamedTuple):
+    kind: Kind
+    expression: str
+    """Literals masked, length capped."""
+    guessed: bool = False
+    via: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    """Never changed once built, so it can be shared and cached."""
+
+    columns: Mapping[str, Mapping[Origin, Derivation]] = field(default_factory=dict)
+    """By target column (or UNKNOWN). A column of constants maps to no origins."""
+    influences: Mapping[Origin, frozenset[str]] = field(default_factory=dict)
+    """To its kinds: filter, join, group_by, sort, window."""
+    tables: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """Every source table, to the views it was reached through."""
+    rows: frozenset[str] = frozenset()
+    """The tables that a `count(*)` over the result would be fed by."""
+    passes_on: str | None = None
+    """The table of unknown schema from which any other column of the result certainly comes, under its own name."""
+
+
+class ColumnSpec(NamedTuple):
+    name: str
+    """In lower case."""
+    type: str | None = None
+    key: bool = False
+    auto_increment: bool = False
+    generated: str | None = None
+    """The masked expression of a generated column."""
+    inputs: tuple[str, ...] = ()
+    """The columns that `generated` reads."""
+
+
+Schema = tuple[ColumnSpec, ...]

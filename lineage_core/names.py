@@ -1,0 +1,62 @@
+"""Names of tables and columns, and the ids they have in the graph."""
+
+from hashlib import blake2b
+from typing import NamedTuple
+
+MAX_ID_BYTES = 1024
+_DICTIONARIES = "`dictionary`"
+
+
+class TableName(NamedTuple):
+    """Build one with `table_name`, `location_name` or `dictionary_name`."""
+
+    id: str
+    catalog: str
+    database: str
+    name: str
+
+    @property
+    def is_location(self) -> bool:
+        return not self.catalog and not self.database
+
+    @property
+    def is_dictionary(self) -> bool:
+        return self.database == _DICTIONARIES
+
+
+def table_name(catalog: str, database: str, name: str) -> TableName:
+    """The parts are final: already completed, renamed and folded."""
+    return TableName(_bounded(f"{_quoted(catalog)}.{_quoted(database)}.{_quoted(name)}"), catalog, database, name)
+
+
+def location_name(uri: str) -> TableName:
+    """The URI is final: without credentials, and folded."""
+    return TableName(_bounded(uri), "", "", uri)
+
+
+def dictionary_name(catalog: str, name: str) -> TableName:
+    """Dictionaries have one namespace in a cluster, which `catalog`, its built-in catalog, stands for."""
+    return table_name(catalog, _DICTIONARIES, name)
+
+
+def column_id(table_id: str, column: str) -> str:
+    return _bounded(f"{table_id}.{_quoted(column)}")
+
+
+def digest(*parts: str) -> str:
+    return blake2b("\0".join(parts).encode(errors="replace"), digest_size=12).hexdigest()
+
+
+def _quoted(part: str) -> str:
+    return f"`{part}`" if "." in part else part
+
+
+def _bounded(text: str) -> str:
+    """Neo4j cannot index long strings."""
+    if len(text) * 4 <= MAX_ID_BYTES:
+        return text
+    encoded = text.encode(errors="replace")
+    if len(encoded) <= MAX_ID_BYTES:
+        return text
+    suffix = f"#{digest(text)}"
+    return encoded[: MAX_ID_BYTES - len(suffix)].decode(errors="ignore") + suffix

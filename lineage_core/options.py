@@ -1,0 +1,26 @@
+"""The choices that change what a statement means."""
+
+from dataclasses import dataclass
+
+DAY = 86_400_000  # every time in this package is in milliseconds since 1970, UTC
+
+SYSTEM_DATABASES = ("information_schema", "sys", "_statistics_", "starrocks_audit_db__", "_starrocks_audit_db_")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Options:
+    """Patterns are shell-style (`*`, `?`) and ignore case."""
+
+    starrocks_version: tuple[int, ...] = (4, 0, 2)
+    default_catalog_name: str = "default_catalog"
+    fold_case_catalogs: tuple[str, ...] = ()
+    """Patterns of the catalogs whose names are folded to lower case; `*` is all."""
+    scratch_tables: tuple[str, ...] = ("*__dbt_tmp*", "*__dbt_backup")
+    """Patterns matched against `name`, `database.name` and the whole id."""
+    exclude_tables: tuple[str, ...] = ()
+    """Matched like `scratch_tables`."""
+    exclude_databases: tuple[str, ...] = SYSTEM_DATABASES
+    dynamic_overwrite: bool = False
+    zero_scan_is_empty: bool = False
+    keep_literals: bool = False
+    retire_after_days: int = 100
