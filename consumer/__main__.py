@@ -1,0 +1,5 @@
+"""`python -m consumer` is the `starrocks-lineage` command."""
+
+from consumer.cli import main
+
+main()

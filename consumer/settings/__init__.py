@@ -1,0 +1,12 @@
+"""Every setting, as one flat model."""
+
+from consumer.settings.audit import AuditSettings
+from consumer.settings.kafka import KafkaSettings
+from consumer.settings.lineage import LineageSettings
+from consumer.settings.neo4j import Neo4jSettings
+from consumer.settings.service import ServiceSettings
+from consumer.settings.starrocks import StarRocksSettings
+
+
+class Settings(ServiceSettings, StarRocksSettings, LineageSettings, AuditSettings, Neo4jSettings, KafkaSettings):
+    pass
