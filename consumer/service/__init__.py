@@ -1,0 +1,1 @@
+"""The long-running commands: from Kafka records to committed transactions."""
