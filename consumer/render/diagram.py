@@ -1,0 +1,69 @@
+"""What every format needs to know about a graph: its links as one list, and words for them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from consumer.render.views import view_reads
+
+Graph = dict[str, Any]
+"""As `Analysis.to_dict()` gives it. A trace adds `trace`, `view_reads` and `left_out`."""
+Record = dict[str, Any]
+"""One table, column, job or edge of a Graph."""
+
+_LINK_TYPES = {"table_edges": "table", "column_edges": "column", "influences": "influence", "view_reads": "view"}
+
+
+class Diagram:
+    def __init__(self, graph: Graph) -> None:
+        if "view_reads" not in graph:
+            graph = graph | {"view_reads": view_reads(graph)}
+        self.tables: dict[str, Record] = {table["id"]: table for table in graph["tables"]}
+        self.columns: dict[str, Record] = {
+            column["id"]: column | {"table": table["id"]} for table in graph["tables"] for column in table["columns"]
+        }
+        self.links: list[Record] = [edge | {"type": name} for key, name in _LINK_TYPES.items() for edge in graph[key]]
+        self.jobs: list[Record] = graph["jobs"]
+        self.problems: list[Record] = graph["problems"]
+        self.left_out: list[str] = graph.get("left_out", [])
+        self.start: str | None = graph.get("trace", {}).get("start")
+
+    def table_of(self, node: str) -> str:
+        return str(self.columns[node]["table"]) if node in self.columns else node
+
+    def node_notes(self, node: str) -> list[str]:
+        """What sets a table or column apart from a live, ordinary one."""
+        table = self.tables[self.table_of(node)]
+        notes = [] if table["kind"] in ("table", "unknown") else [table["kind"].replace("_", " ")]
+        if table["dropped"] or self.columns.get(node, {}).get("dropped"):
+            notes.append("dropped")
+        return notes
+
+
+def link_notes(link: Record) -> list[str]:
+    """What sets a link apart from a plain copy."""
+    notes = [kind.replace("_", " ") for kind in link.get("kinds", ())]
+    if link.get("kind", "identity") != "identity":
+        notes.append(link["kind"])
+    if link.get("direct") is False:
+        notes.append("influence only")
+    if link["type"] == "view":
+        notes.append("reads the view" if link["certain"] else "may read it")
+    if link.get("guessed"):
+        notes.append("guessed")
+    if link.get("via"):
+        notes.append("via " + " and ".join(map(short_name, link["via"])))
+    if link.get("retired_at"):
+        notes.append(f"retired {link['retired_at'][:10]}")
+    return notes
+
+
+def short_name(node: str) -> str:
+    return node.removeprefix("default_catalog.")
+
+
+def grouped(records: Iterable[Record], key: str) -> defaultdict[str, list[Record]]:
+    groups = defaultdict(list)
+    for record in records:
+        groups[record[key]].append(record)
+    return groups

@@ -1,0 +1,75 @@
+"""Where the boxes go and how links pass between them, as Graphviz's `dot` decides. Units are CSS pixels."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import pygraphviz
+
+Point = tuple[float, float]
+_POINTS_PER_INCH = 72
+_SAMPLES_PER_CURVE = 12
+_THOROUGH_UP_TO_LINKS = 400
+
+
+def lay_out(
+    heights: Mapping[str, int], pairs: Sequence[tuple[str, str]], *, width: int, gap: int, spacing: int
+) -> dict[str, Any]:
+    """Boxes of one width stand in layers `gap` apart.
+
+    Gives each box's centre, and for each pair that skips layers a free place in each of those layers.
+    """
+    keys = {table: str(number) for number, table in enumerate(heights)}  # Graphviz never sees a name
+    graph = pygraphviz.AGraph(directed=True, rankdir="LR", ranksep=_inches(gap), nodesep=_inches(spacing))
+    graph.graph_attr.update(pack=2 * spacing, packmode="graph")
+    if len(pairs) > _THOROUGH_UP_TO_LINKS:
+        graph.graph_attr.update(nslimit=1, mclimit=0.2)
+    graph.node_attr.update(shape="box", label="", fixedsize=True, width=_inches(width))
+    graph.edge_attr.update(arrowhead="none")
+    for table, height in heights.items():
+        graph.add_node(keys[table], height=_inches(height))
+    graph.add_edges_from((keys[source], keys[target]) for source, target in pairs)
+    if heights:
+        graph.layout("dot")
+    centres = {table: _point(graph.get_node(key).attr["pos"]) for table, key in keys.items()}
+    routes = []
+    for source, target in pairs:
+        layers = _layers_between(centres[source][0], centres[target][0], width + gap)
+        if layers and (spline := graph.get_edge(keys[source], keys[target]).attr["pos"]):
+            routes.append((source, target, _crossings(spline, layers)))
+    return {"width": width, "gap": gap, "spacing": spacing, "centres": list(centres.items()), "routes": routes}
+
+
+def _inches(pixels: int) -> float:
+    return pixels / _POINTS_PER_INCH
+
+
+def _point(text: str) -> Point:
+    x, y = text.split(",")
+    return round(float(x)), -round(float(y))  # Graphviz's y grows upwards
+
+
+def _layers_between(start: float, end: float, step: int) -> list[float]:
+    steps = round(abs(end - start) / step)
+    return [round(start + (end - start) * layer / steps) for layer in range(1, steps)]
+
+
+def _crossings(spline: str, layers: list[float]) -> list[Point]:
+    """Where a spline crosses the middle of each layer. No box of that layer is at that height."""
+    heights: dict[float, float] = {}
+    waiting = sorted(layers, reverse=True)
+    for (x0, y0), (x1, y1) in pairwise(sorted(_samples([_point(text) for text in spline.split()]))):
+        while waiting and waiting[-1] <= x1:
+            x = waiting.pop()
+            heights[x] = round(y0 + (y1 - y0) * (x - x0) / (x1 - x0 or 1))
+    return [(x, heights[x]) for x in layers if x in heights]
+
+
+def _samples(controls: list[Point]) -> Iterator[Point]:
+    """Points along a chain of cubic Bézier curves."""
+    for first in range(0, len(controls) - 3, 3):
+        (ax, ay), (bx, by), (cx, cy), (dx, dy) = controls[first : first + 4]
+        for sample in range(_SAMPLES_PER_CURVE + 1):
+            t = sample / _SAMPLES_PER_CURVE
+            a, b, c, d = (1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t**3
+            yield a * ax + b * bx + c * cx + d * dx, a * ay + b * by + c * cy + d * dy
