@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-DAY = 86_400_000  # every time in this package is in milliseconds since 1970, UTC
+HOUR = 3_600_000  # every time in this package is in milliseconds since 1970, UTC
+DAY = 24 * HOUR
 
 SYSTEM_DATABASES = ("information_schema", "sys", "_statistics_", "starrocks_audit_db__", "_starrocks_audit_db_")
 

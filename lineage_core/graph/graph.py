@@ -1,0 +1,189 @@
+"""The entry to this layer: events and snapshots in, changes to a store out."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import assert_never
+
+from lineage_core.graph import reading
+from lineage_core.graph.ddl import Ddl
+from lineage_core.graph.events import Event, Outcome, Snapshot, Status
+from lineage_core.graph.ledger import Ledger
+from lineage_core.graph.namespace import Namespace
+from lineage_core.graph.records import Moment
+from lineage_core.graph.reshaping import Reshaper
+from lineage_core.graph.run import Run, RunCatalog
+from lineage_core.graph.seen import statement_key
+from lineage_core.graph.snapshots import Snapshots
+from lineage_core.graph.store import Store
+from lineage_core.graph.succession import Succession
+from lineage_core.graph.tracing import Tracer
+from lineage_core.graph.writes import Writes
+from lineage_core.options import Options
+from lineage_core.problems import Code, DeadlineExceeded, Problem
+from lineage_core.resolution import effects
+from lineage_core.resolution.effects import Effect, Session
+from lineage_core.resolution.resolver import Resolver
+from lineage_core.resolution.statement import Statement
+
+Deadline = Callable[[], AbstractContextManager[object]]
+
+_TOO_SLOW = Problem(Code.TOO_LARGE, "the statement could not be analysed within the deadline")
+_PRECEDENCE = {status: place for place, status in enumerate(Status)}
+
+
+class Graph:
+    """After an exception the store's records are half changed, and neither it nor this object may be used again."""
+
+    def __init__(self, store: Store, options: Options, resolver: Resolver, deadline: Deadline = nullcontext) -> None:
+        self._store = store
+        self._resolver = resolver
+        self._deadline = deadline
+        self._names = names = Namespace(store, options)
+        self._ledger = ledger = Ledger(store)
+        self._tracer = tracer = Tracer(store, names, ledger, resolver)
+        self._reshaper = reshaper = Reshaper(store, ledger, tracer)
+        self._succession = succession = Succession(store, ledger, options)
+        self._writes = Writes(store, options, resolver, names, ledger, tracer, reshaper, succession)
+        self._ddl = Ddl(store, names, ledger, reshaper, succession)
+        self._snapshots = Snapshots(store, resolver, names, ledger, reshaper, self._writes, self._runs_of)
+        self.newest_time: int | None = None
+        """Of the logged events applied."""
+
+    def apply(self, events: Sequence[Event]) -> list[Outcome]:
+        """Apply the events in the order given. Bad SQL is reported in its outcome and never raises."""
+        readings = [self._read(event) for event in events]
+        self._prefetch(events, readings)
+        return [self._apply_event(event, read) for event, read in zip(events, readings, strict=True)]
+
+    def learn(self, snapshots: Sequence[Snapshot], time: int, *, repair_drift: bool) -> int:
+        """Take in what StarRocks showed at `time`, and count the objects that this changed.
+
+        While the log is behind, the present would misdescribe its events, so `repair_drift` should be off.
+        """
+        return self._snapshots.learn(snapshots, time, repair_drift=repair_drift)
+
+    def _read(self, event: Event) -> reading.Reading:
+        try:
+            with self._deadline():
+                read = reading.read(event, self._resolver)
+                repaired = reading.without_stray_quote(event)
+                if repaired is not None and read.statements and self._is_malformed(read.statements[-1]):
+                    statements = self._resolver.read(repaired)
+                    if statements and not self._is_malformed(statements[-1]):
+                        return reading.Reading(statements)
+                return read
+        except DeadlineExceeded:
+            return reading.Reading([], _TOO_SLOW)
+
+    def _is_malformed(self, statement: Statement) -> bool:
+        found = self._resolver.resolve(statement, Session("default_catalog", "db"), self._catalog("", Moment(0)))
+        return any(isinstance(e, effects.Unreadable) and e.problem.code == Code.SYNTAX_ERROR for e in found)
+
+    def _prefetch(self, events: Sequence[Event], readings: Sequence[reading.Reading]) -> None:
+        tables: set[str] = set()
+        targets: set[str] = set()
+        for event, read in zip(events, readings, strict=True):
+            session = Session(event.catalog, event.database)
+            for statement in read.statements:
+                if names := self._resolver.mentions(statement, session):
+                    tables.update([name.id for name in names])
+                    targets.add(names[0].id)
+        self._store.prefetch(tables, targets)
+
+    def _apply_event(self, event: Event, read: reading.Reading) -> Outcome:
+        outcome = Outcome()
+        at = Moment(event.time, event.logged)
+        session = Session(event.catalog, event.database)
+        self._names.keep_alive(event.connection, at)
+        for place, statement in enumerate(read.statements):
+            run = Run(event, at, session, statement, self._catalog(event.connection, at), outcome)
+            status = self._apply_statement(run, statement_key(event.key, place))
+            outcome.status = max(outcome.status, status, key=_PRECEDENCE.__getitem__)
+            session = run.session
+        if read.problem is not None:
+            outcome.status = Status.UNREADABLE
+            outcome.unreadable.append(read.problem)
+        if event.logged:
+            self.newest_time = max(self.newest_time or 0, event.time)
+        return outcome
+
+    def _apply_statement(self, run: Run, key: bytes) -> Status:
+        try:
+            with self._deadline():
+                found = self._resolver.resolve(run.statement, run.session, run.catalog)
+        except DeadlineExceeded:
+            found = (effects.Unreadable(_TOO_SLOW),)
+        at = run.at
+        # A replayed USE still governs its batch, and an unreadable statement may be retried by a later release.
+        if not all(isinstance(effect, effects.Use | effects.Unreadable) for effect in found):
+            if self._store.seen.holds(key, at.time if at.logged else None):
+                return Status.DUPLICATE
+            self._store.seen.add(key, at.rank)
+        status = Status.IRRELEVANT
+        for place, effect in enumerate(found):
+            result = self._apply_effect(effect, place, run)
+            if result is Status.APPLIED and not isinstance(effect, effects.Write):
+                run.outcome.kinds.append(re.sub(r"(?<=.)(?=[A-Z])", "_", type(effect).__name__).lower())
+            status = max(status, result, key=_PRECEDENCE.__getitem__)
+            self._reshaper.propagate(at)
+            self._ledger.settle(at.time)
+        return status
+
+    def _apply_effect(self, effect: Effect, place: int, run: Run) -> Status:
+        at, connection, ddl = run.at, run.event.connection, self._ddl
+        match effect:
+            case effects.Write():
+                return self._writes.apply(effect, place, run)
+            case effects.Rename(table, to):
+                return ddl.rename(table, to, at)
+            case effects.Swap(table, other):
+                return ddl.swap(table, other, at)
+            case effects.CreateTable(table) | effects.AlterColumns(table) | effects.Drop(table) if (
+                self._names.is_excluded(table)
+            ):
+                return Status.EXCLUDED
+            case effects.CreateTable():
+                return ddl.create(effect, connection, at)
+            case effects.AlterColumns():
+                run.outcome.problems += effect.problems
+                return ddl.alter_columns(effect, at)
+            case effects.Drop():
+                return ddl.drop(effect, connection, at)
+            case effects.Truncate(table):
+                return ddl.truncate(table, connection, at)
+            case effects.Recover(table):
+                return ddl.recover(self._store.table(table.id), at)
+            case effects.DropDatabase(catalog, database):
+                return ddl.drop_database(catalog, database, at)
+            case effects.RecoverDatabase(catalog, database):
+                return ddl.recover_database(catalog, database, at)
+            case effects.RenameDatabase(catalog, database, new_name):
+                return ddl.rename_database(catalog, database, new_name, at)
+            case effects.Refresh(table):
+                view = self._store.table(table.id)
+                if view is None or view.dropped_at is not None:
+                    return Status.IRRELEVANT
+                self._writes.refresh(view, at)
+                return Status.APPLIED
+            case effects.StopJob(handle):
+                return Status.APPLIED if self._succession.stop(handle, at.rank, at.time) else Status.IRRELEVANT
+            case effects.SetDynamicOverwrite(value):
+                self._names.set_dynamic_overwrite(connection, value, at)
+                return Status.APPLIED
+            case effects.Use(session):
+                run.session = session
+                return Status.IRRELEVANT
+            case effects.Unreadable(problem):
+                run.outcome.unreadable.append(problem)
+                return Status.UNREADABLE
+            case _:
+                assert_never(effect)
+
+    def _catalog(self, connection: str, at: Moment) -> RunCatalog:
+        return RunCatalog(self._store, self._names, self._tracer, connection, at)
+
+    def _runs_of(self, event: Event) -> list[Run]:
+        at, session = Moment(event.time, event.logged), Session(event.catalog, event.database)
+        statements = self._read(event).statements
+        return [Run(event, at, session, statement, self._catalog("", at), Outcome()) for statement in statements]

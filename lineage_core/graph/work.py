@@ -1,0 +1,103 @@
+"""A job's own lineage, and the edges it is evidence for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from lineage_core.lineage import ROWS, UNKNOWN, Kind, Lineage, Schema
+from lineage_core.names import TableName
+from lineage_core.problems import Problem
+from lineage_core.resolution.effects import Session
+
+STAND_INS = (ROWS, UNKNOWN)
+
+
+class EdgeKey(NamedTuple):
+    """An edge into a table: with no column a table edge, with only a source column an influence."""
+
+    source: str
+    source_column: str | None = None
+    target_column: str | None = None
+
+
+class Claim(NamedTuple):
+    """What is said of an edge, by one job or by all of them."""
+
+    direct: bool = False
+    kind: Kind = Kind.CONDITIONAL
+    expression: str = ""
+    guessed: bool = False
+    via: frozenset[str] = frozenset()
+    kinds: frozenset[str] = frozenset()
+
+
+class Content(NamedTuple):
+    """What a table that is looked through holds."""
+
+    schema: Schema | None
+    works: tuple["Work", ...]
+
+
+class ColumnRename(NamedTuple):
+    table: str
+    old: str
+    new: str
+
+
+class Recipe(NamedTuple):
+    """What it takes to resolve a statement again as of when it ran."""
+
+    sql: str
+    session: Session
+    place: int
+    """Among the statement's effects."""
+    target: str
+    """As the statement named it; the job may have moved since."""
+    schemas: Mapping[str, Schema]
+    scratch: Mapping[str, Content]
+    renames: tuple[ColumnRename, ...] = ()
+
+
+@dataclass(frozen=True)
+class Work:
+    reads: tuple[str, ...]
+    """The tables and views named, through any scratch tables."""
+    lineage: Lineage = field(default_factory=Lineage)
+    flows: bool = False
+    """False when only constants are written. The lineage is still needed by whoever counts a view's rows."""
+    problems: tuple[Problem, ...] = ()
+    missing: tuple[TableName, ...] = ()
+    recipe: Recipe | None = None
+    """Only while there are problems."""
+    definition: "Work | None" = None
+    """A view's work before other views were looked through, so that it can follow them."""
+
+    @cached_property
+    def claims(self) -> dict[EdgeKey, Claim]:
+        if not self.flows:
+            return {}
+        claims: dict[EdgeKey, Claim] = {}
+        direct = set()
+        for target, origins in self.lineage.columns.items():
+            for (table, column), (kind, expression, guessed, via) in origins.items():
+                direct.add(table)
+                if target != UNKNOWN and column not in STAND_INS:
+                    claims[EdgeKey(table, column, target)] = Claim(False, kind, expression, guessed, via)
+        for (table, column), kinds in self.lineage.influences.items():
+            if column not in STAND_INS:
+                claims[EdgeKey(table, column)] = Claim(kinds=kinds)
+        for table, via in self.lineage.tables.items():
+            claims[EdgeKey(table)] = Claim(direct=table in direct, via=via)
+        return claims
+
+    @cached_property
+    def value_sources(self) -> frozenset[str]:
+        columns = self.lineage.columns.values()
+        return frozenset(origin.table for origins in columns for origin in origins if origin.column != ROWS)
+
+    @cached_property
+    def weight(self) -> int:
+        """How many works are nested in this one."""
+        scratch = self.recipe.scratch.values() if self.recipe else ()
+        return 1 + sum(work.weight for content in scratch for work in content.works)

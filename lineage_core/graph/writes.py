@@ -1,0 +1,223 @@
+"""Statements that move data."""
+
+from dataclasses import replace
+
+from lineage_core.credentials import redact
+from lineage_core.graph.events import Status
+from lineage_core.graph.ledger import Ledger
+from lineage_core.graph.namespace import Namespace
+from lineage_core.graph.records import Job, Moment, Table, job_id
+from lineage_core.graph.reshaping import Reshaper
+from lineage_core.graph.rewriting import without_guesses
+from lineage_core.graph.run import Run
+from lineage_core.graph.store import Store
+from lineage_core.graph.succession import Succession
+from lineage_core.graph.tracing import Tracer, defined_kind, tables_used
+from lineage_core.graph.work import Recipe, Work
+from lineage_core.lineage import Lineage
+from lineage_core.names import digest
+from lineage_core.options import Options
+from lineage_core.resolution.effects import Mode, Write
+from lineage_core.resolution.resolver import Resolver
+
+MAX_SQL_CHARACTERS = 16_384
+
+
+class Writes:
+    def __init__(
+        self,
+        store: Store,
+        options: Options,
+        resolver: Resolver,
+        names: Namespace,
+        ledger: Ledger,
+        tracer: Tracer,
+        reshaper: Reshaper,
+        succession: Succession,
+    ) -> None:
+        self._store = store
+        self._options = options
+        self._resolver = resolver
+        self._names = names
+        self._ledger = ledger
+        self._tracer = tracer
+        self._reshaper = reshaper
+        self._succession = succession
+
+    def apply(self, write: Write, place: int, run: Run) -> Status:
+        if self._names.is_excluded(write.target):
+            return Status.EXCLUDED
+        if defined_kind(write):
+            return self._create(write, place, run)
+        if _is_maintenance(write, run):
+            return Status.IRRELEVANT
+        target = run.catalog.find(write.target)
+        if target is not None and run.at.rank < target.replaced:
+            return Status.LATE
+        is_view = target is not None and target.kind == "materialized_view" and target.dropped_at is None
+        if write.kind == "insert" and (is_view or run.event.source == "MV"):
+            return self._refresh_by_query(write, place, run)
+        if target is not None and target.dropped_at is not None and not target.tombstone:
+            # Its CREATE is not in the log, so the old schema cannot be trusted.
+            self._reshaper.define(target, "table", None, run.at)
+            write = self._resolved_again(write, place, run)
+        work = self.trace(write, place, run)
+        if work is None:
+            return Status.LATE
+        replaces = write.mode is Mode.REPLACE or (
+            write.mode is Mode.OVERWRITE and not self._names.overwrites_dynamically(run.event.connection)
+        )
+        if not work.reads and not work.problems and not replaces:
+            return Status.IRRELEVANT
+        if target is None or target.tombstone:
+            target = self._names.ensure(write.target)
+        if target.kind == "unknown":
+            target.kind = "table"
+        return self._record(target, write, work, run, replaces=replaces)
+
+    def refresh(self, view: Table, at: Moment) -> bool:
+        """Move a materialized view's times, and say whether its definition is known."""
+        jobs = [job for job in self._store.inflow(view.key).current_jobs() if job.kind == "materialized_view"]
+        seen = [job._replace(last_seen=at.time, logged=at.logged) for job in jobs if job.rank <= at.rank]
+        self._ledger.record(view, seen, at.time)
+        _note_written(view, at)
+        return bool(jobs)
+
+    def trace(self, write: Write, place: int, run: Run) -> Work | None:
+        """None when it read a view or scratch table that has changed since."""
+        catalog = run.catalog
+        used = tables_used(write)
+        schemas = {name.id: schema for name in used if (schema := catalog.schema(name)) is not None}
+        scratch = {name.id: content for name in used if (content := catalog.scratch_content(name)) is not None}
+        changed = [table for name in write.reads if name.id in catalog.hidden and (table := catalog.find(name))]
+        if any(table.scratch or table.kind == "view" for table in changed):
+            return None
+        if self._options.zero_scan_is_empty and _wrote_no_rows(write, run):
+            write = replace(write, lineage=Lineage(), problems=(), missing=())
+        recipe = Recipe(run.statement.skeleton, run.session, place, write.target.id, schemas, scratch)
+        work = self._tracer.work(write, recipe)
+        if not catalog.hidden:
+            return work
+        target = catalog.find(write.target)
+        is_refresh = run.event.source == "MV" and target is not None and target.schema is None
+        work = self._ledger.trimmed(work if is_refresh else without_guesses(work), target, run.at.rank)
+        return replace(work, recipe=None)
+
+    def job(self, target: Table, write: Write, work: Work, run: Run, *, replaces: bool) -> Job:
+        statement, event, task = run.statement, run.event, run.statement.task
+        shape = statement.shape
+        scratch = {name.name for name in write.reads if run.catalog.scratch_content(name) is not None}
+        if target.scratch:
+            scratch.add(target.name.name)
+        if scratch:
+            folded = {name.lower() for name in scratch}
+            shape = tuple("?" if token.lower() in folded else token for token in shape)
+        signature = digest(*shape, *work.reads, str(replaces), write.handle or "")
+        sql = redact(statement.text) if self._options.keep_literals else statement.masked
+        return Job(
+            job_id(signature, target),
+            signature,
+            write.kind,
+            sql if len(sql) <= MAX_SQL_CHARACTERS else sql[: MAX_SQL_CHARACTERS - 1] + "…",
+            run.at.time,
+            run.at.time,
+            run.at.logged,
+            work,
+            event.user,
+            event.query_id,
+            statement.dbt_node,
+            task.name if task and task.scheduled else write.name,
+            task.handle if task else write.handle,
+        )
+
+    def _create(self, write: Write, place: int, run: Run) -> Status:
+        connection, at = run.event.connection, run.at
+        if write.temporary:
+            existing = self._names.find_temporary(write.target, connection, at)
+        else:
+            existing = self._store.table(write.target.id)
+        exists = existing is not None and existing.dropped_at is None
+        if existing is not None and at.rank < existing.defined:
+            return Status.LATE
+        if write.if_not_exists and existing and exists and (existing.schema is not None or existing.created):
+            return Status.IRRELEVANT
+        work = self.trace(write, place, run)
+        if work is None:
+            return Status.LATE
+        if write.temporary:
+            target = self._names.new_temporary(write.target, connection, at)
+        else:
+            target = self._names.ensure(write.target)
+        self._reshaper.define(target, defined_kind(write) or "table", write.schema, at)
+        target.created = True
+        if at.rank < target.replaced:
+            return Status.LATE
+        before = [job.work for job in self._store.inflow(target.key).jobs.values() if job.retired_at is None]
+        status = self._record(target, write, work, run, replaces=True)
+        if write.kind == "view" and before != [work]:
+            target.reshaped = max(target.reshaped, at.rank if before else 0)
+            self._reshaper.announce(target)
+        return status
+
+    def _refresh_by_query(self, write: Write, place: int, run: Run) -> Status:
+        view = self._names.ensure(write.target)
+        if view.dropped_at is not None:
+            self._reshaper.define(view, "materialized_view", None, run.at)
+        view.kind = "materialized_view"
+        if self.refresh(view, run.at):
+            run.outcome.kinds.append("refresh")
+            return Status.APPLIED
+        # It is older than the log. Its stored column order is not the query's, so only names can be matched.
+        run.catalog.hidden.add(view.key)
+        write = self._resolved_again(write, place, run)
+        work = self.trace(write, place, run)
+        return Status.LATE if work is None else self._record(view, write, work, run, replaces=True)
+
+    def _resolved_again(self, write: Write, place: int, run: Run) -> Write:
+        effect = self._resolver.resolve(run.statement, run.session, run.catalog)[place]
+        return effect if isinstance(effect, Write) else write
+
+    def _record(self, target: Table, write: Write, work: Work, run: Run, *, replaces: bool) -> Status:
+        at, outcome = run.at, run.outcome
+        job = self.job(target, write, work, run, replaces=replaces)
+        old = self._store.inflow(target.key).jobs.get(job.id)
+        if old is not None and old.logged and at.rank < max(old.last_seen, old.retired_at or 0):
+            if old.retired_at is None and at.logged and at.time < old.first_seen:
+                self._ledger.record(target, [old._replace(first_seen=at.time)], at.time)
+            return Status.LATE
+
+        is_job = bool(work.reads or work.problems) or write.kind == "view"
+        until = at.rank if replaces else None
+        if target.emptied is not None and at.rank >= target.emptied and write.kind not in ("update", "delete"):
+            until, target.emptied = at.rank if replaces else target.emptied, None
+        if write.handle is not None:
+            self._succession.stop(write.handle, at.rank, at.time, spare=job.id)
+        if is_job:
+            self._succession.admit(target, job, until)
+            outcome.jobs += 1
+            outcome.resolved_jobs += not work.problems
+        else:
+            self._ledger.record(target, self._succession.replaced_jobs(target, at.rank, at.time), at.time)
+        if write.kind != "view":
+            _note_written(target, at)
+        outcome.kinds.append(write.kind)
+        outcome.problems += work.problems
+        outcome.missing += work.missing
+        return Status.APPLIED
+
+
+def _note_written(table: Table, at: Moment) -> None:
+    if at.rank >= table.written:
+        table.written, table.written_at = at.rank, at.time
+
+
+def _is_maintenance(write: Write, run: Run) -> bool:
+    """StarRocks rewrites a table for some ALTERs by a task that copies it into its own temporary partitions."""
+    by_task = run.event.logged and run.event.source in ("TASK", "")
+    return by_task and write.temporary_partition and write.reads == (write.target,)
+
+
+def _wrote_no_rows(write: Write, run: Run) -> bool:
+    """Only these statements have done their scanning by the time they are logged."""
+    has_run = write.kind in ("insert", "ctas", "update", "delete") and run.statement.task is None
+    return has_run and run.event.scanned_nothing and run.event.source != "MV"

@@ -1,0 +1,133 @@
+"""Ageing, late events, replays and connections."""
+
+import pytest
+
+from lineage_core.graph import seen
+from lineage_core.graph.events import Status
+from lineage_core.graph.work import EdgeKey
+from lineage_core.options import DAY, HOUR
+from tests.lineage_core.graph.describing import START, arrows, event, played
+
+TABLES = "CREATE TABLE s1 (a INT, b INT); CREATE TABLE s2 (a INT); CREATE TABLE t (x INT)"
+ADD_1, ADD_2 = "INSERT INTO t SELECT a FROM s1", "INSERT INTO t SELECT a FROM s2"
+REPLACE_1, REPLACE_2 = "INSERT OVERWRITE t SELECT a FROM s1", "INSERT OVERWRITE t SELECT a FROM s2"
+
+
+def after(*steps, **options):
+    return played(event(TABLES), *(event(sql, day) for day, sql in steps), **options)
+
+
+def edge(analysis, source):
+    return analysis.store.inflow("default_catalog.db.t").edges[EdgeKey(f"default_catalog.db.{source}")]
+
+
+@pytest.mark.parametrize(
+    ("steps", "sources"),
+    [
+        ([(1, ADD_1), (2, ADD_2), (101, ADD_2)], {"s1", "s2"}),
+        ([(1, ADD_1), (2, ADD_2), (102, ADD_2)], {"s2"}),
+        ([(1, ADD_1), (300, ADD_2)], {"s1", "s2"}),
+        ([(1, ADD_1), (2, ADD_2), (60, ADD_1), (110, ADD_2)], {"s1", "s2"}),
+        ([(1, ADD_1), *((day, "DELETE FROM t WHERE x IN (SELECT a FROM s2)") for day in (2, 200))], {"s1", "s2"}),
+    ],
+    ids=["99 days", "100 days", "one write after a silence", "it ran again", "a DELETE writes nothing"],
+)
+def test_a_job_retires_when_others_have_written_for_long_enough(steps, sources):
+    assert arrows(after(*steps).to_dict()) == {f"{source} -> t" for source in sources}
+
+
+def test_a_routine_load_never_ages():
+    load = "CREATE ROUTINE LOAD feed ON t FROM KAFKA ('kafka_topic' = 'taps')"
+    assert "kafka://taps -> t" in arrows(after((1, load), (2, ADD_2), (400, ADD_2)).to_dict())
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ([(5, REPLACE_2), (1, ADD_1)], {"s2 -> t"}),
+        ([(5, ADD_2), (1, ADD_1)], {"s1 -> t", "s2 -> t"}),
+        ([(5, ADD_2), (1, REPLACE_1)], {"s1 -> t", "s2 -> t"}),
+        ([(1, ADD_1), (5, ADD_2), (3, "TRUNCATE TABLE t")], {"s2 -> t"}),
+        ([(1, ADD_1), (5, ADD_2), (3, "DROP TABLE t")], {"s2 -> t"}),
+        ([(5, "DROP TABLE t"), (1, ADD_1)], set()),
+        ([(5, "DROP TABLE IF EXISTS u"), (1, "CREATE TABLE u AS SELECT a FROM s1")], set()),
+        ([(5, ADD_1), (1, "ALTER TABLE s1 DROP COLUMN a")], {"s1 -> t"}),
+        ([(1, ADD_1), (5, ADD_2), (3, "ALTER TABLE t RENAME u")], {"s1 -> u", "s2 -> t"}),
+    ],
+)
+def test_a_late_event_never_undoes_a_newer_one(steps, expected):
+    assert arrows(after(*steps).to_dict()) == expected
+
+
+def test_a_late_star_is_not_mapped_by_columns_that_moved_since():
+    graph = after(
+        (1, "CREATE TABLE u (x INT, y INT)"),
+        (5, "ALTER TABLE s1 ORDER BY (b, a)"),
+        (3, "INSERT INTO u SELECT * FROM s1"),
+    ).to_dict()
+    assert (arrows(graph), graph["column_edges"]) == ({"s1 -> u"}, [])
+    assert graph["jobs"][0]["problems"] == ["unknown_schema"]
+
+
+def test_a_script_never_makes_a_logged_event_late_nor_undoes_one():
+    analysis = played(event(f"{TABLES}; {REPLACE_1}", 50, logged=False), event(REPLACE_2, 1))
+    analysis.apply([event("DROP TABLE IF EXISTS t; CREATE TABLE t (x INT)", 60, logged=False)])
+    assert arrows(analysis.to_dict()) == {"s2 -> t"}
+
+
+def test_an_edge_keeps_its_times_to_the_hour_and_first_seen_when_it_returns():
+    analysis = after((1.01, REPLACE_1), (2.01, REPLACE_2), (3.01, REPLACE_1))
+    returned, retired = edge(analysis, "s1"), edge(analysis, "s2")
+    assert (returned.first_seen, returned.last_seen, returned.retired_at) == (START + DAY, START + 3 * DAY, None)
+    assert START + 3 * DAY < retired.retired_at < START + 3 * DAY + HOUR
+
+
+def test_an_edge_lists_its_newest_twenty_jobs():
+    analysis = after(*((n, f"INSERT INTO t SELECT a AS v{n} FROM s1") for n in range(1, 26)))
+    jobs = analysis.store.inflow("default_catalog.db.t").jobs
+    assert [jobs[key].first_seen for key in edge(analysis, "s1").jobs] == [START + n * DAY for n in range(25, 5, -1)]
+
+
+def test_runs_that_differ_in_literals_labels_partitions_and_scratch_names_are_one_job():
+    steps = [
+        (
+            n,
+            f"CREATE TEMPORARY TABLE pad{n} AS SELECT a FROM s1 WHERE b IN ({', '.join('7' * n)}); "
+            f"SUBMIT TASK run{n} AS INSERT INTO t PARTITION (p{n}) WITH LABEL l{n} SELECT pad{n}.a FROM pad{n} -- {n}",
+        )
+        for n in range(1, 4)
+    ]
+    (job,) = after(*steps).to_dict()["jobs"]
+    assert (job["reads"], job["name"]) == (["default_catalog.db.s1"], None)
+
+
+def test_a_replayed_swap_is_a_duplicate():
+    swap = event("ALTER TABLE t SWAP WITH s2", 2)
+    analysis = after((1, ADD_1))
+    assert [outcome.status for outcome in analysis.apply([swap, swap])] == [Status.APPLIED, Status.DUPLICATE]
+    assert arrows(analysis.to_dict()) == {"s1 -> s2"}
+
+
+def test_the_memory_of_keys_is_bounded_and_times_take_over(monkeypatch):
+    monkeypatch.setattr(seen, "SEGMENT_KEYS", 2)
+    monkeypatch.setattr(seen, "SEGMENTS", 2)
+    log = [event(sql, day) for day, sql in enumerate([TABLES, ADD_1, "ALTER TABLE t SWAP WITH s2", *[ADD_1] * 9])]
+    analysis = played(*log)
+    before = analysis.to_dict()
+
+    statuses = {outcome.status for outcome in analysis.apply(log[1:8])}
+
+    assert (statuses, len(analysis.store.seen.segments)) == ({Status.LATE}, 2)
+    assert analysis.to_dict() == before
+
+
+def test_a_temporary_table_and_a_setting_expire_with_their_connection():
+    first = event("CREATE TEMPORARY TABLE pad AS SELECT a FROM s1; SET dynamic_overwrite = true", 1, connection="c")
+    later = event("INSERT OVERWRITE t SELECT a FROM pad", 3, connection="c")
+    assert arrows(played(event(TABLES), event(ADD_2), first, later).to_dict()) == {"pad -> t"}
+
+
+def test_a_setting_belongs_to_its_connection():
+    log = [event(TABLES), event(ADD_1), event("SET dynamic_overwrite = true", connection="other"), event(REPLACE_2)]
+    assert arrows(played(*log).to_dict()) == {"s2 -> t"}
+    assert arrows(played(*log, dynamic_overwrite=True).to_dict()) == {"s1 -> t", "s2 -> t"}
