@@ -1,0 +1,46 @@
+"""`prune`: the only command that deletes history."""
+
+import re
+import time
+
+import click
+
+from consumer.settings import Settings
+from consumer.settings.loading import with_settings
+from consumer.settings.neo4j import Neo4jSettings
+from consumer.store import format as stored_format
+from consumer.store.connection import connect, explained
+from consumer.store.pruning import count_history, delete_history
+from consumer.store.writer import GraphWriter
+from lineage_core.options import DAY, HOUR
+
+_UNITS = {"h": HOUR, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}
+
+
+def _age(context: click.Context, parameter: click.Parameter, text: str) -> int:
+    match = re.fullmatch(r"(\d{1,6}) ?(h|hours?|d|days?|w|weeks?|y|years?)", text.strip().lower())
+    if match is None:
+        raise click.BadParameter("give a number and a unit (h, d, w or y), such as 90d")
+    return int(match[1]) * _UNITS[match[2][0]]
+
+
+@click.command("prune")
+@click.option("--older-than", "age", required=True, metavar="AGE", callback=_age, help="Such as 36h, 90d, 26w or 2y.")
+@click.option("--dry-run", is_flag=True, help="Count, and delete nothing.")
+@with_settings(Neo4jSettings)
+def command(settings: Settings, age: int, dry_run: bool) -> None:
+    """Delete the edges and jobs that retired, and the tables and columns that were dropped, longer ago than AGE.
+
+    A dropped table stays while anything current or more recent still refers to it. Safe beside a running consumer.
+    """
+    cutoff = int(time.time() * 1000) - age
+    with explained(settings), connect(settings) as driver, driver.session(database=settings.neo4j_database) as session:
+        stored_format.refuse_newer(stored_format.stored_version(session))
+        if dry_run:
+            counts = count_history(session, cutoff)
+        else:
+            writer = GraphWriter(driver, settings)
+            writer.prepare()
+            counts = delete_history(writer, cutoff)
+        for name, count in counts:
+            click.echo(f"{name}: {count:,} {'would be deleted' if dry_run else 'deleted'}")

@@ -1,0 +1,87 @@
+"""Reaching Neo4j, and telling an outage from a mistake."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+import neo4j
+from lineage_core.credentials import redact
+from neo4j import exceptions
+
+from consumer.errors import UserError
+from consumer.settings.fields import password_from
+from consumer.settings.neo4j import Neo4jSettings
+
+_CONNECT_SECONDS = 5
+_PASSING_CODES = (
+    "Neo.ClientError.Transaction.LockClientStopped",
+    "Neo.ClientError.Transaction.Terminated",
+    "Neo.ClientError.Transaction.TransactionTimedOut",
+)
+
+
+def connect(settings: Neo4jSettings) -> neo4j.Driver:
+    """Opens no connection yet."""
+    uri = settings.neo4j_uri
+    if "@" in uri:
+        raise UserError("LINEAGE_NEO4J_URI holds a user or password: use LINEAGE_NEO4J_USER and LINEAGE_NEO4J_PASSWORD")
+    password = password_from(settings.neo4j_password, settings.neo4j_password_file)
+    try:
+        tls: dict[str, Any] = {}
+        if settings.neo4j_ca_file is not None:
+            if not settings.neo4j_ca_file.is_file():
+                raise UserError(f"LINEAGE_NEO4J_CA_FILE: there is no file {settings.neo4j_ca_file}")
+            # The driver takes certificates only with a scheme that says nothing about TLS.
+            parts = urlsplit(uri)
+            uri = parts._replace(scheme=parts.scheme.partition("+")[0]).geturl()
+            tls = {"encrypted": True, "trusted_certificates": neo4j.TrustCustomCAs(str(settings.neo4j_ca_file))}
+        return neo4j.GraphDatabase.driver(
+            uri,
+            auth=None if password is None else (settings.neo4j_user, password),
+            connection_timeout=_CONNECT_SECONDS,
+            notifications_min_severity=neo4j.NotificationMinimumSeverity.OFF,
+            telemetry_disabled=True,
+            **tls,
+        )
+    except (exceptions.ConfigurationError, ValueError):
+        raise UserError(f"LINEAGE_NEO4J_URI should look like bolt://host:7687, not {redact(uri)}") from None
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the same work can succeed later. After a lost connection it may even have been committed."""
+    if isinstance(error, exceptions.Neo4jError):
+        return error.is_retryable() or (error.code or "").startswith(_PASSING_CODES)
+    return isinstance(error, exceptions.DriverError) and (
+        error.is_retryable() or isinstance(error, exceptions.IncompleteCommit | exceptions.ConnectionPoolError)
+    )
+
+
+@contextmanager
+def explained(settings: Neo4jSettings) -> Iterator[None]:
+    """Turn the driver's errors into one line that names the fix."""
+    place = f"Neo4j at {redact(settings.neo4j_uri)}"
+    try:
+        yield
+    except exceptions.AuthError:
+        raise UserError(
+            f"{place} refused the user {settings.neo4j_user}: check LINEAGE_NEO4J_USER and LINEAGE_NEO4J_PASSWORD"
+        ) from None
+    except exceptions.Neo4jError as error:
+        if error.code == "Neo.ClientError.Database.DatabaseNotFound":
+            raise UserError(
+                f"{place} has no database {settings.neo4j_database}: check LINEAGE_NEO4J_DATABASE"
+            ) from None
+        raise UserError(f"{place} answered {error.code}: {_first_line(error.message or '')}") from None
+    except exceptions.DriverError as error:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            raise UserError(f"the certificate of {place} is not trusted: check LINEAGE_NEO4J_CA_FILE") from None
+        raise UserError(f"cannot reach {place}: check LINEAGE_NEO4J_URI ({_first_line(str(error))})") from None
+    except ValueError as error:
+        if "resolve address" not in str(error):
+            raise
+        raise UserError(f"cannot reach {place}: its host name is unknown; check LINEAGE_NEO4J_URI") from None
+
+
+def _first_line(message: str) -> str:
+    return redact(message).partition("\n")[0][:300].rstrip(":")

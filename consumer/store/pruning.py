@@ -1,0 +1,91 @@
+"""Deleting history, in batches, beside a running consumer."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import neo4j
+
+from consumer.store.writer import Change, GraphWriter
+
+BATCH_SIZE = 2_000
+
+_CUTOFF = "datetime({epochMillis: $cutoff})"
+_EDGES = "FEEDS|FED|INFLUENCES|INFLUENCED"
+_STAYS = f"(r.retired_at IS NULL OR r.retired_at >= {_CUTOFF})"
+_DEAD_TABLE = f"""t.dropped_at < {_CUTOFF}
+    AND NOT EXISTS {{ (t)-[r:{_EDGES}]-() WHERE {_STAYS} }}
+    AND NOT EXISTS {{ (t)-[:HAS_COLUMN|HAD_COLUMN]->()-[r:{_EDGES}]-() WHERE {_STAYS} }}
+    AND NOT EXISTS {{ (t)--(r:Job) WHERE {_STAYS} }}"""
+
+
+class _Sort(NamedTuple):
+    """What is found does not depend on what was deleted before it, so a dry run counts exactly."""
+
+    name: str
+    find: str
+    """Binds `found`."""
+    delete: str
+    """Returns a row for each: null, or the table and name of a column that is still to be deleted."""
+
+
+_SORTS = (
+    _Sort(
+        "retired edges",
+        f"MATCH ()-[found:FED|INFLUENCED]->() WHERE found.retired_at < {_CUTOFF}",
+        "DELETE found RETURN null",
+    ),
+    _Sort(
+        "retired jobs",
+        f"MATCH (found:Job) WHERE found.retired_at < {_CUTOFF}",
+        "OPTIONAL MATCH (record:LineageJob {id: found.id}) DETACH DELETE found, record RETURN null",
+    ),
+    _Sort(
+        "dropped columns",
+        f"""MATCH (found:Column) WHERE found.dropped_at < {_CUTOFF}
+            AND NOT EXISTS {{ (found)-[r:{_EDGES}]-() WHERE {_STAYS} }}""",
+        "MATCH (t:Table)-[:HAD_COLUMN]->(found) RETURN [t.id, found.name]",
+    ),
+    _Sort(
+        "dropped tables",
+        f"MATCH (t:Table) WHERE {_DEAD_TABLE} WITH t AS found",
+        """CALL (found) { MATCH (found)-[:HAS_COLUMN|HAD_COLUMN]->(column) DETACH DELETE column }
+           OPTIONAL MATCH (record:LineageTable {id: found.id}) DETACH DELETE found, record RETURN null""",
+    ),
+    _Sort(
+        "idle scratch tables",
+        "MATCH (found:LineageTable) WHERE found.idle_since < $cutoff",
+        "CALL (found) { MATCH (job:LineageJob {target: found.id}) DELETE job } DELETE found RETURN null",
+    ),
+    _Sort(
+        "idle connections",
+        "MATCH (found:LineageConnection) WHERE found.expires_at < $cutoff",
+        "DELETE found RETURN null",
+    ),
+)
+
+
+def count_history(session: neo4j.Session, cutoff: int) -> Iterator[tuple[str, int]]:
+    for sort in _SORTS:
+        yield sort.name, session.run(f"{sort.find} RETURN count(found)", cutoff=cutoff).single(strict=True)[0]
+
+
+def delete_history(writer: GraphWriter, cutoff: int, batch_size: int = BATCH_SIZE) -> Iterator[tuple[str, int]]:
+    for sort in _SORTS:
+        total, deleted = 0, batch_size
+        while deleted == batch_size:
+            with writer.transaction(bypasses_records=True) as change:
+                deleted = _delete_batch(change, sort, cutoff, batch_size)
+            total += deleted
+        yield sort.name, total
+
+
+def _delete_batch(change: Change, sort: _Sort, cutoff: int, size: int) -> int:
+    query = f"{sort.find} WITH found LIMIT $size {sort.delete}"
+    rows = change.tx.run(query, cutoff=cutoff, size=size).value()
+    # A column is also listed in its table's record, so it is deleted through that.
+    columns = [row for row in rows if row is not None]
+    change.records.prefetch({key for key, _ in columns})
+    for key, name in columns:
+        if table := change.records.table(key):
+            table.loose_columns.pop(name, None)
+    return len(rows)

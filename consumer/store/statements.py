@@ -1,0 +1,105 @@
+"""The Cypher that writes the graph. Each statement takes `$rows`, a list of lists, which packs faster than maps."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+_TIMES = ("written_at", "dropped_at", "first_seen", "last_seen", "retired_at")
+_EDGE = ("jobs", "first_seen", "last_seen", "retired_at")
+_COLUMN = ("id", "name", "position", "type", "dropped_at")
+
+
+class Phase(IntEnum):
+    UNLINK = 1
+    NODES = 2
+    COLUMNS = 3
+    LINK = 4
+
+
+class Statement(NamedTuple):
+    phase: Phase
+    cypher: str
+
+
+class Link(NamedTuple):
+    """A type of relationship. Its rows hold the ids of the two ends, then its properties."""
+
+    create: Statement
+    update: Statement
+    delete: Statement
+
+
+def _properties(names: tuple[str, ...], first: int = 0, row: str = "row") -> str:
+    def value(name: str, cell: str) -> str:
+        return f"CASE WHEN {cell} IS NOT NULL THEN datetime({{epochMillis: {cell}}}) END" if name in _TIMES else cell
+
+    return "{" + ", ".join(f"{name}: {value(name, f'{row}[{place}]')}" for place, name in enumerate(names, first)) + "}"
+
+
+def _each_row(cypher: str, phase: Phase = Phase.NODES) -> Statement:
+    return Statement(phase, f"UNWIND $rows AS row {cypher}")
+
+
+def _put(label: str, *names: str) -> Statement:
+    """`+=` leaves alone whatever users have added to a node."""
+    return _each_row(f"MERGE (n:{label} {{id: row[0]}}) SET n += {_properties(names, 1)}")
+
+
+def _delete(label: str) -> Statement:
+    return _each_row(f"MATCH (n:{label} {{id: row[0]}}) DETACH DELETE n")
+
+
+def _ran(label: str, *names: str) -> Statement:
+    return _each_row(
+        f"MATCH (record:Lineage{label} {{id: row[0]}}), (n:{label} {{id: row[0]}}) "
+        f"SET record.runs = row[1], n += {_properties(names, 2)}"
+    )
+
+
+def _links(source: str, current: str, retired: str, target: str, *names: str) -> tuple[Link, Link]:
+    """Index the pair with whether the relationship is retired."""
+    ends = f"MATCH (a:{source} {{id: row[0]}}) MATCH (b:{target} {{id: row[1]}})"
+    values = _properties(names, 2)
+
+    def link(type_: str) -> Link:
+        # WITH makes the planner find both ends first and then search from the one with fewer relationships.
+        found = f"{ends} WITH a, b, row SKIP 0 MATCH (a)-[r:{type_}]->(b)"
+        return Link(
+            _each_row(f"{ends} CREATE (a)-[:{type_} {values}]->(b)", Phase.LINK),
+            _each_row(f"{found} SET r += {values}"),
+            _each_row(f"{found} DELETE r", Phase.UNLINK),
+        )
+
+    return link(current), link(retired)
+
+
+PUT_TABLE = _put("Table", "catalog", "database", "name", "kind", "written_at", "dropped_at", "renamed_to")
+PUT_TABLE_RECORD = _put("LineageTable", "home", "facts", "runs", "expires_at", "idle_since")
+TABLE_RAN = _ran("Table", "written_at")
+DELETE_TABLE_RECORD = _delete("LineageTable")
+
+PUT_COLUMN = _put("Column", *_COLUMN[1:])
+CREATE_COLUMNS = _each_row(
+    "MATCH (t:Table {id: row[0]}) UNWIND row[1] AS column "
+    f"CREATE (t)-[:HAS_COLUMN]->(:Column {_properties(_COLUMN[:-1], row='column')})",
+    Phase.COLUMNS,
+)
+DELETE_COLUMN = _delete("Column")
+
+PUT_JOB = _put(
+    "Job",
+    *("kind", "name", "sql", "user", "query_id", "first_seen", "last_seen", "retired_at"),
+    *("problems", "problem_details", "incomplete"),
+)
+PUT_JOB_RECORD = _put("LineageJob", "target", "handle", "facts", "runs")
+JOB_RAN = _ran("Job", "last_seen", "user", "query_id")
+DELETE_JOB_RECORD = _delete("LineageJob")
+
+PUT_CONNECTION = _put("LineageConnection", "expires_at", "dynamic_overwrite")
+PUT_SEEN = _each_row("MERGE (n:LineageSeen {id: 'seen'}) SET n += row[0]")
+
+HAS_COLUMN = _links("Table", "HAS_COLUMN", "HAD_COLUMN", "Column")
+READ_BY = _links("Table", "READ_BY", "WAS_READ_BY", "Job")
+WRITES = _links("Job", "WRITES", "WROTE", "Table")
+TABLE_FEEDS = _links("Table", "FEEDS", "FED", "Table", *_EDGE, "direct", "via")
+COLUMN_FEEDS = _links("Column", "FEEDS", "FED", "Column", *_EDGE, "kind", "expression", "guessed", "via")
+INFLUENCES = _links("Column", "INFLUENCES", "INFLUENCED", "Table", *_EDGE, "kinds")

@@ -1,0 +1,151 @@
+"""The part of the graph that recent batches touched: loaded on demand, kept between transactions, bounded in size."""
+
+from collections import OrderedDict, defaultdict
+from collections.abc import Collection, Iterable
+from copy import copy
+from dataclasses import dataclass
+
+import neo4j
+
+from consumer.store import loading
+from consumer.store.saving import Difference
+from lineage_core.graph.records import Connection, Inflow, Table
+
+MAX_BYTES = 120_000_000
+# Rough sizes in memory. An edge is there twice, as itself and in its job's lineage.
+_TABLE_BYTES, _COLUMN_BYTES, _JOB_BYTES, _EDGE_BYTES, _READER_BYTES = 800, 130, 2_500, 450, 120
+
+
+@dataclass(slots=True)
+class _Entry:
+    table: Table | None
+    inflow: Inflow | None = None
+    readers: set[str] | None = None
+    size: int = 0
+
+    def measure(self) -> int:
+        size = _TABLE_BYTES + _READER_BYTES * len(self.readers or ())
+        if self.table is not None:
+            size += _COLUMN_BYTES * (len(self.table.schema or ()) + len(self.table.loose_columns))
+        if self.inflow is not None:
+            size += _EDGE_BYTES * len(self.inflow.edges)
+            for job in self.inflow.jobs.values():
+                work = job.work
+                size += _JOB_BYTES + len(job.sql) + _EDGE_BYTES * len(work.claims) * work.weight
+                if work.recipe is not None:
+                    size += len(work.recipe.sql) + _COLUMN_BYTES * sum(map(len, work.recipe.schemas.values()))
+        return size
+
+
+class WorkingSet:
+    """Implements the graph layer's `Store`. Call `begin`, change the records, then take the `difference`."""
+
+    def __init__(self, tx: neo4j.Transaction, max_bytes: int = MAX_BYTES) -> None:
+        self.seen = loading.seen_keys(tx)
+        self.connections: dict[str, Connection] = loading.connections(tx)
+        self._entries: OrderedDict[str, _Entry] = OrderedDict()
+        self._size = 0
+        self._max_bytes = max_bytes
+        self.begin(tx)
+
+    def begin(self, tx: neo4j.Transaction) -> None:
+        self._tx = tx
+        self._tables_before: dict[str, Table | None] = {}
+        self._inflows_before: dict[str, Inflow] = {}
+        self._connections_before = dict(self.connections)
+        self._seen_before = {segment.number: len(segment.keys) for segment in self.seen.segments}
+        self._new_readers: defaultdict[str, set[str]] = defaultdict(set)
+
+    def difference(self) -> Difference:
+        difference = Difference()
+        for key, before in self._tables_before.items():
+            difference.add_table(before, self._entries[key].table)
+        for key, inflow in self._inflows_before.items():
+            entry = self._entries[key]
+            is_node = entry.table is not None and entry.table.is_node
+            difference.add_inflow(key, inflow, entry.inflow or Inflow(), is_node=is_node)
+        difference.add_connections(self._connections_before, self.connections)
+        difference.add_seen(s for s in self.seen.segments if self._seen_before.get(s.number) != len(s.keys))
+        return difference
+
+    def shrink(self) -> None:
+        """Between transactions, forget what was used longest ago."""
+        for key in self._tables_before:
+            entry = self._entries[key]
+            self._size -= entry.size
+            entry.size = entry.measure()
+            self._size += entry.size
+            self._entries.move_to_end(key)
+        while self._size > self._max_bytes:
+            self._size -= self._entries.popitem(last=False)[1].size
+        self.begin(self._tx)
+
+    def table(self, key: str) -> Table | None:
+        return self._entry(key).table
+
+    def add(self, table: Table) -> None:
+        self._entry(table.key).table = table
+
+    def remove(self, key: str) -> None:
+        self.inflow(key).jobs.clear()
+        self._entry(key).table = None
+
+    def inflow(self, key: str) -> Inflow:
+        entry = self._entry(key)
+        if entry.inflow is None:
+            self.prefetch((), [key])
+        inflow = entry.inflow or Inflow()
+        if key not in self._inflows_before:
+            self._inflows_before[key] = Inflow(dict(inflow.jobs), dict(inflow.edges))
+        return inflow
+
+    def prefetch(self, tables: Collection[str], inflows: Collection[str] = ()) -> None:
+        self._load_tables({*tables, *inflows})
+        entries = {key: self._entry(key) for key in (*tables, *inflows)}
+        # Whoever reads a view or a scratch table reads its jobs.
+        looked_through = [key for key, e in entries.items() if e.table and (e.table.scratch or e.table.kind == "view")]
+        unloaded = {key for key in (*inflows, *looked_through) if entries[key].inflow is None}
+        if not unloaded:
+            return
+        sources: set[str] = set()
+        for key, inflow in loading.inflows(self._tx, unloaded).items():
+            entries[key].inflow = inflow
+            sources.update(source for job in inflow.current_jobs() for source in job.work.lineage.tables)
+        self._load_tables(sources)
+
+    def note_reader(self, sources: Iterable[str], reader: str) -> None:
+        for source in sources:
+            known = self._entry(source).readers
+            (self._new_readers[source] if known is None else known).add(reader)
+
+    def readers(self, key: str) -> set[str]:
+        entry = self._entry(key)
+        if entry.readers is None:
+            entry.readers = loading.readers(self._tx, key) | self._new_readers[key]
+        return set(entry.readers)
+
+    def tables_in(self, catalog: str, database: str) -> set[str]:
+        touched = (self._entries[key].table for key in self._tables_before)
+        new = {t.key for t in touched if t and (t.name.catalog, t.name.database) == (catalog, database)}
+        return loading.tables_in(self._tx, catalog, database) | new
+
+    def targets_of(self, handle: str) -> set[str]:
+        new = {key for key in self._inflows_before if any(j.handle == handle for j in self.inflow(key).jobs.values())}
+        return loading.targets_of(self._tx, handle) | new
+
+    def _entry(self, key: str) -> _Entry:
+        """Whatever is handed out may be changed, so a copy is kept to compare it with."""
+        if key not in self._tables_before:
+            if key not in self._entries:
+                self._load_tables({key})
+            before = self._tables_before[key] = copy(self._entries[key].table)
+            if before is not None:
+                before.loose_columns = dict(before.loose_columns)
+        return self._entries[key]
+
+    def _load_tables(self, keys: set[str]) -> None:
+        absent = [key for key in keys if key not in self._entries]
+        found = loading.tables(self._tx, absent) if absent else {}
+        for key in absent:
+            self._entries[key] = _Entry(found[key]) if key in found else _Entry(None, Inflow(), set())
+            self._entry(key)

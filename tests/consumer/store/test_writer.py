@@ -1,0 +1,147 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+
+import pytest
+
+from consumer.demo.java import free_port
+from consumer.errors import UserError
+from consumer.settings import Settings
+from consumer.store.connection import connect, explained, is_outage
+from consumer.store.reading import current_graph, dump, job_edges
+from tests.consumer.store.writing import new_writer, values, write
+from tests.lineage_core.graph.describing import arrows, event
+
+TABLES = "CREATE TABLE s (a INT, b INT); CREATE TABLE u (a INT); CREATE TABLE t (x INT)"
+
+
+def native(properties):
+    return {name: value.to_native() if hasattr(value, "to_native") else value for name, value in properties.items()}
+
+
+def test_nodes_and_edges_have_the_documented_properties(driver):
+    insert = event("INSERT INTO t SELECT a + 1 FROM s WHERE b = 'x'", 1.01, user="ana", query_id="q7")
+    write(new_writer(driver), event(TABLES), insert)
+
+    ran, hour = datetime(2026, 1, 6, 0, 14, 24, tzinfo=UTC), datetime(2026, 1, 6, tzinfo=UTC)
+    (job,) = map(
+        native, values(driver, "MATCH (:Table {name: 's'})-[:READ_BY]->(j)-[:WRITES]->() RETURN properties(j)")
+    )
+    times = {"first_seen": hour, "last_seen": hour, "jobs": [job.pop("id")]}
+    assert "'x'" not in job.pop("sql")
+    assert job == {
+        "kind": "insert",
+        "user": "ana",
+        "query_id": "q7",
+        "first_seen": ran,
+        "last_seen": ran,
+        "problems": [],
+        "problem_details": [],
+    }
+    found = {
+        name: native(values(driver, f"MATCH {pattern} RETURN properties(x)")[0])
+        for name, pattern in {
+            "table": "(x:Table {name: 't'})",
+            "column": "(:Table {name: 's'})-[:HAS_COLUMN]->(x {name: 'b'})",
+            "feeds": "(:Table)-[x:FEEDS]->()",
+            "value": "(:Column)-[x:FEEDS]->()",
+            "influence": "()-[x:INFLUENCES]->()",
+        }.items()
+    }
+    home = {"catalog": "default_catalog", "database": "db"}
+    assert found == {
+        "table": {"id": "default_catalog.db.t", **home, "name": "t", "kind": "table", "written_at": ran},
+        "column": {"id": "default_catalog.db.s.b", "name": "b", "position": 2, "type": "int"},
+        "feeds": {"direct": True, "via": [], **times},
+        "value": {"kind": "transformation", "expression": "a + ?", "guessed": False, "via": [], **times},
+        "influence": {"kinds": ["filter"], **times},
+    }
+
+
+def test_what_retires_changes_its_type(driver):
+    writer = new_writer(driver)
+    write(writer, event(TABLES), event("INSERT INTO t SELECT a FROM s WHERE b > 0", 1))
+    write(writer, event("INSERT OVERWRITE t VALUES (1); ALTER TABLE s DROP COLUMN b", 2))
+    types = set(values(driver, "MATCH ()-[r]->() RETURN type(r)"))
+    assert types == {"FED", "INFLUENCED", "WAS_READ_BY", "WROTE", "HAS_COLUMN", "HAD_COLUMN"}
+
+
+def test_a_wrong_guess_leaves_no_trace(driver):
+    writer = new_writer(driver)
+    write(writer, event("CREATE TABLE s (a INT); INSERT INTO t SELECT a FROM s"))
+    write(writer, event("CREATE TABLE t (x INT)", 1))
+    assert values(driver, "MATCH (:Table {name: 't'})-->(c:Column) RETURN c.name") == ["x"]
+    assert values(driver, "MATCH ()-[r:FED]->() RETURN r") == []
+
+
+def test_names_are_only_ever_parameters(driver):
+    name = "x'}) DETACH DELETE n // 订单.\\"
+    write(new_writer(driver), event(f"CREATE TABLE `{name}` AS SELECT a AS `{'n' * 9000}` FROM s"))
+    assert name in values(driver, "MATCH (t:Table) RETURN t.name")
+    assert len(values(driver, "MATCH (:Column)-[:FEEDS]->(c) RETURN c.id")[0].encode()) == 1024
+
+
+def test_a_failed_transaction_leaves_nothing_in_the_graph_or_the_cache(driver):
+    writer, insert = new_writer(driver), event("INSERT INTO t SELECT a FROM s", 1)
+    write(writer, event(TABLES))
+    with pytest.raises(KeyError), writer.transaction() as change:
+        change.graph.apply([insert])
+        raise KeyError
+    assert arrows(current_graph(driver)) == set()
+
+    write(writer, insert)
+    assert arrows(current_graph(driver)) == {"s -> t"}
+
+
+def test_writers_side_by_side_lose_nothing(driver):
+    write(new_writer(driver), event(TABLES))
+
+    def add_jobs(name):
+        writer = new_writer(driver)
+        for number in range(6):
+            write(writer, event(f"INSERT INTO t SELECT a AS {name}{number} FROM s", 1))
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(add_jobs, "pqr"))
+
+    assert [len(edge["jobs"]) for edge in current_graph(driver)["table_edges"]] == [18]
+
+
+def test_a_running_writer_leaves_the_temporary_tables_of_an_old_log_alone(driver):
+    running, ingesting = new_writer(driver), new_writer(driver)
+    write(running, event(TABLES), event("INSERT INTO u SELECT a FROM s", 50))
+    write(ingesting, event("CREATE TEMPORARY TABLE pad AS SELECT b FROM s", 1, connection="old"))
+    write(running, event("INSERT INTO u SELECT a FROM s", 51))
+    write(ingesting, event("INSERT INTO t SELECT b FROM pad", 1, connection="old"))
+    assert arrows(current_graph(driver)) == {"s -> t", "s -> u"}
+
+
+def test_a_newer_format_is_never_written_to(driver):
+    writer = new_writer(driver)
+    values(driver, "MATCH (state:LineageState) SET state.format_version = 2")
+    for attempt in (writer.prepare, lambda: write(writer, event(TABLES))):
+        with pytest.raises(UserError, match="format version 2"):
+            attempt()
+    assert dump(driver)["nodes"] == []
+
+
+def test_each_job_has_its_own_edges(driver):
+    write(new_writer(driver), event(f"{TABLES}; INSERT INTO t SELECT a FROM s; INSERT INTO t SELECT sum(a) FROM s"))
+    own = job_edges(driver, "neo4j", values(driver, "MATCH (j:Job) RETURN j.id"))
+    assert {edges["column_edges"][0]["kind"] for edges in own.values()} == {"identity", "aggregation"}
+
+
+def test_an_outage_is_told_from_a_wrong_password(neo4j_server):
+    away = Settings(neo4j_uri=f"bolt://127.0.0.1:{free_port()}")
+    refused = Settings(neo4j_uri=neo4j_server.uri, neo4j_password="not-the-one")
+    for settings, outage, advice in ((away, True, "LINEAGE_NEO4J_URI"), (refused, False, "LINEAGE_NEO4J_PASSWORD")):
+        with pytest.raises(UserError, match=advice) as caught, explained(settings), connect(settings) as driver:
+            driver.verify_connectivity()
+        assert is_outage(caught.value.__context__) == outage
+        assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("uri", ["bolt://ana:hunter2@127.0.0.1:1", "http://127.0.0.1:1", "127.0.0.1:1"])
+def test_a_bad_address_is_named_without_its_password(uri):
+    with pytest.raises(UserError, match="LINEAGE_NEO4J_URI") as caught:
+        connect(Settings(neo4j_uri=uri))
+    assert "hunter2" not in str(caught.value)
