@@ -11,7 +11,7 @@ Graph = dict[str, Any]
 Record = dict[str, Any]
 """One table, column, job or edge of a Graph."""
 
-_LINK_TYPES = {"table_edges": "table", "column_edges": "column", "influences": "influence", "view_reads": "view"}
+LINK_TYPES = {"table_edges": "table", "column_edges": "column", "influences": "influence", "view_reads": "view"}
 
 
 class Diagram:
@@ -22,7 +22,7 @@ class Diagram:
         self.columns: dict[str, Record] = {
             column["id"]: column | {"table": table["id"]} for table in graph["tables"] for column in table["columns"]
         }
-        self.links: list[Record] = [edge | {"type": name} for key, name in _LINK_TYPES.items() for edge in graph[key]]
+        self.links: list[Record] = [edge | {"type": name} for key, name in LINK_TYPES.items() for edge in graph[key]]
         self.jobs: list[Record] = graph["jobs"]
         self.problems: list[Record] = graph["problems"]
         self.left_out: list[str] = graph.get("left_out", [])

@@ -21,7 +21,7 @@ def lay_out(
     """
     keys = {table: str(number) for number, table in enumerate(heights)}  # Graphviz never sees a name
     graph = pygraphviz.AGraph(directed=True, rankdir="LR", ranksep=_inches(gap), nodesep=_inches(spacing))
-    graph.graph_attr.update(pack=2 * spacing, packmode="graph")
+    graph.graph_attr.update(pack=spacing + 10, packmode="node")
     if len(pairs) > _THOROUGH_UP_TO_LINKS:
         graph.graph_attr.update(nslimit=1, mclimit=0.2)
     graph.node_attr.update(shape="box", label="", fixedsize=True, width=_inches(width))

@@ -8,8 +8,9 @@ from consumer.render.escaping import printable
 
 _SHAPES = {"view": '(["{}"])', "materialized_view": '[["{}"]]', "location": '[/"{}"/]'}
 _DEFAULT_MAX_EDGES = 500
-# Labels are read as Markdown and HTML. Only letters, digits and marks that mean nothing inside a word stay as they are.
-_MARKUP = re.compile(r"[^\w .,]|(?<![^\W_])_|_(?![^\W_])|(?<=\d)\.(?= )|(?<=www)\.|^ | $")
+# Labels are read as Markdown and HTML, and `direction` is a keyword even in quotes.
+# Only letters, digits and marks that mean nothing inside a word stay as they are.
+_MARKUP = re.compile(r"[^\w .,]|(?<![^\W_])_|_(?![^\W_])|(?<=\d)\.(?= )|(?<=www)\.|(?<=direction) |^ | $")
 
 
 def flowchart(diagram: Diagram) -> str:

@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections import Counter
+from collections.abc import Iterable
 from hashlib import sha256
 from importlib.resources import files
 from string import Template
@@ -9,14 +10,15 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from consumer.render.diagram import Diagram, Record, link_notes
+from consumer.render.diagram import Diagram, Record, link_notes, short_name
 from consumer.render.escaping import printable_json
 from consumer.render.layout import lay_out
 
 MAX_TABLES = 1000
 MAX_TABLE_PAIRS = 3000
 _SCRIPTS = ("graph.js", "elements.js", "scene.js", "wires.js", "viewport.js", "panel.js", "search.js", "main.js")
-_HEADER, _ROW, _FOOTER, _MAX_ROWS = 42, 20, 6, 14
+_SIZES = {"header": 42, "row": 20, "footer": 6, "rows": 14, "chip": 24}
+"""In pixels, but for the most rows in a box. A chip is a table without its columns."""
 
 
 def page(diagram: Diagram) -> str:
@@ -34,13 +36,8 @@ def _asset(name: str) -> str:
 
 
 def _data(diagram: Diagram) -> dict[str, Any]:
-    pairs = sorted(
-        {
-            (diagram.table_of(link["source"]), diagram.table_of(link["target"]))
-            for link in diagram.links
-            if link.get("certain", True)
-        }
-    )
+    ends = [(diagram.table_of(link["source"]), diagram.table_of(link["target"])) for link in diagram.links]
+    pairs = sorted({(source, target) for source, target in ends if source != target})
     tables = _tables_that_fit(diagram, pairs)
     notes = list(diagram.left_out)
     if len(tables) < len(diagram.tables):
@@ -48,25 +45,29 @@ def _data(diagram: Diagram) -> dict[str, Any]:
             f"Only the {len(tables):,} best-connected of {len(diagram.tables):,} tables are drawn. "
             "Use trace, or fewer files, to see the others."
         )
-    pairs = [(source, target) for source, target in pairs if source != target and source in tables and target in tables]
-    width = _box_width(list(tables.values()))
-    heights = {name: _box_height(table) for name, table in tables.items()}
     return {
         "start": diagram.start,
         "tables": list(tables.values()),
         "links": [
             link | {"notes": link_notes(link)}
-            for link in diagram.links
-            if diagram.table_of(link["source"]) in tables and diagram.table_of(link["target"]) in tables
+            for link, (source, target) in zip(diagram.links, ends, strict=True)
+            if source in tables and target in tables
         ],
         "jobs": diagram.jobs,
         "problems": diagram.problems,
         "notes": notes,
-        "sizes": {"header": _HEADER, "row": _ROW, "footer": _FOOTER, "rows": _MAX_ROWS},
-        "layouts": {
-            "columns": lay_out(heights, pairs, width=width, gap=96, spacing=26),
-            "tables": lay_out(dict.fromkeys(tables, _HEADER), pairs, width=width, gap=72, spacing=12),
-        },
+        "sizes": _SIZES,
+        "layouts": _layouts(tables, [pair for pair in pairs if pair[0] in tables and pair[1] in tables]),
+    }
+
+
+def _layouts(tables: dict[str, Record], pairs: list[tuple[str, str]]) -> dict[str, Any]:
+    boxes = {name: _box_height(table) for name, table in tables.items()}
+    box_width = _width_for(table["name"] for table in tables.values())
+    chips = dict.fromkeys(tables, _SIZES["chip"])
+    return {
+        "columns": lay_out(boxes, pairs, width=max(180, box_width), gap=90, spacing=26),
+        "tables": lay_out(chips, pairs, width=_width_for(map(short_name, tables)), gap=80, spacing=8),
     }
 
 
@@ -81,12 +82,12 @@ def _tables_that_fit(diagram: Diagram, pairs: list[tuple[str, str]]) -> dict[str
     return {name: table for name, table in diagram.tables.items() if rank[name] < kept}
 
 
-def _box_width(tables: list[Record]) -> int:
+def _width_for(names: Iterable[str]) -> int:
     """Wide enough for nine names in ten; the rest are shortened, and whole in the side panel."""
-    lengths = sorted(cell_len(table["name"]) for table in tables) or [0]
-    return max(176, min(300, 30 + 8 * lengths[len(lengths) * 9 // 10]))
+    lengths = sorted(map(cell_len, names)) or [0]
+    return max(100, min(320, 24 + 8 * lengths[len(lengths) * 9 // 10]))
 
 
 def _box_height(table: Record) -> int:
-    rows = min(len(table["columns"]), _MAX_ROWS)
-    return _HEADER + (rows * _ROW + _FOOTER if rows else 0)
+    rows = min(len(table["columns"]), _SIZES["rows"])
+    return _SIZES["header"] + (rows * _SIZES["row"] + _SIZES["footer"] if rows else 0)

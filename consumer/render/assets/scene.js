@@ -1,6 +1,6 @@
 // The boxes: where they stand, which rows they show, and their elements.
 
-const { header: HEADER, row: ROW, footer: FOOTER, rows: MAX_ROWS } = data.sizes;
+const { header: HEADER, row: ROW, footer: FOOTER, rows: MAX_ROWS, chip: CHIP } = data.sizes;
 
 // A scene has `boxes` by table, and `routes` by pair of tables: the points at which a wire passes other layers.
 function buildScene({ detail, selected, path, isolated }) {
@@ -14,7 +14,7 @@ function buildScene({ detail, selected, path, isolated }) {
     const columns = detail === "tables" ? [] : table.columns.filter((column) => !onPath || path.nodes.has(column));
     const rows = rowsThatFit(columns, selected, path);
     const lines = Math.min(columns.length, MAX_ROWS);
-    const height = HEADER + (lines && lines * ROW + FOOTER);
+    const height = detail === "tables" ? CHIP : HEADER + (lines && lines * ROW + FOOTER);
     scene.boxes.set(table, { table, x, y, height, rows, hidden: columns.length - rows.length });
   }
   for (const [source, target, points] of layout.routes) {
@@ -54,7 +54,8 @@ function closeRanks(scene) {
 function portOf(scene, node) {
   const box = scene.boxes.get(node.table);
   const top = box.y - box.height / 2;
-  if (isTable(node) || scene.detail === "tables") return top + HEADER / 2;
+  if (scene.detail === "tables") return box.y;
+  if (isTable(node)) return top + HEADER / 2;
   const row = box.rows.indexOf(node);
   return top + HEADER + FOOTER / 2 + ((row < 0 ? box.rows.length : row) + 0.5) * ROW;
 }
@@ -74,23 +75,33 @@ function boundsOf(scene, tables) {
 
 function drawBoxes(scene, state) {
   byId("boxes").style.cssText = `--header: ${HEADER}px; --row: ${ROW}px`;
-  byId("boxes").replaceChildren(...[...scene.boxes.values()].map((box) => boxElement(box, scene.width, state)));
+  byId("boxes").replaceChildren(...[...scene.boxes.values()].map((box) => boxElement(box, scene, state)));
 }
 
-function boxElement({ table, x, y, height, rows, hidden }, width, { selected, path }) {
-  const tag = table.dropped ? "dropped" : table.kind !== "table" && KIND_NAMES[table.kind];
-  const place = shortName([table.catalog, table.database].filter(Boolean).join("."));
+function boxElement({ table, x, y, height, rows, hidden }, { width, detail }, { selected, path }) {
   const box = element(
     "div",
     ["box", table.kind, table.dropped && "dropped", table === selected && "selected", path && !path.tables.has(table) && "faded"],
-    nodeButton(table, "head",
-      element("span", "scope", element("span", "place", place), element("span", "tag", tag)),
-      element("span", "title", table.name)),
+    detail === "tables" ? chipElement(table) : headElement(table),
     rows.map((column) => rowElement(column, selected, path)),
     hidden > 0 && nodeButton(table, "row more", `${hidden.toLocaleString("en")} more columns`),
   );
   box.style.cssText = `left: ${x - width / 2}px; top: ${y - height / 2}px; width: ${width}px; height: ${height}px`;
   return box;
+}
+
+const placeOf = (table) => shortName([table.catalog, table.database].filter(Boolean).join("."));
+
+function chipElement(table) {
+  const place = placeOf(table);
+  return nodeButton(table, "head chip", element("span", "place", place && `${place}.`), element("span", "title", table.name));
+}
+
+function headElement(table) {
+  const tag = table.dropped ? "dropped" : table.kind !== "table" && KIND_NAMES[table.kind];
+  return nodeButton(table, "head",
+    element("span", "scope", element("span", "place", placeOf(table)), element("span", "tag", tag)),
+    element("span", "title", table.name));
 }
 
 function rowElement(column, selected, path) {

@@ -1,0 +1,54 @@
+"""`trace`: what feeds a table or column, and what it feeds."""
+
+from pathlib import Path
+
+import click
+
+from consumer.errors import UserError
+from consumer.settings import Settings
+from consumer.settings.loading import with_settings
+from consumer.settings.neo4j import Neo4jSettings
+from consumer.store.connection import connect, explained
+from consumer.trace.answer import FORMATS, trace
+from consumer.trace.ask import asking
+from consumer.trace.walk import Direction
+
+_FORMAT_OF_SUFFIX = {".json": "json", ".mmd": "mermaid", ".html": "html"}
+
+
+@click.command("trace")
+@click.argument("name")
+@click.option("--upstream", is_flag=True, help="What feeds it. With neither direction, both are shown.")
+@click.option("--downstream", is_flag=True, help="What it feeds.")
+@click.option("--depth", type=click.IntRange(min=1), metavar="N", help="Stop after this many steps.")
+@click.option("--history", is_flag=True, help="Follow retired edges too.")
+@click.option("--format", type=click.Choice(FORMATS), help="[default: by the suffix of --output, else tree]")
+@click.option("--output", type=Path, metavar="PATH", help="Write to this file instead of printing.")
+@with_settings(Neo4jSettings)
+def command(
+    settings: Settings,
+    name: str,
+    upstream: bool,
+    downstream: bool,
+    depth: int | None,
+    history: bool,
+    format: str | None,
+    output: Path | None,
+) -> None:
+    """Show what feeds a table, view or column, and what it feeds.
+
+    NAME is a whole id, such as default_catalog.shop.orders.total, or as many of its last parts as make it unique.
+    """
+    asked: dict[Direction, bool] = {"upstream": upstream, "downstream": downstream}
+    directions = [direction for direction in asked if asked[direction]] or list(asked)
+    format = format or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", "tree")
+    with explained(settings), connect(settings) as driver, asking(driver, settings.neo4j_database) as ask:
+        text = trace(ask, name, directions, depth=depth, history=history, format=format)
+    if output is None or str(output) == "-":
+        click.echo(text if format == "tree" else text.encode(), nl=False)  # documents are UTF-8 in any locale
+        return
+    try:
+        output.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise UserError(f"cannot write {output}: {error.strerror}") from None
+    click.echo(f"Wrote {output}", err=True)

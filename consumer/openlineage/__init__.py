@@ -1,0 +1,1 @@
+"""Current jobs as OpenLineage events."""

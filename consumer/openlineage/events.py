@@ -1,0 +1,104 @@
+"""A job's newest run as a START and a COMPLETE event. The same graph always gives the same events."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from importlib.metadata import version
+from typing import Any
+
+from openlineage.client.event_v2 import InputDataset, Job, OutputDataset, Run, RunEvent, RunState
+from openlineage.client.generated.column_lineage_dataset import (
+    ColumnLineageDatasetFacet,
+    Fields,
+    InputField,
+    Transformation,
+)
+from openlineage.client.generated.processing_engine_run import ProcessingEngineRunFacet
+from openlineage.client.generated.schema_dataset import SchemaDatasetFacet, SchemaDatasetFacetFields
+from openlineage.client.generated.sql_job import SQLJobFacet
+from openlineage.client.uuid import generate_static_uuid
+
+from consumer.openlineage.naming import dataset_name, job_name
+from consumer.openlineage.pages import Page, inputs_of
+from consumer.render.diagram import Record
+
+_VERSION = version("starrocks-lineage")
+PRODUCER = f"urn:starrocks-lineage:{_VERSION}"
+
+
+class EventBuilder:
+    def __init__(self, page: Page, namespace: str, starrocks_version: str) -> None:
+        self._page = page
+        self._namespace = namespace
+        self._starrocks_version = starrocks_version
+
+    def events(self) -> Iterator[RunEvent]:
+        """The specification wants both ends of a run. The graph keeps only its end time, so both carry that."""
+        for job in self._page.jobs:
+            yield self._event(job, RunState.START)
+            yield self._event(job, RunState.COMPLETE)
+
+    def _event(self, job: Record, state: RunState) -> RunEvent:
+        time = job["last_seen"].to_native()
+        inputs, outputs = self._tables(inputs_of(job)), self._tables(sorted(job["writes"]))
+        # DataHub takes its orchestrator from this facet, and refuses an unknown producer's event without it.
+        engine = ProcessingEngineRunFacet(self._starrocks_version, "StarRocks", _VERSION, producer=PRODUCER)
+        run_id = generate_static_uuid(time, f"{self._namespace}\0{job['id']}".encode())
+        sql = SQLJobFacet(job["sql"], dialect="starrocks", producer=PRODUCER)
+        return RunEvent(
+            eventType=state,
+            eventTime=time.isoformat(timespec="milliseconds"),
+            producer=PRODUCER,
+            run=Run(str(run_id), {"processing_engine": engine}),
+            job=Job(
+                self._namespace, job_name(job, outputs[0] if outputs else None), {"sql": sql} if job["sql"] else {}
+            ),
+            inputs=[InputDataset(*self._name(table), _schema(table)) for table in inputs],
+            outputs=[
+                OutputDataset(*self._name(table), _schema(table) | self._lineage(job, table)) for table in outputs
+            ],
+        )
+
+    def _tables(self, ids: list[str]) -> list[Record]:
+        return [self._page.tables[table] for table in ids if table in self._page.tables]
+
+    def _name(self, table: Record) -> tuple[str, str]:
+        return dataset_name(table, self._namespace)
+
+    def _lineage(self, job: Record, target: Record) -> dict[str, Any]:
+        columns = self._page.columns
+        fields = defaultdict(list)
+        for edge in job["column_edges"]:
+            # OpenLineage cannot mark a guess, and a receiver would keep it as a fact.
+            if not edge["guessed"] and edge["source"] in columns and edge["target"] in columns:
+                table, name = columns[edge["target"]]
+                if table is target:
+                    fields[name].append(self._input(edge["source"], [_transformation(edge)]))
+        influences = [
+            self._input(edge["source"], [Transformation("INDIRECT", kind.upper()) for kind in edge["kinds"]])
+            for edge in job["influences"]
+            if edge["target"] == target["id"] and edge["source"] in columns
+        ]
+        if not fields and not influences:
+            return {}
+        by_field = {name: Fields(inputs) for name, inputs in fields.items()}
+        return {"columnLineage": ColumnLineageDatasetFacet(by_field, influences, producer=PRODUCER)}
+
+    def _input(self, column: str, transformations: list[Transformation]) -> InputField:
+        table, name = self._page.columns[column]
+        return InputField(*self._name(table), name, transformations)
+
+
+def _transformation(edge: Record) -> Transformation:
+    type = "INDIRECT" if edge["kind"] == "conditional" else "DIRECT"
+    return Transformation(type, edge["kind"].upper(), edge["expression"] or None)
+
+
+def _schema(table: Record) -> dict[str, Any]:
+    """Of a table that was only read we know only some columns, and those must not replace a receiver's full schema."""
+    if table["kind"] in ("unknown", "location") or not table["columns"]:
+        return {}
+    fields = [
+        SchemaDatasetFacetFields(column["name"], column["type"], ordinal_position=position)
+        for position, column in enumerate(table["columns"], start=1)
+    ]
+    return {"schema": SchemaDatasetFacet(fields, producer=PRODUCER)}

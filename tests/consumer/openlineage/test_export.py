@@ -1,0 +1,226 @@
+import json
+import os
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+from jsonschema import Draft202012Validator, FormatChecker, ValidationError
+from referencing import Registry, Resource
+
+from consumer.openlineage import pages
+from consumer.openlineage.naming import dataset_name
+from consumer.store.reading import current_graph
+from tests.consumer.trace.shop import HISTORY, full, invoke, play, short
+
+SCHEMAS = [json.loads(path.read_text()) for path in Path(__file__).with_name("schemas").glob("*.json")]
+REGISTRY = Registry().with_resources((schema["$id"], Resource.from_contents(schema)) for schema in SCHEMAS)
+
+
+def validate(event):
+    """The event, and each facet by the schema that it names. The client adds `tags` itself."""
+    owners = [event["run"], event["job"], *event["inputs"], *event["outputs"]]
+    facets = [facet for owner in owners for name, facet in owner["facets"].items() if name != "tags"]
+    for value, url in [(event, event["schemaURL"]), *((facet, facet["_schemaURL"]) for facet in facets)]:
+        Draft202012Validator({"$ref": url}, registry=REGISTRY, format_checker=FormatChecker()).validate(value)
+
+
+@pytest.fixture
+def export(neo4j_server, driver, monkeypatch, tmp_path):
+    """A developer's own OpenLineage settings must not send the test's events anywhere."""
+    monkeypatch.setattr(os, "environ", {k: v for k, v in os.environ.items() if not k.startswith("OPENLINEAGE")})
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    return lambda *flags, **variables: invoke(neo4j_server, "export", "--format=openlineage", *flags, **variables)
+
+
+@pytest.fixture
+def shop(driver):
+    play(driver, HISTORY)
+
+
+@pytest.fixture
+def receiver():
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            event = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            server.requests.append((self.path, self.headers["Authorization"], event))
+            self.send_response(server.status)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.status, server.url = [], 201, f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.02}).start()
+        yield server
+        server.shutdown()
+
+
+def events(result):
+    assert result.exit_code == 0, result.output
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def writing(table, result):
+    (event,) = (e for e in events(result) if e["eventType"] == "COMPLETE" and short(e["outputs"][0]["name"]) == table)
+    return event
+
+
+def inputs(fields):
+    return {
+        f"{short(field['name'])}.{field['field']}": [f"{t['type']} {t['subtype']}" for t in field["transformations"]]
+        for field in fields
+    }
+
+
+def lineage(event):
+    return event["outputs"][0]["facets"]["columnLineage"]
+
+
+def test_each_current_job_starts_and_completes_with_valid_events(export, shop, driver):
+    exported = events(export())
+    for event in exported:
+        validate(event)
+    starts, ends = exported[::2], exported[1::2]
+    assert {event["eventType"] for event in starts} == {"START"}
+    assert [event | {"eventType": "COMPLETE"} for event in starts] == ends
+    jobs = current_graph(driver)["jobs"]
+    assert sorted(event["job"]["facets"]["sql"]["query"] for event in ends) == sorted(job["sql"] for job in jobs)
+    assert len({event["run"]["runId"] for event in ends}) == len({event["job"]["name"] for event in ends}) == len(jobs)
+    del lineage(event := writing("orders", export()))["fields"]["amount"]["inputFields"][0]["field"]
+    with pytest.raises(ValidationError):
+        validate(event)
+
+
+def test_facets_hold_schemas_and_direct_and_indirect_lineage(export, shop):
+    result = export()
+    orders = writing("orders", result)
+    assert orders["eventTime"] == "2026-03-01T00:00:04.000+00:00"
+    assert orders["run"]["facets"]["processing_engine"]["name"] == "StarRocks"
+    assert [(field["name"], field["type"].upper()) for field in orders["inputs"][0]["facets"]["schema"]["fields"]] == [
+        ("shop", "INT"),
+        ("rate", "INT"),
+    ]
+    fields = lineage(orders)["fields"]
+    assert inputs(fields["id"]["inputFields"]) == {"raw.id": ["DIRECT IDENTITY"]}
+    assert inputs(fields["amount"]["inputFields"]) == {
+        "rates.rate": ["DIRECT TRANSFORMATION"],
+        "raw.price": ["DIRECT TRANSFORMATION"],
+    }
+    assert fields["amount"]["inputFields"][0]["transformations"][0]["description"] == "price * rate"
+    assert inputs(lineage(orders)["dataset"]) == {"rates.shop": ["INDIRECT JOIN"], "raw.shop": ["INDIRECT JOIN"]}
+    mood = lineage(writing("board", result))["fields"]["mood"]
+    assert inputs(mood["inputFields"]) == {"revenue.total": ["INDIRECT CONDITIONAL"]}
+
+
+def test_a_views_reader_has_the_view_and_the_tables_behind_it_as_inputs(export, shop):
+    revenue = writing("revenue", export())
+    assert [short(dataset["name"]) for dataset in revenue["inputs"]] == ["big", "orders"]
+    assert inputs(lineage(revenue)["fields"]["total"]["inputFields"]) == {"orders.amount": ["DIRECT AGGREGATION"]}
+
+
+def test_guesses_and_partial_schemas_are_not_exported(export, shop):
+    mystery = writing("mystery", export())
+    assert mystery["inputs"][0]["name"] == full("signups")
+    assert mystery["outputs"][0]["facets"] == {}
+
+
+def test_each_job_has_only_its_own_lineage(export, driver):
+    script = "CREATE TABLE s (a INT, b INT);\nCREATE TABLE t (x INT);\n"
+    play(driver, {0: script + "INSERT INTO t SELECT a FROM s;\nINSERT INTO t SELECT max(a) FROM s GROUP BY b"})
+    found = [
+        (inputs(lineage(e)["fields"]["x"]["inputFields"]), inputs(lineage(e)["dataset"]))
+        for e in events(export())[1::2]
+    ]
+    assert sorted(found, key=str) == [
+        ({"s.a": ["DIRECT AGGREGATION"]}, {"s.b": ["INDIRECT GROUP_BY"]}),
+        ({"s.a": ["DIRECT IDENTITY"]}, {}),
+    ]
+
+
+def test_events_are_the_same_every_time_until_a_job_runs_again(export, shop, driver, monkeypatch):
+    before = export()
+    monkeypatch.setattr(pages, "PAGE_SIZE", 2)
+    assert export().stdout == before.stdout
+    play(driver, {30: "INSERT OVERWRITE mailing SELECT address FROM signups"})
+    after = export()
+    assert writing("mailing", after)["job"] == writing("mailing", before)["job"]
+    assert writing("mailing", after)["run"]["runId"] != writing("mailing", before)["run"]["runId"]
+    assert writing("orders", after) == writing("orders", before)
+
+
+def test_the_namespace_is_the_flag_or_the_cluster(export, shop):
+    def namespaces(result):
+        return {owner["namespace"] for e in events(result) for owner in (e["job"], *e["inputs"], *e["outputs"])}
+
+    assert namespaces(export()) == {"starrocks"}
+    assert namespaces(export(LINEAGE_STARROCKS_HOST="127.0.0.1")) == {"starrocks://127.0.0.1:9030"}
+    assert namespaces(export("--namespace=prod", LINEAGE_STARROCKS_HOST="127.0.0.1")) == {"prod"}
+
+
+@pytest.mark.parametrize(
+    ("location", "expected"),
+    [
+        ("s3://bucket/events/*/part-*.parquet", ("s3://bucket", "events/*/part-*.parquet")),
+        ("s3a://bucket/events", ("s3://bucket", "events")),
+        ("gs://bucket", ("gs://bucket", "/")),
+        ("hdfs://namenode:8020/data/x", ("hdfs://namenode:8020", "/data/x")),
+        ("file:///data/x", ("file", "/data/x")),
+        ("/data/x", ("file", "/data/x")),
+        ("kafka://orders", ("kafka", "orders")),
+    ],
+)
+def test_locations_are_named_by_the_conventions(location, expected):
+    assert dataset_name({"kind": "location", "id": location}, "starrocks") == expected
+
+
+def test_events_arrive_over_http(export, shop, receiver):
+    result = export(OPENLINEAGE_URL=receiver.url, OPENLINEAGE_API_KEY="the-key")
+    assert (result.exit_code, result.stdout) == (0, "")
+    assert "by http" in result.stderr
+    assert {request[:2] for request in receiver.requests} == {("/api/v1/lineage", "Bearer the-key")}
+    assert [request[2] for request in receiver.requests] == events(export())
+
+
+def test_a_transport_can_come_from_openlineage_yml(export, shop, tmp_path):
+    expected = events(export())
+    (tmp_path / "openlineage.yml").write_text("transport: {type: file, log_file_path: out.jsonl, append: true}")
+    assert export().exit_code == 0
+    assert [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()] == expected
+
+
+@pytest.mark.parametrize("kind", ["http", "async_http", "composite"])
+def test_a_refused_event_fails_the_export_with_any_transport(export, shop, receiver, kind):
+    receiver.status = 401
+    http = {"type": kind, "url": receiver.url.replace("//", "//user:hunter2@")}
+    transport = {"type": kind, "transports": [http | {"type": "http"}]} if kind == "composite" else http
+    result = export(OPENLINEAGE__TRANSPORT=json.dumps(transport))
+    assert result.exit_code == 2
+    (line,) = result.stderr.splitlines()
+    assert f"the {kind} transport failed" in line
+    assert "401" in line
+    assert "hunter2" not in line
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"OPENLINEAGE_DISABLED": "true"},
+        {"OPENLINEAGE_CONFIG": "missing.yml"},
+        {"OPENLINEAGE__TRANSPORT__TYPE": "pigeon"},
+        {"OPENLINEAGE__TRANSPORT__TYPE": "http"},
+        {"OPENLINEAGE__TRANSPORT__LOG_FILE_PATH": "out.jsonl"},
+    ],
+)
+def test_wrong_openlineage_settings_are_an_error(export, variables):
+    result = export(**variables)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert result.stderr.startswith("Error: OpenLineage's settings are wrong")
+
+
+def test_an_empty_graph_exports_nothing(export):
+    result = export()
+    assert (events(result), result.stderr) == ([], "Exported 0 jobs as 0 events by standard output.\n")
