@@ -1,0 +1,51 @@
+# Every target sets up what it needs in .venv.
+
+PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+
+.PHONY: help demo test lint grammar benchmark check-install constraints
+.PRECIOUS: .venv/.with-%
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{printf "make %-14s %s\n", $$1, $$2}'
+
+demo: .venv/.installed ## Play a sample audit log through a real Kafka and Neo4j (needs Java 17 and Maven)
+	@exec $(BIN)/starrocks-lineage demo
+
+test: .venv/.with-test ## Run the tests; ARGS goes to pytest
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.with-lint ## Check style, formatting and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+grammar: .venv/.installed ## Regenerate the parser; ARGS=--check only says whether it is stale
+	PATH="$(CURDIR)/$(BIN):$$PATH" grammar/generate $(ARGS)
+
+benchmark: .venv/.with-benchmark ## Run the benchmarks; ARGS names parts or --quick
+	$(BIN)/python -m benchmarks $(ARGS)
+
+check-install: .venv/.with-test ## Install from a wheel, as the Dockerfile does, and from git, and try both
+	$(BIN)/pytest tests/deploy/check_install.py
+
+constraints: .venv/.created ## Pin the image's dependencies to their newest allowed versions
+	$(BIN)/python -m venv --clear build/pins
+	build/pins/bin/pip install --quiet --disable-pip-version-check .
+	build/pins/bin/pip freeze --exclude starrocks-lineage > constraints.txt
+	rm -r build/pins
+
+.venv/.created:
+	@test -n "$(PYTHON)" || { echo "Python 3.11 or later is needed; name it with make PYTHON=..." >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+	@touch $@
+
+.venv/.installed: pyproject.toml | .venv/.created
+	$(INSTALL) .
+	@touch $@
+
+.venv/.with-%: pyproject.toml | .venv/.created
+	$(INSTALL) '.[$*]'
+	@touch $@ .venv/.installed

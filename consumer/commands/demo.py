@@ -1,0 +1,107 @@
+"""`demo`: the whole product on throwaway servers."""
+
+import contextlib
+import shlex
+import signal
+import sys
+import time
+from pathlib import Path
+
+import click
+from confluent_kafka.admin import AdminClient
+from confluent_kafka.cimpl import NewTopic
+
+from consumer.demo import jars, sample
+from consumer.demo.servers import KafkaServer, Neo4jServer
+from consumer.render.formats import render
+from consumer.settings.kafka import KafkaSettings
+from consumer.store.reading import current_graph
+
+_PICTURE = "lineage-demo.html"
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+@click.command()
+@click.option("--servers-only", is_flag=True, help="Start the servers and create the topic, but play no sample.")
+def command(servers_only: bool) -> None:
+    """Start a real Kafka and Neo4j on loopback, and play a sample audit log through them.
+
+    Needs Java 17 or later, and Maven the first time. Ctrl-C stops the servers and deletes their data.
+    """
+    for number in _STOP_SIGNALS:
+        signal.signal(number, _stop)
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        contextlib.closing(KafkaServer()) as kafka,
+        contextlib.closing(Neo4jServer()) as neo4j,
+    ):
+        variables = _start(kafka, neo4j)
+        click.echo("".join(f"{name}={value}\n" for name, value in variables.items()) + "ready")
+        if not servers_only:
+            _play(neo4j, variables)
+        _note("The servers are running. Ctrl-C stops them and deletes their data.")
+        while True:
+            kafka.require_alive()
+            neo4j.require_alive()
+            time.sleep(1)
+
+
+def _stop(*_: object) -> None:
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)  # a second Ctrl-C must not cut the clean-up short
+    raise KeyboardInterrupt
+
+
+def _note(text: str) -> None:
+    click.echo(text, err=True)
+
+
+def _start(kafka: KafkaServer, neo4j: Neo4jServer) -> dict[str, str]:
+    for server in (neo4j, kafka):
+        if not (folder := jars.folder_of(server.artifacts)).is_dir():
+            _note(f"Fetching {server.name} with Maven, once, into {folder}")
+            jars.fetch(server.artifacts)
+    _note(f"Starting Kafka {jars.KAFKA_VERSION} and Neo4j {jars.NEO4J_VERSION}")
+    neo4j.launch()
+    kafka.start()
+    neo4j.wait_until_ready()
+    defaults = KafkaSettings.model_validate({})
+    admin = AdminClient({"bootstrap.servers": kafka.brokers, "log_level": 3})
+    admin.create_topics([NewTopic(defaults.kafka_topic, 1)])[defaults.kafka_topic].result()
+    return {
+        "LINEAGE_KAFKA_BROKERS": kafka.brokers,
+        "LINEAGE_KAFKA_TOPIC": defaults.kafka_topic,
+        "LINEAGE_KAFKA_GROUP": defaults.kafka_group,
+        "LINEAGE_NEO4J_URI": neo4j.uri,
+        "LINEAGE_NEO4J_USER": neo4j.user,
+        "LINEAGE_NEO4J_PASSWORD": neo4j.password,
+    }
+
+
+def _play(neo4j: Neo4jServer, variables: dict[str, str]) -> None:
+    count = sample.send(variables["LINEAGE_KAFKA_BROKERS"], variables["LINEAGE_KAFKA_TOPIC"])
+    _note(f"\nPlaying {count} audit records through Kafka and `run`, from {sample.LOG}")
+    sample.consume(variables)
+    with neo4j.driver() as driver:
+        graph = current_graph(driver)
+    click.echo(f"\nThe lineage in Neo4j:\n\n{render(graph, 'text').rstrip()}\n")
+    picture = _write_picture(render(graph, "html"), fallback=neo4j.folder)
+    program = shlex.quote(sys.argv[0])
+    click.echo(
+        f"Open the picture in a browser: {picture.as_uri()}\n\n"
+        "Ask the graph from another terminal:\n"
+        f"  export LINEAGE_NEO4J_URI={neo4j.uri} LINEAGE_NEO4J_PASSWORD={neo4j.password}\n"
+        f"  {program} trace raw.customers.email --downstream\n"
+        f"  {program} trace mart.daily_revenue.revenue --upstream\n"
+        f"or with any Neo4j client, as the user {neo4j.user}.\n"
+    )
+
+
+def _write_picture(page: str, fallback: Path) -> Path:
+    try:
+        path = Path.cwd() / _PICTURE
+        path.write_text(page, encoding="utf-8")
+    except OSError:
+        path = fallback / _PICTURE
+        path.write_text(page, encoding="utf-8")
+    return path

@@ -1,0 +1,117 @@
+# Replicas that share a graph are told apart from others by the `job` label.
+groups:
+  - name: starrocks-lineage-current
+    rules:
+      - alert: LineageDown
+        expr: absent(starrocks_lineage_leader)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of `run` is being scraped.
+          runbook: docs/runbook.md#lineagedown
+
+      - alert: LineageNoLeader
+        expr: max by (job) (starrocks_lineage_leader) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Replicas are running, but none writes to the graph.
+          runbook: docs/runbook.md#lineagenoleader
+
+      - alert: LineageNotReady
+        expr: min by (job) (starrocks_lineage_ready) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: A replica cannot reach Kafka, the topic or Neo4j.
+          runbook: docs/runbook.md#lineagenotready
+
+      - alert: LineageRestarting
+        expr: >
+          max by (job) (
+            changes(process_start_time_seconds[30m])
+            and on (job, instance) max_over_time(starrocks_lineage_build_info[30m])
+          ) > 3
+        labels: {severity: warning}
+        annotations:
+          summary: A replica keeps restarting.
+          runbook: docs/runbook.md#lineagerestarting
+
+      - alert: LineageStuck
+        expr: >
+          sum by (job) (starrocks_lineage_lag_records) > 0
+          and sum by (job) (increase(starrocks_lineage_consumed_records_total[10m])) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Records are waiting and none is being committed.
+          runbook: docs/runbook.md#lineagestuck
+
+      - alert: LineageBehind
+        expr: sum by (job) (starrocks_lineage_lag_records) > 100000
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The graph is more than 100,000 records behind the topic.
+          runbook: docs/runbook.md#lineagebehind
+
+      - alert: LineageNoAuditRecords
+        expr: sum by (job) (increase(starrocks_lineage_records_total{outcome!="not_audit"}[30m])) == 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: No audit record has been read for some time.
+          runbook: docs/runbook.md#lineagenoauditrecords
+
+      - alert: LineageFrontendSilent
+        expr: time() - max by (job, frontend) (starrocks_lineage_newest_event_timestamp_seconds) > 6 * 3600
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The newest record from frontend {{ $labels.frontend }} is over six hours old.
+          runbook: docs/runbook.md#lineagefrontendsilent
+
+  - name: starrocks-lineage-complete
+    rules:
+      - alert: LineageRecordsLost
+        expr: time() - max by (job) (max_over_time(starrocks_lineage_last_loss_timestamp_seconds[6h]) > 0) < 6 * 3600
+        labels: {severity: critical}
+        annotations:
+          summary: Kafka deleted records before they were read.
+          runbook: docs/runbook.md#lineagerecordslost
+
+      - alert: LineageDeadLetters
+        expr: >
+          sum by (job) (increase(starrocks_lineage_dead_letters_total[1h])) > 0
+          or sum by (job) (increase(starrocks_lineage_sifted_records_total{outcome="dead_letter"}[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Records could not be read or stored, so their lineage is missing.
+          runbook: docs/runbook.md#lineagedeadletters
+
+      - alert: LineageSqlWithheld
+        expr: sum by (job) (increase(starrocks_lineage_problems_total{code="sql_withheld"}[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: StarRocks is logging statements without their SQL.
+          runbook: docs/runbook.md#lineagesqlwithheld
+
+      - alert: LineageIncomplete
+        expr: >
+          sum by (job) (increase(starrocks_lineage_resolved_job_runs_total[1h]))
+          / (sum by (job) (increase(starrocks_lineage_job_runs_total[1h])) >= 20) < 0.9
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: Fewer than 90% of job runs are fully resolved.
+          runbook: docs/runbook.md#lineageincomplete
+
+      - alert: LineageCatalogStale
+        expr: >
+          time() - max by (job) (starrocks_lineage_catalog_last_sync_timestamp_seconds) > 3 * 3600
+          and max by (job) (starrocks_lineage_catalog_enabled) == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: StarRocks' catalog has not been read for three hours.
+          runbook: docs/runbook.md#lineagecatalogstale
