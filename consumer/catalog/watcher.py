@@ -1,0 +1,182 @@
+"""StarRocks' catalog for `run`: read in the background, so that the log never waits for it."""
+
+import logging
+import time
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from queue import Empty, Full, Queue
+from threading import Event, Thread
+
+from consumer import metrics
+from consumer.catalog import reading
+from consumer.catalog.batches import Fetched
+from consumer.catalog.connection import CatalogError, Connection, UnreachableError
+from consumer.catalog.scope import catalog_to_ask
+from consumer.catalog.survey import GRANT_ADVICE, Survey
+from consumer.catalog.wishlist import Wish, Wishlist
+from consumer.settings import Settings
+from lineage_core.names import TableName
+
+__all__ = ["CatalogWatcher", "Fetched"]
+
+log = logging.getLogger(__name__)
+
+_FIRST_RETRY_SECONDS = 2.0
+_LAST_RETRY_SECONDS = 60.0
+_POLL_SECONDS = 0.05
+
+
+class CatalogWatcher:
+    """No method blocks, and without a StarRocks host all do nothing. Call them from one thread."""
+
+    def __init__(self, settings: Settings) -> None:
+        """Raises UserError for settings that can never work."""
+        self._settings = settings
+        self._workers: tuple[_Syncs, _Lookups] | None = None
+        if settings.starrocks_host:
+            Connection(settings)
+        metrics.CATALOG_ENABLED.set(bool(settings.starrocks_host))
+
+    def start(self) -> None:
+        """Read the whole catalog now and then periodically. May follow `stop`."""
+        if self._settings.starrocks_host and self._workers is None:
+            self._workers = (_Syncs(self._settings), _Lookups(self._settings))
+            for worker in self._workers:
+                worker.start()
+
+    def stop(self) -> None:
+        """Forget all that is waiting. A question that StarRocks is working on ends in the background."""
+        for worker in self._workers or ():
+            worker.stopped.set()
+        self._workers = None
+
+    def want(self, names: Iterable[TableName]) -> None:
+        """Look these up, unless that was done lately. Takes `Outcome.missing` as it is."""
+        if self._workers is None:
+            return
+        for name in names:
+            if catalog := catalog_to_ask(self._settings, name):
+                self._workers[1].wishes.add(Wish(catalog, name.database, name.name))
+
+    def take(self) -> list[Fetched]:
+        """What is ready for `Graph.learn`, in order: no more than suits one transaction."""
+        return [fetched for worker in self._workers or () for fetched in worker.take()]
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether more is on its way to `take`. Work that waits for StarRocks to come back does not count."""
+        # In this order: a worker hands over its result before it rests.
+        return any(worker.is_working() or not worker.results.empty() for worker in self._workers or ())
+
+
+class _Worker(Thread):
+    def __init__(self, name: str, settings: Settings, room: int) -> None:
+        super().__init__(name=name, daemon=True)
+        self._settings = settings
+        self._connection = Connection(settings)
+        self.results: Queue[Fetched] = Queue(room)
+        self.stopped = Event()
+
+    def is_working(self) -> bool:
+        raise NotImplementedError
+
+    def take(self) -> list[Fetched]:
+        taken = []
+        with suppress(Empty):
+            for _ in range(self.results.maxsize):
+                taken.append(self.results.get_nowait())
+        return taken
+
+    def _hand_over(self, fetched: Fetched) -> None:
+        while not self.stopped.is_set():
+            with suppress(Full):
+                self.results.put(fetched, timeout=_POLL_SECONDS)
+                return
+
+
+class _Syncs(_Worker):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__("catalog-sync", settings, room=1)
+        self._is_resting = False
+
+    def is_working(self) -> bool:
+        return not self._is_resting
+
+    def run(self) -> None:
+        period, retry = self._settings.starrocks_sync_seconds, _FIRST_RETRY_SECONDS
+        while not self.stopped.is_set():
+            self._is_resting = False
+            survey = Survey(self._connection, self._settings, self.stopped.is_set)
+            if self._sync(survey):
+                rest, retry = period, _FIRST_RETRY_SECONDS
+            elif survey.found:  # trying again costs as much as a whole sync
+                rest = retry = min(max(retry * 2, _LAST_RETRY_SECONDS), period)
+            else:
+                rest = min(retry, _LAST_RETRY_SECONDS, period)
+                retry = rest * 2
+            self._is_resting = True
+            self.stopped.wait(rest)
+
+    def _sync(self, survey: Survey) -> bool:
+        try:
+            for fetched in survey.batches():
+                self._hand_over(fetched)
+                if self.stopped.is_set():
+                    return False
+        except CatalogError as error:
+            survey.failures.append(str(error))
+        except Exception as error:  # a reply of a shape never seen must not end the syncs
+            log.exception("A catalog sync failed unexpectedly")
+            survey.failures.append(type(error).__name__)
+        if self.stopped.is_set():
+            return False
+        if survey.failures:
+            metrics.CATALOG_ERRORS.inc()
+            log.warning("The catalog was not read whole, and will be tried again: %s", "; ".join(survey.failures[:3]))
+            return False
+        metrics.CATALOG_LAST_SYNC.set(time.time())
+        if survey.found:
+            log.info("Read %d tables and views from %s", survey.found.total(), self._connection.place)
+        else:
+            user = self._settings.starrocks_user
+            log.warning("%s shows the user %s no table: %s", self._connection.place, user, GRANT_ADVICE)
+        return True
+
+
+class _Lookups(_Worker):
+    """A thread of its own, so that a long sync holds up no look-up."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__("catalog-lookup", settings, room=20)
+        self.wishes = Wishlist()
+        self._failures_in_a_row = 0
+
+    def is_working(self) -> bool:
+        return self._failures_in_a_row < 2 and self.wishes.first() is not None
+
+    def run(self) -> None:
+        while not self.stopped.wait(self._rest()):
+            with closing(self._connection):
+                while not self.stopped.is_set() and (wish := self.wishes.first()) and self._look_up(wish):
+                    self._failures_in_a_row = 0
+
+    def _rest(self) -> float:
+        """One failure may be the table's own. After two, StarRocks is left alone for longer and longer."""
+        if self._failures_in_a_row < 2:
+            return _POLL_SECONDS
+        return min(_FIRST_RETRY_SECONDS * 2.0 ** min(self._failures_in_a_row - 2, 10), _LAST_RETRY_SECONDS)
+
+    def _look_up(self, wish: Wish) -> bool:
+        try:
+            asked_at = reading.clock(self._connection)
+            if found := list(reading.snapshots(self._connection, *wish)):
+                self._hand_over(Fetched(found, asked_at))
+        except Exception as error:
+            metrics.CATALOG_ERRORS.inc()
+            log.warning("Cannot look up %s: %s", ".".join(wish), error, exc_info=not isinstance(error, CatalogError))
+            self._failures_in_a_row += 1
+            if not isinstance(error, UnreachableError):
+                self.wishes.done(wish)
+            return False
+        self.wishes.done(wish)
+        return True

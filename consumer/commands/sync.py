@@ -1,0 +1,47 @@
+"""`sync`: StarRocks' own catalog into the graph."""
+
+import click
+from rich.console import Console
+
+from consumer.catalog.connection import Connection
+from consumer.catalog.survey import GRANT_ADVICE, Survey
+from consumer.settings import Settings
+from consumer.settings.lineage import LineageSettings
+from consumer.settings.loading import with_settings
+from consumer.settings.neo4j import Neo4jSettings
+from consumer.settings.starrocks import StarRocksSettings
+from consumer.store.connection import connect, explained
+from consumer.store.writer import GraphWriter
+
+
+@click.command("sync")
+@click.option(
+    "--only-unknown", is_flag=True, help="Correct nothing that the graph knows. Use it while `run` is behind."
+)
+@with_settings(StarRocksSettings, Neo4jSettings, LineageSettings)
+def command(settings: Settings, only_unknown: bool) -> None:
+    """Load tables, columns, views and materialized views from StarRocks' information_schema into Neo4j.
+
+    Jobs that lacked a schema are resolved again. Safe beside a running consumer. Exits with 1 if a part could not
+    be read.
+    """
+    survey = Survey(Connection(settings), settings)
+    changes = loaded = 0
+    with explained(settings), connect(settings) as driver, Console(stderr=True).status("Reading the catalog") as status:
+        writer = GraphWriter(driver, settings)
+        writer.prepare()
+        for fetched in survey.batches():
+            with writer.transaction() as change:
+                changes += change.graph.learn(fetched.snapshots, fetched.time, repair_drift=not only_unknown)
+            loaded += sum(snapshot.definition is None for snapshot in fetched.snapshots)
+            status.update(f"Loaded {loaded:,} of {survey.found.total():,} schemas")
+
+    for kind in ("table", "view", "materialized_view"):
+        click.echo(f"{kind.replace('_', ' ')}s: {survey.found[kind]:,}")
+    click.echo(f"changes to the graph: {changes:,}")
+    if not (survey.found or survey.failures):
+        survey.failures.append(f"StarRocks shows the user {settings.starrocks_user} no table: {GRANT_ADVICE}")
+    for failure in survey.failures:
+        click.echo(f"Not read: {failure}", err=True)
+    if survey.failures:
+        raise SystemExit(1)
