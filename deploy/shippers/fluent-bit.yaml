@@ -1,4 +1,4 @@
-# Fluent Bit 4, on every frontend. Set the path and the brokers.
+# Fluent Bit 4.1 or later, on every frontend. Set the path and the brokers.
 service:
   flush: 1
   multiline_buffer_limit: 16MB

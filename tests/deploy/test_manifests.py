@@ -1,0 +1,98 @@
+import json
+import re
+import tomllib
+
+import pytest
+import yaml
+
+from consumer.cli import COMMANDS
+from consumer.demo import jars
+from consumer.settings.loading import load_settings
+from tests.deploy.files import DEPLOY, ROOT, output_of, read_yaml
+
+VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+DOCKERFILE = (ROOT / "Dockerfile").read_text()
+IMAGE_VARIABLES = dict(re.findall(r"(LINEAGE_\w+)=(\S+)", DOCKERFILE))
+
+
+@pytest.fixture(scope="module")
+def services():
+    return json.loads(output_of("docker-compose", "--file=compose/compose.yaml", "config", "--format=json"))["services"]
+
+
+def build(name):
+    return list(yaml.safe_load_all(output_of("kustomize", "build", f"kubernetes/{name}")))
+
+
+def pods(objects):
+    """Each Deployment's pod, and the settings that its container would load, by command."""
+    maps = {item["metadata"]["name"]: item["data"] for item in objects if item["kind"] == "ConfigMap"}
+    found = {}
+    for pod in [item["spec"]["template"]["spec"] for item in objects if item["kind"] == "Deployment"]:
+        (container,) = pod["containers"]
+        variables = IMAGE_VARIABLES | maps[container["envFrom"][0]["configMapRef"]["name"]]
+        for entry in container.get("env", ()):
+            variables[entry["name"]] = re.sub(r"\$\((\w+)\)", lambda m, known=variables: known[m[1]], entry["value"])
+        found[container["args"][0]] = pod, load_settings({}, variables)
+    return found
+
+
+def test_compose_points_the_consumer_at_its_servers_and_prometheus_at_the_consumer(services):
+    settings = load_settings({}, IMAGE_VARIABLES | services["lineage"]["environment"])
+    assert f"INSIDE://{settings.kafka_brokers}" in services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
+    assert f"--create --topic {settings.kafka_topic} " in services["sample"]["command"][0]
+    assert services["neo4j"]["environment"]["NEO4J_AUTH"] == f"neo4j/{settings.neo4j_password.get_secret_value()}"
+    (scrape,) = read_yaml("compose/prometheus.yaml")["scrape_configs"]
+    assert scrape["static_configs"][0]["targets"] == [f"lineage:{settings.metrics_port}"]
+
+
+def test_compose_mounts_files_that_exist_and_publishes_on_loopback_only(services):
+    mounts = [mount for service in services.values() for mount in service.get("volumes", ())]
+    assert [m["source"] for m in mounts if m["type"] == "bind" and not (DEPLOY / m["source"]).exists()] == []
+    assert {port["host_ip"] for service in services.values() for port in service.get("ports", ())} == {"127.0.0.1"}
+
+
+def test_compose_runs_the_versions_that_are_tested(services):
+    assert services["kafka"]["image"].endswith(f":{jars.KAFKA_VERSION}")
+    assert services["neo4j"]["image"].endswith(f":{jars.NEO4J_VERSION}")
+    assert services["lineage"]["image"].endswith(f":{VERSION}")
+
+
+def test_promtool_accepts_the_prometheus_configuration():
+    assert "SUCCESS" in output_of("promtool", "check", "config", "--syntax-only", "compose/prometheus.yaml")
+
+
+@pytest.mark.parametrize(("name", "commands"), [("base", {"run"}), ("with-sift", {"run", "sift"})])
+def test_pods_are_locked_down_and_probed_where_they_listen(name, commands):
+    found = pods(build(name))
+    assert set(found) == commands <= set(COMMANDS)
+    for pod, settings in found.values():
+        (container,) = pod["containers"]
+        assert container["image"].endswith(f"/starrocks-lineage:{VERSION}")
+        assert f"USER {pod['securityContext']['runAsUser']}:" in DOCKERFILE
+        assert pod["securityContext"]["runAsNonRoot"]
+        assert container["securityContext"] == {
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        }
+        assert container["ports"] == [{"name": "metrics", "containerPort": settings.metrics_port}]
+        assert settings.metrics_address == "0.0.0.0"
+        assert container["livenessProbe"]["httpGet"] == {"path": "/healthz", "port": "metrics"}
+        assert container["readinessProbe"]["httpGet"] == {"path": "/readyz", "port": "metrics"}
+        assert str(settings.neo4j_password_file.parent) == container["volumeMounts"][0]["mountPath"]
+
+
+def test_run_reads_what_sift_writes():
+    (_, run), (_, sift) = map(pods(build("with-sift")).get, ("run", "sift"))
+    assert run.kafka_topic == sift.sifted_topic != sift.kafka_topic
+
+
+def test_every_setting_that_is_named_exists():
+    """Commented-out ones too. A name that is no setting fails to load, whatever its value."""
+    pages = [ROOT / "docs" / f"{name}.md" for name in ("shipping", "deploying", "runbook")]
+    sources = [*(ROOT / "consumer/doctor").glob("*.py"), ROOT / "Dockerfile"]
+    files = [*pages, *sources, *(path for path in DEPLOY.rglob("*") if path.is_file())]
+    names = {name for path in files for name in re.findall(r"\bLINEAGE_[A-Z0-9_]+\b(?!\*)", path.read_text())}
+    assert "LINEAGE_KAFKA_SASL_MECHANISM" in names
+    load_settings({}, dict.fromkeys(names, ""))
