@@ -1,0 +1,52 @@
+"""A topic's newest records, read without joining a group or moving an offset."""
+
+import time
+from contextlib import closing
+from typing import NamedTuple
+
+from confluent_kafka import Consumer, KafkaError, TopicPartition
+
+from consumer.doctor.brokers import TIMEOUT_SECONDS
+from consumer.errors import UserError
+from consumer.kafka.cluster import Cluster
+from consumer.kafka.config import consumer_config
+from consumer.kafka.errors import new_client
+from consumer.settings.kafka import KafkaSettings
+
+_MAX_BYTES = 256 * 1024 * 1024
+
+
+class Record(NamedTuple):
+    partition: int
+    offset: int
+    timestamp: int
+    value: bytes
+
+
+def newest_records(settings: KafkaSettings, cluster: Cluster, count: int) -> list[Record]:
+    """About `count` of them, shared evenly among the partitions that hold any, each partition in its order."""
+    topic = cluster.describe(settings.kafka_topic)
+    starts, ends = cluster.starts(topic), cluster.ends(topic)
+    unread = {number for number in range(topic.partitions) if starts[number] < ends[number]}
+    if not unread:
+        return []
+    share = max(1, count // len(unread))
+    config = consumer_config(settings) | {"enable.partition.eof": True, "auto.offset.reset": "earliest"}
+    records: list[Record] = []
+    size, give_up = 0, time.monotonic() + 2 * TIMEOUT_SECONDS
+    with closing(new_client(Consumer, config)) as consumer:
+        consumer.assign([TopicPartition(topic.name, n, max(starts[n], ends[n] - share)) for n in unread])
+        while unread and size < _MAX_BYTES and time.monotonic() < give_up:
+            if (message := consumer.poll(0.5)) is None:
+                continue
+            partition, offset, error = message.partition() or 0, message.offset() or 0, message.error()
+            if error is not None and error.code() != KafkaError._PARTITION_EOF:
+                raise UserError(f"cannot read {topic.name} ({error.str()}): check the brokers' logs")
+            if error is None and offset < ends[partition]:
+                records.append(Record(partition, offset, message.timestamp()[1], message.value() or b""))
+                size += len(records[-1].value)
+            if error is not None or offset + 1 >= ends[partition]:
+                unread.discard(partition)
+    if unread and not records:
+        raise UserError(f"Kafka sent no record of {topic.name} in time: check the brokers' logs")
+    return records
