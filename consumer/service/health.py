@@ -33,9 +33,13 @@ class Health:
         self._faults[part] = None
 
     def down(self, part: str, reason: str) -> None:
-        if self._faults.get(part) != reason:
+        if reason not in self._faults.values():
             log.warning("%s; waiting", reason)
         self._faults[part] = reason
+
+    def forget(self, *parts: str) -> None:
+        for part in parts:
+            self._faults.pop(part, None)
 
     def why_unhealthy(self) -> str | None:
         return self._silence(_STUCK_SECONDS)

@@ -1,0 +1,53 @@
+"""`retry`: dead letters, played again."""
+
+import sys
+from collections import Counter
+
+import click
+
+from consumer import logs
+from consumer.kafka.cluster import Cluster
+from consumer.kafka.errors import NoSuchTopic
+from consumer.metrics import Fate
+from consumer.service.deadline import Deadline
+from consumer.service.retry import letters_in, replay
+from consumer.settings import Settings
+from consumer.settings.audit import AuditSettings
+from consumer.settings.kafka import KafkaSettings
+from consumer.settings.lineage import LineageSettings
+from consumer.settings.loading import with_settings
+from consumer.settings.neo4j import Neo4jSettings
+from consumer.store.connection import connect, explained
+from consumer.store.writer import GraphWriter
+
+_SHOWN = 20
+
+
+@click.command("retry")
+@with_settings(KafkaSettings, Neo4jSettings, AuditSettings, LineageSettings)
+def command(settings: Settings) -> None:
+    """Play every dead letter again, as after an upgrade. Ends with status 1 if some still fail.
+
+    The letters stay in their topic. It is safe to repeat, and safe beside a running consumer.
+    """
+    logs.configure(settings)
+    cluster, deadline = Cluster(settings), Deadline(settings.analysis_seconds)
+    try:
+        topic = cluster.describe(settings.dead_letter_topic)
+    except NoSuchTopic:
+        cluster.describe(settings.kafka_topic)  # a misspelt topic must not read as good news
+        click.echo(f"No dead letters: there is no topic {settings.dead_letter_topic}")
+        return
+    fates: Counter[Fate] = Counter()
+    with explained(settings), connect(settings) as driver, deadline.ticking():
+        writer = GraphWriter(driver, settings, deadline)
+        writer.prepare()
+        for letter, (fate, fault) in replay(settings, writer, letters_in(settings, cluster, topic)):
+            fates[fate] += 1
+            if fault is not None and fates[fate] <= _SHOWN:
+                line = f"{letter.topic} partition {letter.partition}, offset {letter.offset}: {fault[0]}: {fault[1]}"
+                click.echo(logs.printable(line))
+    words = {Fate.DEAD_LETTER: "still failing", Fate.DUPLICATE: "applied before"}
+    counts = ", ".join(f"{fates[fate]:,} {words.get(fate, fate)}" for fate in Fate if fates[fate])
+    click.echo(f"Dead letters in {topic.name}: {counts or 'none'}")
+    sys.exit(1 if fates[Fate.DEAD_LETTER] else 0)

@@ -1,0 +1,57 @@
+"""Whose fault a failed transaction is."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from neo4j import exceptions
+
+from consumer.errors import UserError
+from consumer.settings.neo4j import Neo4jSettings
+from consumer.store.connection import explained, is_outage
+
+# Neo4j calls these passing, but a write that is too large meets them every time.
+_EXHAUSTION = ("OutOfMemory", "MemoryLimit", "TransactionTimedOut", "StackOverFlow")
+
+
+class Neo4jAway(Exception):
+    """The same work can succeed later. The message is fit for the log."""
+
+
+class WriteFailed(Exception):
+    """Neo4j was answering, so something in the batch may be the cause."""
+
+
+@contextmanager
+def outages(settings: Neo4jSettings) -> Iterator[None]:
+    """Turn the driver's errors into Neo4jAway, or into UserError where only other settings can help."""
+    try:
+        yield
+    except (exceptions.Neo4jError, exceptions.DriverError, ValueError) as error:
+        reason = _explanation(error, settings)
+        if reason is None:
+            raise
+        is_refusal = isinstance(error, exceptions.AuthError | exceptions.Forbidden) and not is_outage(error)
+        if is_refusal or "CERTIFICATE_VERIFY_FAILED" in str(error):
+            raise UserError(reason) from None
+        raise Neo4jAway(reason) from None
+
+
+def blame(error: Exception, settings: Neo4jSettings) -> Exception:
+    """What to raise for an error met after the lock was taken: a WriteFailed, unless the batch is surely innocent."""
+    if isinstance(error, UserError | exceptions.Forbidden):
+        return error
+    if is_outage(error) and not any(word in (getattr(error, "code", None) or "") for word in _EXHAUSTION):
+        return error
+    failure = WriteFailed(_explanation(error, settings) or f"the graph could not take it: {type(error).__name__}")
+    failure.__cause__ = error
+    return failure
+
+
+def _explanation(error: Exception, settings: Neo4jSettings) -> str | None:
+    try:
+        with explained(settings):
+            raise error
+    except UserError as words:
+        return str(words)
+    except Exception:
+        return None

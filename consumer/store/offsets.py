@@ -1,0 +1,45 @@
+"""The place in the topic, kept in the graph so that it commits with the changes it led to."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import neo4j
+import orjson
+
+from consumer.kafka.cluster import Topic
+
+_READ = """
+MATCH (o:LineageOffset {cluster: $cluster, topic_id: $id, topic: $name})
+RETURN o.partition, o.offset, o.clock, o.outcomes, o.stamp
+"""
+# Writers take turns under the state node's lock, so MERGE needs no constraint.
+_WRITE = """
+UNWIND $rows AS row
+MERGE (o:LineageOffset {cluster: $cluster, topic_id: $id, topic: $name, partition: row.partition})
+SET o += row
+"""
+
+
+class Position(NamedTuple):
+    offset: int
+    """Of the first record not yet applied."""
+    clock: int | None
+    """The time given to the last event before it."""
+    outcomes: dict[str, int]
+    """How many of the partition's records had each outcome. Unlike a metric, it survives a crash."""
+    stamp: str
+    """New with every write, so that a writer can tell its own from another's."""
+
+
+def read(tx: neo4j.Transaction | neo4j.Session, topic: Topic) -> dict[int, Position]:
+    """By partition. One that is absent starts from its earliest record."""
+    rows = tx.run(_READ, topic._asdict()).values()
+    return {number: Position(offset, clock, orjson.loads(text), stamp) for number, offset, clock, text, stamp in rows}
+
+
+def write(tx: neo4j.Transaction, topic: Topic, positions: Mapping[int, Position]) -> None:
+    rows = [
+        {**position._asdict(), "partition": number, "outcomes": orjson.dumps(position.outcomes).decode()}
+        for number, position in positions.items()
+    ]
+    tx.run(_WRITE, topic._asdict(), rows=rows).consume()
