@@ -8,13 +8,13 @@ import time
 from pathlib import Path
 
 import click
-from confluent_kafka.admin import AdminClient
-from confluent_kafka.cimpl import NewTopic
 
 from consumer.demo import jars, sample
 from consumer.demo.servers import KafkaServer, Neo4jServer
+from consumer.errors import UserError
+from consumer.kafka.cluster import Cluster
 from consumer.render.formats import render
-from consumer.settings.kafka import KafkaSettings
+from consumer.settings import Settings
 from consumer.store.reading import current_graph
 
 _PICTURE = "lineage-demo.html"
@@ -65,9 +65,8 @@ def _start(kafka: KafkaServer, neo4j: Neo4jServer) -> dict[str, str]:
     neo4j.launch()
     kafka.start()
     neo4j.wait_until_ready()
-    defaults = KafkaSettings.model_validate({})
-    admin = AdminClient({"bootstrap.servers": kafka.brokers, "log_level": 3})
-    admin.create_topics([NewTopic(defaults.kafka_topic, 1)])[defaults.kafka_topic].result()
+    defaults = Settings.model_validate({"kafka_brokers": kafka.brokers})
+    Cluster(defaults).ensure(defaults.kafka_topic, 1, {"max.message.bytes": str(defaults.max_record_bytes)})
     return {
         "LINEAGE_KAFKA_BROKERS": kafka.brokers,
         "LINEAGE_KAFKA_TOPIC": defaults.kafka_topic,
@@ -85,16 +84,19 @@ def _play(neo4j: Neo4jServer, variables: dict[str, str]) -> None:
     with neo4j.driver() as driver:
         graph = current_graph(driver)
     click.echo(f"\nThe lineage in Neo4j:\n\n{render(graph, 'text').rstrip()}\n")
-    picture = _write_picture(render(graph, "html"), fallback=neo4j.folder)
     program = shlex.quote(sys.argv[0])
     click.echo(
-        f"Open the picture in a browser: {picture.as_uri()}\n\n"
         "Ask the graph from another terminal:\n"
         f"  export LINEAGE_NEO4J_URI={neo4j.uri} LINEAGE_NEO4J_PASSWORD={neo4j.password}\n"
         f"  {program} trace raw.customers.email --downstream\n"
         f"  {program} trace mart.daily_revenue.revenue --upstream\n"
         f"or with any Neo4j client, as the user {neo4j.user}.\n"
     )
+    try:
+        picture = _write_picture(render(graph, "html"), fallback=neo4j.folder)
+        click.echo(f"Open the picture in a browser: {picture.as_uri()}\n")
+    except UserError as error:
+        _note(f"No picture: {error}")
 
 
 def _write_picture(page: str, fallback: Path) -> Path:
