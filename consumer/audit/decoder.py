@@ -1,0 +1,176 @@
+"""Says of each audit record whether it is an event, is skipped, or cannot be read."""
+
+import re
+from enum import StrEnum
+from fnmatch import translate
+from typing import NamedTuple
+
+import orjson
+
+from consumer.audit import logged_sql
+from consumer.audit.encoding import to_text, wide_encoding
+from consumer.audit.records import Found, Other, Record
+from consumer.audit.screening import dismiss
+from consumer.audit.times import milliseconds, number
+from consumer.audit.unwrapping import unwrap_frame, unwrap_message
+from consumer.settings.audit import AuditSettings
+from lineage_core.graph.events import Event
+from lineage_core.names import digest
+from lineage_core.options import DAY
+from lineage_core.problems import Code, Problem
+from lineage_core.syntax.screening import may_matter
+
+_AUDITLOADER_LIMIT = 1_048_576
+_OLD_CLUSTER_PREFIX = "default_cluster:"
+_NO_QUERY_ID = ("", "nan", "null", "00000000-0000-0000-0000-000000000000")
+_INSERT = re.compile(r"(?:\s++|/\*(?>.*?\*/))*+insert\b", re.IGNORECASE | re.DOTALL)
+
+_CUT = Problem(Code.TRUNCATED, "the record is cut off, so its last statement was not applied")
+FLATTENED = Problem(Code.TRUNCATED, "the SQL lost its line breaks, so a -- comment hides the rest of it")
+GARBLED = Problem(Code.UNDECODABLE, "a name in the SQL is in neither UTF-8, UTF-16 nor GBK: convert it to UTF-8")
+
+
+class Skip(StrEnum):
+    NOT_AUDIT = "not_audit"
+    IRRELEVANT = "irrelevant"
+    FAILED = "failed"
+    EXCLUDED = "excluded"
+
+
+class Decoded(NamedTuple):
+    """Exactly one of `event`, `skipped` and `problem` is set."""
+
+    event: Event | None
+    skipped: Skip | None
+    problem: Problem | None
+    time: int
+    """When the statement ended, else the fallback time."""
+    frontend: str = ""
+    format: str = ""
+    """The layers from the outside in, such as `filebeat/file/text`; empty for what is no audit record."""
+
+
+class Decoder:
+    """Keeps nothing between records, and never raises on one. Copies of an event share its key; all are returned."""
+
+    def __init__(self, settings: AuditSettings) -> None:
+        self._zone = settings.zone()
+        self._max_bytes = settings.max_record_bytes
+        self._excluded = re.compile("|".join(map(translate, settings.exclude_users)) or "(?!)", re.IGNORECASE)
+        self._too_large = Problem(Code.TOO_LARGE, f"the record is over max_record_bytes ({self._max_bytes:,})")
+
+    def decode(self, payload: bytes, fallback_time: int) -> list[Decoded]:
+        """One entry or more for a Kafka message. `fallback_time` serves a record that holds no time of its own."""
+        if len(payload) > self._max_bytes:
+            return [_verdict(Skip.IRRELEVANT if dismiss(payload) else self._too_large, fallback_time)]
+        wide = wide_encoding(payload[:4])
+        text = payload.decode(wide, errors="replace") if wide else to_text(payload)
+        decoded = [self._judge(found, fallback_time) for found in unwrap_message(text)]
+        return decoded or [_verdict(Skip.NOT_AUDIT, fallback_time)]
+
+    def decode_frame(self, text: str, fallback_time: int) -> list[Decoded]:
+        """The same for one frame of a file. An array may be of any size there: the limit is on each row's SQL."""
+        return [self._judge(found, fallback_time) for found in unwrap_frame(text)]
+
+    def _judge(self, found: Found, fallback_time: int) -> Decoded:
+        if isinstance(found, Other):
+            return _verdict(found.problem or Skip.NOT_AUDIT, fallback_time)
+        time = self._end_time(found) or fallback_time
+        sql = _sql_of(found)
+        verdict = self._objection(found, sql) or _event(found, sql, time)
+        return _verdict(verdict, time, _text(found, "feip"), found.format)
+
+    def _objection(self, record: Record, sql: str) -> Skip | Problem | None:
+        """Irrelevance is judged first, so that a record counts the same whether or not `dismiss` saw it."""
+        state = _text(record, "state").upper()
+        if state == "NOOP" or _is_no_execution(record, sql):
+            return Skip.IRRELEVANT
+        is_old_log = record.format.endswith("text") and "timestamp" not in record.fields
+        is_flattened = logged_sql.is_flattened(sql, is_old_log=is_old_log)
+        matters = may_matter(sql)
+        # A query ends in EOF. With OK, what was lost is its INTO OUTFILE or the rest of a batch.
+        if not matters and not ((record.cut or is_flattened) and state == "OK" and not _INSERT.match(sql)):
+            return Skip.IRRELEVANT
+        if state == "ERR":
+            return Skip.FAILED
+        if self._excluded.match(_text(record, "user").removeprefix(_OLD_CLUSTER_PREFIX)):
+            return Skip.EXCLUDED
+        if record.is_partial:
+            return _CUT
+        if state not in ("OK", "EOF"):
+            return Problem(Code.UNDECODABLE, "the record's State is missing, or none of OK, EOF, ERR and NOOP")
+        if len(sql) * 4 > self._max_bytes and len(sql.encode()) > self._max_bytes:
+            return self._too_large
+        if is_flattened and not record.cut:
+            return FLATTENED
+        if not matters:
+            return _CUT
+        if record.cut:
+            return None
+        if state == "EOF" and _text(record, "querysource") not in ("MV", "TASK") and logged_sql.is_lone_dml(sql):
+            return Skip.IRRELEVANT  # it was only explained: SQL that StarRocks prints anew loses its EXPLAIN
+        return GARBLED if logged_sql.has_garbled_name(sql) else None
+
+    def _end_time(self, record: Record) -> int | None:
+        start = milliseconds(record.fields.get("timestamp"), self._zone)
+        if start is None:
+            return milliseconds(record.written_at, self._zone)
+        duration = number(record.fields.get("querytime", record.fields.get("time"))) or 0
+        return start + (round(duration) if 0 < duration < 365 * DAY else 0)
+
+
+def _verdict(verdict: Event | Skip | Problem, time: int, frontend: str = "", format: str = "") -> Decoded:
+    if isinstance(verdict, Event):
+        return Decoded(verdict, None, None, time, frontend, format)
+    if isinstance(verdict, Skip):
+        return Decoded(None, verdict, None, time, frontend, format)
+    return Decoded(None, None, verdict, time, frontend, format)
+
+
+def _text(record: Record, name: str) -> str:
+    value = record.fields.get(name)
+    if not isinstance(value, str):
+        return str(value) if isinstance(value, int) else ""
+    # JSON can hold half a surrogate pair, which nothing downstream could encode.
+    return value if value.isascii() else value.encode(errors="replace").decode()
+
+
+def _sql_of(record: Record) -> str:
+    """Also marks the record as cut if AuditLoader, which leaves no sign, has cut it."""
+    sql = _text(record, "stmt")
+    if not record.format.endswith("auditloader"):
+        return sql
+    if "\\" in sql and not logged_sql.is_well_formed(sql):
+        # AuditLoader does not escape. When its row is valid JSON all the same, decoding has eaten backslashes.
+        as_sent = orjson.dumps(sql).decode()[1:-1]
+        sql = as_sent if logged_sql.is_well_formed(as_sent) else sql
+    if len(sql) * 4 >= _AUDITLOADER_LIMIT:
+        record.cut |= len(sql) == _AUDITLOADER_LIMIT or abs(len(sql.encode()) - _AUDITLOADER_LIMIT) <= 3
+    return sql
+
+
+def _is_no_execution(record: Record, sql: str) -> bool:
+    """A login, or the announcement of a statement. On the console only its emptiness tells a login."""
+    kinds = {_text(record, name).upper() for name in ("eventtype", "type", "querytype", "module")}
+    is_blank = not sql and not record.is_partial and record.fields.get("queryid") == ""
+    return is_blank or not kinds.isdisjoint(("BEFORE_QUERY", "CONNECTION", "DISCONNECTION"))
+
+
+def _event(record: Record, sql: str, time: int) -> Event:
+    query_id = _text(record, "queryid") or _text(record, "id")
+    has_id = query_id.lower() not in _NO_QUERY_ID
+    frontend = _text(record, "feip")
+    connection = _text(record, "sessionid") or f"{frontend}/{_text(record, 'client') or _text(record, 'clientip')}"
+    return Event(
+        sql=sql,
+        time=time,
+        key=query_id if has_id else digest(frontend, connection, str(time), sql),
+        catalog=_text(record, "catalog") or "default_catalog",
+        database=_text(record, "db").removeprefix(_OLD_CLUSTER_PREFIX),
+        connection=connection,
+        user=_text(record, "user").removeprefix(_OLD_CLUSTER_PREFIX) or None,
+        query_id=query_id if has_id else None,
+        source=_text(record, "querysource").upper(),
+        cut=record.cut,
+        scanned_nothing=number(record.fields.get("scanrows")) == 0,
+    )

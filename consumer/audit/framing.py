@@ -1,0 +1,94 @@
+"""Finds where each record starts in a run of lines, given that SQL spans lines and may quote a log."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from consumer.audit.logged_sql import is_well_formed
+from consumer.audit.text_body import read_text_body
+
+_TIME = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d(?::?\d\d)?)?"
+_CONSOLE = r"(?:TRACE|DEBUG|INFO|WARN|ERROR|FATAL) ++\([^\n]{0,300}?\) \[[^\]\n]{0,300}+\]"
+# Logstash, container runtimes and grep put a prefix of their own before StarRocks'.
+PREFIX = re.compile(
+    rf"[^\n|{{'\"]{{0,300}}?(?P<time>{_TIME}) ++(?:\[(?P<module>\w++)\](?= *+[|{{])|{_CONSOLE}) *+", re.IGNORECASE
+)
+BARE_BODY = re.compile(r"\|(?:timestamp|client)=", re.IGNORECASE)
+JSON_START = re.compile(r'[\[\s]*+\{\s*+(?:["}]|\Z)|[\[\]\s]++\Z')
+_JSON_LINE = re.compile(r'(?:\[ ?|[ \t]{0,2})\{ ?(?:"|$)|\[$')
+_ROW_STMT = re.compile(r'"stmt": ?"', re.IGNORECASE)
+_ROW_DIGEST = re.compile(r'", ?"digest": ?"', re.IGNORECASE)
+_LOOK_AHEAD = 20
+
+
+class Frame(NamedTuple):
+    line: int
+    text: str
+
+
+def frames(lines: Iterable[str]) -> Iterator[Frame]:
+    """Each record with the lines that follow it up to the next. The lines come without their ends."""
+    source = _split_at_starts(lines)
+    ahead: deque[Frame] = deque()
+    while frame := ahead.popleft() if ahead else next(source, None):
+        if _is_open(frame.text):
+            ahead.extend(islice(source, _LOOK_AHEAD - len(ahead)))
+            if count := _count_quoted(frame.text, [later.text for later in ahead]):
+                frame = Frame(frame.line, "\n".join([frame.text, *(ahead.popleft().text for _ in range(count))]))
+        yield frame
+
+
+def starts_record(line: str) -> bool:
+    return bool(PREFIX.match(line) or _JSON_LINE.match(line) or BARE_BODY.match(line))
+
+
+def _split_at_starts(lines: Iterable[str]) -> Iterator[Frame]:
+    first, held = 0, list[str]()
+    for number, line in enumerate(lines, 1):
+        line = line.removeprefix("\ufeff")
+        if held and starts_record(line):
+            yield Frame(first, "\n".join(held))
+            held = []
+        if not held:
+            first = number
+        if held or line.strip():
+            held.append(line)
+    if held:
+        yield Frame(first, "\n".join(held))
+
+
+def _sql_of(text: str) -> tuple[str, bool] | None:
+    """The unescaped SQL of a text record or an AuditLoader row, and whether its end is there."""
+    prefix = PREFIX.match(text)
+    start = prefix.end() if prefix else 0
+    if text.startswith("|", start):
+        body = read_text_body(text[start:])
+        return (str(body.fields["stmt"]), not body.cut) if "stmt" in body.fields else None
+    if prefix is None and (starts := [match.end() for match in _ROW_STMT.finditer(text)]):
+        end = _ROW_DIGEST.search(text, starts[-1])
+        return text[starts[-1] : end.start() if end else None], end is not None
+    return None
+
+
+def _is_open(text: str) -> bool:
+    """Whether it stops inside a string or a comment, where anything may stand."""
+    if text.endswith("}") and text.startswith('{"@'):
+        return False
+    found = _sql_of(text)
+    return found is not None and not found[1] and not is_well_formed(found[0])
+
+
+def _count_quoted(text: str, later: list[str]) -> int:
+    """How many of the next frames are really part of this one's SQL. None are, if it was simply cut off."""
+    for count, last in enumerate(later, 1):
+        own = _sql_of(last)
+        if own is not None and own[1] and is_well_formed(own[0]):
+            continue
+        if own is None and last.rstrip().endswith("}") and not _ROW_DIGEST.search(last):
+            continue
+        joined = _sql_of("\n".join([text, *later[:count]]))
+        if joined is not None and joined[1] and is_well_formed(joined[0]):
+            return count
+    return 0

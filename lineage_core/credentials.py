@@ -1,0 +1,105 @@
+"""Removes credentials from SQL, URIs, audit records and error messages.
+
+SQL may sit inside any number of JSON strings. Only what is between a secret's quotes changes, so a redacted record
+is still valid JSON and valid SQL, and can be played again. Every look-ahead is bounded, which keeps the time linear.
+"""
+
+import re
+
+MASK = "***"
+
+_FLAGS = re.IGNORECASE | re.ASCII | re.DOTALL
+_QUOTE = r"""(?:\\{0,15}+["']|\\{1,16}+u002[27])"""
+_EQUALS = r"(?:=|\\{1,16}+u003d)"
+_GAP = r"(?:\s++|\\{1,16}+[nrt]|/\*.{0,200}?\*/|--.{0,200}?(?:\n|\\n)){0,200}+"
+_NAME = (
+    r"(?:pass(?:word|wd|phrase)|pwd|secret(?!ar)|token(?!iz)|credential|keytab|jaas|signature|authorization"
+    r"|(?:access|account|api|private|shared|encryption|master|sse|sse.c)[._-]?key|key[._]pem|user[._]info"
+    r"|(?<![a-z])(?:sas|sig)(?![a-z]))[\w.-]{0,128}+"
+)
+_ARGUMENT = r"(?:[^(),]|\((?:[^()]|\([^()]{0,200}+\)){0,200}+\)){1,200}+"
+
+_BEFORE_SECRET = re.compile(
+    rf"""
+      identified{_GAP}(?:with{_GAP}[^\s\\]{{1,64}}+{_GAP})?(?:by|as){_GAP}(?:password{_GAP})?(?={_QUOTE})
+    | password{_GAP}(?:\(|for\s[^=;]{{1,200}}?{_EQUALS}){_GAP}(?={_QUOTE})
+    | (?:aes|sm4)_(?:en|de)crypt{_GAP}\({_ARGUMENT},{_GAP}(?={_QUOTE})
+    | (?P<name>{_NAME})(?:{_QUOTE}{_GAP}:|(?:{_QUOTE}|`)?{_GAP}{_EQUALS}){_GAP}
+    """,
+    _FLAGS | re.VERBOSE,
+)
+_OPENING = re.compile(_QUOTE)
+_ANY_QUOTE = re.compile(r"""(?<!\\)(\\*+)(["']|(?<=\\)u002[27])""")
+_AFTER_VALUE = re.compile(rf"{_GAP}(?:,{_GAP}{_QUOTE}|\)(?!\w)|;|\|Digest=|\Z)", _FLAGS)
+_BARE_VALUE = re.compile(r"""(?:[^\s&;"'\\|]|\|(?!Digest=))++""")
+_PARAMETER_START = re.compile(r"(?:[?&;]|\\u0026|\b(?:sasl|ssl|aws|azure|gcp|fs)\.)[\w.-]*\Z", _FLAGS)
+_SQL_WORD = re.compile(r"(?:\b|(?<=\\[nt]))(?:select|update|delete|load)\b", _FLAGS)
+
+# In abfs:// and wasb://, what stands before the @ is a container. Digits and a slash after the colon are a port.
+_USER_INFO = re.compile(
+    r"""(:(?:\\*+/){2})(?:[^\s/:"']{0,256}+:(?!\d{1,5}\\*/)[^\s"']{0,512}"""
+    r"""|(?<!abfs://)(?<!abfss://)(?<!wasb://)(?<!wasbs://)[^\s/:@"']{1,512}+)@""",
+    _FLAGS,
+)
+_ORACLE_USER_INFO = re.compile(r"""(jdbc:oracle:\w{1,8}:)[^\s"'@]{1,256}+@""", _FLAGS)
+_HTTP_CREDENTIALS = re.compile(r"(authorization: ?(?:basic|bearer) |bearer (?=[\w.~+/-]{16}))[\w.~+/=-]++", _FLAGS)
+_PRIVATE_KEY = re.compile(r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)(?:[\w\s+/=]|\\++[nr/])*+")
+
+
+def redact(text: str) -> str:
+    """The text with each credential replaced by `***`. A secret whose closing quote is missing runs to the end."""
+    text = _without_named_secrets(text)
+    if "@" in text:
+        text = _ORACLE_USER_INFO.sub(rf"\1{MASK}@", _USER_INFO.sub(rf"\1{MASK}@", text))
+    return _PRIVATE_KEY.sub(rf"\1{MASK}", _HTTP_CREDENTIALS.sub(rf"\1{MASK}", text))
+
+
+def _without_named_secrets(text: str) -> str:
+    is_sql = _SQL_WORD.search(text) is not None
+    kept: list[str] = []
+    copied = position = 0
+    while lead := _BEFORE_SECRET.search(text, position):
+        position = lead.end()
+        if span := _secret_after(lead, is_sql):
+            kept += [text[copied : span[0]], MASK]
+            copied = position = span[1]
+    return "".join(kept) + text[copied:]
+
+
+def _secret_after(lead: re.Match[str], is_sql: bool) -> tuple[int, int] | None:
+    text, start = lead.string, lead.end()
+    is_tight = lead["name"] is not None and text[lead.end("name") : start].lstrip("\\") in ("=", "u003d")
+    before = _PARAMETER_START.search(text, max(0, lead.start() - 64), lead.start()) if is_tight else None
+    if opening := _OPENING.match(text, start):
+        # In `concat('?token=', a)` the quote ends a string.
+        return None if before and before[0][0] in "?&" else (opening.end(), _closing_quote(text, opening))
+    # In SQL, `a.token=b.token` is a join.
+    if is_tight and (before or not is_sql) and (value := _BARE_VALUE.match(text, start)):
+        return value.span()
+    return None
+
+
+def _closing_quote(text: str, opening: re.Match[str]) -> int:
+    """Each level of JSON doubles the backslashes, so those before the opening quote tell how a closing one looks."""
+    mark = opening[0].lstrip("\\")
+    depth = len(opening[0]) - len(mark)
+    position = opening.end()
+    while quote := _ANY_QUOTE.search(text, position):
+        position = quote.end()
+        if quote[2] != mark:
+            continue
+        extra = len(quote[1]) - depth
+        if extra < 0:  # the JSON string around the secret has ended
+            return quote.start()
+        if extra == 0 and text.startswith(opening[0], position):  # a doubled quote
+            position += len(opening[0])
+        elif extra == 0 or _ends_in_backslash(text, quote, extra, depth):
+            return position - len(opening[0])
+    return len(text)
+
+
+def _ends_in_backslash(text: str, quote: re.Match[str], extra: int, depth: int) -> bool:
+    if quote[2] == '"':
+        return extra % (2 * (depth + 1)) == 0
+    # JSON leaves a single quote alone, so its depth is unknown and what follows has to decide.
+    return extra % 2 == 0 and _AFTER_VALUE.match(text, quote.end()) is not None
