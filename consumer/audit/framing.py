@@ -13,7 +13,8 @@ _TIME = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d(?::?\d\
 _CONSOLE = r"(?:TRACE|DEBUG|INFO|WARN|ERROR|FATAL) ++\([^\n]{0,300}?\) \[[^\]\n]{0,300}+\]"
 # Logstash, container runtimes and grep put a prefix of their own before StarRocks'.
 PREFIX = re.compile(
-    rf"[^\n|{{'\"]{{0,300}}?(?P<time>{_TIME}) ++(?:\[(?P<module>\w++)\](?= *+[|{{])|{_CONSOLE}) *+", re.IGNORECASE
+    rf"(?!--|/\*)[^\n|{{'\"]{{0,300}}?(?P<time>{_TIME}) ++(?:\[(?P<module>\w++)\](?= *+[|{{])|{_CONSOLE}) *+",
+    re.IGNORECASE,
 )
 BARE_BODY = re.compile(r"\|(?:timestamp|client)=", re.IGNORECASE)
 JSON_START = re.compile(r'[\[\s]*+\{\s*+(?:["}]|\Z)|[\[\]\s]++\Z')
@@ -47,7 +48,7 @@ def starts_record(line: str) -> bool:
 def _split_at_starts(lines: Iterable[str]) -> Iterator[Frame]:
     first, held = 0, list[str]()
     for number, line in enumerate(lines, 1):
-        line = line.removeprefix("\ufeff")
+        line = line.lstrip("\ufeff\0")  # left by joining files, and by truncating one in place
         if held and starts_record(line):
             yield Frame(first, "\n".join(held))
             held = []
@@ -74,7 +75,7 @@ def _sql_of(text: str) -> tuple[str, bool] | None:
 
 def _is_open(text: str) -> bool:
     """Whether it stops inside a string or a comment, where anything may stand."""
-    if text.endswith("}") and text.startswith('{"@'):
+    if "|Digest=" in text or (text.endswith("}") and text.startswith('{"@')):
         return False
     found = _sql_of(text)
     return found is not None and not found[1] and not is_well_formed(found[0])

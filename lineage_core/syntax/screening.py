@@ -26,7 +26,7 @@ _WORDS_THAT_MATTER: dict[str | None, tuple[str, ...]] = {
     None: (),
 }
 # Each alternative also takes an unclosed form to the end of the text, so that no start is tried twice.
-_OPAQUE = re.compile(
+QUOTE_OR_COMMENT = re.compile(
     r"""'(?:[^'\\]++|\\.)*+(')?|"(?:[^"\\]++|\\.)*+(")?|`[^`]*+(`)?|--[^\r\n]*+()|/\*(?:.*?(\*/)|.*)""", re.DOTALL
 )
 
@@ -55,7 +55,7 @@ def outline(sql: str) -> str | None:
         is_closed = match.lastindex is not None and is_closed
         return " " if match[0][0] in "-/" else match[0][0] * 2
 
-    code = _OPAQUE.sub(emptied, sql)
+    code = QUOTE_OR_COMMENT.sub(emptied, sql)
     return code if is_closed else None
 
 

@@ -1,0 +1,56 @@
+"""`analyze`: the lineage of files, with no server."""
+
+from pathlib import Path
+
+import click
+
+from consumer.errors import UserError
+from consumer.files.logs import Fault
+from consumer.files.reading import open_files
+from consumer.render.escaping import printable
+from consumer.render.formats import FORMATS, render
+from consumer.settings import Settings
+from consumer.settings.audit import AuditSettings
+from consumer.settings.lineage import LineageSettings
+from consumer.settings.loading import with_settings
+from lineage_core.analysis import Analysis
+
+_FORMAT_OF_SUFFIX = {".json": "json", ".mmd": "mermaid", ".html": "html"}
+
+
+@click.command("analyze")
+@click.argument("names", nargs=-1, required=True, metavar="FILE...")
+@click.option("--database", default="db", show_default=True, metavar="NAME", help="Where each script starts.")
+@click.option("--format", type=click.Choice(FORMATS), help="[default: by the suffix of --output, else text]")
+@click.option("--output", type=Path, metavar="PATH", help="Write to this file instead of printing.")
+@with_settings(LineageSettings, AuditSettings)
+def command(settings: Settings, names: tuple[str, ...], database: str, format: str | None, output: Path | None) -> None:
+    """Show the lineage of SQL scripts or audit logs, with no server.
+
+    A FILE may be gzipped, a folder, or - for standard input. Scripts are applied in the order given, and then the
+    logs in time order. The exit status is 0 for a clean run, 1 if there were problems, and 2 if it could not run.
+    """
+    analysis = Analysis(settings.options())
+    with open_files(names, settings) as files:
+        if note := files.note():
+            click.echo(printable(note), err=True)
+        for item in files.read(database):
+            if isinstance(item, Fault):
+                analysis.report(item.problem, item.place)
+            else:
+                analysis.apply([item])
+    graph = analysis.to_dict()
+    format = format or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", "text")
+    text = render(graph, format)
+    if output is None or str(output) == "-":
+        click.echo(text if format == "text" else text.encode(), nl=False)  # documents are UTF-8 in any locale
+    else:
+        try:
+            output.write_text(text, encoding="utf-8")
+        except OSError as error:
+            raise UserError(f"cannot write {output}: {error.strerror}") from None
+        click.echo(f"Wrote {output}", err=True)
+    if graph["problems"]:
+        if output or format == "mermaid":
+            click.echo(f"Problems: {len(graph['problems']):,}. The text format lists them.", err=True)
+        raise click.exceptions.Exit(1)

@@ -1,0 +1,1 @@
+"""SQL scripts and audit logs on disk, as `analyze` and `ingest` read them."""

@@ -1,0 +1,95 @@
+"""Opens a file however it was saved, and tells an audit log from a script by its content."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import IO, Literal
+
+from consumer.audit.encoding import wide_encoding
+from consumer.audit.framing import PREFIX, starts_record
+from consumer.errors import UserError
+from lineage_core.syntax.screening import outline
+
+Kind = Literal["log", "script", "binary"]
+DAMAGED_GZIP = (EOFError, gzip.BadGzipFile, zlib.error)
+
+_SAMPLE_CHARACTERS = 256 * 1024
+_OTHER_ARCHIVES = {b"PK\x03\x04": "zip", b"BZh9": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
+_JSON_ARRAY = re.compile(r"\s*+\[\s*+[{\]]")
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    name: str
+    size: int
+    modified: int
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
+    """At its first byte, any number of times."""
+
+
+@contextmanager
+def opened(source: Source) -> Iterator[tuple[IO[str], Callable[[], int]]]:
+    """The text, and a way to ask how many of the file's bytes are read.
+
+    Every line ends in LF. Bytes that are not UTF-8 stand as surrogates, for `to_text` to judge in context.
+    """
+    try:
+        with source.open() as raw:
+            is_gzip = raw.read(2) == b"\x1f\x8b"
+            raw.seek(0)
+            data = gzip.GzipFile(fileobj=raw) if is_gzip else raw
+            start = data.read(262)
+            data.seek(0)
+            _refuse_archive(source, start)
+            wide = wide_encoding(start[:4])
+            text = io.TextIOWrapper(data, wide or "utf-8-sig", errors="replace" if wide else "surrogateescape")
+            try:
+                yield text, raw.tell
+            finally:
+                text.detach()
+    except DAMAGED_GZIP:
+        raise UserError(f"cannot read {source.name}: its gzip data is cut off or damaged") from None
+    except OSError as error:
+        raise UserError(f"cannot read {source.name}: {error.strerror or error}") from None
+
+
+def kind_of(source: Source) -> Kind:
+    with opened(source) as (text, _):
+        sample = _sample(text).lstrip("\0\ufeff")
+    if _JSON_ARRAY.match(sample) or starts_record(sample.lstrip().partition("\n")[0]):
+        return "log"
+    # A log may begin with start-up messages or in the middle of a record, and a script may quote a log.
+    before = 0
+    for line in sample.split("\n"):
+        if PREFIX.match(line) or line.startswith('{"'):
+            if "|digest=" in sample[:before].lower() or _is_outside_sql(sample[:before]):
+                return "log"
+            break
+        before += len(line) + 1
+    return "binary" if "\0" in sample.rstrip("\0") else "script"
+
+
+def _is_outside_sql(before: str) -> bool:
+    is_sql = re.search(r"/\*|\b(?:select|values|comment)\b", before, re.IGNORECASE)
+    return not is_sql or outline(before) is not None
+
+
+def _sample(text: IO[str]) -> str:
+    parts: list[str] = []
+    try:
+        while len(parts) * 1024 < _SAMPLE_CHARACTERS and (part := text.read(1024)):
+            parts.append(part)
+    except DAMAGED_GZIP:
+        if not parts:
+            raise
+    return "".join(parts)
+
+
+def _refuse_archive(source: Source, start: bytes) -> None:
+    found = next((name for magic, name in _OTHER_ARCHIVES.items() if start.startswith(magic)), None)
+    if found := "tar" if start[257:262] == b"ustar" and b"\0" in start else found:
+        raise UserError(f"cannot read {source.name}: it is a {found} archive; unpack it, or compress it with gzip")
