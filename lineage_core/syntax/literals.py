@@ -1,0 +1,43 @@
+"""String literals, and the views through which a literal that bears on lineage is read.
+
+A view turns a literal into the plainest one with the same meaning. Two statements with one template whose
+literals look alike through the same views have the same tree.
+"""
+
+import re
+from collections.abc import Callable
+
+from lineage_core.locations import folded_uris
+from lineage_core.names import digest
+
+View = Callable[[str], str]
+
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "0": "\0", "Z": "\x1a", "_": "\\_", "%": "\\%"}
+
+
+def unquoted(literal: str) -> str:
+    quote, body = literal[0], literal[1:-1]
+    if "\\" not in body:
+        return body.replace(quote * 2, quote)
+    return re.sub(rf"\\(.)|{re.escape(quote)}{{2}}", lambda m: _ESCAPES.get(m[1], m[1] or quote), body, flags=re.DOTALL)
+
+
+def quoted(value: str) -> str:
+    return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def as_written(literal: str) -> str:
+    return literal
+
+
+def as_zero_or_one(number: str) -> str:
+    return "1" if float(number) else "0"
+
+
+def as_fingerprint(string: str) -> str:
+    """Enough to compare two strings, without keeping either."""
+    return quoted(digest(unquoted(string)))
+
+
+def as_locations(string: str) -> str:
+    return quoted(",".join(folded_uris(unquoted(string))))

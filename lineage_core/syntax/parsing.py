@@ -1,0 +1,156 @@
+"""One statement's text to its tree, or to the problem that says why there is none."""
+
+import re
+import sys
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from lineage_core.problems import Code, Problem
+from lineage_core.syntax import runtime
+from lineage_core.syntax.definitions import Definitions
+from lineage_core.syntax.errors import Malformed, TooLarge, Withheld
+from lineage_core.syntax.generated.SqlParser import SqlParser as Sql
+from lineage_core.syntax.nodes import Name, Shown
+from lineage_core.syntax.queries import Queries
+from lineage_core.syntax.script import UNCLOSED, Piece, split
+from lineage_core.syntax.source import Reading, Source
+from lineage_core.syntax.statement_nodes import Node, Task
+from lineage_core.syntax.tokens import Tokens
+from lineage_core.syntax.writes import Writes
+
+MAX_CHARACTERS = 8_000_000
+MAX_TOKENS = 2_200_000
+MAX_DEPTH = 250
+TOO_DEEP = f"the statement nests more than {MAX_DEPTH} levels deep"
+
+_SHALLOW = 15
+_FRAMES_PER_LEVEL = 40
+_NESTING = {
+    **dict.fromkeys((Sql.LEFT_PAREN, Sql.LEFT_BRACKET, Sql.LEFT_BRACE, Sql.CASE), 1),
+    **dict.fromkeys((Sql.RIGHT_PAREN, Sql.RIGHT_BRACKET, Sql.RIGHT_BRACE, Sql.END), -1),
+}
+_DESCRIPTIONS = {Sql.NUMBER: "number", Sql.STRING: "string", Sql.BINARY_STRING: "string"}
+_DESCRIPTIONS |= dict.fromkeys((Sql.IDENTIFIER, Sql.QUOTED_IDENTIFIER, Sql.DOT_IDENTIFIER), "name")
+
+
+class Form(NamedTuple):
+    """What all statements with this template have in common, if their literals give the same `readings`."""
+
+    readings: tuple[Reading, ...]
+    masked: str
+    skeleton: str
+    shape: str
+    tables: tuple[Name, ...]
+    task: Task | None
+
+
+class Parsed(NamedTuple):
+    node: Node | None
+    """None when the statement cannot affect lineage."""
+    form: Form
+
+
+def parse(piece: Piece) -> Parsed | Problem:
+    try:
+        tokens = _tokens(piece.template)
+        source = Source(tokens, piece.literals)
+        node, task = _statement(runtime.run("statement", tokens.types), source)
+    except Malformed as error:
+        line, column = piece.position(tokens.offset(error.token))
+        return Problem(Code.SYNTAX_ERROR, f"line {line}, column {column}: {error.reason or _found(tokens, error.token)}")
+    except (TooLarge, RecursionError) as error:
+        return Problem(Code.TOO_LARGE, f"line {_first_line(piece)}: {error if isinstance(error, TooLarge) else TOO_DEEP}")
+    except Withheld:
+        return Problem(Code.SQL_WITHHELD, f"line {_first_line(piece)}: a path or a name is masked in the log")
+    tables = tuple(dict.fromkeys(source.tables))
+    return Parsed(node, Form(tuple(source.readings), source.masked(), source.skeleton(), source.shape(), tables, task))
+
+
+def parse_expression(text: str) -> Shown | None:
+    """Of a generated column. None if it cannot be read."""
+    for piece in split(text)[:1]:
+        try:
+            tokens = _tokens(piece.template)
+            source = Source(tokens, piece.literals)
+            return Definitions(source, Queries(source)).generated(runtime.run("loneExpression", tokens.types).value)
+        except (Malformed, TooLarge, Withheld, RecursionError):
+            break
+    return None
+
+
+def _tokens(template: str) -> Tokens:
+    if len(template) > MAX_CHARACTERS:
+        raise TooLarge(f"the statement has more than {MAX_CHARACTERS:,} characters besides its literals and comments")
+    tokens = Tokens(template)
+    if len(tokens.types) > MAX_TOKENS:
+        raise TooLarge(f"the statement has more than {MAX_TOKENS:,} tokens")
+    depth = max(_depths(tokens.types), default=0)
+    if depth > MAX_DEPTH:
+        raise TooLarge(TOO_DEEP)
+    if depth > _SHALLOW:
+        # Never lowered again, since another thread may be relying on it.
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + MAX_DEPTH * _FRAMES_PER_LEVEL))
+    return tokens
+
+
+def _depths(types: list[int]) -> Iterator[int]:
+    """END can also be a name, so the depth is kept from going below zero."""
+    return accumulate(filter(None, map(_NESTING.get, types)), lambda depth, step: max(depth + step, 0))
+
+
+def _statement(context: runtime.Context, source: Source) -> tuple[Node | None, Task | None]:
+    queries = Queries(source)
+    writes, definitions = Writes(source, queries), Definitions(source, queries)
+    if context.submitTask_ is not None:
+        return _task(context.submitTask_, source, writes, definitions)
+    if context.change is not None:
+        return writes.row_change(context.change, context.ctes), None
+    if context.export is not None:
+        return writes.query_export(context.export, context.ctes), None
+    builders = (
+        (context.insert_, writes.insert),
+        (context.exportTable_, writes.export_table),
+        (context.createPipe_, writes.pipe),
+        (context.brokerLoad_, writes.broker_load),
+        (context.routineLoad_, writes.routine_load),
+        (context.createDictionary_, writes.dictionary),
+        (context.createTable_, definitions.create_table),
+        (context.createView_, definitions.create_view),
+        (context.alterView_, definitions.alter_view),
+        (context.alterTable_, definitions.alter_table),
+        (context.command_, definitions.command),
+    )
+    return next(build(part) for part, build in builders if part is not None), None
+
+
+def _task(
+    context: runtime.Context, source: Source, writes: Writes, definitions: Definitions
+) -> tuple[Node | None, Task | None]:
+    body = context.insert_ or context.createTable_
+    if body is None:
+        return None, None
+    source.shape_start = body.start  # its runs are logged as the body alone, and are the same job
+    name: Name = ()
+    if context.task is not None:
+        indexes = [index for index in range(context.task.start, context.task.stop) if source.texts[index] != "."]
+        name = tuple(source.word_at(index).removeprefix(".") for index in indexes)
+    node = writes.insert(body) if context.insert_ else definitions.create_table(body)
+    return node, Task(name, context.scheduled is not None)
+
+
+def _found(tokens: Tokens, index: int) -> str:
+    """Names are not quoted either: after a stray quote, a string's content reads as names."""
+    if UNCLOSED in tokens.texts[index : index + 1]:
+        return "a quote or comment is never closed, so nothing after it could be read"
+    if index >= len(tokens.types):
+        return "the statement ends too early"
+    text = tokens.texts[index]
+    what = _DESCRIPTIONS.get(tokens.types[index]) or (text.upper() if text.isprintable() else "control character")
+    rest = "; a quote or comment after it is never closed, so the rest could not be read" * (tokens.texts[-1] == UNCLOSED)
+    return f"unexpected {what}{rest}"
+
+
+def _first_line(piece: Piece) -> int:
+    start = re.search(r"\S", piece.template)
+    return piece.position(start.start() if start else 0)[0]

@@ -1,0 +1,223 @@
+"""Builds queries from the parser's contexts."""
+
+from enum import Enum, auto
+from typing import Literal
+
+from lineage_core.locations import folded_uris
+from lineage_core.syntax import nodes
+from lineage_core.syntax.conditions import is_never
+from lineage_core.syntax.errors import Malformed, Withheld
+from lineage_core.syntax.expressions import Expressions
+from lineage_core.syntax.generated.SqlParser import SqlParser as Sql
+from lineage_core.syntax.literals import as_locations, as_zero_or_one, unquoted
+from lineage_core.syntax.printing import Printer
+from lineage_core.syntax.runtime import Context
+from lineage_core.syntax.source import Source
+
+_OPERATORS: dict[int, Literal["union", "except", "intersect"]] = {
+    Sql.UNION: "union",
+    Sql.EXCEPT: "except",
+    Sql.MINUS: "except",
+    Sql.INTERSECT: "intersect",
+}
+_SIDES: dict[int, Literal["left", "right", "full"]] = {Sql.LEFT: "left", Sql.RIGHT: "right", Sql.FULL: "full"}
+
+
+class Naming(Enum):
+    """What to call an output that is an expression without an alias. An exact name ties the tree to its literals."""
+
+    NONE = auto()
+    MASKED = auto()
+    EXACT = auto()
+
+
+class Queries:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.expressions = Expressions(source, self)
+        # Only a name such as `sum(a)`, in backquotes, can refer to a printed one.
+        self._refers_to_printed = any(
+            text[0] == "`" and (text[1:-1].isdigit() or not text[1:-1].replace("_", "a").isalnum())
+            for text in source.texts
+        )
+
+    def query(self, context: Context, naming: Naming) -> nodes.Query:
+        """Of a `query`, `bareQuery` or `queryExport`."""
+        if isinstance(context, Sql.QueryContext):
+            if context.bare is not None:
+                return self.query(context.bare, naming)
+            return self.continued(self.query(context.inner, naming), context.tail)
+        prelude = self.prelude(getattr(context, "ctes", None), naming)
+        first = self._term(context.first or context, naming)
+        return self.continued(first, context.tail)._replace(prelude=prelude)
+
+    def subquery(self, context: Context) -> nodes.Query:
+        return self.query(context, Naming.NONE)
+
+    def continued(self, first: nodes.Term, tail: Context) -> nodes.Query:
+        rest = [
+            nodes.Branch(_OPERATORS[self._source.types[operator]], self._term(term, Naming.NONE))
+            for operator, term in zip(tail.operators, tail.terms, strict=True)
+        ]
+        order = self._keys(tail.order, tail.order.keys) if tail.order else None
+        empty = tail.count is not None and self._source.literal(tail.count.start, as_zero_or_one) == "0"
+        return nodes.Query(first, rest, None, order, empty)
+
+    def prelude(self, context: Context | None, naming: Naming) -> nodes.With | None:
+        if context is None:
+            return None
+        source = self._source
+        ctes = [
+            nodes.Cte(source.word(cte.alias), source.columns(cte.columns), self.query(cte.body, naming))
+            for cte in context.ctes
+        ]
+        return nodes.With(ctes, context.recursive is not None)
+
+    def values(self, context: Context) -> nodes.Query:
+        rows = [row.values for row in context.rows]
+        for row, cells in zip(context.rows, rows, strict=True):
+            if len(cells) != len(rows[0]):
+                raise Malformed(row.start, "rows of different lengths")
+        columns = [
+            nodes.Shown(nodes.Computed(self.expressions.each(cells)), self._source.text(cells[0].start, cells[0].stop))
+            for cells in zip(*rows, strict=True)
+        ]
+        return nodes.Query(nodes.Values(columns))
+
+    def sources(self, context: Context | None, naming: Naming) -> nodes.From | None:
+        if context is None or (context.stop == context.start + 1 and self._source.texts[context.start].lower() == "dual"):
+            return None
+        return self._from(context, naming)
+
+    def files(self, context: Context, alias: str | None = None) -> nodes.Files:
+        path = self.property_value(context.settings, "path")
+        if path is None:
+            raise Malformed(context.start, "FILES() without a path")
+        return self.locations(path, alias)
+
+    def locations(self, text: Context, alias: str | None = None) -> nodes.Files:
+        return nodes.Files(folded_uris(self._source.string(text.start, as_locations)), alias)
+
+    def property_value(self, properties: Context, *wanted: str) -> Context | None:
+        keys = [self._source.literal(key.start, shown=True) for key in properties.keys]
+        for key, value in zip(keys, properties.values, strict=True):
+            if key is not None and unquoted(key).lower() in wanted:
+                return value
+        if None in keys:
+            raise Withheld
+        return None
+
+    def blank_partitions(self, context: Context | None) -> None:
+        if context is not None and context.names:
+            self._source.blank(context.names[0].start, context.names[-1].stop)
+
+    def _term(self, context: Context, naming: Naming) -> nodes.Term:
+        select = context.select_
+        if select is None:
+            return self.query(context.inner, naming)
+        expressions = self.expressions
+        node = nodes.Select(
+            [self._item(item, naming) for item in select.items],
+            self.sources(select.sources, naming if any(item.star is not None for item in select.items) else Naming.NONE),
+            expressions.optional(select.where),
+            self._pivot(select.pivot_) if select.pivot_ else None,
+            self._keys(select.grouping, select.grouping.keys, select.grouping.sets) if select.grouping else None,
+            expressions.optional(select.having),
+            expressions.optional(select.qualify),
+            is_never(select.where, self._source),
+        )
+        return nodes.Query(node, empty=True) if is_never(select.having, self._source) else node
+
+    def _item(self, context: Context, naming: Naming) -> nodes.Output | nodes.Star:
+        source = self._source
+        if context.star is not None:
+            qualifier = source.name(context.qualifier) if context.qualifier else ()
+            return nodes.Star(qualifier, frozenset(source.columns(context.excluded)))
+        value, text = self.expressions.shown(context.value)
+        if context.alias is not None:
+            return nodes.Output(value, text, source.column(context.alias), aliased=True)
+        if isinstance(value, nodes.Column):
+            return nodes.Output(value, text, value.parts[-1].lower())
+        if naming is Naming.NONE and not self._refers_to_printed:
+            return nodes.Output(value, text, None)
+        return nodes.Output(value, text, self._printed(context.value, exact=naming is not Naming.MASKED))
+
+    def _printed(self, expression: Context, *, exact: bool) -> str | None:
+        return Printer(self._source, self.expressions.by_start, exact=exact).name(expression)
+
+    def _keys(self, clause: Context, keys: list[Context], sets: list[Context] | None = None) -> nodes.Keys:
+        ordinals = [self.expressions.ordinal(key) for key in keys]
+        others = [key for key, ordinal in zip(keys, ordinals, strict=True) if ordinal is None]
+        positions = [ordinal for ordinal in ordinals if ordinal is not None]
+        return nodes.Keys(self.expressions.each(others + (sets or [])), positions, clause.everything is not None)
+
+    def _from(self, context: Context, naming: Naming) -> nodes.From:
+        return nodes.From(
+            [
+                nodes.Chain(self._relation(chain.first, naming), [self._join(join, naming) for join in chain.joins])
+                for chain in context.chains
+            ]
+        )
+
+    def _join(self, context: Context, naming: Naming) -> nodes.Join:
+        return nodes.Join(
+            self._relation(context.right, naming),
+            "inner" if context.side is None else _SIDES[self._source.types[context.side]],
+            context.filtering is not None,
+            self.expressions.optional(context.on),
+            self._source.columns(context.using),
+            is_never(context.on, self._source),
+        )
+
+    def _relation(self, context: Context, naming: Naming) -> nodes.Relation:
+        source = self._source
+        alias = self.alias(context.alias)
+        columns = source.columns(context.columns)
+        if context.arguments is not None:
+            stands_alone = source.types[context.start] == Sql.TABLE
+            arguments = [
+                nodes.Shown(self.expressions.argument(value, named_by_equals=stands_alone), self._called(context))
+                for value in context.arguments.values
+            ]
+            return nodes.TableFunction(source.name(context.table)[-1].lower(), arguments, alias, columns)
+        if context.table is not None:
+            self.blank_partitions(context.partitions)
+            return nodes.Table(source.table(context.table), alias)
+        if context.location is not None:
+            return self.files(context.location, alias)
+        if context.rows is not None:
+            return nodes.Derived(self.values(context.rows), alias, columns)
+        if context.subquery is not None:
+            return nodes.Derived(self.query(context.subquery, Naming.NONE if columns else naming), alias, columns)
+        return self._nested(context, alias, columns, naming)
+
+    def _called(self, function: Context) -> str:
+        return self._source.text(function.table.start, function.arguments.stop)
+
+    def _nested(self, context: Context, alias: str | None, columns: list[str], naming: Naming) -> nodes.Relation:
+        """A join in parentheses, or a query that opens with one, as in `((SELECT 1) UNION (SELECT 2)) u`."""
+        nested = self._from(context.nested, naming)
+        only = nested.chains[0].first if len(nested.chains) == 1 and not nested.chains[0].joins else None
+        if isinstance(only, nodes.Derived) and only.alias is None:
+            return nodes.Derived(self.continued(only.query, context.tail), alias, columns)
+        if context.tail.start != context.tail.stop or alias is not None:
+            raise Malformed(context.tail.start if alias is None else context.alias.start)
+        return nested
+
+    def alias(self, context: Context | None) -> str | None:
+        return None if context is None else self._source.texts[context.stop - 1].replace("`", "")
+
+    def _pivot(self, context: Context) -> nodes.Pivot:
+        aggregates = [
+            nodes.Output(*self.expressions.shown(item.value), self._pivot_name(item)) for item in context.aggregates
+        ]
+        keys = self._source.columns(context.keys) or [self._source.column(context.key)]
+        return nodes.Pivot(aggregates, keys, [self._pivot_name(item) for item in context.values])
+
+    def _pivot_name(self, item: Context) -> str:
+        if item.alias is not None:
+            return self._source.column(item.alias)
+        self.expressions.expression(item.value)
+        group = item.value.operands[0].parentheses
+        names = [self._printed(value, exact=True) or "" for value in (group.values if group else [item.value])]
+        return names[0] if len(names) == 1 else "{" + ",".join(names) + "}"

@@ -1,0 +1,108 @@
+"""Cutting a text into statements, and each statement into a template and its literals.
+
+This is all the reading that a statement seen before gets, so it looks only at quotes, comments, numbers and `;`.
+"""
+
+import re
+from typing import NamedTuple
+
+NUMBER_SLOT = "\x00"
+STRING_SLOT = "\x01"
+UNCLOSED = "\x02"
+"""Stands for a quote or comment that runs to the end of the text."""
+WORD_PART = r"A-Za-z0-9_$\u0080-\U0010ffff"
+
+# One leading character class lets the regex engine skip plain text quickly. A number that could be part of a
+# longer token stays in the template, which costs at worst a cache miss.
+_SPECIAL = re.compile(
+    rf"""([0-9'"`;/$\x00-\x02-](?:
+        (?<=[0-9]) (?<![{WORD_PART}.].) (?<![0-9.][eE][+-].) [0-9]*+ (?:\.[0-9]++)? (?![{WORD_PART}.])
+      | (?<=') [^'\\]*+ (?:(?:\\.|'')[^'\\]*+)* (?:'|\\?\Z)
+      | (?<=`) [^`]*+ `?
+      | (?<=") [^"\\]*+ (?:(?:\\.|"")[^"\\]*+)* (?:"|\\?\Z)
+      | (?<=-) -[^\r\n]*+
+      | (?<=/) \*.*?(?:\*/|\Z)
+      | (?<=\$) (?<![{WORD_PART}].) \$.*?\$\$
+      | (?<=[;\x00-\x02])
+    ))""",
+    re.VERBOSE | re.DOTALL,
+)
+_CLOSED = re.compile(
+    r"""'[^'\\]*+(?:(?:\\.|'')[^'\\]*+)*+'|"[^"\\]*+(?:(?:\\.|"")[^"\\]*+)*+"|`[^`]*+`|/\*.*\*/|[^'"`/].*""", re.DOTALL
+)
+_STAND_INS = {
+    **dict.fromkeys("0123456789", NUMBER_SLOT),
+    **dict.fromkeys("'\"$", STRING_SLOT),
+    **dict.fromkeys("-/", " "),
+    **dict.fromkeys("\x00\x01\x02", "\x03"),
+    ";": ";",
+}
+_SPACES = " \t\r\n"
+
+
+class Piece(NamedTuple):
+    """One statement, without its semicolon."""
+
+    text: str
+    template: str
+    """The text with a slot for each literal and a blank for each comment."""
+    literals: list[str]
+    """As written, one for each slot."""
+    comments: list[str]
+    line: int
+    column: int
+    terminated: bool
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """The line and column, in the whole text, of an offset into the template."""
+        for found in _SPECIAL.finditer(self.text):
+            if found.start() >= offset:
+                break
+            if found[0][0] != "`":
+                offset += len(found[0]) - 1
+        return _advanced(self.line, self.column, self.text[:offset])
+
+
+def split(text: str) -> list[Piece]:
+    """Empty statements are left out. Nothing after an unclosed quote can be told from its content."""
+    parts = _SPECIAL.split(text)
+    template = parts.copy()
+    pieces: list[Piece] = []
+    literals: list[str] = []
+    comments: list[str] = []
+    start, line, column = 0, 1, 1
+    end = len(parts)
+    if end > 1 and not parts[-1] and not _CLOSED.fullmatch(parts[-2]):
+        end -= 2
+        template[end] = UNCLOSED
+    for index in range(1, end, 2):
+        part = parts[index]
+        stand_in = _STAND_INS.get(part[0])
+        if stand_in is None:
+            continue
+        template[index] = stand_in
+        if stand_in <= STRING_SLOT:
+            literals.append(part)
+        elif stand_in == " ":
+            comments.append(part)
+        elif stand_in == ";":
+            written = "".join(parts[start:index])
+            _add(pieces, Piece(written, "".join(template[start:index]), literals, comments, line, column, True))
+            line, column = _advanced(line, column, written + ";")
+            start, literals, comments = index + 1, [], []
+    written = "".join(parts[start:]) if start else text
+    _add(pieces, Piece(written, "".join(template[start:]), literals, comments, line, column, False))
+    return pieces
+
+
+def _add(pieces: list[Piece], piece: Piece) -> None:
+    if piece.template.strip(_SPACES + "\u3000"):
+        pieces.append(piece)
+    elif pieces:
+        pieces[-1].comments.extend(piece.comments)  # dbt can put its comment after the semicolon
+
+
+def _advanced(line: int, column: int, passed: str) -> tuple[int, int]:
+    if "\n" not in passed:
+        return line, column + len(passed)
+    return line + passed.count("\n"), len(passed) - passed.rindex("\n")

@@ -1,0 +1,133 @@
+"""A statement's tokens while its tree is built. It notes which literals the tree depends on."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lineage_core.syntax.errors import Malformed, Withheld
+from lineage_core.syntax.generated.SqlParser import SqlParser
+from lineage_core.syntax.literals import View, as_written, unquoted
+from lineage_core.syntax.nodes import Name
+from lineage_core.syntax.runtime import Context
+from lineage_core.syntax.script import STRING_SLOT
+from lineage_core.syntax.tokens import SPACES, Tokens
+
+MAX_EXPRESSION_CHARACTERS = 500
+
+_LITERALS = (SqlParser.NUMBER, SqlParser.STRING, SqlParser.BINARY_STRING)
+_LIST_OF_LITERALS = re.compile(r"(?<= in \( )(?:\?|null)(?: , (?:\?|null))*+(?= \))|(?<=\[ )\?(?: , \?)*+(?= ])")
+_SIGN = re.compile(r"(?:(?<=[(,=<>\[] )|(?<=and )|(?<=between )|(?<=then )|(?<=else )|(?<=interval ))- (?=\?)")
+_ROWS_OF_LITERALS = re.compile(r"(?<=values )(\([?, ]*+\))(?: , \([?, ]*+\))++")
+
+
+class Reading(NamedTuple):
+    slot: int
+    view: View
+    value: str
+
+
+class Source:
+    def __init__(self, tokens: Tokens, literals: Sequence[str]) -> None:
+        self.texts = tokens.texts
+        self.types = tokens.types
+        self.readings: list[Reading] = []
+        self.tables: list[Name] = []
+        """Every name that may be a table's, the written one first."""
+        self.shape_start = 0
+        self._tokens = tokens
+        self._literals = literals
+        self._masked = tokens.spaced.copy()
+        self._slots: dict[int, int] = {}
+        self._kept: dict[int, str] = {}
+        self._blanks: list[range] = []
+        for index in [index for index, kind in enumerate(self.types) if kind in _LITERALS]:
+            if self.texts[index][-1] <= STRING_SLOT:
+                self._slots[index] = len(self._slots)
+            self._masked[index] = self._respelled(index, "?")
+
+    def literal(self, index: int, view: View = as_written, *, shown: bool = False) -> str | None:
+        """None where the log withholds it. A literal that is only a name or a position can be `shown` to users."""
+        if self.types[index] not in _LITERALS:
+            return None
+        slot = self._slots.get(index)
+        value = view(self.texts[index] if slot is None else self._literals[slot])
+        if slot is not None:
+            self.readings.append(Reading(slot, view, value))
+        if view is as_written or index not in self._kept:
+            self._kept[index] = self.texts[index][:-1] + value if slot is not None else value
+        if shown:
+            self._masked[index] = self._respelled(index, value)
+        return value
+
+    def string(self, index: int, view: View = as_written) -> str:
+        """A string that names something."""
+        literal = self.literal(index, view, shown=True)
+        if literal is None:
+            raise Withheld
+        return unquoted(literal)
+
+    def word(self, context: Context) -> str:
+        """Of a `name` or a `nameOrText`."""
+        return self.word_at(context.start)
+
+    def word_at(self, index: int) -> str:
+        text = self.texts[index]
+        return (self.string(index) if text == STRING_SLOT else text).replace("`", "")
+
+    def column(self, context: Context) -> str:
+        return self.word(context).lower()
+
+    def columns(self, name_list: Context | None) -> list[str]:
+        return [self.column(name) for name in name_list.names] if name_list else []
+
+    def name(self, context: Context, most_parts: int = 3) -> Name:
+        """Of a `qualifiedName`."""
+        texts = self.texts[context.start : context.stop]
+        parts = tuple([text.removeprefix(".").replace("`", "") for text in texts if text != "."])
+        if len(parts) > most_parts:
+            raise Malformed(context.start, f"a name of more than {most_parts} parts")
+        return parts
+
+    def table(self, context: Context) -> Name:
+        self.tables.append(self.name(context))
+        return self.tables[-1]
+
+    def blank(self, start: int, stop: int) -> None:
+        """Mask names that change from run to run: labels, partitions and tasks."""
+        self.blank_in_shape(start, stop)
+        self._masked[start:stop] = [self._respelled(start, "?")] + [""] * (stop - start - 1)
+
+    def blank_in_shape(self, start: int, stop: int) -> None:
+        self._blanks.append(range(start, stop))
+
+    def text(self, start: int, stop: int, most: int = MAX_EXPRESSION_CHARACTERS) -> str:
+        """On one line, with literals masked."""
+        text = " ".join("".join(self._masked[start : min(stop, start + most + 1)]).split())
+        return text if len(text) <= most else text[: most - 1] + "…"
+
+    def masked(self) -> str:
+        return "".join(self._masked).strip(SPACES)
+
+    def skeleton(self) -> str:
+        """SQL with the same tree, and only the literals that the tree depends on."""
+        tokens = self._masked.copy()
+        for index, literal in self._kept.items():
+            tokens[index] = self._respelled(index, literal)
+        return "".join(tokens)
+
+    def shape(self) -> str:
+        """What two runs of one job have in common."""
+        texts = ["?" if kind in _LITERALS else text for kind, text in zip(self.types, self.texts, strict=True)]
+        for index, literal in self._kept.items():
+            texts[index] = literal
+        for blank in self._blanks:
+            texts[blank.start : blank.stop] = ["?"] + [""] * (len(blank) - 1)
+        shape = " ".join(filter(None, texts[self.shape_start :])).lower().replace("`", "").replace("***", "?")
+        if "- ?" in shape:
+            shape = _SIGN.sub("", shape)
+        if "? ," in shape or ", ?" in shape or "values" in shape:
+            shape = _ROWS_OF_LITERALS.sub(r"\1", _LIST_OF_LITERALS.sub("?", shape))
+        return shape
+
+    def _respelled(self, index: int, text: str) -> str:
+        return self._tokens.spaced[index][: -len(self.texts[index])] + text

@@ -1,0 +1,63 @@
+"""The tokens of a template. They equal those of the grammar's lexer, and are made several times faster."""
+
+import re
+
+from lineage_core.syntax.generated.SqlParser import SqlParser
+from lineage_core.syntax.script import NUMBER_SLOT, STRING_SLOT, WORD_PART
+
+SPACES = " \t\r\n\u3000"
+
+_TOKEN = re.compile(
+    rf"""[{SPACES}]*+ (?:
+        [xX]{STRING_SLOT}
+      | [0-9]++ (?: \.[0-9]*+ (?:[eE][+-]?[0-9]++)? | [eE][+-][0-9]++ )
+      | [{WORD_PART}]++
+      | \. (?: [0-9]++[eE][+-][0-9]++ | [0-9][{WORD_PART}]*+ )
+      | (?:`[^`]*+`)++
+      | <=> | \*\*\* | <> | [!<>]= | && | \|\| | [-=]>
+      | .
+      | \Z
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+_NUMBER = re.compile(r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_FIXED: dict[str, int] = {
+    spelling: number
+    for number, name in enumerate(SqlParser.literalNames)
+    if name.startswith("'")
+    for spelling in (name[1:-1].upper(), name[1:-1].lower())
+} | {
+    NUMBER_SLOT: SqlParser.NUMBER,
+    STRING_SLOT: SqlParser.STRING,
+    "x" + STRING_SLOT: SqlParser.BINARY_STRING,
+    "X" + STRING_SLOT: SqlParser.BINARY_STRING,
+}
+_IDENTIFIER: int = SqlParser.IDENTIFIER
+
+
+class Tokens:
+    def __init__(self, template: str) -> None:
+        self.spaced: list[str] = _TOKEN.findall(template)
+        """Each with the white space before it."""
+        while self.spaced and not self.spaced[-1].lstrip(SPACES):
+            self.spaced.pop()
+        self.texts = [token.lstrip(SPACES) for token in self.spaced]
+        fixed = _FIXED.get
+        self.types = [fixed(text) or _type_of(text) for text in self.texts]
+
+    def offset(self, index: int) -> int:
+        """Into the template. Past the last token it is that token's end."""
+        return sum(map(len, self.spaced[: index + 1])) - sum(map(len, self.texts[index : index + 1]))
+
+
+def _type_of(text: str) -> int:
+    first = text[0]
+    if first.isalpha() or first in "_$" or first > "\x7f":
+        return _FIXED.get(text.lower(), _IDENTIFIER) if text.isascii() else _IDENTIFIER
+    if first == "`" and len(text) > 1:
+        return int(SqlParser.QUOTED_IDENTIFIER)
+    if _NUMBER.fullmatch(text):
+        return int(SqlParser.NUMBER)
+    if first.isdigit():
+        return _IDENTIFIER
+    return int(SqlParser.DOT_IDENTIFIER if first == "." else SqlParser.UNRECOGNIZED)
