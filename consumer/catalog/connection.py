@@ -1,6 +1,7 @@
 """Asking StarRocks over the MySQL protocol, with every failure as one line that names its fix."""
 
 import ssl
+import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -78,7 +79,7 @@ class Connection:
             )
         except UserError as error:
             raise UnreachableError(str(error)) from None
-        except (pymysql.Error, OSError, UnicodeError) as error:
+        except (pymysql.Error, OSError, ValueError, struct.error) as error:  # the last two: it is no MySQL server
             raise UnreachableError(self._refused(error)) from None
 
     def _password(self) -> bytes:

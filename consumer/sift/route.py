@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewPartitions
 
@@ -23,6 +23,11 @@ class Route(NamedTuple):
     def stamp(self) -> str:
         """Kept with each committed offset, which means nothing once either topic has been made anew."""
         return f"{self.source.id} {self.target.id}"
+
+    def counts(self, committed: TopicPartition) -> bool:
+        """An offset without a stamp was set by an operator."""
+        is_ours = committed.topic == self.source.name and (committed.metadata or self.stamp) == self.stamp
+        return is_ours and committed.offset >= 0
 
 
 def group_of(settings: Settings) -> str:

@@ -17,6 +17,13 @@ log = logging.getLogger(__name__)
 _BATCH = 2000
 _POLL_SECONDS = 0.05
 _TIMEOUT_SECONDS = 5
+_FIXED = {
+    # `_assigned` chooses every offset itself, which needs an assignor that hands over whole shares.
+    "auto.offset.reset": "error",
+    "partition.assignment.strategy": "range",
+    # A partition can end in transaction markers, which only this event steps over.
+    "enable.partition.eof": True,
+}
 
 
 class Share:
@@ -33,9 +40,7 @@ class Share:
         """It has lost its place, and a new one must take over."""
         self.fault: str | None = None
         """The last error that the client reported; the caller clears it."""
-        # `_assigned` chooses every offset itself, which needs an assignor that hands over whole shares.
-        fixed = {"group.id": group_of(settings), "auto.offset.reset": "error", "partition.assignment.strategy": "range"}
-        self._consumer = new_client(Consumer, consumer_config(settings) | fixed)
+        self._consumer = new_client(Consumer, consumer_config(settings) | _FIXED | {"group.id": group_of(settings)})
         self._consumer.subscribe([route.source.name], on_assign=self._assigned, on_revoke=self._revoked)
 
     def read(self) -> list[Message]:
@@ -47,11 +52,13 @@ class Share:
             return []
         records = []
         for message in messages:
-            if (failure := message.error()) is not None:
+            failure, partition = message.error(), message.partition()
+            if failure is not None and failure.code() != KafkaError._PARTITION_EOF:
                 self._note(failure)
-            elif (partition := message.partition()) in self._copied:
-                records.append(message)
-                self._read[partition] = (message.offset() or 0) + 1
+            elif partition in self._copied:
+                self._read[partition] = (message.offset() or 0) + (failure is None)
+                if failure is None:
+                    records.append(message)
         return records
 
     def mark_copied(self) -> None:
@@ -77,8 +84,7 @@ class Share:
     def _note(self, error: KafkaError) -> None:
         if error.code() == KafkaError._AUTO_OFFSET_RESET or error.fatal():
             self.is_broken = True
-        if error.code() != KafkaError._PARTITION_EOF:
-            self.fault = f"cannot read {self._route.source.name}: {error.str()}"
+        self.fault = f"cannot read {self._route.source.name}: {error.str()}"
 
     def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         """Never raises: `consume` would drop the records that it had gathered."""
@@ -96,8 +102,7 @@ class Share:
     def _resume(self, stored: TopicPartition, start: int, end: int) -> int:
         if stored.error is not None:
             raise KafkaException(stored.error)
-        # An offset without a stamp was set by an operator.
-        if not 0 <= stored.offset <= end or (stored.metadata or self._route.stamp) != self._route.stamp:
+        if not self._route.counts(stored) or stored.offset > end:
             return start
         if stored.offset < start:
             lost = start - stored.offset
