@@ -76,7 +76,7 @@ def reset(settings: Settings, place: str, chosen: tuple[int, ...], dry_run: bool
             with writer.transaction() as change:
                 before = offsets.read(change.tx, topic)
                 after = {
-                    number: Position(offset, None, before[number].outcomes if number in before else {}, uuid4().hex)
+                    number: Position(offset, (0, 0), before[number].outcomes if number in before else {}, uuid4().hex)
                     for number, offset in wanted.items()
                 }
                 offsets.write(change.tx, topic, after)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
+from consumer.audit.encoding import wide_encoding
 from consumer.errors import UserError
 from consumer.kafka.cluster import Cluster
 from consumer.kafka.config import producer_config
@@ -15,6 +16,8 @@ from lineage_core.credentials import redact
 _RETENTION = {"retention.ms": str(90 * 24 * 3600 * 1000)}  # long enough to wait for an upgrade
 _TIMEOUT_SECONDS = 10
 _MAX_DETAIL = 1000
+# gzip, zstd, LZ4 and Snappy: such a value cannot be redacted, so it is not kept.
+_COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\x04\x22\x4d\x18", b"\xff\x06\x00\x00sNaPpY")
 _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
 
 
@@ -108,4 +111,8 @@ def _headers(letter: DeadLetter) -> list[tuple[str, str | bytes | None]]:
 
 
 def _redacted(value: bytes | None) -> bytes | None:
-    return value and redact(value.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+    if value is None or value.startswith(_COMPRESSED):
+        return None
+    wide = wide_encoding(value[:4])
+    text = value.decode(wide, errors="replace") if wide else value.decode(errors="surrogateescape")
+    return redact(text).encode(errors="surrogateescape")

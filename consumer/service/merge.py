@@ -27,7 +27,7 @@ class Step:
 
     partition: int
     next_offset: int
-    clock: int | None
+    clock: tuple[int, int]
     passed: dict[Fate, int]
     record: Record | None = None
     time: float = -inf
@@ -40,7 +40,7 @@ class Step:
 class Lane:
     """What has been read from one partition and not yet released."""
 
-    def __init__(self, partition: int, offset: int, clock: int | None = None) -> None:
+    def __init__(self, partition: int, offset: int, clock: tuple[int, int] = (0, 0)) -> None:
         self.partition = partition
         self.next_offset = offset
         self.passed: Counter[Fate] = Counter()
@@ -49,8 +49,8 @@ class Lane:
         self.read_through = -inf
         """Whatever reached the partition before this moment has been read."""
         self._stepped_to = offset
-        self._clock = PartitionClock()
-        self._last_time = None if clock is None else self._clock.place(clock)
+        self._clock = PartitionClock(clock[0])
+        self._last_time = self._clock.place(clock[1])
         self._chased: Survey | None = None
         self._known: Survey | None = None
 
@@ -90,14 +90,14 @@ class Lane:
         self._chased = self._chased or survey
 
     def _step(self) -> Step:
-        step = Step(self.partition, self.next_offset, self._last_time, dict(self.passed))
+        step = Step(self.partition, self.next_offset, (self._clock.newest, self._last_time), dict(self.passed))
         self.passed.clear()
         self._stepped_to = self.next_offset
         return step
 
 
 def release(lanes: Sequence[Lane], wait_seconds: float, room: int, room_bytes: int) -> list[Step]:
-    """Take steps from the heads of the lanes, earliest first, for as long as no empty lane may yet bring an earlier one.
+    """Take steps from the heads of the lanes, earliest first, while no empty lane may yet bring an earlier one.
 
     An empty lane is waited for until it has been read through `wait_seconds` after the step came.
     """

@@ -51,10 +51,7 @@ class Record:
 
 def decode(decoder: Decoder, value: bytes, timestamp: int, max_bytes: int) -> Record:
     """Never raises."""
-    if len(value) > max_bytes:
-        message = f"the record has {len(value):,} bytes, and LINEAGE_MAX_RECORD_BYTES is {max_bytes:,}"
-        return Record(None, timestamp, problems=[Problem(Code.TOO_LARGE, message)])
-    record = Record(value, timestamp)
+    record = Record(value if len(value) <= max_bytes else None, timestamp)
     try:
         parts = decoder.decode(value, timestamp)
     except Exception as error:
@@ -68,6 +65,6 @@ def decode(decoder: Decoder, value: bytes, timestamp: int, max_bytes: int) -> Re
             record.problems.append(part.problem)
         if part.skipped is not None:
             record.skipped = max(record.skipped, Fate(part.skipped), key=_PRECEDENCE.__getitem__)
-        if part.frontend and part.time is not None:
+        if part.frontend:
             record.newest[part.frontend] = part.time
     return record

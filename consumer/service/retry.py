@@ -55,7 +55,7 @@ def replay(
             if letter.value is None:
                 verdict = (
                     Fate.DEAD_LETTER,
-                    (letter.reason, "it was too large to keep; `offsets reset` can go back to it"),
+                    (letter.reason, "its text was not kept; `offsets reset` can go back to it"),
                 )
             yield letter, verdict
 

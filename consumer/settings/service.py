@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat
 
 from consumer.settings.fields import Group
 
@@ -22,7 +22,5 @@ class ServiceSettings(Group):
     """How long a record waits for an earlier one to arrive on a partition that is caught up."""
     analysis_seconds: PositiveFloat = 20
     """The CPU time after which a statement is given up as `too_large`."""
-    max_record_bytes: PositiveInt = 16 * 1024 * 1024
-    """A larger Kafka record is dead-lettered as `too_large`, unread."""
     max_dead_letter_share: float = Field(0.95, gt=0, le=1)
     """`run` stops when more than this share of recent records cannot be decoded or stored; 1 never stops."""

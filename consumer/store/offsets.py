@@ -10,7 +10,7 @@ from consumer.kafka.cluster import Topic
 
 _READ = """
 MATCH (o:LineageOffset {cluster: $cluster, topic_id: $id, topic: $name})
-RETURN o.partition, o.offset, o.clock, o.outcomes, o.stamp
+RETURN o.partition, o.offset, o.clock[0], o.clock[1], o.outcomes, o.stamp
 """
 # Writers take turns under the state node's lock, so MERGE needs no constraint.
 _WRITE = """
@@ -23,8 +23,8 @@ SET o += row
 class Position(NamedTuple):
     offset: int
     """Of the first record not yet applied."""
-    clock: int | None
-    """The time given to the last event before it."""
+    clock: tuple[int, int]
+    """The newest and the last time given to the events before it."""
     outcomes: dict[str, int]
     """How many of the partition's records had each outcome. Unlike a metric, it survives a crash."""
     stamp: str
@@ -34,7 +34,10 @@ class Position(NamedTuple):
 def read(tx: neo4j.Transaction | neo4j.Session, topic: Topic) -> dict[int, Position]:
     """By partition. One that is absent starts from its earliest record."""
     rows = tx.run(_READ, topic._asdict()).values()
-    return {number: Position(offset, clock, orjson.loads(text), stamp) for number, offset, clock, text, stamp in rows}
+    return {
+        number: Position(offset, (newest, last), orjson.loads(outcomes), stamp)
+        for number, offset, newest, last, outcomes, stamp in rows
+    }
 
 
 def write(tx: neo4j.Transaction, topic: Topic, positions: Mapping[int, Position]) -> None:

@@ -1,0 +1,88 @@
+"""Records that cannot be used, and `retry`."""
+
+import pytest
+
+from consumer.service.tally import GUARD_WINDOW
+from consumer.store.reading import current_graph, dump
+from tests.consumer.service.records import START, read_all, record, records, send
+from tests.consumer.service.rig import outcomes
+from tests.consumer.service.running import catch_up, command
+
+UNDECODABLE = record("INSERT INTO t SELECT a FROM s", state="MAYBE")
+
+
+def targets(driver):
+    return {edge["target"].rpartition(".")[2] for edge in current_graph(driver)["table_edges"]}
+
+
+def letters(kafka, topic):
+    messages = read_all(kafka.brokers, f"{topic}-dead-letters")
+    return [{name: value.decode() for name, value in m.headers()} | {"value": m.value()} for m in messages]
+
+
+@pytest.fixture
+def drop_constraint(driver):
+    yield
+    driver.execute_query("DROP CONSTRAINT one_name IF EXISTS")
+
+
+def test_each_letter_says_why_and_where_from(environment, driver, kafka, audit_topic):
+    bad_sql, good = records("INSERT INTO t SELEKT a FROM s", "INSERT INTO good SELECT a FROM s")
+    huge = record(f"INSERT INTO t SELECT '{'x' * 6000}', a FROM s")
+    send(kafka.brokers, audit_topic, [UNDECODABLE, bad_sql, huge, good])
+    catch_up(environment, "--max-record-bytes=5000")
+    found = letters(kafka, audit_topic)
+    assert [(each["reason"], each["source_offset"], each["value"]) for each in found] == [
+        ("undecodable", "0", UNDECODABLE),
+        ("syntax_error", "1", bad_sql),
+        ("too_large", "2", None),
+    ]
+    assert {(each["source_topic"], each["source_partition"]) for each in found} == {(audit_topic, "0")}
+    assert "line 1, column" in found[1]["detail"]
+    assert targets(driver) == {"good"}
+
+
+def test_a_write_that_neo4j_refuses_is_narrowed_and_can_be_retried(
+    environment, driver, kafka, audit_topic, drop_constraint
+):
+    assert "No dead letters" in command(environment, "retry").stdout
+    driver.execute_query("CREATE CONSTRAINT one_name FOR (t:Table) REQUIRE (t.name, t.kind) IS UNIQUE")
+    statements = [f"CREATE TABLE t{number} AS SELECT a FROM s" for number in range(40)]
+    statements[23] = "CREATE TABLE other.t1 AS SELECT a FROM s"
+    send(kafka.brokers, audit_topic, records(*statements))
+    catch_up(environment)
+    assert outcomes(driver) == {"applied": 39, "dead_letter": 1}
+    assert [(each["reason"], each["source_offset"]) for each in letters(kafka, audit_topic)] == [("unstorable", "23")]
+    assert "offset 23: unstorable" in command(environment, "retry", status=1).stdout
+
+    driver.execute_query("DROP CONSTRAINT one_name")
+    assert command(environment, "retry").stdout.endswith(": 1 applied\n")
+    graph = dump(driver)
+    assert ["FEEDS", "default_catalog.db.s", "default_catalog.other.t1"] in [r[:3] for r in graph["relationships"]]
+    assert command(environment, "retry").stdout.endswith(": 1 applied before\n")
+    assert dump(driver) == graph
+
+
+def test_a_slow_statement_is_given_up_and_a_longer_deadline_takes_it(environment, driver, kafka, audit_topic):
+    slow = "INSERT INTO slow " + " UNION ALL ".join(f"SELECT a + b{n % 50} * (c - d) AS x FROM s" for n in range(3000))
+    send(kafka.brokers, audit_topic, records(slow, "INSERT INTO quick SELECT a FROM s"))
+    catch_up(environment, "--analysis-seconds=0.05")
+    (letter,) = letters(kafka, audit_topic)
+    assert letter["reason"] == "too_large"
+    assert "deadline" in letter["detail"]
+    assert targets(driver) == {"quick"}
+    command(environment, "retry")
+    assert targets(driver) == {"quick", "slow"}
+
+
+def test_it_stops_when_nearly_everything_is_undecodable(environment, driver, kafka, audit_topic):
+    count = 10 * GUARD_WINDOW
+    send(kafka.brokers, audit_topic, [UNDECODABLE] * count + [record("INSERT INTO t SELECT a FROM s", START + 1)])
+    error = command(environment, "run", "--until-caught-up", status=2).stderr.splitlines()[-1]
+    assert "format looks wrong" in error
+    assert outcomes(driver).total() < GUARD_WINDOW
+
+    log = catch_up(environment, "--max-dead-letter-share=1").stderr
+    assert outcomes(driver) == {"dead_letter": count, "applied": 1}
+    assert len(letters(kafka, audit_topic)) == count
+    assert len(log.splitlines()) < 20
