@@ -5,7 +5,7 @@ from concurrent.futures import Future, wait
 from typing import Any, NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
 from consumer.errors import UserError
@@ -49,10 +49,10 @@ class Cluster:
         return Topic(self._cluster_ids[topic_id], topic_id, name, len(found.partitions))
 
     def starts(self, topic: Topic) -> list[int]:
-        return self._offsets(topic, OffsetSpec.earliest())
+        return self._offsets(topic, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
 
     def ends(self, topic: Topic) -> list[int]:
-        return self._offsets(topic, OffsetSpec.latest())
+        return self._offsets(topic, OffsetSpec.latest())  # type: ignore[no-untyped-call]
 
     def offsets_at(self, topic: Topic, timestamp: int) -> list[int]:
         """Of each partition's first record from that time on, or else its end."""

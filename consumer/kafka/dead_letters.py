@@ -35,9 +35,8 @@ class DeadLetter(NamedTuple):
 
 def letter_of(message: Message) -> DeadLetter | None:
     """Read a dead letter back. None for a record that something else put in the topic."""
-    headers = {
-        name: value.decode(errors="replace") for name, value in message.headers() or () if isinstance(value, bytes)
-    }  # type: ignore[str-unpack]
+    raw = dict(message.headers() or ())
+    headers = {name: value.decode(errors="replace") for name, value in raw.items() if isinstance(value, bytes)}
     try:
         partition, offset, timestamp = (int(headers[f"source_{name}"]) for name in ("partition", "offset", "timestamp"))
         reason, detail, topic = headers["reason"], headers["detail"], headers["source_topic"]

@@ -41,7 +41,7 @@ class Tally:
         fates[fate.value] += 1
         if fault is not None:
             source = (self.topic, step.partition, step.next_offset - 1, record.timestamp)
-            self.letters.append((record, DeadLetter(*fault, *source, record.value)))
+            self.letters.append((record, DeadLetter(fault[0], fault[1], *source, record.value)))
         self.problems += [problem.code for problem in record.problems]
         for outcome in outcomes:
             self.kinds += outcome.kinds
@@ -91,9 +91,13 @@ class Guard:
             total, bad = total + round(records * part), bad + round(letters * part)
         if tally.letters and total >= GUARD_WINDOW and bad > total * self._max_share:
             letter = tally.letters[-1][1]
-            cause = "cannot be stored" if letter.reason == UNSTORABLE else "cannot be decoded: its format looks wrong"
+            cause = (
+                "cannot be stored"
+                if letter.reason == UNSTORABLE
+                else "cannot be decoded: the topic's format looks wrong"
+            )
             raise UserError(
-                f"stopped, because {bad:,} of the last {total:,} records of the topic {tally.topic} {cause} "
+                f"stopped, because {bad:,} of the last {total:,} records in {tally.topic} {cause} "
                 f"(partition {letter.partition}, offset {letter.offset}: {letter.detail}). "
                 "Run `starrocks-lineage doctor`; to go on regardless, set LINEAGE_MAX_DEAD_LETTER_SHARE=1"
             )

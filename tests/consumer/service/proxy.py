@@ -22,7 +22,7 @@ class Proxy:
         _shut(self._listener)
 
     def at_next_commit(self, *, before=None, deliver=True, answer=True):
-        """Call `before`, then pass the commit on or not, and its answer or not. Returns an Event set once it is done."""
+        """Call `before`, then pass the commit on or not, and its answer or not. The Event returned is set after."""
         sprung = threading.Event()
         self._traps.append((before, deliver, answer, sprung))
         return sprung
@@ -54,9 +54,7 @@ class Proxy:
                     muted.set()
                 sprung.set()
                 if not deliver:
-                    if not answer:
-                        return
-                    continue
+                    return
             server.sendall(data)
 
 

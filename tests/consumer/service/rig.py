@@ -127,10 +127,7 @@ class Rig:
 
     def freeze_leader(self):
         """It freezes with a batch in hand, whose commit may or may not have gone through."""
-        if len(self.replicas) == 1:
-            self.replicas.append(Replica(self.environment))
-        self._wait(lambda: all(replica.metric("ready") and _has_role(replica) for replica in self.replicas))
-        leader = self._settled_leader()
+        leader = self._leader_with_standby()
         self.feed()
         time.sleep(self.rng.uniform(0, 0.8))
         leader.process.send_signal(signal.SIGSTOP)
@@ -139,12 +136,8 @@ class Rig:
         leader.process.send_signal(signal.SIGCONT)
 
     def freeze_leader_holding_lock(self):
-        if len(self.replicas) == 1:
-            self.replicas.append(Replica(self.environment))
-        self._wait(lambda: all(replica.metric("ready") and _has_role(replica) for replica in self.replicas))
-        leader = self._settled_leader()
-        delayed = self._spring(before=lambda: self._freeze_until_settled(leader))
-        assert delayed.is_set()
+        leader = self._leader_with_standby()
+        self._spring(before=lambda: self._freeze_until_settled(leader))
         leader.process.send_signal(signal.SIGCONT)
 
     def restart_neo4j(self):
@@ -216,11 +209,16 @@ class Rig:
         self._wait(lambda: "Leading" in leader.log and leader.metric("lag_records") == 0)
         return leader
 
+    def _leader_with_standby(self):
+        if len(self.replicas) == 1:
+            self.replicas.append(Replica(self.environment))
+        self._wait(lambda: all(replica.metric("ready") and _has_role(replica) for replica in self.replicas))
+        return self._settled_leader()
+
     def _spring(self, **trap):
         sprung = self.proxy.at_next_commit(**trap)
         self.feed()
         assert sprung.wait(120), "no commit came, or the standby never caught up"
-        return sprung
 
     def _freeze_until_settled(self, leader):
         leader.process.send_signal(signal.SIGSTOP)

@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 import urllib.error
@@ -11,8 +12,8 @@ from pathlib import Path
 from prometheus_client.parser import text_string_to_metric_families
 
 from consumer.demo.java import free_port
-from tests.servers.tools import COMMAND
 
+COMMAND = (sys.executable, "-m", "consumer")
 # A dead member leaves the group sooner, so that the tests wait less.
 BRISK = {"LINEAGE_KAFKA_PROPERTY_SESSION_TIMEOUT_MS": "2000", "LINEAGE_KAFKA_PROPERTY_HEARTBEAT_INTERVAL_MS": "300"}
 _LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -27,7 +28,7 @@ def wait_for(condition, explain=str, seconds=120, interval=0.05):
 
 
 def command(environment, *arguments, status=0):
-    done = subprocess.run([COMMAND, *arguments], env=environment, capture_output=True, text=True, timeout=300)
+    done = subprocess.run([*COMMAND, *arguments], env=environment, capture_output=True, text=True, timeout=300)
     assert done.returncode == status, done.stdout + done.stderr
     return done
 
@@ -42,7 +43,7 @@ class Replica:
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
         with self._log.open("wb") as log:
-            arguments = [COMMAND, "run", f"--metrics-port={self.port}", *arguments]
+            arguments = [*COMMAND, "run", f"--metrics-port={self.port}", *arguments]
             self.process = subprocess.Popen(arguments, env=environment, stdout=log, stderr=log)
 
     def __enter__(self):

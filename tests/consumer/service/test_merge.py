@@ -41,7 +41,8 @@ def test_an_idle_partition_is_waited_for_a_few_seconds_and_a_backlog_waits_once(
     lanes, first = [Lane(0, 0), Lane(1, 0)], Survey([2, 0], 10, 10)
     add(lanes[0], 5000, first, now=10)
     assert times(lanes, Survey([2, 0], 12, 12)) == []
-    assert times(lanes, later := Survey([2, 0], 13, 13)) == [5000]
+    later = Survey([2, 0], 13, 13)
+    assert times(lanes, later) == [5000]
     add(lanes[0], 6000, later, now=13)
     add(lanes[0], 7000, later, now=13)  # this one is new
     assert times(lanes, later) == [6000]

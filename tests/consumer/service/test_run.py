@@ -44,9 +44,8 @@ def test_a_running_service_reports_what_it_did(environment, driver, kafka, audit
         replica.wait_until_consumed(len(log))
         counted = {s.labels["outcome"]: s.value for s in replica.samples() if "outcome" in s.labels and s.value}
         assert counted == outcomes(driver)
-        assert counted == dict(
-            applied=5, irrelevant=1, dead_letter=1, duplicate=1, not_audit=2, failed=1, withheld=1, excluded=1
-        )
+        once = dict.fromkeys(["irrelevant", "dead_letter", "duplicate", "failed", "withheld", "excluded"], 1)
+        assert counted == once | {"applied": 5, "not_audit": 2}
         replica.wait_for(lambda: replica.metric("graph_nodes", label="Table") == 3)
         assert replica.metric("graph_edges", kind="table") == 2
         assert replica.metric("statements_total", kind="insert") == replica.metric("job_runs_total") == 3
