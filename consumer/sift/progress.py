@@ -98,7 +98,7 @@ class SiftProgress:
             found = self._admin.list_consumer_group_offsets(wanted, request_timeout=_TIMEOUT_SECONDS)[group].result()
         except KafkaException as error:
             raise KafkaAway(
-                f"cannot see how far sift has got ({error.args[0].str()}): this user needs Describe on the group {group}"
+                f"cannot see how far sift has got ({error.args[0].str()}): is Describe granted on the group {group}?"
             ) from None
         return {at.partition: at.offset for at in found.topic_partitions if route.counts(at)}
 

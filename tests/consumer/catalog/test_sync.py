@@ -36,7 +36,7 @@ def test_it_loads_tables_views_and_materialized_views_once(frontend, sync, drive
     frontend.materialized_view(
         "db.m",
         "b total",
-        'CREATE MATERIALIZED VIEW `m` (`total`, `b`)\nDISTRIBUTED BY RANDOM\nREFRESH MANUAL\nPROPERTIES (\n"a" = "1"\n)\n'
+        'CREATE MATERIALIZED VIEW `m` (`total`, `b`)\nDISTRIBUTED BY RANDOM\nREFRESH MANUAL\nPROPERTIES ("a" = "1")\n'
         "AS SELECT sum(`s`.`a`) AS `total`, `s`.`b`\nFROM `db`.`s`\nGROUP BY `s`.`b`;",
     )
     assert sync() == "tables: 1\nviews: 2\nmaterialized views: 1\nchanges to the graph: 7\n"
