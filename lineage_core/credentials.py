@@ -43,7 +43,7 @@ _USER_INFO = re.compile(
 )
 _ORACLE_USER_INFO = re.compile(r"""(jdbc:oracle:\w{1,8}:)[^\s"'@]{1,256}+@""", _FLAGS)
 _HTTP_CREDENTIALS = re.compile(r"(authorization: ?(?:basic|bearer) |bearer (?=[\w.~+/-]{16}))[\w.~+/=-]++", _FLAGS)
-_PRIVATE_KEY = re.compile(r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)(?:[\w\s+/=]|\\++[nr/])*+")
+_PRIVATE_KEY = re.compile(r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)(?:[\w\s+/=]|\\++[nr/])++")
 
 
 def redact(text: str) -> str:
@@ -91,15 +91,11 @@ def _closing_quote(text: str, opening: re.Match[str]) -> int:
         extra = len(quote[1]) - depth
         if extra < 0:  # the JSON string around the secret has ended
             return quote.start()
-        if extra == 0 and text.startswith(opening[0], position):  # a doubled quote
+        # JSON leaves a single quote alone, so its depth is unknown and what follows it has to decide.
+        is_unescaped = extra % (2 * (depth + 1)) == 0
+        is_sure = extra == 0 or mark == '"'
+        if is_unescaped and is_sure and text.startswith(opening[0], position):  # a doubled quote
             position += len(opening[0])
-        elif extra == 0 or _ends_in_backslash(text, quote, extra, depth):
+        elif is_unescaped and (is_sure or _AFTER_VALUE.match(text, position)):
             return position - len(opening[0])
     return len(text)
-
-
-def _ends_in_backslash(text: str, quote: re.Match[str], extra: int, depth: int) -> bool:
-    if quote[2] == '"':
-        return extra % (2 * (depth + 1)) == 0
-    # JSON leaves a single quote alone, so its depth is unknown and what follows has to decide.
-    return extra % 2 == 0 and _AFTER_VALUE.match(text, quote.end()) is not None

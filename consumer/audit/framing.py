@@ -18,9 +18,10 @@ PREFIX = re.compile(
 )
 BARE_BODY = re.compile(r"\|(?:timestamp|client)=", re.IGNORECASE)
 JSON_START = re.compile(r'[\[\s]*+\{\s*+(?:["}]|\Z)|[\[\]\s]++\Z')
+PREFIX_OF_JSON = re.compile(r'\d{4}-\d\d-\d\dT\S++ \S++ (?:F )?(?=\[?\{")')
 _JSON_LINE = re.compile(r'(?:\[ ?|[ \t]{0,2})\{ ?(?:"|$)|\[$')
-_ROW_STMT = re.compile(r'"stmt": ?"', re.IGNORECASE)
-_ROW_DIGEST = re.compile(r'", ?"digest": ?"', re.IGNORECASE)
+_ROW = re.compile(r'\[?\{"(?:query)?id": ?"', re.IGNORECASE)
+_LAST_ROW_ENDS = re.compile(r'"digest": ?"\w*+"[^{}]*+\}[\],\s]*+\Z', re.IGNORECASE)
 _LOOK_AHEAD = 20
 
 
@@ -42,54 +43,50 @@ def frames(lines: Iterable[str]) -> Iterator[Frame]:
 
 
 def starts_record(line: str) -> bool:
-    return bool(PREFIX.match(line) or _JSON_LINE.match(line) or BARE_BODY.match(line))
+    return bool(PREFIX.match(line) or _JSON_LINE.match(line) or BARE_BODY.match(line) or PREFIX_OF_JSON.match(line))
 
 
 def _split_at_starts(lines: Iterable[str]) -> Iterator[Frame]:
-    first, held = 0, list[str]()
+    first, held, in_rows = 0, list[str](), False
     for number, line in enumerate(lines, 1):
         line = line.lstrip("\ufeff\0")  # left by joining files, and by truncating one in place
-        if held and starts_record(line):
+        # AuditLoader's SQL is not escaped, so until a row has ended only another row starts a record.
+        if held and (_ROW.match(line) if in_rows else starts_record(line)):
             yield Frame(first, "\n".join(held))
             held = []
         if not held:
-            first = number
+            first, in_rows = number, _ROW.match(line) is not None
         if held or line.strip():
             held.append(line)
+        in_rows = in_rows and _LAST_ROW_ENDS.search(line[-2000:]) is None
     if held:
         yield Frame(first, "\n".join(held))
 
 
 def _sql_of(text: str) -> tuple[str, bool] | None:
-    """The unescaped SQL of a text record or an AuditLoader row, and whether its end is there."""
+    """The SQL of a text record, and whether its end is there."""
     prefix = PREFIX.match(text)
     start = prefix.end() if prefix else 0
-    if text.startswith("|", start):
-        body = read_text_body(text[start:])
-        return (str(body.fields["stmt"]), not body.cut) if "stmt" in body.fields else None
-    if prefix is None and (starts := [match.end() for match in _ROW_STMT.finditer(text)]):
-        end = _ROW_DIGEST.search(text, starts[-1])
-        return text[starts[-1] : end.start() if end else None], end is not None
-    return None
+    if not text.startswith("|", start):
+        return None
+    body = read_text_body(text[start:])
+    return (str(body.fields["stmt"]), not body.cut) if "stmt" in body.fields else None
 
 
 def _is_open(text: str) -> bool:
     """Whether it stops inside a string or a comment, where anything may stand."""
-    if "|Digest=" in text or (text.endswith("}") and text.startswith('{"@')):
-        return False
-    found = _sql_of(text)
+    found = None if "|Digest=" in text else _sql_of(text)
     return found is not None and not found[1] and not is_well_formed(found[0])
 
 
 def _count_quoted(text: str, later: list[str]) -> int:
     """How many of the next frames are really part of this one's SQL. None are, if it was simply cut off."""
     for count, last in enumerate(later, 1):
-        own = _sql_of(last)
-        if own is not None and own[1] and is_well_formed(own[0]):
-            continue
-        if own is None and last.rstrip().endswith("}") and not _ROW_DIGEST.search(last):
-            continue
-        joined = _sql_of("\n".join([text, *later[:count]]))
-        if joined is not None and joined[1] and is_well_formed(joined[0]):
+        if not _is_whole(last) and _is_whole("\n".join([text, *later[:count]])):
             return count
     return 0
+
+
+def _is_whole(text: str) -> bool:
+    found = _sql_of(text)
+    return found is not None and found[1] and is_well_formed(found[0])

@@ -11,7 +11,8 @@ import orjson
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*+")
 _STMT = re.compile(r'"stmt"\s*+:\s*+"', re.IGNORECASE)
 _ROW_END = re.compile(
-    r'"\s*+,\s*+"digest"\s*+:\s*+"\w*+"[^{}]{0,65536}+\}(?=[\s\]]*+,?\s*+\Z|[\s,\[\]]++\{\s*+"\w*id"\s*+:)',
+    r'"\s*+,\s*+"digest"\s*+:\s*+"\w*+"(?:[^{}"]++|"(?!digest"))*+\}'
+    r'(?=[\s\]]*+,?\s*+\Z|[\s,\[\]]++\{\s*+"\w*id"\s*+:)',
     re.IGNORECASE,
 )
 _MEMBER = re.compile(r'"([\w@.]++)"\s*+:\s*+(?:"((?:[^"\\]++|\\u\w{4}|\\[^u])*+)|([\w.-]++))')
@@ -24,19 +25,17 @@ class Remains(dict[str, Any]):
 
 def read_json(text: str) -> Iterator[object]:
     """Each value in the text. The brackets and commas of an array around them are ignored."""
-    try:
-        whole = orjson.loads(text)
-    except orjson.JSONDecodeError:
-        pass
-    else:
-        yield whole
-        return
     position = _skip(text, 0)
-    with suppress(ValueError, RecursionError):
-        while position < len(text):
-            value, end = _DECODER.raw_decode(text, position)
-            yield value
-            position = _skip(text, end)
+    # Unescaped SQL that quotes the end of a row can make valid JSON by chance.
+    if not 0 < text.count('"stmt":"') < text.count('","digest":"'):
+        with suppress(orjson.JSONDecodeError):
+            yield orjson.loads(text)
+            return
+        with suppress(ValueError, RecursionError):
+            while position < len(text):
+                value, end = _DECODER.raw_decode(text, position)
+                yield value
+                position = _skip(text, end)
     while (stmt := _STMT.search(text, position)) and (row_end := _ROW_END.search(text, stmt.end())):
         yield _row(text[position : stmt.end()], text[stmt.end() : row_end.start()], row_end[0])
         position = _skip(text, row_end.end())
@@ -50,11 +49,10 @@ def _skip(text: str, position: int) -> int:
 
 
 def _row(head: str, sql: str, tail: str) -> object:
-    try:
-        return orjson.loads(head + sql + tail)
-    except orjson.JSONDecodeError:
-        fields = _members(tail) | _members(head)
-        return {name: value for name, value in fields.items() if name.lower() != "stmt"} | {"stmt": sql}
+    with suppress(orjson.JSONDecodeError):
+        sql = orjson.loads(f'"{sql}"')
+    fields = _members(tail.removeprefix('"')) | _members(head)
+    return {name: value for name, value in fields.items() if name.lower() != "stmt"} | {"stmt": sql}
 
 
 def _members(text: str) -> dict[str, Any]:

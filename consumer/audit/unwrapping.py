@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from consumer.audit.framing import BARE_BODY, JSON_START, PREFIX, frames
+from consumer.audit.framing import BARE_BODY, JSON_START, PREFIX, PREFIX_OF_JSON, frames
 from consumer.audit.json_text import Remains, read_json
 from consumer.audit.records import Found, Other, Record, field_name, undecodable
 from consumer.audit.text_body import read_text_body
@@ -74,20 +74,14 @@ def _frame(text: str, outer: _Outer) -> Iterator[Found]:
         found = _text_record(text, outer)
     elif JSON_START.match(text) or (module and text.startswith("{")):
         found = (item for value in read_json(text) for item in _value(value, outer))
-    elif not prefix and (start := _logstash_json(text)):
-        found = _frame(text[start:], outer.inside("logstash"))
+    elif not prefix and (foreign := PREFIX_OF_JSON.match(text)):
+        found = _frame(text[foreign.end() :], outer.inside("logstash"))
     else:
         found = iter([_other(text, outer)])
     for item in found:
         if module and isinstance(item, Record):
             item.fields.setdefault("module", module)
         yield item
-
-
-def _logstash_json(text: str) -> int:
-    """Where JSON starts behind the time and host that Logstash's plain codec, or a container runtime, puts first."""
-    prefix = re.match(r'\d{4}-\d\d-\d\dT\S++ \S++ (?:F )?(?=\[?\{")', text)
-    return prefix.end() if prefix else 0
 
 
 def _text_record(text: str, outer: _Outer) -> Iterator[Found]:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from consumer.errors import UserError
 from consumer.files.logs import Fault
+from consumer.files.output import deliver, format_for
 from consumer.files.reading import open_files
 from consumer.render.escaping import printable
 from consumer.render.formats import FORMATS, render
@@ -14,8 +14,6 @@ from consumer.settings.audit import AuditSettings
 from consumer.settings.lineage import LineageSettings
 from consumer.settings.loading import with_settings
 from lineage_core.analysis import Analysis
-
-_FORMAT_OF_SUFFIX = {".json": "json", ".mmd": "mermaid", ".html": "html"}
 
 
 @click.command("analyze")
@@ -40,16 +38,8 @@ def command(settings: Settings, names: tuple[str, ...], database: str, format: s
             else:
                 analysis.apply([item])
     graph = analysis.to_dict()
-    format = format or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", "text")
-    text = render(graph, format)
-    if output is None or str(output) == "-":
-        click.echo(text if format == "text" else text.encode(), nl=False)  # documents are UTF-8 in any locale
-    else:
-        try:
-            output.write_text(text, encoding="utf-8")
-        except OSError as error:
-            raise UserError(f"cannot write {output}: {error.strerror}") from None
-        click.echo(f"Wrote {output}", err=True)
+    format = format or format_for(output, "text")
+    deliver(render(graph, format), format, output)
     if graph["problems"]:
         if output or format == "mermaid":
             click.echo(f"Problems: {len(graph['problems']):,}. The text format lists them.", err=True)

@@ -1,0 +1,105 @@
+import gzip
+import json
+import os
+import pty
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+from click.testing import CliRunner
+
+from consumer.cli import cli
+from consumer.demo.java import free_port
+from consumer.demo.sample import LOG
+from tests.consumer.audit.formats import START, Entry, file_log
+
+INGEST = [sys.executable, "-m", "consumer", "ingest"]
+
+
+@pytest.fixture
+def variables(neo4j_server, driver):
+    return {
+        "LINEAGE_NEO4J_URI": neo4j_server.uri,
+        "LINEAGE_NEO4J_USER": neo4j_server.user,
+        "LINEAGE_NEO4J_PASSWORD": neo4j_server.password,
+    }
+
+
+def ingest(variables, *arguments):
+    return CliRunner().invoke(cli, ["ingest", *map(str, arguments)], env=variables, catch_exceptions=False)
+
+
+def stored(driver):
+    return sorted(tuple(row) for row in driver.execute_query("MATCH (a)-[:FEEDS]->(b) RETURN a.id, b.id").records)
+
+
+def analyzed(*paths):
+    graph = json.loads(CliRunner().invoke(cli, ["analyze", "--format", "json", *map(str, paths)]).stdout)
+    return sorted((edge["source"], edge["target"]) for edge in graph["table_edges"] + graph["column_edges"])
+
+
+def log_of(statements):
+    return "".join(file_log(Entry(sql, start=START + place * 1000)) + "\n" for place, sql in enumerate(statements))
+
+
+def test_rotated_files_give_the_graph_of_the_whole_log_and_a_repeat_changes_nothing(tmp_path, variables, driver):
+    lines = LOG.read_bytes().splitlines(keepends=True)
+    (tmp_path / "fe.audit.log.2.gz").write_bytes(gzip.compress(b"".join(lines[:15])))
+    (tmp_path / "fe.audit.log.1").write_bytes(b"".join(lines[15:30]))
+    (tmp_path / "fe.audit.log").write_bytes(b"".join(lines[30:]))
+    first = ingest(variables, tmp_path)
+    assert first.exit_code == 0, first.output
+    assert stored(driver) == analyzed(LOG) != []
+    again = ingest(variables, tmp_path)
+    assert again.stdout.startswith("Applied 0 statements from 3 files.\nAlready in the graph")
+    assert stored(driver) == analyzed(LOG)
+
+
+def test_a_long_dump_repairs_the_jobs_that_lacked_it(tmp_path, variables, driver):
+    (tmp_path / "audit.log").write_text(log_of(["INSERT INTO t449 SELECT * FROM t0"]))
+    tables = "".join(f"CREATE TABLE t{number} (a INT);\n" for number in range(450))
+    (tmp_path / "dump.sql").write_text(f"USE shop;\n{tables}INSERT INTO;\n")
+    ingest(variables, tmp_path / "audit.log")
+    result = ingest(variables, tmp_path / "dump.sql")
+    assert ("default_catalog.shop.t0.a", "default_catalog.shop.t449.a") in stored(driver)
+    assert "dump.sql: syntax_error: line 452," in result.stderr
+    assert (result.exit_code, result.stdout) == (1, "Applied 450 statements from 1 file.\nUnreadable: 1\n")
+
+
+def test_two_writers_at_once_lose_nothing(tmp_path, variables, driver):
+    for name in "ab":
+        statements = [f"INSERT INTO t{number % 7} (x) SELECT x FROM {name}{number}" for number in range(450)]
+        (tmp_path / f"{name}.log").write_text(log_of(statements))
+    writers = [subprocess.Popen([*INGEST, path], env=os.environ | variables) for path in tmp_path.iterdir()]
+    assert [writer.wait(300) for writer in writers] == [0, 0]
+    assert stored(driver) == analyzed(tmp_path)
+
+
+def test_a_terminal_gets_a_progress_bar(variables):
+    ours, theirs = pty.openpty()
+    shown = b""
+    with subprocess.Popen([*INGEST, LOG], env=os.environ | variables | {"TERM": "xterm"}, stderr=theirs):
+        os.close(theirs)
+        with suppress(OSError):
+            while part := os.read(ours, 4096):
+                shown += part
+    os.close(ours)
+    assert b"100%" in shown
+
+
+def test_no_credential_is_stored(tmp_path, variables, driver):
+    source = 'FILES("path" = "s3://id:Hunter2@b/x", "aws.s3.secret_key" = "Hunter2")'
+    (tmp_path / "a.log").write_text(log_of([f"INSERT INTO t SELECT * FROM {source}"]))
+    ingest(variables, "--keep-literals", tmp_path)
+    everything = repr(driver.execute_query("MATCH (n) RETURN properties(n)").records)
+    assert "aws.s3.secret_key" in everything
+    assert "Hunter2" not in everything
+
+
+def test_a_server_that_is_away_is_one_line():
+    result = ingest({"LINEAGE_NEO4J_URI": f"bolt://127.0.0.1:{free_port()}", "LINEAGE_NEO4J_PASSWORD": "Hunter2"}, LOG)
+    assert result.exit_code == 2
+    [line] = result.output.splitlines()
+    assert line.startswith("Error: cannot reach Neo4j")
+    assert "Hunter2" not in line
