@@ -91,11 +91,16 @@ def _closing_quote(text: str, opening: re.Match[str]) -> int:
         extra = len(quote[1]) - depth
         if extra < 0:  # the JSON string around the secret has ended
             return quote.start()
-        # JSON leaves a single quote alone, so its depth is unknown and what follows it has to decide.
-        is_unescaped = extra % (2 * (depth + 1)) == 0
-        is_sure = extra == 0 or mark == '"'
-        if is_unescaped and is_sure and text.startswith(opening[0], position):  # a doubled quote
+        if extra % (2 * (depth + 1)):  # escaped
+            continue
+        if extra and mark != '"':
+            # JSON leaves a single quote alone, so its depth is unknown and what follows the quotes has to decide.
+            while text.startswith(opening[0], position):
+                position += len(opening[0])
+            if _AFTER_VALUE.match(text, position):
+                return position - len(opening[0])
+        elif text.startswith(opening[0], position):  # doubled
             position += len(opening[0])
-        elif is_unescaped and (is_sure or _AFTER_VALUE.match(text, position)):
+        else:
             return position - len(opening[0])
     return len(text)

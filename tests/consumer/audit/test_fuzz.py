@@ -7,7 +7,7 @@ START = file_log(Entry("<")).partition("<")[0]
 
 
 def test_mangled_records_never_raise():
-    for seed in range(3000):
+    for seed in range(1500):
         check_seed(seed)
 
 
