@@ -58,7 +58,7 @@ def with_generated_columns(lineage: Lineage, schema: Schema | None) -> Lineage:
         return lineage
     columns = dict(lineage.columns)
     for column in generated:
-        origins: Origins = {}
+        origins: Origins = dict(lineage.columns.get(column.name, {}))  # what it looks up in other tables
         step = Derivation(Kind.TRANSFORMATION, column.generated or "")
         for name in column.inputs:
             for origin, inner in lineage.columns.get(name, {}).items():

@@ -69,7 +69,7 @@ class Graph:
                 read = reading.read(event, self._resolver)
                 repaired = reading.without_stray_quote(event)
                 if repaired is not None and read.statements and self._is_malformed(read.statements[-1]):
-                    statements = self._resolver.read(repaired)
+                    statements = self._resolver.read(repaired, succeeded=True)
                     if statements and not self._is_malformed(statements[-1]):
                         return reading.Reading(statements)
                 return read

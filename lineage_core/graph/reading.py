@@ -17,7 +17,7 @@ def read(event: Event, resolver: Resolver) -> Reading:
     if event.logged and not event.cut and _is_withheld(event.sql):
         message = "the record holds no SQL: see enable_audit_sql and enable_sql_desensitize_in_log in fe.conf"
         return Reading([], Problem(Code.SQL_WITHHELD, message))
-    statements = resolver.read(event.sql)
+    statements = resolver.read(event.sql, succeeded=event.logged)
     if event.cut:
         # Even if it parses, its last name may have lost letters and its last source may be gone.
         whole = [statement for statement in statements if statement.terminated]

@@ -111,8 +111,8 @@ class Writes:
             scratch.add(target.name.name)
         if scratch:
             folded = {name.lower() for name in scratch}
-            shape = tuple("?" if token.lower() in folded else token for token in shape)
-        signature = digest(*shape, *work.reads, str(replaces), write.handle or "")
+            shape = " ".join(["?" if token in folded else token for token in shape.split(" ")])
+        signature = digest(shape, *work.reads, str(replaces), write.handle or "")
         sql = redact(statement.text) if self._options.keep_literals else statement.masked
         return Job(
             job_id(signature, target),

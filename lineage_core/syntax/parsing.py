@@ -58,9 +58,13 @@ def parse(piece: Piece) -> Parsed | Problem:
         node, task = _statement(runtime.run("statement", tokens.types), source)
     except Malformed as error:
         line, column = piece.position(tokens.offset(error.token))
-        return Problem(Code.SYNTAX_ERROR, f"line {line}, column {column}: {error.reason or _found(tokens, error.token)}")
+        return Problem(
+            Code.SYNTAX_ERROR, f"line {line}, column {column}: {error.reason or _found(tokens, error.token)}"
+        )
     except (TooLarge, RecursionError) as error:
-        return Problem(Code.TOO_LARGE, f"line {_first_line(piece)}: {error if isinstance(error, TooLarge) else TOO_DEEP}")
+        return Problem(
+            Code.TOO_LARGE, f"line {_first_line(piece)}: {error if isinstance(error, TooLarge) else TOO_DEEP}"
+        )
     except Withheld:
         return Problem(Code.SQL_WITHHELD, f"line {_first_line(piece)}: a path or a name is masked in the log")
     tables = tuple(dict.fromkeys(source.tables))
@@ -147,7 +151,9 @@ def _found(tokens: Tokens, index: int) -> str:
         return "the statement ends too early"
     text = tokens.texts[index]
     what = _DESCRIPTIONS.get(tokens.types[index]) or (text.upper() if text.isprintable() else "control character")
-    rest = "; a quote or comment after it is never closed, so the rest could not be read" * (tokens.texts[-1] == UNCLOSED)
+    rest = "; a quote or comment after it is never closed, so the rest could not be read" * (
+        tokens.texts[-1] == UNCLOSED
+    )
     return f"unexpected {what}{rest}"
 
 

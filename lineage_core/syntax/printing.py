@@ -62,7 +62,9 @@ class Printer:
                     level = _PREDICATE
             combine(level)
             is_negated = level == _PREDICATE and self._source.types[index - 1] == Sql.NOT
-            pending.append((level, "…and" if operator == "and" and level == _PREDICATE else "not " * is_negated + operator))
+            pending.append(
+                (level, "…and" if operator == "and" and level == _PREDICATE else "not " * is_negated + operator)
+            )
             operands.append(self._operand(operand, is_list=operator == "in"))
         combine(0)
         return operands[0]

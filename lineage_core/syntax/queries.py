@@ -85,7 +85,9 @@ class Queries:
         return nodes.Query(nodes.Values(columns))
 
     def sources(self, context: Context | None, naming: Naming) -> nodes.From | None:
-        if context is None or (context.stop == context.start + 1 and self._source.texts[context.start].lower() == "dual"):
+        if context is None or (
+            context.stop == context.start + 1 and self._source.texts[context.start].lower() == "dual"
+        ):
             return None
         return self._from(context, naming)
 
@@ -118,7 +120,9 @@ class Queries:
         expressions = self.expressions
         node = nodes.Select(
             [self._item(item, naming) for item in select.items],
-            self.sources(select.sources, naming if any(item.star is not None for item in select.items) else Naming.NONE),
+            self.sources(
+                select.sources, naming if any(item.star is not None for item in select.items) else Naming.NONE
+            ),
             expressions.optional(select.where),
             self._pivot(select.pivot_) if select.pivot_ else None,
             self._keys(select.grouping, select.grouping.keys, select.grouping.sets) if select.grouping else None,

@@ -119,6 +119,8 @@ class Writes:
 
     def _assignments(self, contexts: list[Context]) -> list[statements.Assignment]:
         return [
-            statements.Assignment(self._source.name(one.column, 4)[-1].lower(), self._queries.expressions.shown(one.value))
+            statements.Assignment(
+                self._source.name(one.column, 4)[-1].lower(), self._queries.expressions.shown(one.value)
+            )
             for one in contexts
         ]

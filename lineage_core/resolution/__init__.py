@@ -1,0 +1,1 @@
+"""One statement, and the schemas known when it ran, to its lineage."""

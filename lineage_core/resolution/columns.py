@@ -1,0 +1,98 @@
+"""The columns of a relation, of which some stretches may be unknown."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from lineage_core.lineage import UNKNOWN, Derivation, Kind, Origin, Schema
+
+Origins = Mapping[Origin, Derivation]
+"""Shared between relations, so never changed."""
+
+_SOMEHOW = Derivation(Kind.TRANSFORMATION, "")
+
+
+class Field(NamedTuple):
+    name: str | None
+    origins: Origins
+
+
+class Gap(NamedTuple):
+    """One or more columns that cannot be listed, as from `*` over a table whose schema is missing."""
+
+    table: str | None
+    """A column found here is this table's column of that name."""
+    others: Origins = {}
+    """What else feeds each of them, such as the later branches of a UNION."""
+    excluded: frozenset[str] = frozenset()
+
+    def column(self, name: str) -> Origins:
+        if self.table is None:
+            return self.others
+        return {**self.others, Origin(self.table, name): Derivation(Kind.IDENTITY, name)}
+
+    @property
+    def origins(self) -> Origins:
+        return self.others if self.table is None else {**self.others, Origin(self.table, UNKNOWN): _SOMEHOW}
+
+
+Item = Field | Gap
+
+
+class Columns:
+    def __init__(self, items: Sequence[Item]) -> None:
+        self.items = items
+        self.gaps: list[Gap] = []
+        self.by_name: dict[str | None, list[Origins]] = {}
+        for item in items:
+            if isinstance(item, Gap):
+                self.gaps.append(item)
+            else:
+                self.by_name.setdefault(item.name, []).append(item.origins)
+
+
+@lru_cache(maxsize=128)
+def table_columns(table: str, schema: Schema | None) -> Columns:
+    if schema is None:
+        return Columns([Gap(table)])
+    return Columns([Field(c.name, {Origin(table, c.name): Derivation(Kind.IDENTITY, c.name)}) for c in schema])
+
+
+def merge(into: dict[Origin, Derivation], origins: Origins) -> None:
+    for origin, derivation in origins.items():
+        old = into.get(origin)
+        if old is None or derivation.kind > old.kind:
+            into[origin] = derivation
+
+
+def blurred(many: Iterable[Origins]) -> Origins:
+    """Data comes from these tables, but which column goes where is not known."""
+    return {Origin(table, UNKNOWN): _SOMEHOW for origins in many for table, _ in origins}
+
+
+def without(items: Sequence[Item], names: frozenset[str]) -> list[Item]:
+    return [
+        item._replace(excluded=item.excluded | names) if isinstance(item, Gap) else item
+        for item in items
+        if isinstance(item, Gap) or item.name not in names
+    ]
+
+
+def lined_up(items: Sequence[Item], layout: Sequence[Item]) -> list[Origins] | None:
+    """What each place of `layout` gets when the two are matched by position; None if their counts differ.
+
+    Columns before the first gap and after the last have certain places.
+    """
+    head = min(leading_fields(items), leading_fields(layout))
+    if head == len(items) == len(layout):
+        return [item.origins for item in items]
+    if any(leading_fields(one) == len(one) < len(other) for one, other in ((items, layout), (layout, items))):
+        return None
+    tail = min(leading_fields(items[head:][::-1]), leading_fields(layout[head:][::-1]))
+    origins = [item.origins for item in items]
+    middle = blurred(origins[head : len(items) - tail])
+    return origins[:head] + [middle] * (len(layout) - head - tail) + origins[len(items) - tail :]
+
+
+def leading_fields(items: Sequence[Item]) -> int:
+    return next((place for place, item in enumerate(items) if isinstance(item, Gap)), len(items))

@@ -1,0 +1,77 @@
+"""From each kind of statement to its effects."""
+
+from collections.abc import Sequence
+from typing import assert_never
+
+from lineage_core.resolution import effects, loads, schemas, writes
+from lineage_core.resolution.effects import Effect, Session
+from lineage_core.resolution.occasion import Occasion
+from lineage_core.resolution.statement import task_handle
+from lineage_core.syntax import statement_nodes as statements
+
+
+def effects_of(node: statements.Node, occasion: Occasion, dynamic_overwrite: bool | None) -> Sequence[Effect]:
+    match node:
+        case statements.Insert():
+            return [writes.insert(node, occasion, dynamic_overwrite)]
+        case statements.CreateFromQuery():
+            return [writes.create_from_query(node, occasion)]
+        case statements.RowChange():
+            return [writes.row_change(node, occasion)]
+        case statements.Export():
+            return [writes.export(node, occasion)]
+        case statements.Dictionary():
+            return [writes.dictionary(node, occasion)]
+        case statements.BrokerLoad():
+            return loads.broker_load(node, occasion)
+        case statements.RoutineLoad():
+            return [loads.routine_load(node, occasion)]
+        case statements.Pipe():
+            return [loads.pipe(node, occasion)]
+        case statements.CreateTable():
+            return [schemas.create_table(node, occasion)]
+        case statements.AlterTable():
+            return schemas.alter_table(node, occasion)
+        case statements.TableCommand():
+            return [_table_command(node, occasion)]
+        case statements.DatabaseCommand():
+            return [_database_command(node, occasion)]
+        case statements.DropDictionary(name):
+            return [effects.Drop(occasion.naming.dictionary(name))]
+        case statements.SetCatalog(catalog):
+            return [effects.Use(Session(catalog, ""))]
+        case statements.SetDynamicOverwrite(value):
+            return [effects.SetDynamicOverwrite(value)]
+        case statements.StopJob(kind, job):
+            return [effects.StopJob(task_handle(job[-1]) if kind == "task" else loads.job_handle(kind, job, occasion))]
+        case _:
+            assert_never(node)
+
+
+def _table_command(node: statements.TableCommand, occasion: Occasion) -> Effect:
+    table = occasion.table(node.table)
+    match node.verb:
+        case "drop":
+            return effects.Drop(table, node.if_exists, node.temporary)
+        case "truncate":
+            return effects.Truncate(table)
+        case "recover":
+            return effects.Recover(table)
+        case "refresh":
+            return effects.Refresh(table)
+
+
+def _database_command(node: statements.DatabaseCommand, occasion: Occasion) -> Effect:
+    session, parts = occasion.session, node.database
+    catalog, database = occasion.naming.database(parts, session)
+    match node.verb:
+        case "use":
+            return effects.Use(Session(parts[0] if len(parts) == 2 else session.catalog, parts[-1]))
+        case "drop":
+            return effects.DropDatabase(catalog, database)
+        case "recover":
+            return effects.RecoverDatabase(catalog, database)
+        case "rename":
+            return effects.RenameDatabase(
+                catalog, database, occasion.naming.database((*parts[:-1], node.to), session)[1]
+            )

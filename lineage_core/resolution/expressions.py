@@ -1,0 +1,221 @@
+"""The origins of an expression's value."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from enum import Enum, auto
+
+from lineage_core.lineage import ROWS, UNKNOWN, Derivation, Kind, Origin
+from lineage_core.problems import Code
+from lineage_core.resolution import functions
+from lineage_core.resolution.columns import Origins, blurred
+from lineage_core.resolution.findings import Findings, Result
+from lineage_core.resolution.occasion import Occasion
+from lineage_core.resolution.scope import Match, Scope
+from lineage_core.syntax import nodes
+
+Subqueries = Callable[[nodes.Query, Scope], Result]
+_Found = dict[Origin, Derivation]
+
+
+class Aliases(Enum):
+    """How a select alias stands against a source column of the same name."""
+
+    HIDDEN = auto()
+    SECOND = auto()
+    """In the select list, where with a schema missing nothing can tell the two apart."""
+    SECOND_BUT_LIKELY = auto()
+    """In GROUP BY, HAVING and QUALIFY, where a source column would also have to be named elsewhere."""
+    FIRST = auto()
+
+
+class Evaluator:
+    """For the expressions of one SELECT."""
+
+    def __init__(self, occasion: Occasion, scope: Scope, findings: Findings, subqueries: Subqueries) -> None:
+        self.scope = scope
+        self.aliases = Aliases.HIDDEN
+        self.outputs: Mapping[str | None, Sequence[Origins]] = {}
+        """For ORDER BY."""
+        self.aggregates = 0
+        """How many have been met."""
+        self.mentioned: set[str] = set()
+        self._occasion = occasion
+        self._findings = findings
+        self._subqueries = subqueries
+        self._items: dict[str, list[nodes.Output]] = {}
+        self._values: dict[int, tuple[Origins, bool]] = {}
+        self._defining: set[str | None] = set()
+        self._parameters: frozenset[str] = frozenset()
+        self._in_aggregate = False
+
+    def declare(self, items: Iterable[nodes.Output | nodes.Star]) -> None:
+        for item in items:
+            if isinstance(item, nodes.Output) and item.aliased and item.name:
+                self._items.setdefault(item.name, []).append(item)
+
+    def output(self, item: nodes.Output) -> Origins:
+        """Evaluated once, however many other items use its alias."""
+        if id(item) not in self._values:
+            outside = (self.aliases, self._parameters, self._in_aggregate, self.aggregates)
+            self.aliases, self._parameters, self._in_aggregate, self.aggregates = Aliases.SECOND, frozenset(), False, 0
+            self._defining.add(item.name)
+            self._values[id(item)] = self.value(item.value, item.text), self.aggregates > 0
+            self._defining.discard(item.name)
+            self.aliases, self._parameters, self._in_aggregate, self.aggregates = outside
+        origins, aggregates = self._values[id(item)]
+        self.aggregates += aggregates
+        return origins
+
+    def value(self, expression: nodes.Expression, text: str = "", kind: Kind = Kind.IDENTITY) -> Origins:
+        found: _Found = {}
+        self._collect(expression, kind, text, found)
+        return found
+
+    def influence(self, expressions: Iterable[nodes.Expression | None], kind: str) -> None:
+        for expression in expressions:
+            if expression is not None:
+                self._findings.influence(self.value(expression), kind)
+
+    def certain(self, match: Match) -> Origins:
+        """What can be said of the name. One that fits nothing, or too much, is reported."""
+        name, known, gaps, _ = match
+        if len(known) == 1 and not gaps:
+            return known[0]
+        if len(gaps) == 1 and not known:
+            if gaps[0].table is not None:
+                self._occasion.proven.add(Origin(gaps[0].table, name))
+            return gaps[0].column(name)
+        if known and not gaps:
+            self._findings.report(Code.AMBIGUOUS_COLUMN, f"more than one source has a column `{name}`")
+        if known or gaps:
+            return blurred([*known, *(gap.origins for gap in gaps)])
+        rows = self.scope.joined.rows
+        if functions.is_hidden_column(name):
+            return {Origin(table, ROWS): Derivation(Kind.IDENTITY, name) for table in rows}
+        self._findings.report(Code.UNKNOWN_COLUMN, f"no source has a column `{name}`")
+        return {Origin(table, UNKNOWN): Derivation(Kind.IDENTITY, name) for table in rows}
+
+    def _collect(self, expression: nodes.Expression, kind: Kind, text: str, found: _Found) -> None:
+        """`kind` is that of the steps from this expression up to the output, whose `text` is given."""
+        if isinstance(expression, nodes.Column):
+            self._column(expression.parts, kind, text, found)
+        elif isinstance(expression, nodes.Computed):
+            self._collect_all(expression.operands, kind, text, found)
+        elif isinstance(expression, nodes.Call):
+            self._call(expression, kind, text, found)
+        elif isinstance(expression, nodes.Choice):
+            self._collect_all(expression.conditions, Kind.CONDITIONAL, text, found)
+            self._collect_all(expression.results, kind, text, found)
+        elif isinstance(expression, nodes.Subquery):
+            self._subquery(expression, kind, text, found)
+        elif isinstance(expression, nodes.Lambda):
+            # A parameter stands for an array that is an argument of the same call, and so feeds it already.
+            outside = self._parameters
+            self._parameters = outside | expression.parameters
+            self._collect(expression.body, kind, text, found)
+            self._parameters = outside
+        else:
+            self._lookup(expression, kind, text, found)
+
+    def _collect_all(self, operands: Iterable[nodes.Expression], kind: Kind, text: str, found: _Found) -> None:
+        kind = _computed(kind)
+        for operand in operands:
+            self._collect(operand, kind, text, found)
+
+    def _add(self, origins: Origins, kind: Kind, text: str, found: _Found) -> None:
+        self._occasion.spend(len(origins) + 1)
+        step = Derivation(kind, text)
+        for origin, derivation in origins.items():
+            inner = derivation.kind
+            if kind is not Kind.IDENTITY and inner is not Kind.CONDITIONAL and not Kind.CONDITIONAL < kind < inner:
+                derivation = step
+            old = found.get(origin)
+            if old is None or derivation.kind > old.kind:
+                found[origin] = derivation
+
+    def _column(self, parts: nodes.Name, kind: Kind, text: str, found: _Found) -> None:
+        first = parts[0].lower()
+        if first in self._parameters:
+            return
+        if self.aliases is Aliases.FIRST and len(parts) == 1 and not self._in_aggregate and first in self.outputs:
+            for origins in self.outputs[first]:
+                self._add(origins, kind, text, found)
+            return
+        match = self.scope.match(parts, self._occasion.proven)
+        self.mentioned.add(match.name)
+        is_unqualified = match.name == first and (len(parts) == 1 or match.is_field)
+        aliased = self._select_alias(match) if is_unqualified and first in self._items else None
+        origins = self.certain(match) if aliased is None else aliased
+        self._add(origins, _computed(kind) if match.is_field else kind, text, found)
+
+    def _select_alias(self, match: Match) -> Origins | None:
+        """Resolve a name that no FROM item is known to have as another item of the select list.
+
+        In `SELECT a + 1 AS x, x * 2 AS y FROM t`, y comes from t.a, unless t has a column x.
+        """
+        if match.known or self.aliases is Aliases.HIDDEN or match.name in self._defining:
+            return None
+        items = self._items[match.name]
+        before = self.aggregates
+        values = [self.output(item) for item in items]
+        is_aggregate, self.aggregates = self.aggregates > before, before
+        if match.gaps:
+            # The alias's own definition, as in `sum(x) AS x`, may have shown that the column exists.
+            is_proven = any((gap.table, match.name) in self._occasion.proven for gap in match.gaps)
+            if is_proven or (is_aggregate and self._in_aggregate):
+                return None
+            if self.aliases is Aliases.SECOND:
+                return blurred([*values, *(gap.origins for gap in match.gaps)])
+        self.aggregates += is_aggregate
+        return self.certain(Match(match.name, values))
+
+    def _call(self, call: nodes.Call, kind: Kind, text: str, found: _Found) -> None:
+        is_aggregate = functions.is_aggregate(call.function)
+        if not is_aggregate and call.window is None and call.where is None and not call.order:
+            self._collect_all(call.arguments, kind, text, found)
+            return
+        kind = kind.then(Kind.AGGREGATION if is_aggregate else Kind.TRANSFORMATION)
+        outside = self._in_aggregate
+        if is_aggregate and call.window is None:
+            self._in_aggregate = True
+            self.aggregates += 1
+        arguments: _Found = {}
+        self._collect_all(call.arguments, kind, text, arguments)
+        self.influence(call.order, "sort")
+        self.influence([call.where], "filter")
+        self._in_aggregate = outside
+        keys = self.value(nodes.Computed(call.window or ()))
+        self._findings.influence(keys, "window")
+        if not arguments and (call.function in functions.COUNTING or call.function in functions.RANKING):
+            tables = {origin.table for origin in keys} if call.function in functions.RANKING else None
+            arguments = {Origin(table, ROWS): Derivation(kind, text) for table in tables or self.scope.joined.rows}
+        self._add(arguments, Kind.IDENTITY, text, found)
+
+    def _subquery(self, subquery: nodes.Subquery, kind: Kind, text: str, found: _Found) -> None:
+        result = self._subqueries(subquery.query, self.scope)
+        self._findings.add(result.findings)
+        if subquery.exists:
+            self._add({Origin(table, ROWS): Derivation(kind, text) for table in result.rows}, kind, text, found)
+            return
+        for item in result.items:
+            self._add(item.origins, kind, text, found)
+
+    def _lookup(self, lookup: nodes.Lookup, kind: Kind, text: str, found: _Found) -> None:
+        occasion = self._occasion
+        table = occasion.naming.dictionary(lookup.source[-1]) if lookup.in_dictionary else occasion.table(lookup.source)
+        self._findings.read(table)
+        self._collect_all(lookup.keys, kind, text, found)
+        schema = occasion.schema(table, self._findings) or ()
+        keys = [column.name for column in schema if column.key]
+        self._findings.influence([Origin(table.id, key) for key in keys], "join")
+        if lookup.column is None or len(keys) > len(lookup.keys):
+            columns = [column.name for column in schema if lookup.in_dictionary or column.auto_increment]
+        else:
+            columns = [lookup.column] if not schema or any(column.name == lookup.column for column in schema) else []
+        if schema and not columns:
+            self._findings.report(Code.UNKNOWN_COLUMN, f"the column looked up in {table.id} is not known")
+        step = Derivation(Kind.TRANSFORMATION, text)
+        self._add({Origin(table.id, column): step for column in columns or [UNKNOWN]}, kind, text, found)
+
+
+def _computed(kind: Kind) -> Kind:
+    return Kind.TRANSFORMATION if kind is Kind.IDENTITY else kind

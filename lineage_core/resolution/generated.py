@@ -1,0 +1,50 @@
+"""Generated columns. The graph feeds each from what feeds its inputs."""
+
+from collections.abc import Iterator
+
+from lineage_core.lineage import ColumnSpec, Schema
+from lineage_core.names import TableName
+from lineage_core.resolution.columns import Columns, Field, Origins
+from lineage_core.resolution.findings import Findings
+from lineage_core.resolution.occasion import Occasion
+from lineage_core.resolution.queries import Queries
+from lineage_core.resolution.scope import Joined, Scope, Source
+from lineage_core.syntax import nodes
+from lineage_core.syntax.parsing import parse_expression
+
+
+def with_expression(column: ColumnSpec, expression: nodes.Shown | None) -> ColumnSpec:
+    if expression is None:
+        return column
+    return column._replace(generated=expression.text, inputs=tuple(dict.fromkeys(_inputs(expression.value))))
+
+
+def looked_up(target: TableName, schema: Schema | None, occasion: Occasion, findings: Findings) -> dict[str, Origins]:
+    """What the target's generated columns fetch from other tables with `dict_mapping` whenever a row is written."""
+    placed = {}
+    for column in schema or ():
+        text = column.generated or ""
+        expression = parse_expression(text) if "dict_mapping" in text.lower() else None
+        if expression is None:
+            continue
+        # An unqualified name meant the database in use when the table was made, which is nearly always its own.
+        session, occasion.session = occasion.session, occasion.session._replace(database=target.database)
+        relations = Queries(occasion).relations({})
+        inputs = Columns([Field(name, {}) for name in column.inputs])
+        placed[column.name] = relations.evaluator(Scope(Joined([Source(("",), inputs, ())]))).value(*expression)
+        occasion.session = session
+        findings.add(relations.findings)
+    return placed
+
+
+def _inputs(expression: nodes.Expression) -> Iterator[str]:
+    match expression:
+        case nodes.Column(parts):
+            yield parts[0].lower()
+        case nodes.Lambda(parameters, body):
+            yield from (name for name in _inputs(body) if name not in parameters)
+        case nodes.Choice(conditions, results):
+            yield from _inputs(nodes.Computed([*conditions, *results]))
+        case nodes.Computed(operands) | nodes.Call(_, operands) | nodes.Lookup(_, _, operands):
+            for operand in operands:
+                yield from _inputs(operand)

@@ -1,0 +1,203 @@
+"""The columns of a query: SELECT, WITH and set operations."""
+
+from collections.abc import Sequence
+
+from lineage_core.lineage import Kind
+from lineage_core.problems import Code
+from lineage_core.resolution.columns import (
+    Columns,
+    Field,
+    Gap,
+    Item,
+    Origins,
+    blurred,
+    leading_fields,
+    lined_up,
+    merge,
+    without,
+)
+from lineage_core.resolution.expressions import Aliases, Evaluator
+from lineage_core.resolution.findings import Findings, Result
+from lineage_core.resolution.occasion import Occasion
+from lineage_core.resolution.relations import Ctes, Relations, renamed
+from lineage_core.resolution.scope import Joined, Scope, Source
+from lineage_core.syntax import nodes
+
+
+class Queries:
+    def __init__(self, occasion: Occasion) -> None:
+        self._occasion = occasion
+
+    def query(self, node: nodes.Query, ctes: Ctes, outer: Scope | None, order: Sequence[nodes.Keys] = ()) -> Result:
+        """`order` is that of any parentheses around it."""
+        ctes = self.with_ctes(node.prelude, ctes, outer)
+        order = [node.order, *order] if node.order else order
+        if node.rest:
+            result = self._combined(self._term(node.first, ctes, outer), node.rest, ctes, outer)
+            self._sort_outputs(result, order, ctes)
+        else:
+            result = self._term(node.first, ctes, outer, order)
+        return _emptied(result) if node.empty else result
+
+    def with_ctes(self, prelude: nodes.With | None, ctes: Ctes, outer: Scope | None) -> Ctes:
+        if prelude is None:
+            return ctes
+        ctes = dict(ctes)
+        for cte in prelude.ctes:
+            if prelude.recursive and cte.query.rest:
+                result = self._recursive(cte, ctes, outer)
+            else:
+                result = _named(self.query(cte.query, ctes, outer), cte.columns)
+            ctes[self._occasion.naming.cte(cte.name)] = result
+        return ctes
+
+    def relations(self, ctes: Ctes, outer: Scope | None = None) -> Relations:
+        return Relations(self._occasion, self.query, ctes, outer)
+
+    def _recursive(self, cte: nodes.Cte, ctes: Ctes, outer: Scope | None) -> Result:
+        """The later branches see the CTE itself, and are gone through again until nothing new reaches a column."""
+        node = cte.query
+        visible = dict(self.with_ctes(node.prelude, ctes, outer))
+        result = first = _named(self._term(node.first, visible, outer), cte.columns)
+        while True:
+            visible[self._occasion.naming.cte(cte.name)] = known = result
+            result = self._combined(first, node.rest, visible, outer)
+            if _kinds(result) == _kinds(known) and result.rows == known.rows:
+                self._sort_outputs(result, [node.order] if node.order else [], visible)
+                return _emptied(result) if node.empty else result
+
+    def _term(self, term: nodes.Term, ctes: Ctes, outer: Scope | None, order: Sequence[nodes.Keys] = ()) -> Result:
+        if isinstance(term, nodes.Select):
+            return self._select(term, ctes, outer, order)
+        if isinstance(term, nodes.Query):
+            return self.query(term, ctes, outer, order)
+        relations = self.relations(ctes, outer)
+        evaluator = relations.evaluator(Scope(Joined(), outer))
+        items = [Field(f"column_{place}", evaluator.value(*column)) for place, column in enumerate(term.columns)]
+        return Result(items, frozenset(), relations.findings)
+
+    def _select(self, node: nodes.Select, ctes: Ctes, outer: Scope | None, order: Sequence[nodes.Keys]) -> Result:
+        relations = self.relations(ctes, outer)
+        findings = relations.findings
+        joined = relations.joined(node.source)
+        if node.pivot is not None:
+            joined = relations.pivoted(joined, node.pivot)
+        # WHERE goes first: it cannot see aliases, so the names in it are surely columns.
+        evaluator = relations.evaluator(Scope(joined, outer, correlated=True))
+        evaluator.influence([node.where], "filter")
+        evaluator.scope = Scope(joined, outer)
+        evaluator.declare(node.items)
+
+        items: list[Item] = []
+        plain: list[Item] = []
+        for item in node.items:
+            before = evaluator.aggregates
+            if isinstance(item, nodes.Star):
+                found = _starred(item, joined, findings)
+                self._occasion.check_width(len(items) + len(found))
+            else:
+                found = [Field(item.name, evaluator.output(item))]
+            items += found
+            plain += found if evaluator.aggregates == before else ()
+        self._occasion.check_width(len(items))
+
+        evaluator.aliases = Aliases.SECOND_BUT_LIKELY
+        if node.group is not None:
+            _influence(node.group, "group_by", plain if node.group.everything else items, evaluator, findings)
+        evaluator.influence([node.having, node.qualify], "filter")
+        if order:
+            evaluator.aliases, evaluator.outputs = Aliases.FIRST, Columns(items).by_name
+        for keys in order:
+            _influence(keys, "sort", items, evaluator, findings)
+
+        result = Result(items, joined.rows, findings)
+        if joined.empty or node.never:
+            has_one_row = evaluator.aggregates > 0 and node.group is None
+            return _emptied(result)._replace(empty=not has_one_row)
+        return result
+
+    def _combined(self, first: Result, rest: Sequence[nodes.Branch], ctes: Ctes, outer: Scope | None) -> Result:
+        """INTERSECT binds tighter than UNION and EXCEPT."""
+        groups = [("union", [first])]
+        for operator, term in rest:
+            if operator != "intersect":
+                groups.append((operator, []))
+            groups[-1][1].append(self._term(term, ctes, outer))
+        findings, rows, empty = Findings(), set[str](), True
+        columns = [{} if isinstance(item, Gap) else dict(item.origins) for item in first.items]
+        for operator_before, results in groups:
+            if any(result.empty for result in results) or (empty and operator_before == "except"):
+                for result in results:
+                    findings.add(result.findings.without_flow())
+                if results[0] is first:
+                    first = _emptied(first)
+                    columns = [{} for _ in columns]
+                continue
+            empty = False
+            for result in results:
+                findings.add(result.findings)
+                if operator_before == "except":
+                    findings.influence([origin for item in result.items for origin in item.origins], "filter")
+                    continue
+                rows |= result.rows
+                if result is not first:
+                    for column, origins in zip(columns, self._placed(result, first, findings), strict=True):
+                        merge(column, origins)
+        items = [
+            item._replace(others={**item.others, **column}) if isinstance(item, Gap) else Field(item.name, column)
+            for item, column in zip(first.items, columns, strict=True)
+        ]
+        return Result(items, frozenset(rows), findings, empty)
+
+    def _placed(self, branch: Result, first: Result, findings: Findings) -> list[Origins]:
+        placed = lined_up(branch.items, first.items)
+        if placed is None:
+            message = f"the branches of a set operation have {len(first.items)} and {len(branch.items)} columns"
+            findings.report(Code.COLUMN_COUNT_MISMATCH, message)
+            placed = [blurred(item.origins for item in branch.items)] * len(first.items)
+        self._occasion.spend(sum(map(len, placed)))
+        return placed
+
+    def _sort_outputs(self, result: Result, order: Sequence[nodes.Keys], ctes: Ctes) -> None:
+        """After a set operation only the outputs can be named."""
+        for keys in order:
+            relations = self.relations(ctes)
+            joined = Joined([Source(("",), Columns(result.items), result.items)], rows=result.rows)
+            _influence(keys, "sort", result.items, relations.evaluator(Scope(joined)), relations.findings)
+            result.findings.add(relations.findings)
+
+
+def _starred(star: nodes.Star, joined: Joined, findings: Findings) -> Sequence[Item]:
+    items = joined.starred
+    if star.qualifier:
+        sources = joined.named(star.qualifier, any_case=False) or joined.named(star.qualifier, any_case=True)
+        items = [item for source in sources for item in source.starred]
+        if not sources:
+            findings.report(Code.UNKNOWN_COLUMN, f"no source is called `{'.'.join(star.qualifier)}`")
+            return [Gap(None, blurred(item.origins for item in joined.starred))]
+    return without(items, star.excluded) if star.excluded else items
+
+
+def _influence(keys: nodes.Keys, kind: str, items: Sequence[Item], evaluator: Evaluator, findings: Findings) -> None:
+    evaluator.influence(keys.expressions, kind)
+    certain = leading_fields(items) if keys.ordinals else 0
+    for position in keys.ordinals:
+        if 1 <= position <= certain:
+            findings.influence(items[position - 1].origins, kind)
+        elif position < 1 or certain == len(items):
+            findings.report(Code.UNKNOWN_COLUMN, f"a key's position is not among the {len(items)} outputs")
+    for item in items if keys.everything else ():
+        findings.influence(item.origins, kind)
+
+
+def _named(result: Result, names: Sequence[str]) -> Result:
+    return result._replace(items=renamed(result.items, names, result.findings))
+
+
+def _emptied(result: Result) -> Result:
+    items = [Gap(None) if isinstance(item, Gap) else Field(item.name, {}) for item in result.items]
+    return Result(items, frozenset(), result.findings.without_flow(), empty=True)
+
+
+def _kinds(result: Result) -> list[set[tuple[object, Kind]]]:
+    return [{(origin, step.kind) for origin, step in item.origins.items()} for item in result.items]

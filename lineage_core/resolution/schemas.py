@@ -1,0 +1,113 @@
+"""What CREATE TABLE and ALTER TABLE make of a table's columns."""
+
+from collections.abc import Sequence
+
+from lineage_core.lineage import ColumnSpec, Schema
+from lineage_core.names import TableName
+from lineage_core.problems import Code, Problem
+from lineage_core.resolution.effects import AlterColumns, CreateTable, Effect, Rename, Swap
+from lineage_core.resolution.generated import with_expression
+from lineage_core.resolution.occasion import Occasion
+from lineage_core.syntax import statement_nodes as statements
+
+
+def create_table(node: statements.CreateTable, occasion: Occasion) -> CreateTable:
+    schema = occasion.schema(occasion.table(node.like)) if node.like else _schema(node.columns)
+    return CreateTable(occasion.table(node.table), schema, node.if_not_exists, node.temporary)
+
+
+def alter_table(node: statements.AlterTable, occasion: Occasion) -> list[Effect]:
+    table = occasion.table(node.table)
+    effects: list[Effect] = []
+    changes = [action for action in node.actions if not isinstance(action, statements.RenameTable)]
+    if changes:
+        alteration = _Alteration(table, occasion.schema(table), is_view=node.materialized)
+        for change in changes:
+            alteration.apply(change)
+        effects.append(alteration.effect())
+    for action in node.actions:
+        if isinstance(action, statements.RenameTable):
+            other = occasion.table((*node.table[:-1], action.to))
+            effects.append(Swap(table, other) if action.swap else Rename(table, other))
+    return effects
+
+
+class _Alteration:
+    def __init__(self, table: TableName, schema: Schema | None, *, is_view: bool) -> None:
+        self._table = table
+        self._is_view = is_view
+        self._columns = None if schema is None else list(schema)
+        self._dropped: list[str] = []
+        self._renamed: list[tuple[str, str]] = []
+        self._problems: list[Problem] = []
+
+    def effect(self) -> AlterColumns:
+        schema = tuple(self._columns) if self._columns else None
+        return AlterColumns(self._table, schema, tuple(self._dropped), tuple(self._renamed), tuple(self._problems))
+
+    def apply(self, action: statements.ColumnAction) -> None:
+        columns = self._columns
+        match action:
+            case statements.DropColumn(name):
+                self._dropped.append(name)
+                self._columns = columns and [column for column in columns if column.name != name]
+            case statements.RenameColumn(name, to):
+                self._renamed.append((name, to))
+                self._columns = columns and [_with_name_changed(column, name, to) for column in columns]
+                if columns and self._columns == columns and name != to:
+                    self._forget(f"has no column `{name}` to rename")
+            case statements.ReplaceColumns(definitions):
+                self._columns = list(_schema(definitions) or ())
+                staying = {column.name for column in self._columns}
+                self._dropped += [column.name for column in columns or () if column.name not in staying]
+            case statements.ReorderColumns(names) if columns:
+                by_name = {column.name: column for column in columns}
+                if sorted(names) == sorted(by_name):
+                    self._columns = [by_name[name] for name in names]
+            case statements.PlaceColumn() if columns:
+                self._place(action, columns)
+
+    def _place(self, action: statements.PlaceColumn, columns: list[ColumnSpec]) -> None:
+        new = _column(action.column)
+        if self._is_view and new.generated is not None:
+            message = f"what feeds `{new.name}`, added to the materialized view {self._table.id}, is not worked out"
+            self._problems.append(Problem(Code.UNKNOWN_COLUMN, message))
+            new = ColumnSpec(new.name)
+        names = [column.name for column in columns]
+        if new.name in names:
+            place = names.index(new.name)
+            old = columns.pop(place)
+            del names[place]
+            new = old if new.type is None and new.generated is None else new._replace(key=new.key or old.key)
+        elif not action.is_new:
+            return self._forget(f"has no column `{new.name}` to modify")
+        elif new.key:
+            place = max((place + 1 for place, column in enumerate(columns) if column.key), default=-1)
+        elif new.generated is None:
+            place = next((place for place, column in enumerate(columns) if column.generated), len(columns))
+        else:
+            place = len(columns)
+        if action.first or action.after is not None:
+            place = names.index(action.after) + 1 if action.after in names else 0 if action.first else -1
+        if place < 0:
+            return self._forget(f"does not show where `{new.name}` goes")
+        return columns.insert(place, new)
+
+    def _forget(self, reason: str) -> None:
+        """A schema in the wrong order would make wrong edges."""
+        self._problems.append(Problem(Code.UNKNOWN_SCHEMA, f"the known schema of {self._table.id} {reason}"))
+        self._columns = None
+
+
+def _with_name_changed(column: ColumnSpec, old: str, new: str) -> ColumnSpec:
+    inputs = tuple(new if name == old else name for name in column.inputs)
+    return column._replace(name=new if column.name == old else column.name, inputs=inputs)
+
+
+def _schema(definitions: Sequence[statements.ColumnDefinition]) -> Schema | None:
+    return tuple({definition.name: _column(definition) for definition in definitions}.values()) or None
+
+
+def _column(definition: statements.ColumnDefinition) -> ColumnSpec:
+    name, type_, key, auto_increment, generated = definition
+    return with_expression(ColumnSpec(name, type_, key, auto_increment), generated)

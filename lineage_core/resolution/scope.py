@@ -1,0 +1,107 @@
+"""Which column a name means, among the FROM items of a query and of those around it."""
+
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from lineage_core.lineage import Origin
+from lineage_core.resolution.columns import Columns, Gap, Item, Origins
+from lineage_core.syntax.nodes import Name
+
+
+class Source(NamedTuple):
+    qualifier: Name
+    """Its alias or name, after its catalog and database if it is a table."""
+    columns: Columns
+    starred: Sequence[Item]
+    """What `name.*` lists."""
+
+
+class Match(NamedTuple):
+    name: str
+    known: Sequence[Origins] = ()
+    gaps: Sequence[Gap] = ()
+    """Where else it could be."""
+    is_field: bool = False
+    """The name goes on, into a struct."""
+
+
+@dataclass(slots=True)
+class Joined:
+    """FROM items, as far as they have been joined."""
+
+    sources: list[Source] = field(default_factory=list)
+    starred: list[Item] = field(default_factory=list)
+    merged: dict[str, Origins] = field(default_factory=dict)
+    """The columns of USING."""
+    rows: frozenset[str] = frozenset()
+    empty: bool = False
+
+    def match(self, name: str, proven: Set[Origin]) -> Match:
+        if name in self.merged:
+            return Match(name, [self.merged[name]])
+        return _match(self.sources, name, proven)
+
+    def named(self, qualifier: Name, *, any_case: bool) -> list[Source]:
+        length = len(qualifier)
+        if not any_case:
+            return [source for source in self.sources if source.qualifier[-length:] == qualifier]
+        return [source for source in self.sources if _folded(source.qualifier[-length:]) == _folded(qualifier)]
+
+
+class Scope(NamedTuple):
+    joined: Joined
+    outer: "Scope | None" = None
+    correlated: bool = False
+    """Whether a name here could mean a column of the outer query. StarRocks allows that only in WHERE."""
+
+    def match(self, parts: Name, proven: Set[Origin]) -> Match:
+        if len(parts) == 1:
+            return self._bare(parts[0].lower(), proven)
+        struct = self._bare(parts[0].lower(), proven)._replace(is_field=True)
+        # The statement ran, so if an alias fits only in another case, the cluster must be ignoring case.
+        for any_case in (False,) if struct.known else (False, True):
+            lacking = None
+            for length in range(min(3, len(parts) - 1), 0, -1):
+                for level in self._levels():
+                    if sources := level.joined.named(parts[:length], any_case=any_case):
+                        lacking = _match(sources, parts[length].lower(), proven)
+                        if lacking.known or lacking.gaps:
+                            return lacking._replace(is_field=len(parts) > length + 1)
+            if lacking is not None and not struct.known:
+                return lacking
+        return struct
+
+    def _bare(self, name: str, proven: Set[Origin]) -> Match:
+        match = self.joined.match(name, proven)
+        if match.known or self.outer is None or (match.gaps and not self.correlated):
+            return match
+        outside = self.outer._bare(name, proven)
+        return Match(name, outside.known, [*match.gaps, *outside.gaps])
+
+    def _levels(self) -> Iterator["Scope"]:
+        level: Scope | None = self
+        while level is not None:
+            yield level
+            level = level.outer
+
+
+def _match(sources: Sequence[Source], name: str, proven: Set[Origin]) -> Match:
+    """A name that two FROM items had would have been an error, so one that surely has it is the only one."""
+    known: list[Origins] = []
+    gaps: list[Gap] = []
+    for source in sources:
+        columns = source.columns
+        if name in columns.by_name:
+            known += columns.by_name[name]
+        elif columns.gaps:
+            gaps += [gap for gap in columns.gaps if name not in gap.excluded]
+    if gaps and not known:
+        known = [gap.column(name) for gap in gaps if (gap.table, name) in proven]
+        if len(known) != 1:
+            return Match(name, (), gaps)
+    return Match(name, known)
+
+
+def _folded(name: Name) -> Name:
+    return tuple(part.lower() for part in name)

@@ -1,0 +1,130 @@
+"""INSERT, UPDATE, DELETE, exports, and whatever is created from a query."""
+
+from dataclasses import replace
+
+from lineage_core.lineage import UNKNOWN, ColumnSpec, Origin, Schema
+from lineage_core.names import TableName, location_name
+from lineage_core.problems import Code
+from lineage_core.resolution import targets
+from lineage_core.resolution.columns import Field, Origins, merge, table_columns
+from lineage_core.resolution.effects import Mode, Write
+from lineage_core.resolution.findings import Findings, Result
+from lineage_core.resolution.generated import looked_up
+from lineage_core.resolution.naming import completed
+from lineage_core.resolution.occasion import Occasion
+from lineage_core.resolution.queries import Queries
+from lineage_core.resolution.scope import Scope, Source
+from lineage_core.syntax import nodes
+from lineage_core.syntax import statement_nodes as statements
+
+_OWN_ROW = "`target`"
+"""Stands for the target of an UPDATE or DELETE where it is not read anew."""
+
+
+def insert(node: statements.Insert, occasion: Occasion, dynamic_overwrite: bool | None) -> Write:
+    target = occasion.table(node.target)
+    result = Queries(occasion).query(node.source, {}, None)
+    findings, partitions = result.findings, node.partitions
+    if findings.reads:
+        schema = occasion.schema(target, findings)
+        placed = targets.within(_inserted(node, result, target, schema, occasion), target, schema, findings)
+        placed |= looked_up(target, schema, occasion, findings) if any(placed.values()) else {}
+    else:
+        placed = {}
+        findings.problems = {problem for problem in findings.problems if problem.code is Code.UNKNOWN_SCHEMA}
+    mode = Mode.ADD
+    if node.overwrite and partitions is None and not dynamic_overwrite:
+        mode = Mode.OVERWRITE if dynamic_overwrite is None else Mode.REPLACE
+    write = targets.write("insert", target, mode, placed, result)
+    return replace(write, temporary_partition=True) if partitions and partitions.temporary else write
+
+
+def _inserted(
+    node: statements.Insert, result: Result, target: TableName, schema: Schema | None, occasion: Occasion
+) -> targets.Placed:
+    if node.by_name:
+        return targets.by_name(result.items)
+    if node.columns:
+        return targets.by_position(result.items, node.columns, target, result.findings)
+    if schema is None:
+        return targets.guessed(result.items)
+    constant = node.partitions.static_keys if node.partitions and not occasion.naming.is_built_in(target) else ()
+    names = [column.name for column in schema if column.generated is None and column.name not in constant]
+    return targets.by_position(result.items, names, target, result.findings)
+
+
+def export(node: statements.Export, occasion: Occasion) -> Write:
+    result = Queries(occasion).query(node.source, {}, None)
+    return targets.write("export", location_name(node.target.uris[0]), Mode.ADD, _by_own_names(result), result)
+
+
+def create_from_query(node: statements.CreateFromQuery, occasion: Occasion) -> Write:
+    target = occasion.table(node.table)
+    result = Queries(occasion).query(node.source, {}, None)
+    if node.columns:
+        placed, is_whole = targets.by_position(result.items, node.columns, target, result.findings), True
+    else:
+        placed = _by_own_names(result)
+        is_whole = UNKNOWN not in placed
+    schema = tuple(ColumnSpec(name, key=name in node.keys) for name in placed if name != UNKNOWN) if is_whole else None
+    write = targets.write(node.kind, target, Mode.REPLACE, placed, result)
+    lineage = write.lineage if is_whole else replace(write.lineage, passes_on=targets.passed_on(result.items))
+    return replace(write, lineage=lineage, schema=schema, if_not_exists=node.if_not_exists, temporary=node.temporary)
+
+
+def _by_own_names(result: Result) -> targets.Placed:
+    placed = targets.by_name(result.items)
+    for item in result.items:
+        if isinstance(item, Field) and item.name not in placed:
+            what = f"more than one output is called `{item.name}`" if item.name else "an output has no usable name"
+            result.findings.report(Code.AMBIGUOUS_COLUMN, what)
+    return placed
+
+
+def dictionary(node: statements.Dictionary, occasion: Occasion) -> Write:
+    source = nodes.From([nodes.Chain(nodes.Table(node.source), [])])
+    items = [nodes.Output(nodes.Column((name,)), name, name) for name in (*node.values, *node.keys)]
+    result = Queries(occasion).query(nodes.Query(nodes.Select(items, source)), {}, None)
+    for key in result.items[len(node.values) :]:
+        result.findings.influence(key.origins, "join")
+    placed = targets.by_name(result.items[: len(node.values)])
+    write = targets.write("dictionary", occasion.naming.dictionary(node.name), Mode.REPLACE, placed, result)
+    return replace(write, schema=tuple(ColumnSpec(name) for name in node.values))
+
+
+def row_change(node: statements.RowChange, occasion: Occasion) -> Write:
+    """The target is its own source only where one of its columns feeds a value, or where it is read again."""
+    target = occasion.table(node.target)
+    schema = occasion.schema(target)
+    queries = Queries(occasion)
+    relations = queries.relations(queries.with_ctes(node.prelude, {}, None))
+    findings = relations.findings
+    joined = relations.joined(node.sources)
+    catalog, database, name = completed(node.target, occasion.session)
+    own = table_columns(_OWN_ROW, schema)
+    joined.sources.insert(0, Source((catalog, database, node.alias or name), own, own.items))
+    joined.rows |= {_OWN_ROW}
+    occasion.proven.update(Origin(_OWN_ROW, assignment.column) for assignment in node.assignments)
+    evaluator = relations.evaluator(Scope(joined))
+    evaluator.influence([node.where], "filter")
+    placed = {column: _as_target(evaluator.value(*value), target, findings) for column, value in node.assignments}
+    findings.influences = {(origin, kind) for origin, kind in findings.influences if origin.table != _OWN_ROW}
+    if not findings.reads:
+        findings.problems.clear()
+    elif schema is None:
+        findings.missing.add(target)
+    placed = targets.within(placed, target, schema, findings)
+    if node.never or joined.empty:
+        placed, findings = {}, findings.without_flow()
+    result = Result([], joined.rows - {_OWN_ROW}, findings)
+    return targets.write("update" if node.assignments else "delete", target, Mode.ADD, placed, result)
+
+
+def _as_target(origins: Origins, target: TableName, findings: Findings) -> Origins:
+    """A name that could as well be another table's makes no self-loop."""
+    result = {origin: derivation for origin, derivation in origins.items() if origin.table != _OWN_ROW}
+    for (table, column), derivation in origins.items():
+        if table == _OWN_ROW and (column != UNKNOWN or not result):
+            findings.read(target)
+            merge(result, {Origin(target.id, column): derivation})
+    return result
