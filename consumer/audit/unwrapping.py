@@ -114,7 +114,7 @@ def _object(members: dict[str, object], is_partial: bool, outer: _Outer) -> Iter
         return
     layer = next((name for key, name in _ENVELOPE_BY_KEY.items() if key in members), "envelope")
     time = next((members[key] for key in _TIME_KEYS if key in members), None)
-    inner = outer.inside(layer, time, is_console=layer == "json-log")
+    inner = outer.inside(layer, time, is_console=layer == "json-log" or members.get("stream") in ("stdout", "stderr"))
     if isinstance(content, str):
         yield from _message(content, inner)
         return

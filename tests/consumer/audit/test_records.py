@@ -206,6 +206,7 @@ def test_what_cannot_be_decoded_names_the_cause(message, cause):
 def test_stray_lines_after_a_record_are_reported_unless_it_is_the_console():
     assert verdicts(file_log(Entry(INSERT)) + "\nhello") == [INSERT, "undecodable"]
     assert verdicts(console(Entry(INSERT)) + "\nhello") == [INSERT, "not_audit"]
+    assert verdicts(compact({"log": "hello\n", "stream": "stderr"})) == ["not_audit"]
 
 
 def test_a_time_just_before_its_predecessor_counts_as_after_it():
