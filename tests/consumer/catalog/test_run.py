@@ -6,7 +6,7 @@ import pytest
 
 from tests.consumer.catalog.asking import column_edges, problems
 from tests.consumer.service.records import create_topic, records, send
-from tests.consumer.sift.replicas import Process, eventually
+from tests.consumer.service.running import Replica
 
 JOB = "INSERT INTO t SELECT * FROM s"
 
@@ -15,13 +15,7 @@ JOB = "INSERT INTO t SELECT * FROM s"
 def run(frontend, kafka, topic, environment):
     create_topic(kafka.brokers, topic)
     with ExitStack() as stack:
-
-        def run(*arguments):
-            started = Process(environment | frontend.environment(), "run", *arguments)
-            stack.callback(started.kill)
-            return started
-
-        yield run
+        yield lambda *arguments: stack.enter_context(Replica(environment | frontend.environment(), *arguments))
 
 
 def declare_tables(frontend):
@@ -38,10 +32,10 @@ def test_until_caught_up_waits_for_the_first_sync(frontend, kafka, topic, driver
 
 def test_a_job_on_tables_unknown_to_the_last_sync_is_repaired_by_look_ups(frontend, kafka, topic, driver, run):
     service = run()
-    eventually(lambda: service.metric("catalog_last_sync_timestamp_seconds"))
+    service.wait_for(lambda: service.metric("catalog_last_sync_timestamp_seconds"))
     declare_tables(frontend)
     send(kafka.brokers, topic, records(JOB))
-    eventually(lambda: service.metric("catalog_changes_total") == 2)
+    service.wait_for(lambda: service.metric("catalog_changes_total") == 2)
     assert (column_edges(driver), problems(driver)) == ({"s.a -> t.x", "s.b -> t.y"}, [])
     assert len(frontend.asked("SHOW DATABASES")) == 1
 
@@ -51,9 +45,9 @@ def test_a_starrocks_that_never_answers_holds_up_neither_the_log_nor_the_stop(fr
     service = run("--starrocks-timeout-seconds", "3600")
     for count, sql in enumerate([JOB, "INSERT INTO u SELECT * FROM t"], 1):
         send(kafka.brokers, topic, records(sql))
-        eventually(lambda count=count: service.metric("records_total", outcome="applied") == count)
+        service.wait_for(lambda count=count: service.metric("records_total", outcome="applied") == count)
     assert service.get("/readyz")[0] == 200
-    assert service.terminate() == 0
+    service.stop()
 
 
 def test_jobs_met_while_starrocks_was_down_are_repaired_when_it_is_back(frontend, kafka, topic, driver, run):
@@ -61,7 +55,7 @@ def test_jobs_met_while_starrocks_was_down_are_repaired_when_it_is_back(frontend
     frontend.stop()
     send(kafka.brokers, topic, records(JOB))
     service = run()
-    eventually(lambda: problems(driver) == ["unknown_schema"] and service.metric("catalog_errors_total"))
+    service.wait_for(lambda: problems(driver) == ["unknown_schema"] and service.metric("catalog_errors_total"))
     frontend.start()
-    eventually(lambda: problems(driver) == [])
+    service.wait_for(lambda: problems(driver) == [])
     assert column_edges(driver) == {"s.a -> t.x", "s.b -> t.y"}

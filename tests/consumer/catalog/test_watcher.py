@@ -7,6 +7,7 @@ from consumer.catalog.watcher import CatalogWatcher
 from consumer.catalog.wishlist import Wish, Wishlist
 from consumer.settings import Settings
 from lineage_core.names import dictionary_name, location_name, table_name
+from tests.consumer.service.running import wait_for
 
 
 @contextmanager
@@ -19,14 +20,6 @@ def watching(settings):
         watcher.stop()
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return result
-
-
 def drained(watcher):
     """The names of all that comes until it rests."""
     names = []
@@ -35,7 +28,7 @@ def drained(watcher):
         names.extend(snapshot.name for fetched in watcher.take() for snapshot in fetched.snapshots)
         return not watcher.is_busy
 
-    eventually(rests)
+    wait_for(rests)
     return names
 
 
@@ -69,7 +62,7 @@ def test_it_reads_everything_again_periodically(frontend):
     with watching(frontend.settings(starrocks_sync_seconds=0.2)) as watcher:
         assert drained(watcher) == []
         frontend.table("db.t", "a")
-        assert eventually(watcher.take)[0].snapshots[0].name == "t"
+        assert wait_for(watcher.take)[0].snapshots[0].name == "t"
 
 
 def test_a_table_is_looked_up_once_whether_found_or_not(frontend):
@@ -100,7 +93,7 @@ def test_a_sync_that_hangs_holds_up_no_look_up(frontend):
     frontend.hangs = "SHOW DATABASES"
     with watching(frontend.settings(starrocks_timeout_seconds=600)) as watcher:
         watcher.want([table("t")])
-        assert eventually(watcher.take)[0].snapshots[0].name == "t"
+        assert wait_for(watcher.take)[0].snapshots[0].name == "t"
 
 
 def test_a_look_up_that_hangs_is_given_up_for_the_next(frontend):
@@ -125,8 +118,8 @@ def test_while_starrocks_is_down_nothing_waits_and_afterwards_all_arrives(fronte
 
         frontend.start()
         arrived = []
-        eventually(lambda: arrived.extend(drained(watcher)) or arrived == ["t", "t"])
-        eventually(lambda: metric("last_sync_timestamp_seconds") > synced)
+        wait_for(lambda: arrived.extend(drained(watcher)) or arrived == ["t", "t"])
+        wait_for(lambda: metric("last_sync_timestamp_seconds") > synced)
 
 
 def test_a_miss_is_forgotten_in_time():

@@ -1,33 +1,47 @@
 import os
+from contextlib import ExitStack
 
 import pytest
+from confluent_kafka import ConsumerGroupTopicPartitions
+from confluent_kafka.admin import AdminClient
 
-from tests.consumer.sift.replicas import Group, Process
+from tests.consumer.service.running import BRISK, Replica
+
+
+class Group:
+    """`sift`'s consumer group, as lag tools see it."""
+
+    def __init__(self, brokers, name):
+        self._name = name
+        self.admin = AdminClient({"bootstrap.servers": brokers, "log_level": 0})
+
+    def committed(self):
+        found = self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(self._name)])[self._name].result()
+        return sum(max(at.offset, 0) for at in found.topic_partitions)
+
+    def working_members(self):
+        members = self.admin.describe_consumer_groups([self._name])[self._name].result().members
+        return sum(bool(member.assignment.topic_partitions) for member in members)
+
+
+class Sift(Replica):
+    def sifted(self, **labels):
+        return self.metric("sifted_records_total", **labels)
 
 
 @pytest.fixture
 def kafka_environment(kafka, topic):
-    return os.environ | {
-        "LINEAGE_KAFKA_BROKERS": kafka.brokers,
-        "LINEAGE_KAFKA_TOPIC": topic,
-        "LINEAGE_KAFKA_GROUP": f"{topic}-group",
-        "LINEAGE_KAFKA_PROPERTY_SESSION_TIMEOUT_MS": "6000",
-    }
+    names = {"LINEAGE_KAFKA_TOPIC": topic, "LINEAGE_KAFKA_GROUP": f"{topic}-group"}
+    return os.environ | BRISK | names | {"LINEAGE_KAFKA_BROKERS": kafka.brokers}
 
 
 @pytest.fixture
-def group(kafka_environment):
-    return Group(kafka_environment)
+def group(kafka, topic):
+    return Group(kafka.brokers, f"{topic}-group-sift")
 
 
 @pytest.fixture
 def start(kafka_environment):
-    started = []
-
-    def start(*arguments, environment=kafka_environment):
-        started.append(Process(environment, *arguments))
-        return started[-1]
-
-    yield start
-    for process in started:
-        process.kill()
+    """Starts a replica of `sift`."""
+    with ExitStack() as stack:
+        yield lambda *arguments: stack.enter_context(Sift(kafka_environment, *arguments, subcommand="sift"))

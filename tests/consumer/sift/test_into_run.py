@@ -2,8 +2,10 @@
 
 import random
 
+from consumer.store.reading import dump
 from tests.consumer.service.records import START, create_topic, read_all, record, send
-from tests.consumer.sift.replicas import eventually
+from tests.consumer.service.rig import empty
+from tests.consumer.service.running import Replica, catch_up
 from tests.consumer.store.writing import values
 
 PARTITIONS = 4
@@ -31,13 +33,10 @@ def play(brokers, topic, stream):
         send(brokers, topic, [value for partition, value in stream if partition == number], number)
 
 
-def graph(driver):
-    """Everything but the bookkeeping, times included."""
-    nodes = values(driver, "MATCH (n:Table|Column|Job) RETURN properties(n) ORDER BY n.id")
-    edges = (
-        "MATCH (a:Table|Column|Job)-[r]->(b) RETURN [a.id, type(r), b.id, properties(r)] ORDER BY a.id, b.id, type(r)"
-    )
-    return nodes, values(driver, edges)
+def graph_of(topic, environment, driver):
+    empty(driver)
+    catch_up(environment, f"--kafka-topic={topic}", f"--kafka-group={topic}-once")
+    return dump(driver)
 
 
 def test_two_replicas_one_killed_midway_feed_run_the_graph_of_the_raw_topic(
@@ -47,40 +46,29 @@ def test_two_replicas_one_killed_midway_feed_run_the_graph_of_the_raw_topic(
     half, sifted = len(stream) // 2, f"{topic}-sifted"
     create_topic(kafka.brokers, topic, PARTITIONS)
     play(kafka.brokers, topic, stream[:half])
-    doomed, _ = start("sift"), start("sift")
+    doomed, survivor = (start("--kafka-property=session.timeout.ms=8000") for _ in range(2))
     # It reads while they work, and waits for an idle partition far less long than the group takes to notice a death.
-    run = start("run", "--kafka-topic", sifted, "--merge-wait-seconds", "2", environment=environment)
-    eventually(lambda: group.committed() == half and group.working_members() == 2)
-    eventually(lambda: run.metric("records_total", outcome="applied") == 60)
+    with Replica(environment, f"--kafka-topic={sifted}", "--merge-wait-seconds=2") as run:
+        survivor.wait_for(lambda: group.committed() == half and group.working_members() == 2)
+        run.wait_for(lambda: run.metric("records_total", outcome="applied") == 60)
 
-    doomed.kill()
-    play(kafka.brokers, topic, stream[half:])
-    eventually(lambda: group.committed() == len(stream))
-    copies = [[message.value() for message in read_all(kafka.brokers, sifted, n)] for n in range(PARTITIONS)]
-    eventually(lambda: run.metric("consumed_records_total") == sum(map(len, copies)))
-    assert run.terminate() == 0
+        doomed.close()
+        play(kafka.brokers, topic, stream[half:])
+        survivor.wait_for(lambda: group.committed() == len(stream))
+        copies = [[message.value() for message in read_all(kafka.brokers, sifted, n)] for n in range(PARTITIONS)]
+        run.wait_until_consumed(sum(map(len, copies)))
     for number, copied in enumerate(copies):
         assert list(dict.fromkeys(copied)) == [v for n, v in stream if n == number and b"Stmt=SELECT" not in v]
-    through_sift = graph(driver)
-
-    driver.execute_query("MATCH (n) DETACH DELETE n", database_="neo4j")
-    assert start("run", "--until-caught-up", environment=environment).process.wait(120) == 0
-    assert sum(node.get("kind") == "table" for node in through_sift[0]) == 61
-    assert through_sift == graph(driver)
+    assert values(driver, "MATCH (t:Table) RETURN count(t)") == [61]
+    assert dump(driver) == graph_of(topic, environment, driver)
 
 
-def test_copies_made_twice_change_nothing(kafka, topic, environment, driver, start, group):
+def test_copies_made_twice_change_nothing(kafka, topic, environment, driver, start):
     """A replica that dies between copying and committing, at its worst: every record comes again."""
-    stream, sifted = list(history(40)), f"{topic}-sifted"
     create_topic(kafka.brokers, topic, PARTITIONS)
-    play(kafka.brokers, topic, stream)
-    for replica in [start("sift"), start("sift", "--kafka-group", f"{topic}-again")]:
-        eventually(lambda replica=replica: replica.sifted(outcome="copied") == 40)
+    play(kafka.brokers, topic, list(history(40)))
+    for sift in [start(), start(f"--kafka-group={topic}-again")]:
+        sift.wait_for(lambda sift=sift: sift.sifted(outcome="copied") == 40)
 
-    graphs = []
-    for name in (sifted, topic):
-        driver.execute_query("MATCH (n) DETACH DELETE n", database_="neo4j")
-        assert start("run", "--until-caught-up", "--kafka-topic", name, environment=environment).process.wait(120) == 0
-        graphs.append(graph(driver))
-    assert graphs[0][1]
-    assert graphs[0] == graphs[1]
+    assert graph_of(f"{topic}-sifted", environment, driver) == graph_of(topic, environment, driver)
+    assert values(driver, "MATCH (t:Table) RETURN count(t)") == [21]

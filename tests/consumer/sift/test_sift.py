@@ -1,8 +1,6 @@
 """One replica, on the real Kafka."""
 
 import random
-import subprocess
-import sys
 
 from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import NewPartitions
@@ -10,7 +8,7 @@ from confluent_kafka.admin import NewPartitions
 from consumer.demo.servers import KafkaServer
 from consumer.kafka.dead_letters import letter_of
 from tests.consumer.service.records import START, create_topic, read_all, record, records, send
-from tests.consumer.sift.replicas import eventually
+from tests.consumer.service.running import command
 
 
 def writes(count, name="t"):
@@ -41,19 +39,19 @@ def test_it_copies_what_matters_partition_for_partition_and_resumes(kafka, topic
     producer.produce(topic, kept[0], b"fe-1", partition=0, timestamp=START)
     producer.commit_transaction()
 
-    sift = start("sift", "--exclude-users", "robot")
-    eventually(lambda: group.committed() == 12)  # the transaction's marker too
+    sift = start("--exclude-users", "robot")
+    sift.wait_for(lambda: group.committed() == 12)  # the transaction's marker too
     assert (sift.sifted(outcome="copied"), sift.sifted(outcome="dropped")) == (6, 5)
-    eventually(lambda: sift.get("/readyz")[0] == sift.get("/healthz")[0] == 200)
-    assert sift.terminate() == 0
+    sift.wait_for(lambda: sift.get("/readyz")[0] == sift.get("/healthz")[0] == 200)
+    sift.stop()
     assert group.working_members() == 0
     assert (copies(kafka.brokers, topic, 1), copies(kafka.brokers, topic, 2)) == ([], kept)
     [copy] = read_all(kafka.brokers, f"{topic}-sifted", 0)
     assert (copy.key(), copy.timestamp()[1]) == (b"fe-1", START)
 
     send(kafka.brokers, topic, writes(1), 2)
-    start("sift")
-    eventually(lambda: group.committed() == 13)
+    sift = start()
+    sift.wait_for(lambda: group.committed() == 13)
     assert copies(kafka.brokers, topic, 2) == kept + writes(1)
 
 
@@ -61,8 +59,8 @@ def test_a_record_of_megabytes_fits_the_topic_that_it_creates(kafka, topic, star
     values = [record(f"INSERT INTO t SELECT '{random.Random(1).randbytes(1_500_000).hex()}', a FROM s"), *writes(1)]
     create_topic(kafka.brokers, topic, max_message_bytes=8_000_000)
     send(kafka.brokers, topic, values)
-    start("sift")
-    eventually(lambda: group.committed() == 2)
+    sift = start()
+    sift.wait_for(lambda: group.committed() == 2)
     assert copies(kafka.brokers, topic) == values
 
 
@@ -73,8 +71,8 @@ def test_a_narrow_topic_costs_only_the_record_that_cannot_fit_and_never_the_orde
     create_topic(kafka.brokers, topic)
     create_topic(kafka.brokers, f"{topic}-sifted", max_message_bytes=50_000)
     send(kafka.brokers, topic, [*values[:70], too_large, *values[70:]])
-    sift = start("sift")
-    eventually(lambda: group.committed() == 151)
+    sift = start()
+    sift.wait_for(lambda: group.committed() == 151)
     assert list(dict.fromkeys(copies(kafka.brokers, topic))) == values
     [letter] = map(letter_of, read_all(kafka.brokers, f"{topic}-dead-letters"))
     assert (letter.reason, letter.topic, letter.offset, letter.value) == ("too_large", topic, 70, too_large)
@@ -82,28 +80,28 @@ def test_a_narrow_topic_costs_only_the_record_that_cannot_fit_and_never_the_orde
 
 
 def test_it_follows_topics_that_appear_grow_and_are_made_anew(kafka, topic, start, group):
-    sift = start("sift")
-    eventually(lambda: "has no topic" in sift.get("/readyz")[1])
+    sift = start()
+    sift.wait_for(lambda: "has no topic" in sift.get("/readyz")[1])
     assert sift.get("/healthz")[0] == 200
 
     create_topic(kafka.brokers, topic)
     send(kafka.brokers, topic, writes(2))
-    eventually(lambda: group.committed() == 2)
+    sift.wait_for(lambda: group.committed() == 2)
 
     group.admin.create_partitions([NewPartitions(topic, 2)])[topic].result()
     send(kafka.brokers, topic, writes(1, "u"), 1)
-    eventually(lambda: group.committed() == 3)
+    sift.wait_for(lambda: group.committed() == 3)
     assert [copies(kafka.brokers, topic, number) for number in (0, 1)] == [writes(2), writes(1, "u")]
 
     group.admin.delete_topics([f"{topic}-sifted"])[f"{topic}-sifted"].result()
-    eventually(lambda: sift.sifted(outcome="copied") == 6)
+    sift.wait_for(lambda: sift.sifted(outcome="copied") == 6)
     assert copies(kafka.brokers, topic) == writes(2)
 
     group.admin.delete_topics([topic])[topic].result()
-    eventually(lambda: topic not in group.admin.list_topics().topics)
+    sift.wait_for(lambda: topic not in group.admin.list_topics().topics)
     create_topic(kafka.brokers, topic, 2)
     send(kafka.brokers, topic, writes(5, "v"))
-    eventually(lambda: set(writes(5, "v")) <= set(copies(kafka.brokers, topic)))
+    sift.wait_for(lambda: set(writes(5, "v")) <= set(copies(kafka.brokers, topic)))
     assert list(dict.fromkeys(copies(kafka.brokers, topic))) == writes(2) + writes(5, "v")
 
 
@@ -111,15 +109,15 @@ def test_records_lost_to_retention_are_counted(kafka, topic, start, group):
     values = writes(10)
     create_topic(kafka.brokers, topic)
     send(kafka.brokers, topic, values[:2])
-    sift = start("sift")
-    eventually(lambda: group.committed() == 2)
-    sift.terminate()
+    sift = start()
+    sift.wait_for(lambda: group.committed() == 2)
+    sift.stop()
     send(kafka.brokers, topic, values[2:])
     for request in group.admin.delete_records([TopicPartition(topic, 0, 7)]).values():
         request.result()
 
-    sift = start("sift")
-    eventually(lambda: group.committed() == 10)
+    sift = start()
+    sift.wait_for(lambda: group.committed() == 10)
     assert copies(kafka.brokers, topic) == values[:2] + values[7:]
     assert sift.metric("lost_records_total") == 5
 
@@ -129,20 +127,18 @@ def test_it_waits_out_a_broker_that_is_killed(launcher, topic, start):
     with KafkaServer() as server:
         create_topic(server.brokers, topic)
         send(server.brokers, topic, values)
-        sift = start("sift", "--kafka-brokers", server.brokers)
-        eventually(sift.sifted)
+        sift = start("--kafka-brokers", server.brokers)
+        sift.wait_for(sift.sifted)
         server.kill()
-        eventually(lambda: sift.get("/readyz")[0] == 503)
+        sift.wait_for(lambda: sift.get("/readyz")[0] == 503)
         assert sift.get("/healthz")[0] == 200
         server.start()
         send(server.brokers, topic, writes(1, "last"))
-        eventually(lambda: sift.get("/readyz")[0] == 200)
-        eventually(lambda: writes(1, "last")[0] in copies(server.brokers, topic))
+        sift.wait_for(lambda: sift.get("/readyz")[0] == 200)
+        sift.wait_for(lambda: writes(1, "last")[0] in copies(server.brokers, topic))
         assert list(dict.fromkeys(copies(server.brokers, topic))) == values + writes(1, "last")
 
 
 def test_it_refuses_to_write_to_the_topic_that_it_reads(kafka_environment, topic):
-    command = [sys.executable, "-m", "consumer", "sift", "--kafka-sifted-topic", topic]
-    result = subprocess.run(command, env=kafka_environment, capture_output=True, text=True, timeout=60)
-    assert result.returncode == 2
+    result = command(kafka_environment, "sift", "--kafka-sifted-topic", topic, status=2)
     assert "LINEAGE_KAFKA_SIFTED_TOPIC must differ" in result.stderr
