@@ -97,7 +97,7 @@ BUILD.labels(version("starrocks-lineage")).set(1)
 SIFTED = _counter(
     "sifted_records_total", "Records that `sift` read.", registry=SIFT, outcome=("copied", "dropped", "dead_letter")
 )
-for _shared in (READY, RETRIES, BUILD):
+for _shared in (READY, RETRIES, LOST, LAST_LOSS, BUILD):
     SIFT.register(_shared)
 for _registry in (RUN, SIFT):
     ProcessCollector(registry=_registry)

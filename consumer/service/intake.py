@@ -15,6 +15,7 @@ from consumer.metrics import Fate
 from consumer.service.merge import Lane, Step, Survey, release
 from consumer.service.record import Record, decode
 from consumer.settings import Settings
+from consumer.sift.progress import SiftProgress
 from consumer.store.offsets import Position
 
 log = logging.getLogger(__name__)
@@ -29,6 +30,7 @@ class Intake:
         self._topic = topic
         self._decoder = Decoder(settings)
         self._max_bytes = settings.max_record_bytes
+        self._sift = SiftProgress(settings, cluster, topic)
         self._newest: dict[str, int] = {}
         self.lanes = [
             Lane(number, *positions[number][:2]) if number in positions else Lane(number, start)
@@ -59,8 +61,10 @@ class Intake:
                 _count(lane, messages)
 
     def release(self, survey: Survey, wait_seconds: float, room: int, room_bytes: int) -> list[Step]:
-        for lane in self.lanes:
-            lane.measure(survey)
+        # Behind `sift`, a partition is only as current as the replica that fills it.
+        moments = self._sift.complete_until(survey.asked) if wait_seconds else [survey.asked] * len(self.lanes)
+        for lane, moment in zip(self.lanes, moments, strict=True):
+            lane.measure(survey._replace(asked=moment))
         steps = release(self.lanes, wait_seconds, room, room_bytes)
         share = _BUFFER_BYTES // len(self.lanes)
         for lane in self.lanes:
@@ -78,6 +82,7 @@ class Intake:
     def _take(self, lane: Lane, message: Message, survey: Survey, now: float) -> None:
         record, offset = self._decode(message), message.offset() or 0
         if record.events or record.problems:
+            self._sift.note(message)
             lane.add(offset, record, survey, now)
         else:
             lane.passed[record.skipped] += 1
