@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from confluent_kafka import KafkaError, KafkaException
-from confluent_kafka.admin import AclOperation, AdminClient, ClusterMetadata
+from confluent_kafka.admin import AclOperation, AdminClient, ClusterMetadata  # type: ignore[attr-defined]
 
 from consumer.doctor.findings import Finding, counted, failed, ok
 from consumer.errors import UserError
@@ -27,8 +27,8 @@ class Brokers:
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
         self._errors: list[KafkaError] = []
-        self._config = client_config(settings) | {"error_cb": self._errors.append}
-        self.admin = new_client(AdminClient, self._config)
+        self._config = client_config(settings)
+        self.admin = new_client(AdminClient, self._config | {"error_cb": self._errors.append})
         self.metadata = self._first_answer()
 
     def check(self) -> Iterator[Finding]:

@@ -123,6 +123,16 @@ tests:
               summary: No audit record has been read for some time.
               runbook: docs/runbook.md#lineagenoauditrecords
 
+  - name: LineageNoAuditRecords - so do the queries that `sift` drops
+    interval: 1m
+    input_series:
+      - series: starrocks_lineage_records_total{job="lineage", instance="a", outcome="applied"}
+        values: 5x90
+      - series: starrocks_lineage_sifted_records_total{job="lineage", instance="b", outcome="dropped"}
+        values: 0+10x90
+    alert_rule_test:
+      - {alertname: LineageNoAuditRecords, eval_time: 90m, exp_alerts: []}
+
   - name: LineageFrontendSilent - only the silent frontend is named
     interval: 1m
     input_series:

@@ -56,7 +56,12 @@ groups:
           runbook: docs/runbook.md#lineagebehind
 
       - alert: LineageNoAuditRecords
-        expr: sum by (job) (increase(starrocks_lineage_records_total{outcome!="not_audit"}[30m])) == 0
+        # Behind `sift`, `run` sees only the few records that matter.
+        expr: >
+          sum by (job) (
+            increase(starrocks_lineage_records_total{outcome!="not_audit"}[30m])
+            or increase(starrocks_lineage_sifted_records_total[30m])
+          ) == 0
         for: 30m
         labels: {severity: warning}
         annotations:
