@@ -41,6 +41,7 @@ BAR: '|';
 DOUBLE_BAR: '||';
 ARROW: '->';
 FAT_ARROW: '=>';
+ELLIPSIS: '...';  // StarRocks takes it as a name
 
 // What the audit log leaves of a literal and of a credential.
 PARAMETER: '?';

@@ -20,7 +20,7 @@ class LineageSettings(Group):
     exclude_tables: CommaList = _DEFAULT.exclude_tables
     """Patterns of tables to leave out: `name`, `database.name` or a whole id."""
     exclude_databases: CommaList = _DEFAULT.exclude_databases
-    """Patterns of databases to leave out."""
+    """Patterns of databases to leave out. StarRocks' own still appear where a job reads them."""
     dynamic_overwrite: bool = _DEFAULT.dynamic_overwrite
     """The cluster's global `dynamic_overwrite`."""
     zero_scan_is_empty: bool = _DEFAULT.zero_scan_is_empty

@@ -16,7 +16,7 @@ from lineage_core.names import TableName
 from lineage_core.problems import Code, Problem
 from lineage_core.resolution.effects import Session
 
-TABLE_RUNS = ("written_at", "written", "replaced", "emptied", "defined")
+TABLE_RUNS = ("written_at", "written", "replaced", "emptied", "defined", "defined_by")
 TABLE_FACTS = (
     "kind",
     "scratch",

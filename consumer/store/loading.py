@@ -1,4 +1,4 @@
-"""Reading the graph's records from Neo4j. Each query starts from an index and answers in one record, which is fastest."""
+"""Reading the graph's records from Neo4j. Each query starts from an index and, for speed, gives one record."""
 
 import struct
 from collections.abc import Collection

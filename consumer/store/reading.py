@@ -25,8 +25,8 @@ _CURRENT = {
     "tables": """
         MATCH (t:Table)
         RETURN t {.id, .catalog, .database, .name, .kind, dropped: t.dropped_at IS NOT NULL,
-                  columns: COLLECT { MATCH (t)-[:HAS_COLUMN]->(c) RETURN c {.id, .name, .type}
-                                     ORDER BY c.position, c.name }} AS item""",
+                  columns: COLLECT { MATCH (t)-[:HAS_COLUMN]->(c) WITH c ORDER BY c.position, c.name
+                                     RETURN c {.id, .name, .type} }} AS item""",
 }
 _NODES = "MATCH (n:Table|Column|Job) RETURN labels(n)[0], n.id, properties(n)"
 _RELATIONSHIPS = "MATCH (a:Table|Column|Job)-[r]->(b) RETURN type(r), a.id, b.id, properties(r)"

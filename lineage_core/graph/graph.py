@@ -10,15 +10,16 @@ from lineage_core.graph.ddl import Ddl
 from lineage_core.graph.events import Event, Outcome, Snapshot, Status
 from lineage_core.graph.ledger import Ledger
 from lineage_core.graph.namespace import Namespace
-from lineage_core.graph.records import Moment
+from lineage_core.graph.records import Moment, Table
 from lineage_core.graph.reshaping import Reshaper
 from lineage_core.graph.run import Run, RunCatalog
 from lineage_core.graph.seen import statement_key
 from lineage_core.graph.snapshots import Snapshots
 from lineage_core.graph.store import Store
 from lineage_core.graph.succession import Succession
-from lineage_core.graph.tracing import Tracer
+from lineage_core.graph.tracing import Tracer, defined_kind
 from lineage_core.graph.writes import Writes
+from lineage_core.names import TableName
 from lineage_core.options import Options
 from lineage_core.problems import Code, DeadlineExceeded, Problem
 from lineage_core.resolution import effects
@@ -29,6 +30,7 @@ from lineage_core.resolution.statement import Statement
 Deadline = Callable[[], AbstractContextManager[object]]
 
 _TOO_SLOW = Problem(Code.TOO_LARGE, "the statement could not be analysed within the deadline")
+_MAX_DEFINING_KEYS_CHARACTERS = 1000
 _PRECEDENCE = {status: place for place, status in enumerate(Status)}
 
 
@@ -120,6 +122,10 @@ class Graph:
             if self._store.seen.holds(key, at.time if at.logged else None):
                 return Status.DUPLICATE
             self._store.seen.add(key, at.rank)
+        defined = [name for effect in found for name in _defined_by(effect)] if at.logged else []
+        earlier = [table.defined_by if table and table.defined == at.rank else "" for table in self._tables(defined)]
+        if any(key.hex() in keys for keys in earlier):
+            return Status.DUPLICATE
         status = Status.IRRELEVANT
         for place, effect in enumerate(found):
             result = self._apply_effect(effect, place, run)
@@ -128,7 +134,13 @@ class Graph:
             status = max(status, result, key=_PRECEDENCE.__getitem__)
             self._reshaper.propagate(at)
             self._ledger.settle(at.time)
+        for table, keys in zip(self._tables(defined), earlier, strict=True):
+            if table is not None and table.defined == at.rank:
+                table.defined_by = f"{key.hex()} {keys}"[:_MAX_DEFINING_KEYS_CHARACTERS]
         return status
+
+    def _tables(self, names: Sequence[TableName]) -> list[Table | None]:
+        return [self._store.table(name.id) for name in names]
 
     def _apply_effect(self, effect: Effect, place: int, run: Run) -> Status:
         at, connection, ddl = run.at, run.event.connection, self._ddl
@@ -187,3 +199,14 @@ class Graph:
         at, session = Moment(event.time, event.logged), Session(event.catalog, event.database)
         statements = self._read(event).statements
         return [Run(event, at, session, statement, self._catalog("", at), Outcome()) for statement in statements]
+
+
+def _defined_by(effect: Effect) -> tuple[TableName, ...]:
+    match effect:
+        case effects.Write():
+            return (effect.target,) if defined_kind(effect) else ()
+        case effects.Rename(table, other) | effects.Swap(table, other):
+            return table, other
+        case effects.CreateTable(table) | effects.AlterColumns(table) | effects.Drop(table) | effects.Recover(table):
+            return (table,)
+    return ()

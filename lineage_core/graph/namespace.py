@@ -7,7 +7,7 @@ from functools import lru_cache
 from lineage_core.graph.records import Connection, Moment, Table
 from lineage_core.graph.store import Store
 from lineage_core.names import TableName, digest
-from lineage_core.options import DAY, HOUR, Options
+from lineage_core.options import DAY, HOUR, SYSTEM_DATABASES, Options
 
 IDLE_LIMIT = DAY  # StarRocks closes a connection after eight idle hours by default
 
@@ -36,6 +36,10 @@ class Namespace:
 
     def is_excluded(self, name: TableName) -> bool:
         return _matches(name, self._options.exclude_tables, self._options.exclude_databases)
+
+    def is_excluded_source(self, name: TableName) -> bool:
+        """StarRocks' own writes to its system databases are noise, but a user's job that reads one is not."""
+        return self.is_excluded(name) and not _matches(name, (), SYSTEM_DATABASES)
 
     def is_scratch(self, name: TableName) -> bool:
         return name.is_dictionary or (not name.is_location and _matches(name, self._options.scratch_tables))

@@ -53,6 +53,8 @@ class Table:
     written: int = 0
     emptied: int | None = None
     """Set until the next job replaces what was there."""
+    defined_by: str = ""
+    """The keys of the statements of rank `defined`, which time alone cannot tell from their replays."""
 
     @property
     def is_node(self) -> bool:

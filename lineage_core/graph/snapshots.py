@@ -15,6 +15,7 @@ from lineage_core.graph.succession import merged
 from lineage_core.graph.writes import Writes
 from lineage_core.lineage import Schema
 from lineage_core.names import TableName
+from lineage_core.problems import Code
 from lineage_core.resolution.effects import Session, Write
 from lineage_core.resolution.resolver import Resolver
 
@@ -63,6 +64,8 @@ class Snapshots:
         if not found.schema or (table.schema is not None and not repair_drift):
             return False
         schema = tuple(self._resolver.generated(column) if column.generated else column for column in found.schema)
+        counters = {column.name for column in table.schema or () if column.auto_increment}  # a snapshot omits this
+        schema = tuple(column._replace(auto_increment=True) if column.name in counters else column for column in schema)
         if found.kind == "materialized_view":
             schema = _in_order_of(table.schema, schema)
         before = (table.kind, table.schema, table.dropped_at)
@@ -74,11 +77,10 @@ class Snapshots:
         defining = [job for job in inflow.current_jobs() if job.kind == found.kind]
         if view.kind != found.kind or (defining and not repair_drift):
             return False
-        runs = self._runs_of(_as_event(found, at))
-        write = self._definition(runs[0], runs[0].session) if runs else None
-        if write is None:
+        definition = self._read_definition(found, at)
+        if definition is None:
             return False
-        run, write = runs[0], replace(write, target=view.name)
+        run, write = definition[0], replace(definition[1], target=view.name)
 
         # StarRocks does not say in which database the definition's unqualified names were meant.
         elsewhere = self._definition(run, run.session._replace(database=f"{found.database} "))
@@ -99,17 +101,32 @@ class Snapshots:
         self._reshaper.announce(view)
         return True
 
+    def _read_definition(self, found: Snapshot, at: Moment) -> tuple[Run, Write] | None:
+        """The first reading that fits the view's columns, else the first that can be read."""
+        readings = []
+        for sql in _statements_for(found):
+            event = Event(sql=sql, time=at.time, key="", catalog=found.catalog, database=found.database, logged=False)
+            for run in self._runs_of(event)[:1]:
+                if write := self._definition(run, run.session):
+                    if all(problem.code is Code.UNKNOWN_SCHEMA for problem in write.problems):
+                        return run, write
+                    readings.append((run, write))
+        return readings[0] if readings else None
+
     def _definition(self, run: Run, session: Session) -> Write | None:
         effects = self._resolver.resolve(run.statement, session, run.catalog)
         return effects[0] if effects and isinstance(effects[0], Write) else None
 
 
-def _as_event(found: Snapshot, at: Moment) -> Event:
-    sql = found.definition or ""
-    if found.kind == "view":
-        columns = ", ".join(f"`{column.name}`" for column in found.schema)
-        sql = f"CREATE VIEW `{found.name}` {f'({columns}) ' if columns else ''}AS {sql}"
-    return Event(sql=sql, time=at.time, key="", catalog=found.catalog, database=found.database, logged=False)
+def _statements_for(found: Snapshot) -> list[str]:
+    """A `*` in a view's original text can have grown since, and then only names can match it to the view."""
+    query = (found.definition or "").rstrip("; \t\r\n")
+    if found.kind != "view":
+        return [query]
+    create, columns = f"CREATE VIEW `{found.name}`", ", ".join(f"`{column.name}`" for column in found.schema)
+    if not columns:
+        return [f"{create} AS {query}"]
+    return [f"{create} ({columns}) AS {query}", f"{create} AS SELECT {columns} FROM ({query}\n) definition"]
 
 
 def _in_order_of(known: Schema | None, found: Schema) -> Schema:

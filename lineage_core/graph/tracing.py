@@ -47,7 +47,7 @@ class Tracer:
         """Looks through the recipe's scratch tables and today's views, and makes a node of each table read."""
         reads: set[str] = set()
         hidden: dict[str, tuple[Work, ...]] = {}
-        excluded = [name.id for name in write.reads if self._names.is_excluded(name)]
+        excluded = [name.id for name in write.reads if self._names.is_excluded_source(name)]
         for name in write.reads:
             if name.id in recipe.scratch:
                 hidden[name.id] = recipe.scratch[name.id].works

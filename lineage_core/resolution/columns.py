@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from types import MappingProxyType
 from typing import NamedTuple
 
 from lineage_core.lineage import UNKNOWN, Derivation, Kind, Origin, Schema
@@ -22,7 +23,7 @@ class Gap(NamedTuple):
 
     table: str | None
     """A column found here is this table's column of that name."""
-    others: Origins = {}
+    others: Origins = MappingProxyType({})
     """What else feeds each of them, such as the later branches of a UNION."""
     excluded: frozenset[str] = frozenset()
 

@@ -6,6 +6,7 @@ from typing import Literal
 from lineage_core.syntax import statement_nodes as statements
 from lineage_core.syntax.errors import Malformed
 from lineage_core.syntax.generated.SqlParser import SqlParser as Sql
+from lineage_core.syntax.nodes import Name, Shown
 from lineage_core.syntax.queries import Naming, Queries
 from lineage_core.syntax.runtime import Context
 from lineage_core.syntax.source import Source
@@ -45,7 +46,7 @@ class Definitions:
         return self._from_query("view", self._source.table(context.view), context) if context.source else None
 
     def _from_query(
-        self, kind: Literal["ctas", "view", "materialized_view"], table: tuple[str, ...], context: Context
+        self, kind: Literal["ctas", "view", "materialized_view"], table: Name, context: Context
     ) -> statements.CreateFromQuery:
         names = [column.name for column in self._columns(context.elements)]
         query = self._queries.query(context.source, Naming.NONE if names else Naming.EXACT)
@@ -93,9 +94,9 @@ class Definitions:
         name, type_ = source.column(context.column), self._type(context.type_)
         return statements.ColumnDefinition(name, type_, "key" in options, "auto_increment" in options, generated)
 
-    def generated(self, expression: Context) -> statements.Shown:
+    def generated(self, expression: Context) -> Shown:
         value = self._queries.expressions.expression(expression)
-        return statements.Shown(value, self._source.text(expression.start, expression.stop, _MAX_GENERATED_CHARACTERS))
+        return Shown(value, self._source.text(expression.start, expression.stop, _MAX_GENERATED_CHARACTERS))
 
     def _type(self, context: Context | None) -> str | None:
         source = self._source

@@ -168,7 +168,7 @@ class Expressions:
 
     def _order_of(self, call: Context, arguments: Sequence[Expression]) -> list[Expression]:
         """An ordinal counts the call's own arguments."""
-        keys = []
+        keys: list[Expression] = []
         for key in call.order.keys if call.order else ():
             position = self.ordinal(key)
             keys += [self.expression(key)] if position is None else arguments[position - 1 : position]

@@ -75,12 +75,9 @@ class Queries:
 
     def values(self, context: Context) -> nodes.Query:
         rows = [row.values for row in context.rows]
-        for row, cells in zip(context.rows, rows, strict=True):
-            if len(cells) != len(rows[0]):
-                raise Malformed(row.start, "rows of different lengths")
         columns = [
             nodes.Shown(nodes.Computed(self.expressions.each(cells)), self._source.text(cells[0].start, cells[0].stop))
-            for cells in zip(*rows, strict=True)
+            for cells in zip(*rows, strict=False)
         ]
         return nodes.Query(nodes.Values(columns))
 

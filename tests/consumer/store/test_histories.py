@@ -49,9 +49,10 @@ def daily_job(number, day):
         f"INSERT INTO {target} WITH LABEL load_{date} {query} -- run {day}",
         f"INSERT OVERWRITE {target} PARTITION (p{date}) {query}",
         f"DROP TABLE IF EXISTS {target}; CREATE TABLE {target} AS {query}",
-        f"DROP TABLE IF EXISTS w{date}; CREATE TEMPORARY TABLE w{date} AS {query}; INSERT INTO {target} SELECT * FROM w{date}",
-        f"CREATE TABLE {target}__dbt_tmp_{date} AS {query}; INSERT INTO {target} SELECT * FROM {target}__dbt_tmp_{date}; "
-        f"DROP TABLE {target}__dbt_tmp_{date}",
+        f"DROP TABLE IF EXISTS w{date}; CREATE TEMPORARY TABLE w{date} AS {query}; "
+        f"INSERT INTO {target} SELECT * FROM w{date}",
+        f"CREATE TABLE {target}__dbt_tmp_{date} AS {query}; "
+        f"INSERT INTO {target} SELECT * FROM {target}__dbt_tmp_{date}; DROP TABLE {target}__dbt_tmp_{date}",
         f"CREATE TABLE {target}_new AS {query}; ALTER TABLE {target} SWAP WITH t{number}_new; DROP TABLE {target}_new",
         f"TRUNCATE TABLE {target}; SUBMIT TASK run_{date}_{number} AS INSERT INTO {target} {query}",
         f"INSERT INTO {target} SELECT id, amount FROM {files}",

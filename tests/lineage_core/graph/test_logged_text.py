@@ -3,13 +3,13 @@
 from contextlib import contextmanager
 
 import pytest
-from lineage_core.resolution.resolver import Resolver
 
 from lineage_core.graph.events import Status
 from lineage_core.graph.graph import Graph
 from lineage_core.graph.store import MemoryStore
 from lineage_core.options import Options
 from lineage_core.problems import DeadlineExceeded
+from lineage_core.resolution.resolver import Resolver
 from tests.lineage_core.graph.describing import arrows, event, played, short
 
 TABLES = "CREATE TABLE s (a INT, b INT); CREATE TABLE t (x INT)"
@@ -37,7 +37,7 @@ def test_a_stray_quote_is_forgiven_only_in_a_log():
 
 
 def test_an_unreadable_statement_can_be_tried_again():
-    cut, whole = event("INSERT INTO t SELECT a FR", key="q"), event("INSERT INTO t SELECT a FROM s", key="q")
+    cut, whole = event("INSERT INTO t SELECT a FROM", key="q"), event("INSERT INTO t SELECT a FROM s", key="q")
     outcomes = played(event(TABLES)).apply([cut, whole])
     assert [outcome.status for outcome in outcomes] == [Status.UNREADABLE, Status.APPLIED]
 

@@ -46,7 +46,7 @@ def test_unqualified_names_in_a_definition_are_a_guess_and_must_exist():
     analysis = played(event("CREATE TABLE t AS SELECT x FROM v"))
     learn(analysis, view)
     assert columns(analysis) == {"v.x -> t.x"}
-    assert "definition" in analysis.to_dict()["problems"][0]["message"]
+    assert any("definition" in problem["message"] for problem in analysis.to_dict()["problems"])
 
     learn(analysis, view, snapshot("s", "a"))
     assert columns(analysis) == {"s.a -> v.x", "s.a -> t.x"}
