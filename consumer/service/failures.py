@@ -22,7 +22,7 @@ class WriteFailed(Exception):
 
 
 @contextmanager
-def outages(settings: Neo4jSettings) -> Iterator[None]:
+def outages(settings: Neo4jSettings, *, has_answered: bool) -> Iterator[None]:
     """Turn the driver's errors into Neo4jAway, or into UserError where only other settings can help."""
     try:
         yield
@@ -31,7 +31,9 @@ def outages(settings: Neo4jSettings) -> Iterator[None]:
         if reason is None:
             raise
         is_refusal = isinstance(error, exceptions.AuthError | exceptions.Forbidden) and not is_outage(error)
-        if is_refusal or "CERTIFICATE_VERIFY_FAILED" in str(error):
+        # A database that was there before may be in the middle of a restore.
+        is_misnamed = getattr(error, "code", None) == "Neo.ClientError.Database.DatabaseNotFound" and not has_answered
+        if is_refusal or is_misnamed or "CERTIFICATE_VERIFY_FAILED" in str(error):
             raise UserError(reason) from None
         raise Neo4jAway(reason) from None
 

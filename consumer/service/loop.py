@@ -84,6 +84,7 @@ class _Service:
         self._stored: dict[int, int] = {}
         self._due = dict.fromkeys(("kafka", "neo4j", "reading", "writing"), 0.0)
         self._has_stood_by = False
+        self._neo4j_has_answered = False
 
     def turn(self) -> None:
         self._health.beat()
@@ -120,7 +121,7 @@ class _Service:
         if time.monotonic() < self._due[name]:
             return False
         try:
-            with outages(self._settings):
+            with outages(self._settings, has_answered=self._neo4j_has_answered):
                 action()
         except (KafkaAway, Neo4jAway) as error:
             metrics.RETRIES.labels("kafka" if isinstance(error, KafkaAway) else "neo4j").inc()
@@ -162,6 +163,7 @@ class _Service:
     def _watch_neo4j(self) -> None:
         with self._driver.session(database=self._settings.neo4j_database) as session:
             stored_format.refuse_newer(stored_format.stored_version(session))
+            self._neo4j_has_answered = True
             for (gauge, label), size in zip(_SIZES.values(), session.run(_SIZES_QUERY).value(), strict=True):
                 gauge.labels(label).set(size)
             if self._term is None and self._topic is not None:

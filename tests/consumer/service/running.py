@@ -28,7 +28,7 @@ def wait_for(condition, explain=str, seconds=120, interval=0.05):
 
 
 def command(environment, *arguments, status=0):
-    done = subprocess.run([*COMMAND, *arguments], env=environment, capture_output=True, text=True, timeout=300)
+    done = subprocess.run([*COMMAND, *arguments], env=environment, capture_output=True, text=True, timeout=150)
     assert done.returncode == status, done.stdout + done.stderr
     return done
 
@@ -38,12 +38,12 @@ def catch_up(environment, *arguments):
 
 
 class Replica:
-    def __init__(self, environment, *arguments):
+    def __init__(self, environment, *arguments, subcommand="run"):
         self.port = free_port()
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
         with self._log.open("wb") as log:
-            arguments = [*COMMAND, "run", f"--metrics-port={self.port}", *arguments]
+            arguments = [*COMMAND, subcommand, f"--metrics-port={self.port}", *arguments]
             self.process = subprocess.Popen(arguments, env=environment, stdout=log, stderr=log)
 
     def __enter__(self):

@@ -37,7 +37,14 @@ def test_the_graph_is_that_of_analyze_and_a_restart_changes_nothing(environment,
 
 def test_a_running_service_reports_what_it_did(environment, driver, kafka, audit_topic):
     log = records(*TABLES, JOB, JOB.replace("1", "2"), "INSERT INTO t SELECT * FROM unknown", "SELECT 1", "INSERT INTO")
-    log += [log[2], b"a console line", record(JOB, state="ERR"), record("?"), record(JOB, user="robot"), None]
+    log += [
+        log[2],
+        b"2026-01-05 08:00:00.000Z INFO (main|1) [StarRocksFE.start():129] started",
+        record(JOB, state="ERR"),
+        record("?"),
+        record(JOB, user="robot"),
+        None,
+    ]
     with Replica(environment, "--log-format=json", "--exclude-users=robot") as replica:
         replica.wait_for(lambda: replica.get("/readyz") == (200, "ok\n"))
         send(kafka.brokers, audit_topic, log)
@@ -91,18 +98,18 @@ def test_a_standby_takes_over_from_a_leader_that_stops(environment, driver, kafk
 
 
 def test_without_neo4j_it_reads_a_bounded_amount_and_resumes(environment, driver, kafka, topic, proxy):
-    create_topic(kafka.brokers, topic, compression_type="lz4")
-    padding = "x" * 200_000
+    create_topic(kafka.brokers, topic)
+    padding = b"|Unknown=" + b"x" * 200_000
     with Replica(environment, f"--neo4j-uri={proxy.uri}") as replica:
         replica.wait_for(lambda: "Leading" in replica.log)
         proxy.is_open = False
         replica.wait_for(lambda: replica.get("/readyz")[0] == 503)
         assert "cannot reach Neo4j" in replica.get("/readyz")[1]
         before = replica.metric("process_resident_memory_bytes")
-        send(kafka.brokers, topic, (record(f"DROP TABLE t{n} /* {padding} */", START + n * 1000) for n in range(2000)))
+        send(kafka.brokers, topic, (record("DROP TABLE t", START + n * 1000) + padding for n in range(2000)))
         retries = replica.metric("retries_total", server="neo4j")
         replica.wait_for(lambda: replica.metric("retries_total", server="neo4j") > retries + 4)
-        assert replica.metric("process_resident_memory_bytes") - before < 300e6  # reading it all would take 800 MB
+        assert replica.metric("process_resident_memory_bytes") - before < 200e6  # reading it all would take 400 MB
         assert (replica.get("/healthz")[0], replica.metric("leader"), replica.metric("lag_records")) == (200, 1, 2000)
         proxy.is_open = True
         replica.wait_until_consumed(2000)
