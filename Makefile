@@ -39,13 +39,15 @@ constraints: .venv/.created ## Pin the image's dependencies to their newest allo
 
 .venv/.created:
 	@test -n "$(PYTHON)" || { echo "Python 3.11 or later is needed; name it with make PYTHON=..." >&2; exit 1; }
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -m venv .venv
 	@touch $@
 
 .venv/.installed: pyproject.toml | .venv/.created
-	$(INSTALL) .
+	@echo "Installing into .venv" >&2
+	@$(INSTALL) .
 	@touch $@
 
 .venv/.with-%: pyproject.toml | .venv/.created
-	$(INSTALL) '.[$*]'
+	@echo "Installing into .venv, with the $* tools" >&2
+	@$(INSTALL) '.[$*]'
 	@touch $@ .venv/.installed

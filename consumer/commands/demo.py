@@ -79,18 +79,19 @@ def _start(kafka: KafkaServer, neo4j: Neo4jServer) -> dict[str, str]:
 
 def _play(neo4j: Neo4jServer, variables: dict[str, str]) -> None:
     count = sample.send(variables["LINEAGE_KAFKA_BROKERS"], variables["LINEAGE_KAFKA_TOPIC"])
-    _note(f"\nPlaying {count} audit records through Kafka and `run`, from {sample.LOG}")
+    _note(f"\nPlaying a bike shop's {count} audit records through Kafka into Neo4j, from {sample.LOG}")
     sample.consume(variables)
     with neo4j.driver() as driver:
         graph = current_graph(driver)
-    click.echo(f"\nThe lineage in Neo4j:\n\n{render(graph, 'text').rstrip()}\n")
-    program = shlex.quote(sys.argv[0])
+    click.echo(f"\nThe lineage in Neo4j, with literals masked as `?`:\n\n{render(graph, 'text').rstrip()}\n")
+    program = shlex.quote(str(Path(sys.argv[0]).absolute()))
     click.echo(
         "Ask the graph from another terminal:\n"
         f"  export LINEAGE_NEO4J_URI={neo4j.uri} LINEAGE_NEO4J_PASSWORD={neo4j.password}\n"
         f"  {program} trace raw.customers.email --downstream\n"
         f"  {program} trace mart.daily_revenue.revenue --upstream\n"
-        f"or with any Neo4j client, as the user {neo4j.user}.\n"
+        f"or with any Neo4j client, as the user {neo4j.user}:\n"
+        f"  {sample.QUESTION}\n"
     )
     try:
         picture = _write_picture(render(graph, "html"), fallback=neo4j.folder)

@@ -24,6 +24,10 @@ def test_the_demo_shows_the_lineage_and_the_commands_it_suggests_work(tmp_path):
         assert answers.returncode == 0, answers.stderr
         assert "top_customers.contact" in answers.stdout
         assert "orders.amount_cents" in answers.stdout
+        uri, password = demo.variables["LINEAGE_NEO4J_URI"], demo.variables["LINEAGE_NEO4J_PASSWORD"]
+        with neo4j.GraphDatabase.driver(uri, auth=("neo4j", password)) as driver:
+            fed = driver.execute_query(re.search("MATCH .*", demo.output)[0]).records
+        assert ["default_catalog.report.top_customers"] in [row.values() for row in fed]
     assert "daily_revenue" in (tmp_path / "lineage-demo.html").read_text()
 
 
