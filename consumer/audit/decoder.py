@@ -162,7 +162,7 @@ def _event(record: Record, sql: str, time: int) -> Event:
     frontend = _text(record, "feip")
     connection = _text(record, "sessionid") or f"{frontend}/{_text(record, 'client') or _text(record, 'clientip')}"
     return Event(
-        sql=sql,
+        sql=logged_sql.with_compounds_as_calls(sql),
         time=time,
         key=query_id if has_id else digest(frontend, connection, str(time), sql),
         catalog=_text(record, "catalog") or "default_catalog",

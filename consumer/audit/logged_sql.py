@@ -11,6 +11,7 @@ _CLAUSE_WORDS = frozenset({"select", "from", "join", "union", "where"})
 _STRING_OR_COMMENT = re.compile(
     r"""(`[^`]*+`?)|'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?|(--[^\r\n]*+)|/\*(?:.*?\*/|.*)""", re.DOTALL
 )
+_MASSIVE_COMPOUND = re.compile(r"\$massive_compounds\[((?:`[^`]*+`|[\w.,\s])*+)\]\$")
 
 
 def is_well_formed(sql: str) -> bool:
@@ -35,6 +36,11 @@ def is_flattened(sql: str, *, is_old_log: bool) -> bool:
     comment = next((match[2] for match in _STRING_OR_COMMENT.finditer(sql) if match[2]), "")
     words = set(_WORD.findall(comment.lower()))
     return bool(words & _CLAUSE_WORDS) if is_old_log else {"select", "from"} <= words or {"join", "on"} <= words
+
+
+def with_compounds_as_calls(sql: str) -> str:
+    """The desensitizer shortens a long OR to the list of its columns, which is all that lineage needs of it."""
+    return _MASSIVE_COMPOUND.sub(r"massive_compounds(\1)", sql)
 
 
 def has_garbled_name(sql: str) -> bool:

@@ -10,7 +10,7 @@ from consumer.audit.encoding import to_text
 from consumer.audit.framing import frames
 from consumer.audit.ordering import PartitionClock
 from consumer.audit.screening import dismiss
-from consumer.files.sources import DAMAGED_GZIP, Source, opened
+from consumer.files.sources import DAMAGED_GZIP, Source, opened, without_colours
 from lineage_core.graph.events import Event
 from lineage_core.problems import Code, Problem
 
@@ -79,7 +79,7 @@ def _read(source: Source, decoder: Decoder, advance: Advance) -> Iterator[Event 
 def _lines(text: IO[str], faults: list[Problem]) -> Iterator[str]:
     try:
         for line in text:
-            yield line.removesuffix("\n")
+            yield without_colours(line.removesuffix("\n"))
     except DAMAGED_GZIP:
         faults.append(Problem(Code.TRUNCATED, "the gzip data is cut off or damaged, so the rest was not read"))
 

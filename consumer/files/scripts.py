@@ -9,7 +9,7 @@ from consumer.audit.decoder import GARBLED
 from consumer.audit.encoding import to_text
 from consumer.audit.logged_sql import has_garbled_name
 from consumer.files.logs import Advance, Fault
-from consumer.files.sources import Source, opened
+from consumer.files.sources import Source, opened, without_colours
 from lineage_core.graph.events import Event
 from lineage_core.names import digest
 from lineage_core.problems import Problem
@@ -19,6 +19,7 @@ _END_OF_STATEMENT = re.compile(rf"{QUOTE_OR_COMMENT.pattern}|(?P<end>;(?:[ \t]*+
 _SESSION_CHANGE = re.compile(
     r"(?:\s++|--[^\n]*+|/\*(?>.*?\*/))*+((?:use|set\s++catalog)\b[^;]*+;)", re.IGNORECASE | re.DOTALL
 )
+_INVISIBLE = re.compile(rf"{QUOTE_OR_COMMENT.pattern}|(?P<space>[\xa0\u2000-\u200b\u202f\ufeff])", re.DOTALL)
 _LINE_NUMBER = re.compile(r"^line (\d+)")
 
 
@@ -27,9 +28,7 @@ def script_events(sources: Sequence[Source], database: str, advance: Advance) ->
     copies = Counter[str]()
     for source in sources:
         with opened(source) as (text, _):
-            sql = to_text(text.read().encode(errors="surrogateescape"))
-        # Joining files leaves byte order marks between them, and DOS editors a Ctrl-Z at the end.
-        sql = sql.replace("\n\ufeff", "\n").lstrip("\ufeff").rstrip("\x1a\0")
+            sql = _as_typed(to_text(text.read().encode(errors="surrogateescape")))
         content = digest(database, sql)
         copies[content] += 1
         key = f"{content}/{copies[content]}"
@@ -46,6 +45,14 @@ def script_events(sources: Sequence[Source], database: str, advance: Advance) ->
                 place=source.name,
             )
         advance(source.size)
+
+
+def _as_typed(sql: str) -> str:
+    """Without the invisible characters that come of joining files, or of copying from a web page or a terminal."""
+    sql = without_colours(sql).rstrip("\x1a\0")
+    if sql.isascii():
+        return sql
+    return _INVISIBLE.sub(lambda match: " " if match["space"] else match[0], sql)
 
 
 def in_parts(script: Event, statements: int) -> Iterator[tuple[Event, int]]:

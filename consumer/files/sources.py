@@ -19,6 +19,7 @@ DAMAGED_GZIP = (EOFError, gzip.BadGzipFile, zlib.error)
 
 _SAMPLE_CHARACTERS = 256 * 1024
 _OTHER_ARCHIVES = {b"PK\x03\x04": "zip", b"BZh9": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
+_COLOUR = re.compile(r"\x1b\[[\d;]*+[mK]")
 _JSON_ARRAY = re.compile(r"\s*+\[\s*+[{\]]")
 
 
@@ -57,9 +58,14 @@ def opened(source: Source) -> Iterator[tuple[IO[str], Callable[[], int]]]:
         raise UserError(f"cannot read {source.name}: {error.strerror or error}") from None
 
 
+def without_colours(text: str) -> str:
+    """As `grep --color` and log viewers leave them."""
+    return _COLOUR.sub("", text) if "\x1b" in text else text
+
+
 def kind_of(source: Source) -> Kind:
     with opened(source) as (text, _):
-        sample = _sample(text).lstrip("\0\ufeff")
+        sample = without_colours(_sample(text)).lstrip("\0\ufeff")
     if _JSON_ARRAY.match(sample) or starts_record(sample.lstrip().partition("\n")[0]):
         return "log"
     # A log may begin with start-up messages or in the middle of a record, and a script may quote a log.

@@ -83,6 +83,12 @@ def test_a_log_may_start_with_something_else(tmp_path, start, faults):
     assert told(tmp_path / "a") == [*faults, "DROP TABLE t"]
 
 
+def test_text_copied_from_a_page_or_a_terminal(tmp_path):
+    (tmp_path / "a").write_text("\x1b[1;31mSELECT\x1b[0m\xa0'\xa0';\ufeffUSE\u200b`\xa0`\x1a", encoding="utf-8")
+    (tmp_path / "b").write_text(f"\x1b[32m{file_log(Entry('DROP TABLE t'))}\x1b[m\x1b[K")
+    assert told(tmp_path / "a", tmp_path / "b") == ["SELECT '\xa0'; USE `\xa0`", "DROP TABLE t"]
+
+
 def test_logs_are_merged_by_time_and_never_reordered(tmp_path):
     (tmp_path / "fe.audit.log").write_text(log_of(f=100))
     (tmp_path / "fe.audit.log.20260105-1.gz").write_bytes(gzip.compress(log_of(a=10, c=50, d=20).encode()))
