@@ -37,7 +37,8 @@ _UNBOUNDED = re.compile(
 
 _HUB = """
     CREATE (:Table {id: 'default_catalog.shared.hub', catalog: 'default_catalog', database: 'shared', name: 'hub',
-                    kind: 'table'})-[:HAS_COLUMN]->(:Column {id: 'default_catalog.shared.hub.key', name: 'key', position: 1})"""
+                    kind: 'table'})
+        -[:HAS_COLUMN]->(:Column {id: 'default_catalog.shared.hub.key', name: 'key', position: 1})"""
 _DOMAINS = """
     MATCH (hub:Table {id: 'default_catalog.shared.hub'})-[:HAS_COLUMN]->(hub_key)
     UNWIND $domains AS domain
@@ -53,20 +54,22 @@ _DOMAINS = """
         RETURN collect(t) AS tables, collect(key) AS keys
     }
     CALL (hub, hub_key, tables, keys) {
-        UNWIND [[hub, hub_key, 0, []]] + [edge IN $edges |
-            [tables[edge[0]], keys[edge[0]], edge[1], CASE edge WHEN [19, 20] THEN [tables[$view].id] ELSE [] END]] AS edge
+        UNWIND [[hub, hub_key, 0, []]] + [edge IN $edges | [tables[edge[0]], keys[edge[0]], edge[1],
+            CASE edge WHEN [19, 20] THEN [tables[$view].id] ELSE [] END]] AS edge
         WITH edge[0] AS source, edge[1] AS source_key, tables[edge[2]] AS target, keys[edge[2]] AS key, edge[3] AS via
         MATCH (job)-[:WRITES]->(target)
         WITH *, CASE via WHEN [] THEN source ELSE tables[$view] END AS named
         CREATE (named)-[:READ_BY]->(job), (source)-[:FEEDS {direct: true, via: via, jobs: [job.id]}]->(target),
-               (source_key)-[:FEEDS {kind: 'identity', expression: 'key', guessed: false, via: via, jobs: [job.id]}]->(key)
+               (source_key)-[:FEEDS {kind: 'identity', expression: 'key', guessed: false, via: via,
+                                     jobs: [job.id]}]->(key)
         FOREACH (_ IN via | CREATE (source_key)-[:INFLUENCES {kinds: ['filter'], jobs: [job.id]}]->(target))
     }"""
 # Only the first domain has news, dropped tables and problems, so a query that scans for them costs ten times more.
 _NEWS = """
     MATCH (j:Job)-[:WRITES]->(t:Table {catalog: 'default_catalog', database: 'd0'})-[:HAS_COLUMN]->(c)
     WHERE t.name ENDS WITH '5_of_0'
-    SET t.dropped_at = $new, c.dropped_at = $new, j.first_seen = $new, j.incomplete = true, j.problems = ['unknown_schema']"""
+    SET t.dropped_at = $new, c.dropped_at = $new, j.first_seen = $new,
+        j.incomplete = true, j.problems = ['unknown_schema']"""
 _OLD, _NEW = datetime(2026, 1, 1, tzinfo=UTC), datetime(2026, 6, 1, tzinfo=UTC)
 
 
@@ -106,7 +109,7 @@ def unbounded(operators: frozenset[str]) -> list[str]:
     return sorted(filter(_UNBOUNDED.fullmatch, operators))
 
 
-def measure(quick: bool) -> list[Result]:
+def run(quick: bool) -> list[Result]:
     return [_result(name, small, large) for name, small, large in _costs(quick)]
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from consumer.errors import UserError
+from consumer.files.output import deliver, format_for
 from consumer.settings import Settings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
@@ -12,8 +12,6 @@ from consumer.store.connection import connect, explained
 from consumer.trace.answer import FORMATS, trace
 from consumer.trace.ask import asking
 from consumer.trace.walk import Direction
-
-_FORMAT_OF_SUFFIX = {".json": "json", ".mmd": "mermaid", ".html": "html"}
 
 
 @click.command("trace")
@@ -41,14 +39,7 @@ def command(
     """
     asked: dict[Direction, bool] = {"upstream": upstream, "downstream": downstream}
     directions = [direction for direction in asked if asked[direction]] or list(asked)
-    format = format or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", "tree")
+    format = format or format_for(output, "tree")
     with explained(settings), connect(settings) as driver, asking(driver, settings.neo4j_database) as ask:
         text = trace(ask, name, directions, depth=depth, history=history, format=format)
-    if output is None or str(output) == "-":
-        click.echo(text if format == "tree" else text.encode(), nl=False)  # documents are UTF-8 in any locale
-        return
-    try:
-        output.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise UserError(f"cannot write {output}: {error.strerror}") from None
-    click.echo(f"Wrote {output}", err=True)
+    deliver(text, format, output)

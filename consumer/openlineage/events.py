@@ -52,9 +52,10 @@ class EventBuilder:
             job=Job(
                 self._namespace, job_name(job, outputs[0] if outputs else None), {"sql": sql} if job["sql"] else {}
             ),
-            inputs=[InputDataset(*self._name(table), _schema(table)) for table in inputs],
+            inputs=[InputDataset(*self._name(table), facets=_schema(table)) for table in inputs],
             outputs=[
-                OutputDataset(*self._name(table), _schema(table) | self._lineage(job, table)) for table in outputs
+                OutputDataset(*self._name(table), facets=_schema(table) | self._lineage(job, table))
+                for table in outputs
             ],
         )
 

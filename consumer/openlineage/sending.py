@@ -86,6 +86,12 @@ def _explained(context: str, failures: _Failures) -> Iterator[None]:
     except BrokenPipeError:
         raise  # `| head`: click ends quietly
     except Exception as error:  # transports are plug-ins, and raise whatever their libraries do
-        reason = str(error) or type(error).__name__
+        reason = failures.first or _reason(error)
     if reason:
         raise UserError(f"{context}: {' '.join(redact(reason).split())}")
+
+
+def _reason(error: Exception) -> str:
+    """The composite transport wraps the error that says what went wrong."""
+    reason = str(error) or type(error).__name__
+    return f"{reason}: {error.__cause__}" if isinstance(error, RuntimeError) and error.__cause__ else reason

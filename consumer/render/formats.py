@@ -3,6 +3,7 @@
 from consumer.render.diagram import Diagram, Graph
 from consumer.render.escaping import printable_json
 from consumer.render.mermaid import flowchart
+from consumer.render.page import page
 from consumer.render.text import target_trees
 
 FORMATS = ("text", "json", "mermaid", "html")
@@ -11,14 +12,12 @@ FORMATS = ("text", "json", "mermaid", "html")
 def render(graph: Graph, format: str) -> str:
     """The result ends in a newline and is safe to print, whatever the names hold."""
     match format:
-        case "text":
+        case "text" | "tree":
             return target_trees(Diagram(graph))
         case "json":
             return printable_json(graph, indent=2) + "\n"
         case "mermaid":
             return flowchart(Diagram(graph))
         case "html":
-            from consumer.render.page import page  # loads Graphviz, which nothing else needs
-
             return page(Diagram(graph))
     raise ValueError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-import pygraphviz
+from consumer.errors import UserError
 
 Point = tuple[float, float]
 _POINTS_PER_INCH = 72
@@ -20,7 +20,7 @@ def lay_out(
     Gives each box's centre, and for each pair that skips layers a free place in each of those layers.
     """
     keys = {table: str(number) for number, table in enumerate(heights)}  # Graphviz never sees a name
-    graph = pygraphviz.AGraph(directed=True, rankdir="LR", ranksep=_inches(gap), nodesep=_inches(spacing))
+    graph = _empty_graph(rankdir="LR", ranksep=_inches(gap), nodesep=_inches(spacing))
     graph.graph_attr.update(pack=spacing + 10, packmode="node")
     if len(pairs) > _THOROUGH_UP_TO_LINKS:
         graph.graph_attr.update(nslimit=1, mclimit=0.2)
@@ -38,6 +38,17 @@ def lay_out(
         if layers and (spline := graph.get_edge(keys[source], keys[target]).attr["pos"]):
             routes.append((source, target, _crossings(spline, layers)))
     return {"width": width, "gap": gap, "spacing": spacing, "centres": list(centres.items()), "routes": routes}
+
+
+def _empty_graph(**attributes: object) -> Any:
+    try:
+        import pygraphviz  # its Linux wheel needs system libraries that a headless server may lack
+    except ImportError as error:
+        raise UserError(
+            f"the html format needs Graphviz, which did not load ({error}). "
+            "On Debian or Ubuntu: apt install libexpat1 libglib2.0-0 libxext6 libxrender1"
+        ) from None
+    return pygraphviz.AGraph(directed=True, **attributes)
 
 
 def _inches(pixels: int) -> float:

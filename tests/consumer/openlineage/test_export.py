@@ -3,6 +3,7 @@ import os
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError
@@ -28,10 +29,16 @@ def validate(event):
 @pytest.fixture
 def export(neo4j_server, driver, monkeypatch, tmp_path):
     """A developer's own OpenLineage settings must not send the test's events anywhere."""
-    monkeypatch.setattr(os, "environ", {k: v for k, v in os.environ.items() if not k.startswith("OPENLINEAGE")})
+    for name in [name for name in os.environ if name.startswith("OPENLINEAGE")]:
+        monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
-    return lambda *flags, **variables: invoke(neo4j_server, "export", "--format=openlineage", *flags, **variables)
+
+    def export(*flags, **variables):
+        with patch.dict(os.environ):  # the client writes its aliases there
+            return invoke(neo4j_server, "export", "--format=openlineage", *flags, **variables)
+
+    return export
 
 
 @pytest.fixture

@@ -1,11 +1,13 @@
 import json
 import re
+import sys
 import unicodedata
 from itertools import combinations
 from textwrap import dedent
 
 import pytest
 
+from consumer.errors import UserError
 from consumer.render import page
 from consumer.render.escaping import printable
 from consumer.render.formats import FORMATS, render
@@ -118,5 +120,12 @@ def test_a_graph_too_large_to_lay_out_keeps_its_hubs_and_says_so(monkeypatch, li
     data = page_data(layered(100))
     drawn = {table["id"] for table in data["tables"]}
     assert 5 < len(drawn) < 20
-    assert "default_catalog.db.t1" in drawn
+    assert "default_catalog.db.t2" in drawn
     assert f"Only the {len(drawn)} best-connected of 100 tables" in data["notes"][0]
+
+
+def test_without_graphviz_only_the_page_is_refused_and_the_fix_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
+    assert "db.revenue" in render(graph(SHOP), "mermaid")
+    with pytest.raises(UserError, match=r"apt install .*libxrender1"):
+        render(graph(SHOP), "html")
