@@ -7,8 +7,9 @@ from cachetools import LRUCache
 
 from lineage_core.problems import Problem
 from lineage_core.syntax.parsing import Form, Parsed, parse
-from lineage_core.syntax.relevance import is_harmless, without_rows
+from lineage_core.syntax.relevance import is_harmless
 from lineage_core.syntax.script import Piece, split
+from lineage_core.syntax.shortening import with_short_lists, without_rows, without_run_names
 from lineage_core.syntax.statement_nodes import Node
 
 REMEMBERED_CHARACTERS = 12_000_000
@@ -18,14 +19,6 @@ _FORMS_PER_TEMPLATE = 8
 _HARMLESS = Parsed(None, Form((), "", "", "", (), None))
 _DBT_NODE = re.compile(r'"node_id"\s*:\s*"([^"]{1,500})"')
 _DYNAMIC_OVERWRITE = re.compile(r"""/\*\+.*?\bdynamic_overwrite["'`]?\s*=\s*["']?(\w+)""", re.IGNORECASE | re.DOTALL)
-# A name with a digit in it is no keyword, so one such name parses as any other does.
-_NUMBERED = r"[a-z_]++[0-9]\w*+"
-_NAMES_OF_A_RUN = re.compile(
-    rf"""(\s*+insert\s++(?:into|overwrite)\s++(?:\w++|`[^`]*+`|\.)++\s++)
-        (partitions?\s*+\(\s*+{_NUMBERED}\s*+(?:,\s*+{_NUMBERED}\s*+)*+\)\s*+)?
-        (with\s++label\s++{_NUMBERED}\s)?""",
-    re.VERBOSE | re.IGNORECASE | re.ASCII,
-)
 
 
 class Task(NamedTuple):
@@ -86,27 +79,28 @@ class Reader:
     def _statement(self, piece: Piece, succeeded: bool) -> Statement:
         if is_harmless(piece.template, succeeded=succeeded):
             return Statement(piece, _HARMLESS.form, _HARMLESS)
-        piece = piece._replace(template=without_rows(piece.template))
-        key = _key(piece.template)
+        piece = without_rows(piece)
+        short, lists = with_short_lists(piece)
+        form, tree = self._form(short)
+        # A list's values can matter, as PIVOT's do, and an error's position is counted in the whole text.
+        if lists and (isinstance(tree, Problem) or any(reading.slot in lists for reading in form.readings)):
+            return Statement(piece, *self._form(piece))
+        return Statement(short, form, tree)
+
+    def _form(self, piece: Piece) -> tuple[Form, Parsed | Problem | None]:
+        key = without_run_names(piece.template)
         forms = self._forms.get(key, ())
         literals = piece.literals
         for form in forms:
             if all(view(literals[slot]) == value for slot, view, value in form.readings):
-                return Statement(piece, form, None)
+                return form, None
         parsed = parse(piece)
         if isinstance(parsed, Problem):
-            return Statement(piece, _HARMLESS.form, parsed)
+            return _HARMLESS.form, parsed
         forms = (parsed.form, *forms[: _FORMS_PER_TEMPLATE - 1])
         if _weight(forms) * 100 <= self._forms.maxsize:
             self._forms[key] = forms
-        return Statement(piece, parsed.form, parsed)
-
-
-def _key(template: str) -> str:
-    head = _NAMES_OF_A_RUN.match(template)
-    if head is None or head.lastindex == 1:
-        return template
-    return f"{head[1]}{'PARTITION (?) ' * bool(head[2])}{'WITH LABEL ? ' * bool(head[3])}{template[head.end() :]}"
+        return parsed.form, parsed
 
 
 def _weight(forms: tuple[Form, ...]) -> int:

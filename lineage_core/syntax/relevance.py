@@ -4,7 +4,6 @@ import re
 
 from lineage_core.syntax.script import UNCLOSED, WORD_PART
 
-_FEW_ROWS_CHARACTERS = 500
 _END = f"(?![{WORD_PART}])"
 _SPACE = r"[ \t\r\n\u3000]"
 _FLAGS = re.VERBOSE | re.IGNORECASE | re.DOTALL | re.ASCII
@@ -40,10 +39,6 @@ _SET = re.compile(rf"{_SPACE}*+ set{_END}", _FLAGS)
 _SESSION_STATE = re.compile(r"^\s*+set\s+catalog\b | \b(?:dynamic_overwrite|catalog)`?\s*+=", _FLAGS)
 _QUERY = re.compile(rf"(?:{_SPACE}|\()*+ (?:select|with){_END}", _FLAGS)
 _WRITING_WORD = re.compile(r"\b(?:outfile|update|delete|insert)\b", _FLAGS)
-_ROWS = re.compile(
-    rf"{_SPACE}*+ insert\s (?:[^`vs]++ | `[^`]*+` | (?!\bvalues\b|\bselect\b)[vs])*+ (values)\s*+\(", _FLAGS
-)
-_READS_A_TABLE = re.compile(rf"select|dict_mapping|dictionary_get|insert|{UNCLOSED}", _FLAGS)
 
 
 def is_harmless(template: str, *, succeeded: bool) -> bool:
@@ -57,11 +52,3 @@ def is_harmless(template: str, *, succeeded: bool) -> bool:
     if _QUERY.match(template):
         return succeeded and not _WRITING_WORD.search(template)
     return bool(_HARMLESS.match(template))
-
-
-def without_rows(template: str) -> str:
-    """An INSERT … VALUES of constants means the same with one row, whatever its size."""
-    head = _ROWS.match(template) if len(template) > _FEW_ROWS_CHARACTERS else None
-    if head is None or _READS_A_TABLE.search(template, head.end()) or not template.rstrip().endswith(")"):
-        return template
-    return f"{template[: head.end()]}?)"

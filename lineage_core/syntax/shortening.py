@@ -1,0 +1,69 @@
+"""Taking out of a template what differs between two runs of a job and does not bear on lineage."""
+
+import re
+
+from lineage_core.syntax.script import NUMBER_SLOT, STRING_SLOT, UNCLOSED, Piece
+
+_FLAGS = re.VERBOSE | re.IGNORECASE | re.ASCII
+_FEW_ROWS_CHARACTERS = 500
+_UP_TO_ROWS = re.compile(
+    r"\s*+ insert\s (?:[^`vs]++ | `[^`]*+` | (?!\bvalues\b|\bselect\b)[vs])*+ values\s*+\(", _FLAGS
+)
+_NOT_ONLY_ROWS = ("select", "insert", "dict_mapping", "dictionary_get", UNCLOSED)
+
+_SLOT = f"[{NUMBER_SLOT}{STRING_SLOT}]"
+_LIST = re.compile(rf"\( \s*+ {_SLOT} ((?: \s*+ , \s*+ {_SLOT} )++) \s*+ \)", _FLAGS)
+_IN = re.compile(r"[\s`)]in\s*\Z", _FLAGS)
+
+# A name with a digit in it is no keyword, so one such name parses as any other does.
+_NUMBERED = r"[a-z_]++[0-9]\w*+"
+_RUN_NAMES = re.compile(
+    rf"""( \s*+ insert \s++ (?:into|overwrite) \s++ (?:\w++|`[^`]*+`|\.)++ \s++ )
+         (?: (partitions? \s*+ \( \s*+) {_NUMBERED} (?: \s*+ , \s*+ {_NUMBERED} )*+ (\s*+ \) \s*+) )?
+         (?: (with \s++ label \s++) {_NUMBERED} (?=\s) )?""",
+    _FLAGS,
+)
+
+
+def without_rows(piece: Piece) -> Piece:
+    """An INSERT … VALUES of constants means the same with one row, whatever its size."""
+    template = piece.template
+    head = _UP_TO_ROWS.match(template) if len(template) > _FEW_ROWS_CHARACTERS else None
+    if head is None:
+        return piece
+    rows = template[head.end() :].lower()
+    if any(word in rows for word in _NOT_ONLY_ROWS) or not rows.rstrip().endswith(")"):
+        return piece
+    return piece._replace(template=f"{head[0]}?)")
+
+
+def with_short_lists(piece: Piece) -> tuple[Piece, set[int]]:
+    """Each IN list of literals is cut to its first, whose slots are given too."""
+    template, literals = piece.template, piece.literals
+    parts: list[str] = []
+    kept: list[str] = []
+    firsts: set[int] = set()
+    position = slot = 0
+    for found in _LIST.finditer(template):
+        if _IN.search(template, max(0, found.start() - 20), found.start()):
+            parts.append(template[position : found.start(1)])
+            before = _count_slots(parts[-1])
+            kept += literals[slot : slot + before]
+            firsts.add(len(kept) - 1)
+            position, slot = found.end(1), slot + before + _count_slots(found[1])
+    if not firsts:
+        return piece, firsts
+    return piece._replace(template="".join(parts) + template[position:], literals=kept + literals[slot:]), firsts
+
+
+def without_run_names(template: str) -> str:
+    """With `?` for an INSERT's numbered partitions and label."""
+    head = _RUN_NAMES.match(template)
+    if head is None or head.lastindex == 1:
+        return template
+    start, opening, closing, label = head.groups("")
+    return f"{start}{opening and f'{opening}?{closing}'}{label and f'{label}?'}{template[head.end() :]}"
+
+
+def _count_slots(text: str) -> int:
+    return text.count(NUMBER_SLOT) + text.count(STRING_SLOT)
