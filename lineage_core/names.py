@@ -4,6 +4,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 MAX_ID_BYTES = 1024
+MAX_NAME_BYTES = 4096  # more than any name that StarRocks allows
 _DICTIONARIES = "`dictionary`"
 
 
@@ -31,7 +32,7 @@ def table_name(catalog: str, database: str, name: str) -> TableName:
 
 def location_name(uri: str) -> TableName:
     """The URI is final: without credentials, and folded."""
-    return TableName(_bounded(uri), "", "", uri)
+    return TableName(_bounded(uri), "", "", bounded_name(uri))
 
 
 def dictionary_name(catalog: str, name: str) -> TableName:
@@ -43,6 +44,10 @@ def column_id(table_id: str, column: str) -> str:
     return _bounded(f"{table_id}.{_quoted(column)}")
 
 
+def bounded_name(name: str) -> str:
+    return _bounded(name, MAX_NAME_BYTES)
+
+
 def digest(*parts: str) -> str:
     return blake2b("\0".join(parts).encode(errors="replace"), digest_size=12).hexdigest()
 
@@ -51,12 +56,12 @@ def _quoted(part: str) -> str:
     return f"`{part}`" if "." in part else part
 
 
-def _bounded(text: str) -> str:
+def _bounded(text: str, most: int = MAX_ID_BYTES) -> str:
     """Neo4j cannot index long strings."""
-    if len(text) * 4 <= MAX_ID_BYTES:
+    if len(text) * 4 <= most:
         return text
     encoded = text.encode(errors="replace")
-    if len(encoded) <= MAX_ID_BYTES:
+    if len(encoded) <= most:
         return text
     suffix = f"#{digest(text)}"
-    return encoded[: MAX_ID_BYTES - len(suffix)].decode(errors="ignore") + suffix
+    return encoded[: most - len(suffix)].decode(errors="ignore") + suffix

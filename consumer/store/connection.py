@@ -6,12 +6,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import neo4j
-from lineage_core.credentials import redact
 from neo4j import exceptions
 
 from consumer.errors import UserError
 from consumer.settings.fields import password_from
 from consumer.settings.neo4j import Neo4jSettings
+from lineage_core.credentials import redact
 
 _CONNECT_SECONDS = 5
 _PASSING_CODES = (
@@ -28,6 +28,8 @@ def connect(settings: Neo4jSettings) -> neo4j.Driver:
         raise UserError("LINEAGE_NEO4J_URI holds a user or password: use LINEAGE_NEO4J_USER and LINEAGE_NEO4J_PASSWORD")
     password = password_from(settings.neo4j_password, settings.neo4j_password_file)
     try:
+        if not uri.startswith(("bolt", "neo4j")):
+            raise ValueError
         tls: dict[str, Any] = {}
         if settings.neo4j_ca_file is not None:
             if not settings.neo4j_ca_file.is_file():
@@ -74,7 +76,7 @@ def explained(settings: Neo4jSettings) -> Iterator[None]:
             ) from None
         raise UserError(f"{place} answered {error.code}: {_first_line(error.message or '')}") from None
     except exceptions.DriverError as error:
-        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        if "SSLCertVerificationError" in str(error):
             raise UserError(f"the certificate of {place} is not trusted: check LINEAGE_NEO4J_CA_FILE") from None
         raise UserError(f"cannot reach {place}: check LINEAGE_NEO4J_URI ({_first_line(str(error))})") from None
     except ValueError as error:

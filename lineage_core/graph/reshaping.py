@@ -115,7 +115,8 @@ class Reshaper:
         work, schema = again
         if predates_job and _misfits(work) > _misfits(old):
             return job  # an old schema that the job contradicts has been altered since
-        if set(old.missing) <= set(work.missing) and len(work.problems) >= len(old.problems):
+        is_no_better = work.problems == old.problems or len(work.problems) > len(old.problems)
+        if is_no_better and set(old.missing) <= set(work.missing):
             return job
         if schema is not None and table.schema is None:
             self.set_schema(table, schema, at, whole=True)

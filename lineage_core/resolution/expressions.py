@@ -57,9 +57,10 @@ class Evaluator:
         if id(item) not in self._values:
             outside = (self.aliases, self._parameters, self._in_aggregate, self.aggregates)
             self.aliases, self._parameters, self._in_aggregate, self.aggregates = Aliases.SECOND, frozenset(), False, 0
-            self._defining.add(item.name)
+            alias = item.name if item.aliased else None
+            self._defining.add(alias)
             self._values[id(item)] = self.value(item.value, item.text), self.aggregates > 0
-            self._defining.discard(item.name)
+            self._defining.discard(alias)
             self.aliases, self._parameters, self._in_aggregate, self.aggregates = outside
         origins, aggregates = self._values[id(item)]
         self.aggregates += aggregates

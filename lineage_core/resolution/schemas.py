@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from lineage_core.lineage import ColumnSpec, Schema
 from lineage_core.names import TableName
 from lineage_core.problems import Code, Problem
-from lineage_core.resolution.effects import AlterColumns, CreateTable, Effect, Rename, Swap
+from lineage_core.resolution.effects import AlterColumns, CreateTable, Effect, Rename, Swap, Unreadable
 from lineage_core.resolution.generated import with_expression
 from lineage_core.resolution.occasion import Occasion
 from lineage_core.syntax import statement_nodes as statements
@@ -21,8 +21,14 @@ def alter_table(node: statements.AlterTable, occasion: Occasion) -> list[Effect]
     effects: list[Effect] = []
     changes = [action for action in node.actions if not isinstance(action, statements.RenameTable)]
     if changes:
-        alteration = _Alteration(table, occasion.schema(table), is_view=node.materialized)
+        alteration = _Alteration(table, occasion.schema(table))
         for change in changes:
+            if node.materialized and isinstance(change, statements.PlaceColumn):
+                message = (
+                    f"what feeds `{change.column.name}`, added to the materialized view {table.id}, is not followed"
+                )
+                effects.append(Unreadable(Problem(Code.UNKNOWN_COLUMN, message)))
+                change = change._replace(column=change.column._replace(generated=None))
             alteration.apply(change)
         effects.append(alteration.effect())
     for action in node.actions:
@@ -33,9 +39,8 @@ def alter_table(node: statements.AlterTable, occasion: Occasion) -> list[Effect]
 
 
 class _Alteration:
-    def __init__(self, table: TableName, schema: Schema | None, *, is_view: bool) -> None:
+    def __init__(self, table: TableName, schema: Schema | None) -> None:
         self._table = table
-        self._is_view = is_view
         self._columns = None if schema is None else list(schema)
         self._dropped: list[str] = []
         self._renamed: list[tuple[str, str]] = []
@@ -69,10 +74,6 @@ class _Alteration:
 
     def _place(self, action: statements.PlaceColumn, columns: list[ColumnSpec]) -> None:
         new = _column(action.column)
-        if self._is_view and new.generated is not None:
-            message = f"what feeds `{new.name}`, added to the materialized view {self._table.id}, is not worked out"
-            self._problems.append(Problem(Code.UNKNOWN_COLUMN, message))
-            new = ColumnSpec(new.name)
         names = [column.name for column in columns]
         if new.name in names:
             place = names.index(new.name)

@@ -19,7 +19,7 @@ from lineage_core.syntax.nodes import (
     Subquery,
 )
 from lineage_core.syntax.runtime import Context
-from lineage_core.syntax.source import Source
+from lineage_core.syntax.source import Source, plain
 
 _NOT_COLUMNS = frozenset(
     {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp", "current_user"}
@@ -102,8 +102,8 @@ class Expressions:
         """A dotted name, called or not, and the suffixes that are left."""
         word = self._source.texts[start]
         if not suffixes:
-            return CONSTANT if word.lower() in _NOT_COLUMNS else Column((word.replace("`", ""),)), suffixes
-        parts = [word.replace("`", "")]
+            return CONSTANT if word.lower() in _NOT_COLUMNS else Column((plain(word),)), suffixes
+        parts = [plain(word)]
         for used, suffix in enumerate(suffixes):
             if suffix.arguments is not None:
                 return self._call(".".join(parts).lower(), suffix.arguments), suffixes[used + 1 :]
@@ -116,7 +116,7 @@ class Expressions:
     def _field(self, suffix: Context) -> str | None:
         if suffix.field is not None:
             return self._source.word(suffix.field)
-        return self._source.texts[suffix.start][1:] if self._types[suffix.start] == Sql.DOT_IDENTIFIER else None
+        return plain(self._source.texts[suffix.start][1:]) if self._types[suffix.start] == Sql.DOT_IDENTIFIER else None
 
     def _with_suffix(self, value: Expression, suffix: Context) -> Expression:
         if suffix.arguments is not None:

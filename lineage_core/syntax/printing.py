@@ -7,7 +7,7 @@ from lineage_core.credentials import redact
 from lineage_core.syntax.generated.SqlParser import SqlParser as Sql
 from lineage_core.syntax.literals import quoted, unquoted
 from lineage_core.syntax.runtime import Context
-from lineage_core.syntax.source import Source
+from lineage_core.syntax.source import Source, plain
 
 MAX_NAME_TOKENS = 1024  # StarRocks refuses a column name of more characters than this
 
@@ -41,7 +41,7 @@ class Printer:
     def name(self, expression: Context) -> str | None:
         if expression.stop - expression.start > MAX_NAME_TOKENS:
             return None
-        return redact(self._expression(expression).text).lower()
+        return plain(redact(self._expression(expression).text).lower())
 
     def _expression(self, context: Context) -> _Printed:
         operands = [self._operand(context.operands[0])]

@@ -206,7 +206,7 @@ class Queries:
         return nested
 
     def alias(self, context: Context | None) -> str | None:
-        return None if context is None else self._source.texts[context.stop - 1].replace("`", "")
+        return None if context is None else self._source.word_at(context.stop - 1)
 
     def _pivot(self, context: Context) -> nodes.Pivot:
         aggregates = [

@@ -38,12 +38,17 @@ _NOT_A_DEFINITION = re.compile(
 _SET = re.compile(rf"{_SPACE}*+ set{_END}", _FLAGS)
 _SESSION_STATE = re.compile(r"^\s*+set\s+catalog\b | \b(?:dynamic_overwrite|catalog)`?\s*+=", _FLAGS)
 _QUERY = re.compile(rf"(?:{_SPACE}|\()*+ (?:select|with){_END}", _FLAGS)
+_LOST_SEMICOLON = re.compile(
+    r"""\s*+ (?!explain|desc|prepare|grant|revoke|translate) \w++ .*?
+        \n [ \t]*+ (?: insert\s+(?:into|overwrite) | (?:create|alter|drop)\s+(?:table|view|materialized|or) )\b""",
+    _FLAGS,
+)
 _WRITING_WORD = re.compile(r"\b(?:outfile|update|delete|insert)\b", _FLAGS)
 
 
 def is_harmless(template: str, *, succeeded: bool) -> bool:
     """Whether it cannot affect lineage. A query that is not known to have `succeeded` is parsed for its errors."""
-    if template.endswith(UNCLOSED) and not succeeded:
+    if not succeeded and (template.endswith(UNCLOSED) or _LOST_SEMICOLON.match(template)):
         return False
     if _DEFINITION.match(template):
         return bool(_NOT_A_DEFINITION.match(template))

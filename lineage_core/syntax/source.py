@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from lineage_core.names import bounded_name
 from lineage_core.syntax.errors import Malformed, Withheld
 from lineage_core.syntax.generated.SqlParser import SqlParser
 from lineage_core.syntax.literals import View, as_written, unquoted
@@ -24,6 +25,11 @@ class Reading(NamedTuple):
     slot: int
     view: View
     value: str
+
+
+def plain(name: str) -> str:
+    """StarRocks removes every backquote from a name."""
+    return bounded_name(name.replace("`", ""))
 
 
 class Source:
@@ -72,7 +78,7 @@ class Source:
 
     def word_at(self, index: int) -> str:
         text = self.texts[index]
-        return (self.string(index) if text == STRING_SLOT else text).replace("`", "")
+        return plain(self.string(index) if text == STRING_SLOT else text)
 
     def column(self, context: Context) -> str:
         return self.word(context).lower()
@@ -83,7 +89,7 @@ class Source:
     def name(self, context: Context, most_parts: int = 3) -> Name:
         """Of a `qualifiedName`."""
         texts = self.texts[context.start : context.stop]
-        parts = tuple([text.removeprefix(".").replace("`", "") for text in texts if text != "."])
+        parts = tuple([plain(text.removeprefix(".")) for text in texts if text != "."])
         if len(parts) > most_parts:
             raise Malformed(context.start, f"a name of more than {most_parts} parts")
         return parts

@@ -117,7 +117,7 @@ def test_the_memory_of_keys_is_bounded_and_times_take_over(monkeypatch):
 
     statuses = {outcome.status for outcome in analysis.apply(log[1:8])}
 
-    assert (statuses, len(analysis.store.seen.segments)) == ({Status.LATE}, 2)
+    assert (statuses, len(analysis.store.seen.segments)) == ({Status.LATE, Status.DUPLICATE}, 2)
     assert analysis.to_dict() == before
 
 

@@ -68,10 +68,9 @@ INSERT INTO sink SELECT sum(a) FROM base;
 INSERT INTO sink SELECT a FROM base;
 -- edge: base.a -> sink.x has kind=aggregation expression=sum(a)
 
--- case: system databases are left out
+-- case: StarRocks' writes to its own databases are left out, and a user's reads of them are not
 CREATE TABLE base (a INT);
 CREATE TABLE sink AS SELECT a, table_name FROM base, information_schema.tables;
 INSERT INTO _statistics_.column_statistics SELECT a FROM base;
--- tables: base -> sink
--- nodes: base, sink
--- problems:
+-- tables: base -> sink, information_schema.tables -> sink
+-- nodes: base, sink, information_schema.tables
