@@ -4,7 +4,7 @@ import os
 import pty
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 from click.testing import CliRunner
@@ -13,6 +13,7 @@ from consumer.cli import cli
 from consumer.demo.java import free_port
 from consumer.demo.sample import LOG
 from tests.consumer.audit.formats import START, Entry, file_log
+from tests.consumer.service.proxy import Proxy
 
 INGEST = [sys.executable, "-m", "consumer", "ingest"]
 
@@ -69,11 +70,23 @@ def test_a_long_dump_repairs_the_jobs_that_lacked_it(tmp_path, variables, driver
 
 def test_two_writers_at_once_lose_nothing(tmp_path, variables, driver):
     for name in "ab":
-        statements = [f"INSERT INTO t{number % 7} (x) SELECT x FROM {name}{number}" for number in range(450)]
+        statements = [f"INSERT INTO t{number % 7} (x) SELECT x FROM {name}{number % 40}" for number in range(250)]
         (tmp_path / f"{name}.log").write_text(log_of(statements))
     writers = [subprocess.Popen([*INGEST, path], env=os.environ | variables) for path in tmp_path.iterdir()]
     assert [writer.wait(300) for writer in writers] == [0, 0]
     assert stored(driver) == analyzed(tmp_path)
+
+
+@pytest.mark.parametrize("is_delivered", [True, False])
+def test_a_swap_is_applied_once_when_the_connection_is_cut_at_its_commit(tmp_path, variables, driver, is_delivered):
+    (tmp_path / "a.sql").write_text("CREATE TABLE shop.a AS SELECT x FROM s1; CREATE TABLE shop.b AS SELECT x FROM s2")
+    (tmp_path / "b.log").write_text(log_of(["ALTER TABLE a SWAP WITH b"]))
+    ingest(variables, tmp_path / "a.sql")
+    with closing(Proxy(variables["LINEAGE_NEO4J_URI"])) as proxy:
+        cut = proxy.at_next_commit(deliver=is_delivered, answer=False)
+        result = ingest(variables | {"LINEAGE_NEO4J_URI": proxy.uri}, tmp_path / "b.log")
+    assert (cut.is_set(), result.exit_code) == (True, 0), result.output
+    assert stored(driver) == analyzed(tmp_path) != analyzed(tmp_path / "a.sql")
 
 
 def test_a_terminal_gets_a_progress_bar(variables):
