@@ -95,11 +95,13 @@ def _transformation(edge: Record) -> Transformation:
 
 
 def _schema(table: Record) -> dict[str, Any]:
-    """Of a table that was only read we know only some columns, and those must not replace a receiver's full schema."""
-    if table["kind"] in ("unknown", "location") or not table["columns"]:
-        return {}
+    """A column with no position is one that SQL named while the schema was unknown.
+
+    Those are only some of the table's, and must not replace a receiver's full schema.
+    """
     fields = [
-        SchemaDatasetFacetFields(column["name"], column["type"], ordinal_position=position)
-        for position, column in enumerate(table["columns"], start=1)
+        SchemaDatasetFacetFields(column["name"], column["type"], ordinal_position=column["position"])
+        for column in table["columns"]
+        if column["position"] is not None
     ]
-    return {"schema": SchemaDatasetFacet(fields, producer=PRODUCER)}
+    return {"schema": SchemaDatasetFacet(fields, producer=PRODUCER)} if fields else {}

@@ -18,7 +18,7 @@ _JOBS = """
 _TABLES = """
     UNWIND $ids AS id MATCH (t:Table {id: id})
     RETURN t {.id, .catalog, .database, .name, .kind, columns: COLLECT {
-        MATCH (t)-[:HAS_COLUMN]->(c) RETURN c {.id, .name, .type} ORDER BY c.position, c.name }} AS table"""
+        MATCH (t)-[:HAS_COLUMN]->(c) RETURN c {.id, .name, .type, .position} ORDER BY c.position, c.name }} AS table"""
 
 
 class Page(NamedTuple):

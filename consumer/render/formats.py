@@ -6,7 +6,8 @@ from consumer.render.mermaid import flowchart
 from consumer.render.page import page
 from consumer.render.text import target_trees
 
-FORMATS = ("text", "json", "mermaid", "html")
+FORMATS = ("text", "tree", "json", "mermaid", "html")
+"""`tree` is what `trace` calls its text."""
 
 
 def render(graph: Graph, format: str) -> str:

@@ -1,6 +1,6 @@
 """Where the boxes go and how links pass between them, as Graphviz's `dot` decides. Units are CSS pixels."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -10,6 +10,8 @@ Point = tuple[float, float]
 _POINTS_PER_INCH = 72
 _SAMPLES_PER_CURVE = 12
 _THOROUGH_UP_TO_LINKS = 400
+_MAX_STACKED_ISLANDS = 8
+"""A few unconnected parts share the layers. More would make a tall strip, so they are packed side by side."""
 
 
 def lay_out(
@@ -21,7 +23,8 @@ def lay_out(
     """
     keys = {table: str(number) for number, table in enumerate(heights)}  # Graphviz never sees a name
     graph = _empty_graph(rankdir="LR", ranksep=_inches(gap), nodesep=_inches(spacing))
-    graph.graph_attr.update(pack=spacing + 10, packmode="node")
+    if _count_islands(heights, pairs) > _MAX_STACKED_ISLANDS:
+        graph.graph_attr.update(pack=spacing + 10, packmode="node")
     if len(pairs) > _THOROUGH_UP_TO_LINKS:
         graph.graph_attr.update(nslimit=1, mclimit=0.2)
     graph.node_attr.update(shape="box", label="", fixedsize=True, width=_inches(width))
@@ -49,6 +52,15 @@ def _empty_graph(**attributes: object) -> Any:
             "On Debian or Ubuntu: apt install libexpat1 libglib2.0-0 libxext6 libxrender1"
         ) from None
     return pygraphviz.AGraph(directed=True, **attributes)
+
+
+def _count_islands(tables: Iterable[str], pairs: Sequence[tuple[str, str]]) -> int:
+    islands = {table: frozenset([table]) for table in tables}
+    for source, target in pairs:
+        if target not in islands[source]:
+            joined = islands[source] | islands[target]
+            islands.update(dict.fromkeys(joined, joined))
+    return len(set(islands.values()))
 
 
 def _inches(pixels: int) -> float:

@@ -50,6 +50,8 @@ def find_start(ask: Ask, name: str) -> Start:
         return found[0]
     if found:
         raise UserError(_listing(f"{name} could be several things; give one of these:", sorted(s.id for s in found)))
+    if tables := _tables_in(ask, parts):
+        raise UserError(_listing(f"{name} is a database; give one of its tables:", tables))
     if near := _near(ask, [name] if "://" in name else parts):
         raise UserError(_listing(f"no table or column is called {name}; did you mean one of these?", near))
     if not ask("MATCH (t:Table) RETURN t.id LIMIT 1"):
@@ -80,13 +82,22 @@ def _table_parts(parts: list[str]) -> dict[str, str | None]:
     return dict(zip(("catalog", "database", "table"), [None, None, *parts][-3:], strict=True))
 
 
+def _tables_in(ask: Ask, parts: list[str]) -> list[str]:
+    if not 1 <= len(parts) <= 2:
+        return []
+    catalog, database = ["default_catalog", *parts][-2:]
+    query = """MATCH (t:Table {catalog: $catalog, database: $database}) WHERE t.dropped_at IS NULL
+        RETURN t.id AS id LIMIT $limit"""
+    return sorted(row["id"] for row in ask(query, catalog=catalog, database=database, limit=MAX_CANDIDATES + 1))
+
+
 def _near(ask: Ask, parts: list[str]) -> list[str]:
     """The misspelt part may be a column, or a table with or without a column after it."""
     if not parts:
         return []
     tables = _near_nodes(ask, "Table", parts[-1])
     if len(parts) == 1:
-        return tables or _near_nodes(ask, "Column", parts[0])
+        return tables + _near_nodes(ask, "Column", parts[0])
     query = f"{_NAMED_TABLES} MATCH (t)-[:HAS_COLUMN]->(c) RETURN c.name AS name, c.id AS id LIMIT 10000"
     columns = _closest(parts[-1], ask(query, **_table_parts(parts[:-1])))
     return columns + tables or _near_nodes(ask, "Table", parts[-2])

@@ -47,6 +47,7 @@ function pathThrough(start) {
   }
   if (isTable(start)) addColumnLinks(path);
   path.tables = new Set([...path.nodes].map((node) => node.table));
+  path.views = new Set([...path.links].flatMap((link) => link.via ?? []));
   return path;
 }
 

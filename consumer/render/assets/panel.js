@@ -55,7 +55,7 @@ function jobElements(ids) {
   return [...new Set(ids)].filter((id) => jobs.has(id)).map((id, place) => {
     const job = jobs.get(id);
     const details = element("details", "",
-      element("summary", "", job.name ?? job.kind.replaceAll("_", " "), noteElements([job.name && job.kind, job.user, job.retired_at && "retired"])),
+      element("summary", "", job.name ?? job.kind.replaceAll("_", " "), noteElements([job.name && job.kind.replaceAll("_", " "), job.user, job.last_seen && `ran ${job.last_seen.slice(0, 10)}`, job.retired_at && "retired"])),
       job.problems.map((code) => element("p", "problem", code)),
       element("pre", "", job.sql));
     details.open = place === 0;

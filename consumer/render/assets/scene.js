@@ -81,7 +81,7 @@ function drawBoxes(scene, state) {
 function boxElement({ table, x, y, height, rows, hidden }, { width, detail }, { selected, path }) {
   const box = element(
     "div",
-    ["box", table.kind, table.dropped && "dropped", table === selected && "selected", path && !path.tables.has(table) && "faded"],
+    ["box", table.kind, table.dropped && "dropped", table === selected && "selected", path && !path.tables.has(table) && !path.views.has(table.id) && "faded"],
     detail === "tables" ? chipElement(table) : headElement(table),
     rows.map((column) => rowElement(column, selected, path)),
     hidden > 0 && nodeButton(table, "row more", `${hidden.toLocaleString("en")} more columns`),
@@ -90,18 +90,15 @@ function boxElement({ table, x, y, height, rows, hidden }, { width, detail }, { 
   return box;
 }
 
-const placeOf = (table) => shortName([table.catalog, table.database].filter(Boolean).join("."));
-
 function chipElement(table) {
-  const place = placeOf(table);
-  return nodeButton(table, "head chip", element("span", "place", place && `${place}.`), element("span", "title", table.name));
+  return nodeButton(table, "head chip", element("span", "place", table.place), element("span", "title", table.title));
 }
 
 function headElement(table) {
   const tag = table.dropped ? "dropped" : table.kind !== "table" && KIND_NAMES[table.kind];
   return nodeButton(table, "head",
-    element("span", "scope", element("span", "place", placeOf(table)), element("span", "tag", tag)),
-    element("span", "title", table.name));
+    element("span", "scope", element("span", "place", table.place.replace(/\.$/, "")), element("span", "tag", tag)),
+    element("span", "title", table.title));
 }
 
 function rowElement(column, selected, path) {

@@ -39,9 +39,10 @@ function shapeOf(scene, link) {
   let [x, y] = [from.x + way * half, from.y];
   let wire = `M${x} ${y}`;
   const curveTo = (endX, endY) => `C${(x + endX) / 2} ${y} ${(x + endX) / 2} ${endY} ${endX} ${endY}`;
+  const lane = lookOf(link) === "influence" ? -3 : 0; // or the dots would hide under a solid wire on the same route
   for (const point of scene.routes.get(pairOf(link)) ?? []) {
-    wire += `${curveTo(point.x - way * half, point.y)}h${way * scene.width}`;
-    [x, y] = [point.x + way * half, point.y];
+    wire += `${curveTo(point.x - way * half, point.y + lane)}h${way * scene.width}`;
+    [x, y] = [point.x + way * half, point.y + lane];
   }
   const edge = to.x - way * (half + 1);
   return { wire: wire + curveTo(edge - way * TIP, to.y), tip: tipShape(edge, to.y, way) };

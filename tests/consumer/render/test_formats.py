@@ -129,3 +129,24 @@ def test_without_graphviz_only_the_page_is_refused_and_the_fix_is_named(monkeypa
     assert "db.revenue" in render(graph(SHOP), "mermaid")
     with pytest.raises(UserError, match=r"apt install .*libxrender1"):
         render(graph(SHOP), "html")
+
+
+def test_the_page_splits_names_and_leaves_out_a_dropped_table_that_nothing_touches():
+    data = page_data(
+        graph("""
+        CREATE TABLE gone (a INT); DROP TABLE gone; CREATE TABLE t (a INT);
+        INSERT INTO t SELECT a FROM FILES('path' = 's3://bucket/in/a.csv', 'format' = 'csv');
+        INSERT INTO t SELECT a FROM hive.logs.clicks""")
+    )
+    assert {(table["place"], table["title"]) for table in data["tables"]} == {
+        ("db.", "t"),
+        ("hive.logs.", "clicks"),
+        ("s3://bucket/", "in/a.csv"),
+    }
+    assert data["notes"] == []
+
+
+@pytest.mark.parametrize(("tables", "side_by_side"), [(5, False), (60, True)])
+def test_many_unconnected_tables_do_not_make_one_tall_strip(tables, side_by_side):
+    data = page_data(graph(";".join(f"CREATE TABLE t{number} (a INT)" for number in range(tables))))
+    assert (len({x for _, (x, _) in data["layouts"]["columns"]["centres"]}) > 1) == side_by_side

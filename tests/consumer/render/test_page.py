@@ -68,6 +68,8 @@ def test_clicking_a_column_lights_its_path_and_shows_expression_and_job(show):
     ]
     page.locator("#panel").get_by_text("db.raw.tax").click()
     assert lit(page) == {"raw.tax", "staging.amount", "paid.amount", "revenue.total"}
+    node(page, "revenue.total").click()
+    assert names(page, ".box.faded .head") == {"mystery"}  # not the view that the path passes
     page.keyboard.press("Escape")
     assert lit(page) == set()
     expect(page.locator("#panel")).to_be_hidden()

@@ -211,6 +211,13 @@ def test_a_misspelt_name_gets_suggestions(trace, shop):
         assert refusal(trace(typed)).startswith("Error: no table or column is called")
 
 
+def test_a_database_lists_its_tables(trace, shop):
+    heading, *tables = refusal(trace("shop")).splitlines()
+    assert "shop is a database" in heading
+    assert "  orders" in tables
+    assert "  staging" not in tables
+
+
 def test_odd_names_are_found_and_stay_text(trace, driver):
     names = ["订单", "a.b", "<b>'x'\"", "red\x1b[31m"]
     statements = [f"CREATE TABLE `{name}` AS SELECT `金额` FROM source" for name in names]
