@@ -123,7 +123,9 @@ class Graph:
                 return Status.DUPLICATE
             self._store.seen.add(key, at.rank)
         defined = [name for effect in found for name in _defined_by(effect)] if at.logged else []
-        earlier = [table.defined_by if table and table.defined == at.rank else "" for table in self._tables(defined)]
+        earlier = [
+            table.defined_by if table and table.defined == at.rank else "" for table in self._tables(defined, at)
+        ]
         if any(key.hex() in keys for keys in earlier):
             return Status.DUPLICATE
         status = Status.IRRELEVANT
@@ -134,13 +136,13 @@ class Graph:
             status = max(status, result, key=_PRECEDENCE.__getitem__)
             self._reshaper.propagate(at)
             self._ledger.settle(at.time)
-        for table, keys in zip(self._tables(defined), earlier, strict=True):
+        for table, keys in zip(self._tables(defined, at), earlier, strict=True):
             if table is not None and table.defined == at.rank:
                 table.defined_by = f"{key.hex()} {keys}"[:_MAX_DEFINING_KEYS_CHARACTERS]
         return status
 
-    def _tables(self, names: Sequence[TableName]) -> list[Table | None]:
-        return [self._store.table(name.id) for name in names]
+    def _tables(self, names: Sequence[TableName], at: Moment) -> list[Table | None]:
+        return [self._names.find_permanent(name, at) for name in names]
 
     def _apply_effect(self, effect: Effect, place: int, run: Run) -> Status:
         at, connection, ddl = run.at, run.event.connection, self._ddl

@@ -45,7 +45,14 @@ class Namespace:
         return name.is_dictionary or (not name.is_location and _matches(name, self._options.scratch_tables))
 
     def find(self, name: TableName, connection: str, at: Moment) -> Table | None:
-        return self.find_temporary(name, connection, at) or self._store.table(name.id)
+        return self.find_temporary(name, connection, at) or self.find_permanent(name, at)
+
+    def find_permanent(self, name: TableName, at: Moment) -> Table | None:
+        table = self._store.table(name.id)
+        if table is not None and table.tombstone and (table.expires_at or 0) < at.rank:
+            self._store.remove(table.key)  # whether or not the store has swept it away yet
+            return None
+        return table
 
     def find_temporary(self, name: TableName, connection: str, at: Moment) -> Table | None:
         if connection not in self._store.connections:

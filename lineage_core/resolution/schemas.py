@@ -24,9 +24,7 @@ def alter_table(node: statements.AlterTable, occasion: Occasion) -> list[Effect]
         alteration = _Alteration(table, occasion.schema(table))
         for change in changes:
             if node.materialized and isinstance(change, statements.PlaceColumn):
-                message = (
-                    f"what feeds `{change.column.name}`, added to the materialized view {table.id}, is not followed"
-                )
+                message = f"what feeds `{change.column.name}`, added to {table.id}, is not followed"
                 effects.append(Unreadable(Problem(Code.UNKNOWN_COLUMN, message)))
                 change = change._replace(column=change.column._replace(generated=None))
             alteration.apply(change)
