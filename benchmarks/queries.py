@@ -160,6 +160,7 @@ def _questions() -> Iterator[tuple[str, Callable[[Profiler], object]]]:
     for what, name in traced.items():
         yield f"trace {what}", partial(trace, name=name, history=True, format="json")
     yield "trace an ambiguous name", partial(_refused, "key")
+    yield "trace a database's name", partial(_refused, "d0")
     yield "trace a misspelt name", partial(_refused, "stpe50_of_0")
 
 

@@ -23,6 +23,8 @@ from consumer.render.diagram import Record
 
 _VERSION = version("starrocks-lineage")
 PRODUCER = f"urn:starrocks-lineage:{_VERSION}"
+_UNKNOWN_TYPE = "unknown"
+"""The specification lets a field have no type, but some releases of DataHub fail on that."""
 
 
 class EventBuilder:
@@ -100,7 +102,7 @@ def _schema(table: Record) -> dict[str, Any]:
     Those are only some of the table's, and must not replace a receiver's full schema.
     """
     fields = [
-        SchemaDatasetFacetFields(column["name"], column["type"], ordinal_position=column["position"])
+        SchemaDatasetFacetFields(column["name"], column["type"] or _UNKNOWN_TYPE, ordinal_position=column["position"])
         for column in table["columns"]
         if column["position"] is not None
     ]

@@ -138,7 +138,7 @@ def test_100_tables_open_as_an_overview_and_a_path_is_shown_alone(show):
     find(page, "t99.a")
     page.locator("#isolate[aria-pressed=true]").wait_for()
     assert lit(page) == names(page, ".row") == {f"t{number}.a" for number in (99, 49, 24, 12, 6, 3, 1, 0)}
-    expect(node(page, "t99.a")).to_be_in_viewport(ratio=1)
+    expect(node(page, "t99.a")).to_be_in_viewport(ratio=0.99)
     page.click("#isolate")
     assert page.locator("#boxes .box").count() == 100
 

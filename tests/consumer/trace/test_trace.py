@@ -211,11 +211,9 @@ def test_a_misspelt_name_gets_suggestions(trace, shop):
         assert refusal(trace(typed)).startswith("Error: no table or column is called")
 
 
-def test_a_database_lists_its_tables(trace, shop):
-    heading, *tables = refusal(trace("shop")).splitlines()
-    assert "shop is a database" in heading
-    assert "  orders" in tables
-    assert "  staging" not in tables
+def test_a_database_lists_its_live_tables(trace, driver):
+    play(driver, {0: "CREATE TABLE orders (a INT);\nCREATE TABLE old (a INT);\nDROP TABLE old"})
+    assert refusal(trace("shop")) == "Error: shop is a database; give one of its tables:\n  orders\n"
 
 
 def test_odd_names_are_found_and_stay_text(trace, driver):
