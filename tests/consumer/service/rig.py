@@ -3,6 +3,7 @@
 import json
 import random
 import signal
+import threading
 import time
 import uuid
 from collections import Counter
@@ -49,8 +50,9 @@ def empty(driver):
 
 def outcomes(driver):
     """As the graph has counted them, over every topic."""
-    rows = driver.execute_query("MATCH (o:LineageOffset) RETURN o.outcomes", database_="neo4j").records
-    return sum((Counter(json.loads(row[0])) for row in rows), Counter())
+    with driver.session(database="neo4j", notifications_min_severity="OFF") as session:
+        texts = session.execute_read(lambda tx: tx.run("MATCH (o:LineageOffset) RETURN o.outcomes").value())
+    return sum((Counter(json.loads(text)) for text in texts), Counter())
 
 
 def undisturbed(environment, driver, log):
@@ -113,9 +115,8 @@ class Rig:
         self._replace(leader)
 
     def kill_during_commit(self):
-        leader = self._settled_leader()
-        self._spring(before=leader.process.kill, deliver=self.rng.random() < 0.5, answer=False)
-        self._replace(leader)
+        self._settled_leader()
+        self._replace(self._spring(lambda leader: leader.process.kill(), deliver=self.rng.random() < 0.5, answer=False))
 
     def cut_before_commit(self):
         self._settled_leader()
@@ -136,9 +137,8 @@ class Rig:
         leader.process.send_signal(signal.SIGCONT)
 
     def freeze_leader_holding_lock(self):
-        leader = self._leader_with_standby()
-        self._spring(before=lambda: self._freeze_until_settled(leader))
-        leader.process.send_signal(signal.SIGCONT)
+        self._leader_with_standby()
+        self._spring(self._freeze_until_settled).process.send_signal(signal.SIGCONT)
 
     def restart_neo4j(self):
         self._restart(self.neo4j)
@@ -201,7 +201,7 @@ class Rig:
                 assert replica.process.poll() is None, replica.log
             return condition()
 
-        return wait_for(holds, lambda: "\n".join(replica.log for replica in self.replicas), interval=0.1)
+        return wait_for(holds, self._logs, interval=0.1)
 
     def _settled_leader(self):
         self.settle()
@@ -215,14 +215,26 @@ class Rig:
         self._wait(lambda: all(replica.metric("ready") and _has_role(replica) for replica in self.replicas))
         return self._settled_leader()
 
-    def _spring(self, **trap):
-        sprung = self.proxy.at_next_commit(**trap)
+    def _spring(self, strike=lambda leader: None, **trap):
+        """Strike the leader as it commits, and return it. A replica that has just joined may have taken the lead."""
+        struck, is_fed = [], threading.Event()
+
+        def before():
+            is_fed.wait()
+            struck.append(self.leader())
+            strike(struck[0])
+
+        sprung = self.proxy.at_next_commit(before=before, **trap)
         self.feed()
-        assert sprung.wait(120), "no commit came, or the standby never caught up"
+        is_fed.set()
+        wait_for(sprung.is_set, self._logs)
+        return struck[0]
+
+    def _logs(self):
+        return "\n".join(replica.log for replica in self.replicas)
 
     def _freeze_until_settled(self, leader):
         leader.process.send_signal(signal.SIGSTOP)
-        time.sleep(1)
         self.settle()
 
     def _replace(self, replica):
@@ -230,7 +242,7 @@ class Rig:
         self.replicas[self.replicas.index(replica)] = Replica(self.environment)
 
     def _restart(self, server):
-        self.leader()
+        self._settled_leader()
         self.feed()
         time.sleep(self.rng.uniform(0, 0.8))
         self.rng.choice([server.stop, server.kill])()

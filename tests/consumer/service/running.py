@@ -19,7 +19,7 @@ BRISK = {"LINEAGE_KAFKA_PROPERTY_SESSION_TIMEOUT_MS": "2000", "LINEAGE_KAFKA_PRO
 _LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def wait_for(condition, explain=str, seconds=120, interval=0.05):
+def wait_for(condition, explain=str, seconds=90, interval=0.05):
     give_up = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < give_up, f"waited {seconds} seconds in vain\n{explain()}"
