@@ -29,7 +29,7 @@ def command(settings: Settings, sample: int) -> None:
 
     It takes the settings of `run`, changes nothing and moves no offset. The exit status is 1 if a check failed.
     """
-    logging.disable()  # the clients' own lines would only repeat the findings
+    logging.basicConfig(handlers=[logging.NullHandler()])  # the clients' own lines would only repeat the findings
     levels: Counter[str] = Counter()
     for subject, finding in examine(settings, sample):
         levels[finding.level] += 1

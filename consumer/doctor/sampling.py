@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from confluent_kafka import Consumer, KafkaError, TopicPartition
 
-from consumer.doctor.brokers import TIMEOUT_SECONDS
 from consumer.errors import UserError
 from consumer.kafka.cluster import Cluster
 from consumer.kafka.config import consumer_config
@@ -14,6 +13,7 @@ from consumer.kafka.errors import new_client
 from consumer.settings.kafka import KafkaSettings
 
 _MAX_BYTES = 256 * 1024 * 1024
+_MAX_SECONDS = 30
 
 
 class Record(NamedTuple):
@@ -33,7 +33,7 @@ def newest_records(settings: KafkaSettings, cluster: Cluster, count: int) -> lis
     share = max(1, count // len(unread))
     config = consumer_config(settings) | {"enable.partition.eof": True, "auto.offset.reset": "earliest"}
     records: list[Record] = []
-    size, give_up = 0, time.monotonic() + 2 * TIMEOUT_SECONDS
+    size, give_up = 0, time.monotonic() + _MAX_SECONDS
     with closing(new_client(Consumer, config)) as consumer:
         consumer.assign([TopicPartition(topic.name, n, max(starts[n], ends[n] - share)) for n in unread])
         while unread and size < _MAX_BYTES and time.monotonic() < give_up:
@@ -41,12 +41,12 @@ def newest_records(settings: KafkaSettings, cluster: Cluster, count: int) -> lis
                 continue
             partition, offset, error = message.partition() or 0, message.offset() or 0, message.error()
             if error is not None and error.code() != KafkaError._PARTITION_EOF:
-                raise UserError(f"cannot read {topic.name} ({error.str()}): check the brokers' logs")
+                raise UserError(f"cannot read {topic.name} ({error.str()}): check the user's rights and Kafka's log")
             if error is None and offset < ends[partition]:
                 records.append(Record(partition, offset, message.timestamp()[1], message.value() or b""))
                 size += len(records[-1].value)
             if error is not None or offset + 1 >= ends[partition]:
                 unread.discard(partition)
     if unread and not records:
-        raise UserError(f"Kafka sent no record of {topic.name} in time: check the brokers' logs")
+        raise UserError(f"Kafka sent no record of {topic.name} in time: check Kafka's log and any fetch properties")
     return records

@@ -12,7 +12,11 @@ from confluent_kafka.admin import (
 
 from consumer.demo.java import free_port
 from consumer.demo.servers import KafkaServer, Neo4jServer
+from consumer.doctor import sampling
 from consumer.doctor.graph import check_version
+from consumer.errors import UserError
+from consumer.kafka.cluster import Cluster
+from consumer.settings.loading import load_settings
 from tests.consumer.catalog.frontend import Frontend
 from tests.consumer.doctor.visiting import Visit
 from tests.consumer.service.records import create_topic, records, send
@@ -139,6 +143,22 @@ def test_missing_rights_on_the_group_and_both_topics(secure, guarded, topic):
     visit.expect("failed", "Kafka", "may not join", "Read on the group")
     visit.expect("failed", "Topic", "may not read", "Describe and Read")
     visit.expect("failed", "Dead letters", "may not write", "Describe and Write")
+
+
+def test_a_right_that_is_lost_before_the_sample_is_read(secure, guarded, topic):
+    send(guarded.brokers, topic, records("SELECT 1"))
+    guarded.allow_only(ResourceType.TOPIC, topic, AclOperation.DESCRIBE)
+    settings = load_settings({}, secure)
+    with pytest.raises(UserError, match=r"cannot read .*rights"):
+        sampling.newest_records(settings, Cluster(settings), 1)
+
+
+def test_records_that_do_not_come_in_time(environment, kafka, topic, monkeypatch):
+    create_topic(kafka.brokers, topic)
+    send(kafka.brokers, topic, records("SELECT 1"))
+    monkeypatch.setattr(sampling, "_MAX_SECONDS", 1)
+    slow = {"kafka_property_fetch_min_bytes": 1_000_000, "kafka_property_fetch_wait_max_ms": 30_000}
+    Visit(environment, **slow).expect("failed", "Records", "in time", "fetch properties")
 
 
 def test_no_right_to_see_the_configuration_or_to_create_the_dead_letter_topic(secure, guarded, topic):
