@@ -2,8 +2,8 @@
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Iterable
-from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from operator import attrgetter
 
 import neo4j
 
@@ -14,6 +14,7 @@ from lineage_core.graph.records import Connection, Inflow, Table
 MAX_BYTES = 120_000_000
 # Rough sizes in memory. An edge is there twice, as itself and in its job's lineage.
 _TABLE_BYTES, _COLUMN_BYTES, _JOB_BYTES, _EDGE_BYTES, _READER_BYTES = 800, 130, 2_500, 450, 120
+_table_fields = attrgetter(*(field.name for field in fields(Table)))
 
 
 @dataclass(slots=True)
@@ -138,9 +139,8 @@ class WorkingSet:
         if key not in self._tables_before:
             if key not in self._entries:
                 self._load_tables({key})
-            before = self._tables_before[key] = copy(self._entries[key].table)
-            if before is not None:
-                before.loose_columns = dict(before.loose_columns)
+            table = self._entries[key].table
+            self._tables_before[key] = table and _copied(table)
         return self._entries[key]
 
     def _load_tables(self, keys: set[str]) -> None:
@@ -149,3 +149,9 @@ class WorkingSet:
         for key in absent:
             self._entries[key] = _Entry(found[key]) if key in found else _Entry(None, Inflow(), set())
             self._entry(key)
+
+
+def _copied(table: Table) -> Table:
+    copy = Table(*_table_fields(table))
+    copy.loose_columns = dict(table.loose_columns)
+    return copy

@@ -87,7 +87,7 @@ def _behind(origin: Origin, lineages: Sequence[Lineage]) -> Iterator[tuple[Origi
 def _chained(inner: Derivation, outer: Derivation, via: frozenset[str]) -> Derivation:
     """The expression shown is that of the step which gave the edge its kind."""
     kind = inner.kind.then(outer.kind)
-    expression = outer.expression if outer.kind == kind else inner.expression
+    expression = outer.expression if outer.kind == kind != Kind.IDENTITY else inner.expression
     return Derivation(kind, expression, inner.guessed or outer.guessed, inner.via | outer.via | via)
 
 

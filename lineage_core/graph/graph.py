@@ -10,7 +10,7 @@ from lineage_core.graph.ddl import Ddl
 from lineage_core.graph.events import Event, Outcome, Snapshot, Status
 from lineage_core.graph.ledger import Ledger
 from lineage_core.graph.namespace import Namespace
-from lineage_core.graph.records import Moment, Table
+from lineage_core.graph.records import Moment
 from lineage_core.graph.reshaping import Reshaper
 from lineage_core.graph.run import Run, RunCatalog
 from lineage_core.graph.seen import statement_key
@@ -31,6 +31,7 @@ Deadline = Callable[[], AbstractContextManager[object]]
 
 _TOO_SLOW = Problem(Code.TOO_LARGE, "the statement could not be analysed within the deadline")
 _MAX_DEFINING_KEYS_CHARACTERS = 1000
+_NOT_KEYED = (effects.Use, effects.Unreadable)
 _PRECEDENCE = {status: place for place, status in enumerate(Status)}
 
 
@@ -88,9 +89,9 @@ class Graph:
         for event, read in zip(events, readings, strict=True):
             session = Session(event.catalog, event.database)
             for statement in read.statements:
-                if names := self._resolver.mentions(statement, session):
-                    tables.update([name.id for name in names])
-                    targets.add(names[0].id)
+                if ids := self._resolver.mentions(statement, session):
+                    tables.update(ids)
+                    targets.add(ids[0])
         self._store.prefetch(tables, targets)
 
     def _apply_event(self, event: Event, read: reading.Reading) -> Outcome:
@@ -101,7 +102,8 @@ class Graph:
         for place, statement in enumerate(read.statements):
             run = Run(event, at, session, statement, self._catalog(event.connection, at), outcome)
             status = self._apply_statement(run, statement_key(event.key, place))
-            outcome.status = max(outcome.status, status, key=_PRECEDENCE.__getitem__)
+            if _PRECEDENCE[status] > _PRECEDENCE[outcome.status]:
+                outcome.status = status
             session = run.session
         if read.problem is not None:
             outcome.status = Status.UNREADABLE
@@ -116,33 +118,45 @@ class Graph:
                 found = self._resolver.resolve(run.statement, run.session, run.catalog)
         except DeadlineExceeded:
             found = (effects.Unreadable(_TOO_SLOW),)
-        at = run.at
-        # A replayed USE still governs its batch, and an unreadable statement may be retried by a later release.
-        if not all(isinstance(effect, effects.Use | effects.Unreadable) for effect in found):
-            if self._store.seen.holds(key, at.time if at.logged else None):
+        at, seen = run.at, self._store.seen
+        defined: list[TableName] = []
+        is_keyed = False
+        for effect in found:
+            defined += _defined_by(effect)
+            # A replayed USE still governs its batch, and an unreadable statement may be retried by a later release.
+            is_keyed = is_keyed or not isinstance(effect, _NOT_KEYED)
+        if is_keyed:
+            if seen.holds(key, at.time if at.logged else None):
                 return Status.DUPLICATE
-            self._store.seen.add(key, at.rank)
-        defined = [name for effect in found for name in _defined_by(effect)] if at.logged else []
-        earlier = [
-            table.defined_by if table and table.defined == at.rank else "" for table in self._tables(defined, at)
-        ]
-        if any(key.hex() in keys for keys in earlier):
+            seen.add(key, at.rank)
+        if defined and at.logged:
+            return self._define_once(found, defined, run, key.hex())
+        return self._apply_effects(found, run)
+
+    def _define_once(self, found: Sequence[Effect], names: Sequence[TableName], run: Run, key: str) -> Status:
+        """A table's last SWAP or RENAME must be recognised even when its key is older than all that are remembered."""
+        at = run.at
+        tables = [self._names.find_permanent(name, at) for name in names]
+        earlier = [table.defined_by if table and table.defined == at.rank else "" for table in tables]
+        if any(key in keys for keys in earlier):
             return Status.DUPLICATE
+        status = self._apply_effects(found, run)
+        for name, keys in zip(names, earlier, strict=True):
+            if (table := self._store.table(name.id)) and table.defined == at.rank:
+                table.defined_by = f"{key} {keys}"[:_MAX_DEFINING_KEYS_CHARACTERS]
+        return status
+
+    def _apply_effects(self, found: Sequence[Effect], run: Run) -> Status:
         status = Status.IRRELEVANT
         for place, effect in enumerate(found):
             result = self._apply_effect(effect, place, run)
             if result is Status.APPLIED and not isinstance(effect, effects.Write):
                 run.outcome.kinds.append(re.sub(r"(?<=.)(?=[A-Z])", "_", type(effect).__name__).lower())
-            status = max(status, result, key=_PRECEDENCE.__getitem__)
-            self._reshaper.propagate(at)
-            self._ledger.settle(at.time)
-        for table, keys in zip(self._tables(defined, at), earlier, strict=True):
-            if table is not None and table.defined == at.rank:
-                table.defined_by = f"{key.hex()} {keys}"[:_MAX_DEFINING_KEYS_CHARACTERS]
+            if _PRECEDENCE[result] > _PRECEDENCE[status]:
+                status = result
+            self._reshaper.propagate(run.at)
+            self._ledger.settle(run.at.time)
         return status
-
-    def _tables(self, names: Sequence[TableName], at: Moment) -> list[Table | None]:
-        return [self._names.find_permanent(name, at) for name in names]
 
     def _apply_effect(self, effect: Effect, place: int, run: Run) -> Status:
         at, connection, ddl = run.at, run.event.connection, self._ddl

@@ -36,7 +36,7 @@ class Ledger:
                     affected.update(old.work.claims)
                 if job.retired_at is None:
                     restated.update(job.work.claims)
-                    if old is None or old.retired_at is not None or old.work is not job.work:
+                    if old is None or old.retired_at is not None or old.work != job.work:
                         self.register(table, job.work)
         if affected or restated:
             self._summarise(inflow, affected | restated, restated, time, correction)

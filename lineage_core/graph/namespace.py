@@ -45,7 +45,8 @@ class Namespace:
         return name.is_dictionary or (not name.is_location and _matches(name, self._options.scratch_tables))
 
     def find(self, name: TableName, connection: str, at: Moment) -> Table | None:
-        return self.find_temporary(name, connection, at) or self.find_permanent(name, at)
+        temporary = self.find_temporary(name, connection, at) if connection in self._store.connections else None
+        return temporary or self.find_permanent(name, at)
 
     def find_permanent(self, name: TableName, at: Moment) -> Table | None:
         table = self._store.table(name.id)

@@ -1,6 +1,5 @@
 """Changes to a table's columns or a view's definition, and what they do to the jobs around it."""
 
-from collections import Counter
 from dataclasses import replace
 
 from lineage_core.graph.composition import with_generated_columns
@@ -84,11 +83,11 @@ class Reshaper:
 
     def propagate(self, at: Moment) -> None:
         """Revise the jobs that write or read each table announced, and in turn those around any view that changes."""
-        visits: Counter[str] = Counter()
+        visits: dict[str, int] = {}
         while self._changed:
             key = next(iter(self._changed))
             whole = self._changed.pop(key)
-            visits[key] += 1
+            visits[key] = visits.get(key, 0) + 1
             if visits[key] > _MAX_VISITS:
                 continue
             for table in self._around(key):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from hashlib import blake2b
+from itertools import islice
 
 KEY_BYTES = 8
 SEGMENT_KEYS = 2048
@@ -16,6 +17,9 @@ class Segment:
     newest: int
     keys: bytearray = field(default_factory=bytearray)
 
+    def each_key(self) -> list[bytes]:
+        return [bytes(self.keys[start : start + KEY_BYTES]) for start in range(0, len(self.keys), KEY_BYTES)]
+
 
 def statement_key(event_key: str, place: int) -> bytes:
     return blake2b(f"{event_key}\0{place}".encode(errors="replace"), digest_size=KEY_BYTES).digest()
@@ -26,14 +30,14 @@ class SeenKeys:
 
     def __init__(self, segments: list[Segment] | None = None) -> None:
         self.segments = sorted(segments or [], key=lambda segment: segment.number)
+        self._latest = set(self.segments[-1].each_key()) if self.segments else set()
+        """The last segment's, which every statement is checked against."""
 
     def holds(self, key: bytes, time: int | None) -> bool:
         """With no time, every segment is searched."""
-        if not self.segments:
-            return False
-        if key in self.segments[-1].keys:
+        if key in self._latest:
             return True
-        for segment in reversed(self.segments):
+        for segment in islice(reversed(self.segments), 1, None):
             if time is not None and segment.newest + _TIME_MARGIN < time:
                 return False
             if (time is None or segment.oldest - _TIME_MARGIN <= time) and key in segment.keys:
@@ -48,6 +52,8 @@ class SeenKeys:
             # `newest` never falls from one segment to the next, which lets a search stop early.
             last = Segment(last.number + 1, time, last.newest)
             self.segments = [*self.segments[1 - SEGMENTS :], last]
+            self._latest = set()
+        self._latest.add(key)
         last.keys += key
         last.oldest = min(last.oldest, time)
         last.newest = max(last.newest, time)

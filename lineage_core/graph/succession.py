@@ -31,7 +31,7 @@ class Succession:
         old = inflow.jobs.get(job.id)
         if old is not None:
             job = merged(old, job)
-            if replaces_until is None and old.retired_at is None and old.work is not job.work:
+            if replaces_until is None and old.retired_at is None and old.work is not job.work and old.work != job.work:
                 job, earlier = _keeping_earlier_lineage(table, old, job)
                 changes += [merged(inflow.jobs.get(kept.id, kept), kept) for kept in earlier]
 
@@ -99,7 +99,6 @@ def merged(old: Job, new: Job) -> Job:
     """One job for two runs. A task's runs are logged without its name, so that is kept."""
     return new._replace(
         first_seen=min(old.first_seen, new.first_seen),
-        work=old.work if old.work == new.work else new.work,
         dbt_node=new.dbt_node or old.dbt_node,
         label=new.label or old.label,
         handle=new.handle or old.handle,

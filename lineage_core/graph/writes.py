@@ -61,19 +61,25 @@ class Writes:
             # Its CREATE is not in the log, so the old schema cannot be trusted.
             self._reshaper.define(target, "table", None, run.at)
             write = self._resolved_again(write, place, run)
-        work = self.trace(write, place, run)
-        if work is None:
-            return Status.LATE
         replaces = write.mode is Mode.REPLACE or (
             write.mode is Mode.OVERWRITE and not self._names.overwrites_dynamically(run.event.connection)
         )
+        plain = target if self._is_plain(write, target, run) else None
+        if plain is not None and replaces in write.derived:
+            return self._record(plain, write, self._again(write.derived[replaces], run), run, replaces=replaces)
+        work = self.trace(write, place, run)
+        if work is None:
+            return Status.LATE
         if not work.reads and not work.problems and not replaces:
             return Status.IRRELEVANT
         if target is None or target.tombstone:
             target = self._names.ensure(write.target)
         if target.kind == "unknown":
             target.kind = "table"
-        return self._record(target, write, work, run, replaces=replaces)
+        job = self.job(target, write, work, run, replaces=replaces)
+        if plain is not None and not run.catalog.hidden:
+            write.derived[replaces] = job
+        return self._record(target, write, job, run, replaces=replaces)
 
     def refresh(self, view: Table, at: Moment) -> bool:
         """Move a materialized view's times, and say whether its definition is known."""
@@ -92,7 +98,7 @@ class Writes:
         changed = [table for name in write.reads if name.id in catalog.hidden and (table := catalog.find(name))]
         if any(table.scratch or table.kind == "view" for table in changed):
             return None
-        if self._options.zero_scan_is_empty and _wrote_no_rows(write, run):
+        if self._wrote_no_rows(write, run):
             write = replace(write, lineage=Lineage(), problems=(), missing=())
         recipe = Recipe(run.statement.skeleton, run.session, place, write.target.id, schemas, scratch)
         work = self._tracer.work(write, recipe)
@@ -104,8 +110,7 @@ class Writes:
         return replace(work, recipe=None)
 
     def job(self, target: Table, write: Write, work: Work, run: Run, *, replaces: bool) -> Job:
-        statement, event, task = run.statement, run.event, run.statement.task
-        shape = statement.shape
+        shape = run.statement.shape
         scratch = {name.name for name in write.reads if run.catalog.scratch_content(name) is not None}
         if target.scratch:
             scratch.add(target.name.name)
@@ -113,22 +118,47 @@ class Writes:
             folded = {name.lower() for name in scratch}
             shape = " ".join(["?" if token in folded else token for token in shape.split(" ")])
         signature = digest(shape, *work.reads, str(replaces), write.handle or "")
+        job = Job(job_id(signature, target), signature, write.kind, "", 0, 0, False, work, label=write.name)
+        return self._again(job._replace(handle=write.handle), run)
+
+    def _again(self, job: Job, run: Run) -> Job:
+        """The job as this run shows it."""
+        statement, event, task = run.statement, run.event, run.statement.task
         sql = redact(statement.text) if self._options.keep_literals else statement.masked
         return Job(
-            job_id(signature, target),
-            signature,
-            write.kind,
+            job.id,
+            job.signature,
+            job.kind,
             sql if len(sql) <= MAX_SQL_CHARACTERS else sql[: MAX_SQL_CHARACTERS - 1] + "…",
             run.at.time,
             run.at.time,
             run.at.logged,
-            work,
+            job.work,
             event.user,
             event.query_id,
             statement.dbt_node,
-            task.name if task and task.scheduled else write.name,
-            task.handle if task else write.handle,
+            task.name if task and task.scheduled else job.label,
+            task.handle if task else job.handle,
         )
+
+    def _is_plain(self, write: Write, target: Table | None, run: Run) -> bool:
+        """Whether its job follows from the statement alone, as it does between tables that are all known nodes."""
+        if write.problems or not write.reads or run.catalog.hidden or self._wrote_no_rows(write, run):
+            return False
+        if target is None or target.kind != "table" or not target.is_node:
+            return False
+        for name in write.reads:
+            source = run.catalog.find(name)
+            if source is None or source.kind == "view" or not source.is_node:
+                return False
+        return True
+
+    def _wrote_no_rows(self, write: Write, run: Run) -> bool:
+        """Only these statements have done their scanning by the time they are logged."""
+        if not (self._options.zero_scan_is_empty and run.event.scanned_nothing):
+            return False
+        has_run = write.kind in ("insert", "ctas", "update", "delete") and run.statement.task is None
+        return has_run and run.event.source != "MV"
 
     def _create(self, write: Write, place: int, run: Run) -> Status:
         connection, at = run.event.connection, run.at
@@ -153,7 +183,7 @@ class Writes:
         if at.rank < target.replaced:
             return Status.LATE
         before = [job.work for job in self._store.inflow(target.key).jobs.values() if job.retired_at is None]
-        status = self._record(target, write, work, run, replaces=True)
+        status = self._record(target, write, self.job(target, write, work, run, replaces=True), run, replaces=True)
         if write.kind == "view" and before != [work]:
             target.reshaped = max(target.reshaped, at.rank if before else 0)
             self._reshaper.announce(target)
@@ -171,15 +201,16 @@ class Writes:
         run.catalog.hidden.add(view.key)
         write = self._resolved_again(write, place, run)
         work = self.trace(write, place, run)
-        return Status.LATE if work is None else self._record(view, write, work, run, replaces=True)
+        if work is None:
+            return Status.LATE
+        return self._record(view, write, self.job(view, write, work, run, replaces=True), run, replaces=True)
 
     def _resolved_again(self, write: Write, place: int, run: Run) -> Write:
         effect = self._resolver.resolve(run.statement, run.session, run.catalog)[place]
         return effect if isinstance(effect, Write) else write
 
-    def _record(self, target: Table, write: Write, work: Work, run: Run, *, replaces: bool) -> Status:
-        at, outcome = run.at, run.outcome
-        job = self.job(target, write, work, run, replaces=replaces)
+    def _record(self, target: Table, write: Write, job: Job, run: Run, *, replaces: bool) -> Status:
+        at, outcome, work = run.at, run.outcome, job.work
         old = self._store.inflow(target.key).jobs.get(job.id)
         if old is not None and old.logged and at.rank < max(old.last_seen, old.retired_at or 0):
             if old.retired_at is None and at.logged and at.time < old.first_seen:
@@ -215,9 +246,3 @@ def _is_maintenance(write: Write, run: Run) -> bool:
     """StarRocks rewrites a table for some ALTERs by a task that copies it into its own temporary partitions."""
     by_task = run.event.logged and run.event.source in ("TASK", "")
     return by_task and write.temporary_partition and write.reads == (write.target,)
-
-
-def _wrote_no_rows(write: Write, run: Run) -> bool:
-    """Only these statements have done their scanning by the time they are logged."""
-    has_run = write.kind in ("insert", "ctas", "update", "delete") and run.statement.task is None
-    return has_run and run.event.scanned_nothing and run.event.source != "MV"

@@ -1,8 +1,8 @@
 """What a statement asks for, with every name completed. Views and scratch tables are ordinary tables here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from lineage_core.lineage import Lineage, Schema
 from lineage_core.names import TableName
@@ -68,6 +68,8 @@ class Write:
     """Includes one unknown_schema for each table in `missing`."""
     missing: tuple[TableName, ...] = ()
     """The tables, read or written but not defined here, whose schema the catalog lacked. Never a location."""
+    derived: dict[bool, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
+    """Room for the next layer. The same object comes back for as long as the statement means the same."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,6 +21,7 @@ class Naming:
     def __init__(self, options: Options) -> None:
         self._options = options
         self.name = lru_cache(maxsize=16_384)(self._name)
+        self.ids = lru_cache(maxsize=8192)(self._ids)
 
     def table(self, parts: Name, session: Session) -> TableName:
         catalog, database, name = completed(parts, session)
@@ -47,6 +48,9 @@ class Naming:
         if catalog.lower() == BUILT_IN_CATALOG:
             catalog = self._options.default_catalog_name
         return table_name(catalog, database, name)
+
+    def _ids(self, names: tuple[Name, ...], session: Session) -> tuple[str, ...]:
+        return tuple(self.name(*completed(parts, session)).id for parts in names)
 
     def _folds(self, catalog: str) -> bool:
         return any(fnmatchcase(catalog.lower(), pattern.lower()) for pattern in self._options.fold_case_catalogs)

@@ -11,7 +11,7 @@ from lineage_core.problems import Code, Problem
 from lineage_core.resolution.dispatch import effects_of
 from lineage_core.resolution.effects import Catalog, Effect, Session, Unreadable, Write
 from lineage_core.resolution.generated import with_expression
-from lineage_core.resolution.naming import Naming, Unresolvable, completed
+from lineage_core.resolution.naming import Naming, Unresolvable
 from lineage_core.resolution.occasion import Occasion
 from lineage_core.resolution.statement import Reader, Statement
 from lineage_core.syntax.parsing import TOO_DEEP, parse_expression
@@ -64,10 +64,9 @@ class Resolver:
             self._resolved[key] = resolved
         return effects
 
-    def mentions(self, statement: Statement, session: Session) -> list[TableName]:
-        """The tables that it may name, the written one first."""
-        session = _running_in(statement, session)
-        return [self.name(*completed(parts, session)) for parts in statement.form.tables]
+    def mentions(self, statement: Statement, session: Session) -> tuple[str, ...]:
+        """The ids of the tables that it may name, the written one first."""
+        return self._naming.ids(statement.form.tables, _running_in(statement, session))
 
     def name(self, catalog: str, database: str, name: str) -> TableName:
         return self._naming.name(catalog, database, name)

@@ -76,8 +76,8 @@ def test_a_year_of_200_daily_jobs_leaves_as_much_as_its_first_week(driver):
         return size(driver)
 
     after_a_week = play(range(7))
-    for first in range(7, 365, 60):
-        after_a_year = play(range(first, min(first + 60, 365)))
+    for first in range(7, 365, 14):
+        after_a_year = play(range(first, min(first + 14, 365)))
 
     assert after_a_year == after_a_week
     assert len(current_graph(driver)["jobs"]) >= 200
