@@ -7,6 +7,8 @@ from typing import Any
 from consumer.errors import UserError
 
 Point = tuple[float, float]
+Pair = tuple[str, str]
+MAX_LAYERS_PASSED = 4000
 _POINTS_PER_INCH = 72
 _SAMPLES_PER_CURVE = 12
 _THOROUGH_UP_TO_LINKS = 400
@@ -14,9 +16,7 @@ _MAX_STACKED_ISLANDS = 8
 """A few unconnected parts share the layers. More would make a tall strip, so they are packed side by side."""
 
 
-def lay_out(
-    heights: Mapping[str, int], pairs: Sequence[tuple[str, str]], *, width: int, gap: int, spacing: int
-) -> dict[str, Any]:
+def lay_out(heights: Mapping[str, int], pairs: Sequence[Pair], *, width: int, gap: int, spacing: int) -> dict[str, Any]:
     """Boxes of one width stand in layers `gap` apart.
 
     Gives each box's centre, and for each pair that skips layers a free place in each of those layers.
@@ -27,20 +27,45 @@ def lay_out(
         graph.graph_attr.update(pack=spacing + 10, packmode="node")
     if len(pairs) > _THOROUGH_UP_TO_LINKS:
         graph.graph_attr.update(nslimit=1, mclimit=0.2)
-    graph.node_attr.update(shape="box", label="", fixedsize=True, width=_inches(width))
+    graph.node_attr.update(fixedsize=True, width=_inches(width))
     graph.edge_attr.update(arrowhead="none")
     for table, height in heights.items():
         graph.add_node(keys[table], height=_inches(height))
-    graph.add_edges_from((keys[source], keys[target]) for source, target in pairs)
+    links = _links_to_route(keys, pairs)
+    for tail, head, span in links.values():
+        graph.add_edge(tail, head, minlen=span)
     if heights:
         graph.layout("dot")
     centres = {table: _point(graph.get_node(key).attr["pos"]) for table, key in keys.items()}
     routes = []
-    for source, target in pairs:
+    for (source, target), (tail, head, _) in links.items():
         layers = _layers_between(centres[source][0], centres[target][0], width + gap)
-        if layers and (spline := graph.get_edge(keys[source], keys[target]).attr["pos"]):
+        if layers and (spline := graph.get_edge(tail, head).attr["pos"]):
             routes.append((source, target, _crossings(spline, layers)))
     return {"width": width, "gap": gap, "spacing": spacing, "centres": list(centres.items()), "routes": routes}
+
+
+def _links_to_route(keys: Mapping[str, str], pairs: Sequence[Pair]) -> dict[Pair, tuple[str, str, int]]:
+    """For each pair that is routed, its left and right ends and how many layers apart they stand.
+
+    Graphviz's time grows steeply with the layers that links pass, and a tangle of cycles makes hundreds of layers.
+    So it first only assigns the layers, and the longest links, past a budget, are left to run behind the boxes.
+    """
+    if not pairs:
+        return {}
+    graph = _empty_graph(phase=1)
+    graph.add_edges_from((keys[source], keys[target]) for source, target in pairs)
+    graph.layout("dot")
+    layer = {str(node): int(node.attr["rank"]) for node in graph}
+    spans = {(source, target): abs(layer[keys[source]] - layer[keys[target]]) for source, target in pairs}
+    links, passed = {}, 0
+    for pair in sorted(pairs, key=spans.__getitem__):
+        passed += spans[pair] - 1
+        if passed > MAX_LAYERS_PASSED:
+            break
+        tail, head = sorted((keys[table] for table in pair), key=layer.__getitem__)
+        links[pair] = tail, head, spans[pair]
+    return links
 
 
 def _empty_graph(**attributes: object) -> Any:
@@ -51,10 +76,12 @@ def _empty_graph(**attributes: object) -> Any:
             f"the html format needs Graphviz, which did not load ({error}). "
             "On Debian or Ubuntu: apt install libexpat1 libglib2.0-0 libxext6 libxrender1"
         ) from None
-    return pygraphviz.AGraph(directed=True, **attributes)
+    graph = pygraphviz.AGraph(directed=True, **attributes)
+    graph.node_attr.update(shape="box", label="")  # a label would make Graphviz look for fonts
+    return graph
 
 
-def _count_islands(tables: Iterable[str], pairs: Sequence[tuple[str, str]]) -> int:
+def _count_islands(tables: Iterable[str], pairs: Sequence[Pair]) -> int:
     islands = {table: frozenset([table]) for table in tables}
     for source, target in pairs:
         if target not in islands[source]:

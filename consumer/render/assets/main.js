@@ -24,8 +24,8 @@ const fit = () => scene.boxes.size && centreOn(pathBounds());
 
 // Shows the whole path if it can be read at that size, else the selection and what is around it.
 function reveal() {
-  if (!state.selected || scaleToFit(pathBounds()) >= READABLE_SCALE / 2) fit();
-  else centreOn(boundsOf(scene, new Set([state.selected.table])), READABLE_SCALE);
+  if (!state.selected || scaleToFit(pathBounds()) >= READABLE_SCALE * 0.75) fit();
+  else lookAt(scene.boxes.get(state.selected.table), pathBounds(), READABLE_SCALE * 1.25);
 }
 
 // A path too spread out to read is shown alone. Otherwise the picture moves only if it has to.

@@ -26,6 +26,16 @@ function centreOn(bounds, scale = scaleToFit(bounds)) {
   moveCamera(viewport.clientWidth / 2 - x * scale, viewport.clientHeight / 2 - y * scale, scale);
 }
 
+// As near to centred on the point as it can be without leaving part of the screen beyond the bounds.
+function lookAt(point, { left, right, top, bottom }, scale) {
+  const within = (value, low, high, pixels) => {
+    const half = Math.min((pixels / 2 - MARGIN) / scale, (high - low) / 2);
+    return Math.max(low + half, Math.min(high - half, value));
+  };
+  const [x, y] = [within(point.x, left, right, viewport.clientWidth), within(point.y, top, bottom, viewport.clientHeight)];
+  centreOn({ left: x, right: x, top: y, bottom: y }, scale);
+}
+
 function isInSight({ left, right, top, bottom }) {
   const { x, y, scale } = camera;
   return left * scale + x >= 0 && right * scale + x <= viewport.clientWidth

@@ -34,7 +34,7 @@ function drawWires(scene, state) {
 function shapeOf(scene, link) {
   const [from, to] = [link.from, link.to].map((node) => ({ x: scene.boxes.get(node.table).x, y: portOf(scene, node) }));
   const half = scene.width / 2;
-  if (link.from.table === link.to.table) return loopShape(from.x + half, from.y, to.y);
+  if (Math.abs(to.x - from.x) < scene.width) return loopShape(from.x + half, from.y, to.y);
   const way = Math.sign(to.x - from.x);
   let [x, y] = [from.x + way * half, from.y];
   let wire = `M${x} ${y}`;

@@ -8,7 +8,7 @@ from textwrap import dedent
 import pytest
 
 from consumer.errors import UserError
-from consumer.render import page
+from consumer.render import layout, page
 from consumer.render.escaping import printable
 from consumer.render.formats import FORMATS, render
 from consumer.render.views import view_reads
@@ -101,17 +101,17 @@ def test_in_100_tables_data_flows_rightwards_and_nothing_overlaps():
     source = layered(100)
     data = page_data(source)
     assert page_data(source) == data
-    sizes, layout = data["sizes"], data["layouts"]["columns"]
+    sizes, placed = data["sizes"], data["layouts"]["columns"]
     height = sizes["header"] + 2 * sizes["row"] + sizes["footer"]
-    centres = dict(layout["centres"])
+    centres = dict(placed["centres"])
     assert len(centres) == 100
     assert all(centres[edge["source"]][0] < centres[edge["target"]][0] for edge in source["table_edges"])
     for (ax, ay), (bx, by) in combinations(centres.values(), 2):
-        assert abs(ax - bx) >= layout["width"] or abs(ay - by) >= height
-    passing = [point for *_, points in layout["routes"] for point in points]
+        assert abs(ax - bx) >= placed["width"] or abs(ay - by) >= height
+    passing = [point for *_, points in placed["routes"] for point in points]
     assert len(passing) > 50
     for x, y in passing:
-        assert all(abs(x - bx) > layout["width"] / 2 or abs(y - by) > height / 2 for bx, by in centres.values())
+        assert all(abs(x - bx) > placed["width"] / 2 or abs(y - by) > height / 2 for bx, by in centres.values())
 
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_TABLES", 10), ("MAX_TABLE_PAIRS", 15)])
@@ -150,3 +150,19 @@ def test_the_page_splits_names_and_leaves_out_a_dropped_table_that_nothing_touch
 def test_many_unconnected_tables_do_not_make_one_tall_strip(tables, side_by_side):
     data = page_data(graph(";".join(f"CREATE TABLE t{number} (a INT)" for number in range(tables))))
     assert (len({x for _, (x, _) in data["layouts"]["columns"]["centres"]}) > 1) == side_by_side
+
+
+def test_in_a_tangle_only_the_shorter_links_are_routed_and_the_layers_stay(monkeypatch):
+    pairs = sorted({(f"t{n}", f"t{(n * step + 1) % 30}") for n in range(30) for step in (1, 7, 11)})
+    pairs = [(source, target) for source, target in pairs if source != target]
+
+    def lay_out():
+        placed = layout.lay_out({f"t{n}": 40 for n in range(30)}, pairs, width=100, gap=50, spacing=10)
+        return [x for _, (x, _) in placed["centres"]], sum(len(points) for *_, points in placed["routes"])
+
+    layers, passed = lay_out()
+    assert passed > 100
+    monkeypatch.setattr(layout, "MAX_LAYERS_PASSED", 20)
+    same_layers, passed = lay_out()
+    assert same_layers == layers
+    assert 10 < passed <= 20

@@ -143,6 +143,15 @@ def test_100_tables_open_as_an_overview_and_a_path_is_shown_alone(show):
     assert page.locator("#boxes .box").count() == 100
 
 
+def test_a_path_too_long_for_the_screen_stays_readable_around_the_selection(show):
+    chain = "".join(f"CREATE TABLE t{number + 1} AS SELECT a FROM t{number};" for number in range(20))
+    page = show(graph("CREATE TABLE t0 (a INT);" + chain))
+    find(page, "t20.a")
+    for name in ("t17.a", "t20.a"):
+        expect(node(page, name)).to_be_in_viewport(ratio=0.99)
+    assert node(page, "t20.a").bounding_box()["height"] >= 12
+
+
 def test_a_wide_table_brings_the_selected_column_into_sight(show):
     columns = ", ".join(f"c{number} INT" for number in range(500))
     page = show(graph(f"CREATE TABLE s ({columns}); CREATE TABLE t AS SELECT * FROM s"))

@@ -1,9 +1,11 @@
 import json
 import re
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
 
+from consumer.demo import sample
 from consumer.store.reading import current_graph
 from consumer.trace import subgraph, walk
 from tests.consumer.trace.shop import HISTORY, full, invoke, play, short
@@ -31,6 +33,15 @@ def depths(result, direction):
 def refusal(result):
     assert (result.exit_code, result.stdout) == (2, "")
     return short(result.stderr)
+
+
+def test_the_manuals_examples_are_what_the_demo_gives(trace, neo4j_server):
+    assert invoke(neo4j_server, "ingest", str(sample.LOG)).exit_code == 0
+    manual = (Path(__file__).parents[3] / "docs" / "trace.md").read_text(encoding="utf-8")
+    examples = re.findall(r"^\$ starrocks-lineage trace (.*)\n([^$`]*)", manual, re.MULTILINE)
+    assert len(examples) == 2
+    for arguments, shown in examples:
+        assert trace(*arguments.split()).stdout == shown
 
 
 def test_a_table_both_ways(trace, shop):
