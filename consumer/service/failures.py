@@ -33,7 +33,7 @@ def outages(settings: Neo4jSettings, *, has_answered: bool) -> Iterator[None]:
         is_refusal = isinstance(error, exceptions.AuthError | exceptions.Forbidden) and not is_outage(error)
         # A database that was there before may be in the middle of a restore.
         is_misnamed = getattr(error, "code", None) == "Neo.ClientError.Database.DatabaseNotFound" and not has_answered
-        if is_refusal or is_misnamed or "CERTIFICATE_VERIFY_FAILED" in str(error):
+        if is_refusal or is_misnamed or "SSLCertVerificationError" in str(error):
             raise UserError(reason) from None
         raise Neo4jAway(reason) from None
 

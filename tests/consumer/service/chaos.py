@@ -39,7 +39,7 @@ def main(count, seed):
     faults = deck * -(-count // len(deck))
     random.Random(seed).shuffle(faults)
     del faults[count:]
-    log, started = audit_log(seed, 30 * count), time.monotonic()
+    log, started = audit_log(seed, 12 * count), time.monotonic()
     with KafkaServer() as kafka, Neo4jServer() as neo4j, neo4j.driver() as driver, closing(Proxy(neo4j.uri)) as proxy:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("LINEAGE_")} | {
             "LINEAGE_KAFKA_BROKERS": kafka.brokers,

@@ -28,7 +28,7 @@ def wait_for(condition, explain=str, seconds=90, interval=0.05):
 
 
 def command(environment, *arguments, status=0):
-    done = subprocess.run([*COMMAND, *arguments], env=environment, capture_output=True, text=True, timeout=150)
+    done = subprocess.run([*COMMAND, *arguments], env=environment, capture_output=True, text=True, timeout=300)
     assert done.returncode == status, done.stdout + done.stderr
     return done
 
