@@ -21,7 +21,7 @@ _ARRIVED = "UNWIND $ids AS id MATCH (:Column)-[:FEEDS]->(:Column {id: id}) RETUR
 
 
 def run(quick: bool) -> list[Result]:
-    traffic, count, rounds = (Traffic(200), 300_000, 1) if quick else (Traffic(2000), 1_000_000, 3)
+    traffic, count, rounds = (Traffic(200), 300_000, 1) if quick else (Traffic(2000), 1_200_000, 3)
     with pipeline() as line:
         # The first runs of jobs, and Java's compiler, are not what is measured.
         opening = [*traffic.opening(), *traffic.stream(count // 5, 0.1)]
@@ -37,18 +37,18 @@ def run(quick: bool) -> list[Result]:
 def _throughput(
     work: str, line: Pipeline, traffic: Traffic, job_share: float, count: int, rounds: int, share: float
 ) -> Result:
-    """The round with the median ratio."""
-    rates = []
+    """In turns, so that both meet the same noise. A full run is an hour of log, so each edge is rewritten once."""
+    our_seconds = bare_seconds = 0.0
     for _ in range(rounds):
         first = int(line.replica.metric("consumed_records_total"))
         line.replica.process.send_signal(signal.SIGSTOP)
         send(line.kafka.brokers, line.topic, traffic.stream(count, job_share))
-        bare = max(_bare_rate(line, first, count) for _ in range(2))
+        bare_seconds += min(_bare_seconds(line, first, count) for _ in range(2))
         started = time.perf_counter()
         line.replica.process.send_signal(signal.SIGCONT)
         _wait_until_consumed(line, first + count)
-        rates.append((count / (time.perf_counter() - started), bare))
-    ours, bare = sorted(rates, key=lambda pair: pair[0] / pair[1])[rounds // 2]
+        our_seconds += time.perf_counter() - started
+    ours, bare = rounds * count / our_seconds, rounds * count / bare_seconds
     target = f"at least {share} of a bare consume loop"
     return Result(f"Kafka to Neo4j, {work}", ours, bare, "records/s", ours / bare, target, ours / bare >= share)
 
@@ -60,7 +60,7 @@ def _wait_until_consumed(line: Pipeline, count: int) -> None:
         raise AssertionError(f"the workload was not understood:\n{replica.log}")
 
 
-def _bare_rate(line: Pipeline, first: int, count: int) -> float:
+def _bare_seconds(line: Pipeline, first: int, count: int) -> float:
     consumer = Consumer({"bootstrap.servers": line.kafka.brokers, "group.id": "bare", "log_level": 3, **FETCHING})
     consumer.list_topics(line.topic, timeout=60)
     consumer.assign([TopicPartition(line.topic, 0, first)])
@@ -73,7 +73,7 @@ def _bare_rate(line: Pipeline, first: int, count: int) -> float:
         left -= len(messages)
     seconds = time.perf_counter() - started
     consumer.close()
-    return count / seconds
+    return seconds
 
 
 def _delay(line: Pipeline, traffic: Traffic, count: int) -> Result:

@@ -10,7 +10,7 @@ from tests.consumer.service.records import START, create_topic, record
 from tests.consumer.service.running import Replica
 
 _SOURCES = 200
-_STEP_MILLISECONDS = 4  # 900,000 records to the hour
+_STEP_MILLISECONDS = 1  # the cluster runs 1,000 statements a second
 _FACT = "id BIGINT, customer_id BIGINT, shop_id INT, status VARCHAR(16), channel VARCHAR(16), placed_at DATETIME, amount DECIMAL(18, 2), discount DECIMAL(18, 2), tax DECIMAL(18, 2), quantity INT"  # noqa: E501
 _DIMENSION = "id BIGINT, name VARCHAR(64), region VARCHAR(32), segment VARCHAR(32), joined_at DATETIME"
 _TARGET = "day DATE, region VARCHAR(32), segment VARCHAR(32), channel VARCHAR(16), orders BIGINT, buyers BIGINT, units BIGINT, revenue DECIMAL(18, 2), large_revenue DECIMAL(18, 2), refunds DECIMAL(18, 2), average_order DECIMAL(18, 2), place BIGINT"  # noqa: E501

@@ -23,7 +23,7 @@ from consumer.store.writer import Change, GraphWriter
 from lineage_core.graph.events import Event
 from lineage_core.graph.graph import Graph
 
-_ANALYSIS_SECONDS = 2  # then the batch is cut short, so that other writers get their turn
+_ANALYSIS_SECONDS = 4  # then the batch is cut short, so that other writers get their turn
 _CHUNK_BYTES = 500_000
 
 
@@ -133,7 +133,10 @@ class Committer:
         return attempt.tally
 
     def _apply(self, graph: Graph, steps: Sequence[Step]) -> Tally:
-        tally, give_up = Tally(self._topic.name), time.monotonic() + _ANALYSIS_SECONDS
+        tally, give_up = (
+            Tally(self._topic.name),
+            time.monotonic() + min(_ANALYSIS_SECONDS, self._settings.neo4j_transaction_seconds / 8),
+        )
         for chunk in _chunks(steps):
             outcomes = iter(graph.apply([event for step in chunk for event in _events(step)]))
             for step in chunk:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Mapping
+from itertools import groupby
 
 from confluent_kafka import KafkaError, Message
 
@@ -20,7 +21,7 @@ from consumer.store.offsets import Position
 
 log = logging.getLogger(__name__)
 
-_BUFFER_BYTES = 64_000_000
+_BUFFER_BYTES = 48_000_000
 _MAX_FRONTENDS = 100  # a label's values must not be up to the topic
 
 
@@ -42,23 +43,13 @@ class Intake:
     def read(self, survey: Survey) -> None:
         """Take in what has arrived, after a short wait at most. Raises KafkaAway."""
         self._restart_out_of_range()
-        lanes, now = self.lanes, time.monotonic()
-        # Nearly every record takes only the first branch, so it does no more than note the message.
-        dismissed: list[list[Message]] = [[] for _ in lanes]
-        for message in self._reader.read():
-            value = message.value()
-            if value and message.error() is None and dismiss(value):
-                dismissed[message.partition()].append(message)  # type: ignore[index]
-            elif (error := message.error()) is not None:
-                self._note_event(message, error, dismissed)
+        now = time.monotonic()
+        for partition, messages in groupby(self._reader.read(), Message.partition):
+            if partition is not None:
+                self._take_run(self.lanes[partition], list(messages), survey, now)
             else:
-                lane = lanes[message.partition()]  # type: ignore[index]
-                _count(lane, dismissed[lane.partition])
-                self._take(lane, message, survey, now)
-        for lane, messages in zip(lanes, dismissed, strict=True):
-            if messages:
-                self._decode(messages[-1])  # a sample is enough to tell the time
-                _count(lane, messages)
+                for error in filter(None, map(Message.error, messages)):
+                    self._complain(error)
 
     def release(self, survey: Survey, wait_seconds: float, room: int, room_bytes: int) -> list[Step]:
         # Behind `sift`, a partition is only as current as the replica that fills it.
@@ -78,6 +69,24 @@ class Intake:
     def close(self) -> None:
         self._reader.close()
         metrics.NEWEST_EVENT.clear()
+
+    def _take_run(self, lane: Lane, run: list[Message], survey: Survey, now: float) -> None:
+        """Nearly every record is a query, and costs no more than the first line here. An error event is never one."""
+        kept = [place for place, value in enumerate(map(Message.value, run)) if not (value and dismiss(value))]
+        last_query, start = None, 0
+        for place in (*kept, len(run)):
+            if place > start:
+                last_query = run[place - 1]
+                lane.passed[Fate.IRRELEVANT] += place - start
+                lane.next_offset = (last_query.offset() or 0) + 1
+            if place < len(run):
+                if (error := run[place].error()) is None:
+                    self._take(lane, run[place], survey, now)
+                else:
+                    self._note_event(lane, run[place], error)
+            start = place + 1
+        if last_query is not None:
+            self._decode(last_query)  # a sample is enough to tell each frontend's time
 
     def _take(self, lane: Lane, message: Message, survey: Survey, now: float) -> None:
         record, offset = self._decode(message), message.offset() or 0
@@ -100,17 +109,16 @@ class Intake:
                 metrics.NEWEST_EVENT.labels(ascii(frontend[:64])[1:-1]).set(moment // 1000)
         return record
 
-    def _note_event(self, message: Message, error: KafkaError, dismissed: list[list[Message]]) -> None:
-        partition = message.partition()
-        if partition is not None and error.code() == KafkaError._PARTITION_EOF:
-            lane = self.lanes[partition]
-            if dismissed[partition]:
-                self._decode(dismissed[partition][-1])
-            _count(lane, dismissed[partition])
+    def _note_event(self, lane: Lane, message: Message, error: KafkaError) -> None:
+        if error.code() == KafkaError._PARTITION_EOF:
             lane.next_offset = max(lane.next_offset, message.offset() or 0)
-        elif partition is not None and error.code() == KafkaError._AUTO_OFFSET_RESET:
-            self._out_of_range.add(partition)
-        elif error.code() not in (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_PARTITION):
+        elif error.code() == KafkaError._AUTO_OFFSET_RESET:
+            self._out_of_range.add(lane.partition)
+        else:
+            self._complain(error)
+
+    def _complain(self, error: KafkaError) -> None:
+        if error.code() not in (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_PARTITION):
             log.warning("While reading %s: %s", self._topic.name, error.str())
 
     def _restart_out_of_range(self) -> None:
@@ -131,10 +139,3 @@ class Intake:
                 metrics.LAST_LOSS.set_to_current_time()
                 lane.next_offset = start
             self._reader.restart(lane.partition, lane.next_offset)
-
-
-def _count(lane: Lane, dismissed: list[Message]) -> None:
-    if dismissed:
-        lane.passed[Fate.IRRELEVANT] += len(dismissed)
-        lane.next_offset = (dismissed[-1].offset() or 0) + 1
-        dismissed.clear()

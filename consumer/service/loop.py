@@ -1,5 +1,6 @@
 """`run`'s one loop: watch the servers, stand by or lead, and wait out whatever is away."""
 
+import gc
 import logging
 import time
 from collections.abc import Callable
@@ -48,6 +49,8 @@ _SIZES_QUERY = " UNION ALL ".join(f"CALL () {{ {query} AS size }} RETURN size" f
 
 def run(settings: Settings, *, until_caught_up: bool) -> None:
     """Returns on SIGTERM or Ctrl-C, or when caught up if asked to. Must be called in the main thread."""
+    gc.freeze()
+    gc.set_threshold(20_000)  # at Python's 700, each read's messages set off collections that walk the whole cache
     health, deadline = Health("kafka", "neo4j"), Deadline(settings.analysis_seconds)
     with ExitStack() as stack:
         stopping = stack.enter_context(stop_requests())

@@ -16,10 +16,11 @@ from consumer.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_BATCH_STEPS = 5000
-_BATCH_BYTES = 16_000_000
-_LINGER_SECONDS = 0.3  # between commits, so that a busy stream makes large ones
-_COUNTING_SECONDS = 0.5  # between commits that only move offsets
+_BATCH_STEPS = 10_000
+_BATCH_BYTES = 48_000_000
+_LINGER_SECONDS = 0.4  # between commits, so that a busy stream makes large ones
+_BACKLOG_SECONDS = 4  # the same while far behind: a job that runs many times in a batch is written once
+_BACKLOG_RECORDS = 10_000
 _CURRENT_SECONDS = 10  # how far behind the log may be and still count as caught up
 _STRIKES = 3
 _NAP_SECONDS = 0.05
@@ -53,6 +54,7 @@ class Term:
         self._ready_bytes = 0
         self._limit = _BATCH_STEPS
         self._last_commit = -inf
+        self._unread = 0
         self._fetched: list[Fetched] = []
         self._fetched_strikes = 0
         self._chased: Survey | None = None
@@ -70,6 +72,7 @@ class Term:
             self._release(survey)
         elif not can_write:
             time.sleep(_NAP_SECONDS)
+        self._unread = sum(survey.ends) - sum(lane.next_offset for lane in self._intake.lanes)
         self._chased = self._chased or survey
         if all(offset >= end for offset, end in zip(self.offsets, self._chased.ends, strict=True)):
             self._caught_up_at, self._chased = self._chased.asked, None
@@ -78,7 +81,7 @@ class Term:
         """Commit what is due, and say whether offsets moved."""
         self._learn()
         since = time.monotonic() - self._last_commit
-        if not (self._is_full() or since >= (_LINGER_SECONDS if self._ready else _COUNTING_SECONDS)):
+        if not self._is_full() and since < (_BACKLOG_SECONDS if self._unread > _BACKLOG_RECORDS else _LINGER_SECONDS):
             return False
         if not self._is_full():
             self._extend(self._intake.tails())

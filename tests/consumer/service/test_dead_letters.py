@@ -1,12 +1,13 @@
 """Records that cannot be used, and `retry`."""
 
 import pytest
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
 from consumer.service.tally import GUARD_WINDOW
 from consumer.store.reading import current_graph, dump
-from tests.consumer.service.records import START, read_all, record, records, send
+from tests.consumer.service.records import START, create_topic, read_all, record, records, send
 from tests.consumer.service.rig import outcomes
-from tests.consumer.service.running import catch_up, command
+from tests.consumer.service.running import Replica, catch_up, command
 
 UNDECODABLE = record("INSERT INTO t SELECT a FROM s", state="MAYBE")
 
@@ -40,6 +41,21 @@ def test_each_letter_says_why_and_where_from(environment, driver, kafka, audit_t
     assert {(each["source_topic"], each["source_partition"]) for each in found} == {(audit_topic, "0")}
     assert "line 1, column" in found[1]["detail"]
     assert targets(driver) == {"good"}
+
+
+def test_an_offset_does_not_move_until_its_letter_is_written(environment, driver, kafka, audit_topic):
+    name = f"{audit_topic}-dead-letters"
+    create_topic(kafka.brokers, name, cleanup_policy="compact")  # which refuses records without a key
+    send(kafka.brokers, audit_topic, [UNDECODABLE])
+    with Replica(environment) as replica:
+        replica.wait_for(lambda: "cannot write to the dead-letter topic" in replica.get("/readyz")[1])
+        assert not outcomes(driver)
+        admin = AdminClient({"bootstrap.servers": kafka.brokers})
+        entry = ConfigEntry("cleanup.policy", "delete", incremental_operation=AlterConfigOpType.SET)
+        resource = ConfigResource("topic", name, incremental_configs=[entry])
+        admin.incremental_alter_configs([resource])[resource].result()
+        replica.wait_until_consumed(1)
+    assert len(letters(kafka, audit_topic)) == 1
 
 
 def test_a_write_that_neo4j_refuses_is_narrowed_and_can_be_retried(

@@ -109,7 +109,7 @@ def test_without_neo4j_it_reads_a_bounded_amount_and_resumes(environment, driver
         send(kafka.brokers, topic, (record("DROP TABLE t", START + n * 1000) + padding for n in range(2000)))
         retries = replica.metric("retries_total", server="neo4j")
         replica.wait_for(lambda: replica.metric("retries_total", server="neo4j") > retries + 4)
-        assert replica.metric("process_resident_memory_bytes") - before < 200e6  # reading it all would take 400 MB
+        assert replica.metric("process_resident_memory_bytes") - before < 250e6  # reading it all would take 400 MB
         assert (replica.get("/healthz")[0], replica.metric("leader"), replica.metric("lag_records")) == (200, 1, 2000)
         proxy.is_open = True
         replica.wait_until_consumed(2000)
