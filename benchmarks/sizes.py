@@ -23,9 +23,8 @@ def _columns(count: int) -> str:
 def _nested(depth: int) -> str:
     inner = "SELECT a AS c0 FROM s"
     for level in range(depth):
-        inner = (
-            f"SELECT c0 FROM ({inner}) d" if level % 2 else f"SELECT CASE WHEN b > 0 THEN abs(({inner})) END c0 FROM s"
-        )
+        in_expression = f"SELECT CASE WHEN b > 0 THEN abs(({inner})) END c0 FROM s"
+        inner = f"SELECT c0 FROM ({inner}) d" if level % 2 else in_expression
     return _copy(inner)
 
 

@@ -114,6 +114,7 @@ createTable
       ( KEY keys=nameList
       | PARTITIONED BY partitionElements=tableElements
       | STORED AS name
+      | SET name
       | option
       )*
       (AS source=query | LIKE model=qualifiedName)?
@@ -136,7 +137,7 @@ index: INDEX (group | ~(',' | '(' | ')' | '[' | ']' | '{' | '}'))+;
 // The IDENTIFIER is the DEFAULT of a column added to a materialized view.
 columnDefinition
     : column=name ((type_=dataType | NOT | NULL | KEY) columnOption*)?
-      (AS generated=expression ((COMMENT | IDENTIFIER) text)*)?
+      (AS generated=expression (COMMENT text | IDENTIFIER (text | NULL | IDENTIFIER))*)?
     ;
 
 columnOption
@@ -385,7 +386,8 @@ hint: '[' name (',' name)* ('|' expression)? ']';
 option
     : ~( '(' | ')' | '[' | ']' | '{' | '}' | '.' | DOT_IDENTIFIER | UNRECOGNIZED | AS | LIKE | KEY | STORED
        | PARTITIONED | SELECT | FROM | CREATE | ALTER | DROP | INSERT | UPDATE | DELETE | USE | SET | ADD | MODIFY
-       ) (group | '.')*
+       ) (group | '.' | DOT_IDENTIFIER)*
+    | BY (STORED | MODIFY | PARTITIONED)
     ;
 
 // A range of partition values opens with `[` and closes with `)`.

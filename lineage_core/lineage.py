@@ -66,6 +66,10 @@ class ColumnSpec(NamedTuple):
     """The masked expression of a generated column."""
     inputs: tuple[str, ...] = ()
     """The columns that `generated` reads."""
+    conditions: tuple[str, ...] = ()
+    """Those of them that only decide a branch."""
+    aggregated: bool = False
+    """It is a value column of an aggregate table."""
 
 
 Schema = tuple[ColumnSpec, ...]

@@ -4,7 +4,8 @@ import re
 
 _NEXT_URI = re.compile(r",\s*(?=[A-Za-z][\w+.-]*://)")
 _URI = re.compile(r"(?P<scheme>[A-Za-z][\w+.-]*://)?(?P<rest>.*)", re.DOTALL)
-_USER_AND_PASSWORD = re.compile(r"^[^/:@]*:(?![0-9]*(?:/|$)).*@|^[^/]*@", re.DOTALL)
+_USER_AND_PASSWORD = re.compile(r"^[^/:@]*:.*@|^[^/]*@", re.DOTALL)
+_HOST_AND_PORT = re.compile(r"(?:\w*hdfs|viewfs|alluxio|https?)://[^/:@]*:[0-9]*(?:/|$)", re.IGNORECASE)
 _CONTAINER_AT_ACCOUNT = re.compile(r"(?:wasb|abfs)s?://[^/:@]*@[^/@]*(?:/|$)", re.IGNORECASE)
 _QUERY = re.compile(r"\?[^/=?]*=.*", re.DOTALL)
 _VARYING = re.compile(
@@ -15,7 +16,7 @@ _VARYING = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _NUMBERED_FILE = re.compile(r"(?<![0-9])[0-9]++(?=\.[A-Za-z])")
-_STARS = re.compile(r"\*(?:[-_:.]?\*)+")
+_STARS = re.compile(r"\*(?:[-_:.,]?\*)+")
 
 
 def folded_uris(paths: str) -> list[str]:
@@ -25,7 +26,7 @@ def folded_uris(paths: str) -> list[str]:
 
 def _folded(uri: str) -> str:
     scheme, rest = next(_URI.finditer(uri)).groups("")
-    if scheme and not _CONTAINER_AT_ACCOUNT.match(uri):
+    if scheme and not _CONTAINER_AT_ACCOUNT.match(uri) and not _HOST_AND_PORT.match(uri):
         rest = _USER_AND_PASSWORD.sub("", rest)
     parts = _QUERY.sub("", rest).split("/")
     host = parts[:1] if scheme else []

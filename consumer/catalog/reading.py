@@ -86,7 +86,9 @@ def _definitions(selection: _Selection) -> Iterator[tuple[str, _Kind, str | None
             yield name, "materialized_view", statement
 
 
-def _schema(rows: Iterable[tuple[Any, ...]]) -> Schema:
+def _schema(found: Iterable[tuple[Any, ...]]) -> Schema:
+    rows = list(found)
+    is_aggregate = any(key == "AGG" for _, _, _, key, _, _ in rows)
     return tuple(
         ColumnSpec(
             name.lower(),
@@ -94,6 +96,7 @@ def _schema(rows: Iterable[tuple[Any, ...]]) -> Schema:
             key=bool(key),
             auto_increment="auto_increment" in (extra or "").lower(),
             generated=expression or None,
+            aggregated=is_aggregate and not key,
         )
         for _, name, type_, key, extra, expression in rows
         if not name.startswith(_HIDDEN_COLUMN)

@@ -52,7 +52,7 @@ def command(settings: Settings, names: tuple[str, ...], database: str) -> None:
             ingestion.take(files.read(database, lambda count: progress.advance(task, count)))
     click.echo(f"Applied {counted(ingestion.applied, 'statement')} from {counted(files.count, 'file')}.")
     for label, count in (
-        ("Already in the graph", ingestion.statuses[Status.DUPLICATE]),
+        ("Repeated, or already in the graph", ingestion.statuses[Status.DUPLICATE]),
         ("Older than what the graph holds", ingestion.statuses[Status.LATE]),
         ("Applied with a schema or column unknown", ingestion.unresolved_jobs),
         ("Unreadable" if faults <= _MAX_SHOWN else f"Unreadable (the first {_MAX_SHOWN} are shown)", faults),

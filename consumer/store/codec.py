@@ -28,6 +28,7 @@ TABLE_FACTS = (
     "renamed_to",
     "expires_at",
     "reshaped",
+    "altered_unseen",
 )
 JOB_RUNS = ("last_seen", "user", "query_id", "rivals_since")
 JOB_FACTS = (
@@ -114,8 +115,8 @@ def _schema(columns: list[list[Any]] | None) -> Schema | None:
     if columns is None:
         return None
     return tuple(
-        ColumnSpec(intern(name), type_ and intern(type_), key, auto_increment, generated, tuple(inputs))
-        for name, type_, key, auto_increment, generated, inputs in columns
+        ColumnSpec(intern(name), type_ and intern(type_), key, counter, generated, tuple(inputs), tuple(tests), summed)
+        for name, type_, key, counter, generated, inputs, tests, summed in columns
     )
 
 
@@ -154,7 +155,8 @@ def _recipe(
     target: str,
     schemas: dict[str, Any],
     scratch: dict[str, Any],
-    renames: list[list[str]],
+    views: dict[str, Any],
+    renames: list[list[Any]],
 ) -> Recipe:
     return Recipe(
         sql,
@@ -162,6 +164,11 @@ def _recipe(
         place,
         target,
         {key: _schema(columns) or () for key, columns in schemas.items()},
-        {key: Content(_schema(schema), tuple(map(_work, works))) for key, (schema, works) in scratch.items()},
+        _contents(scratch),
+        _contents(views),
         tuple(ColumnRename(*rename) for rename in renames),
     )
+
+
+def _contents(data: dict[str, Any]) -> dict[str, Content]:
+    return {key: Content(_schema(schema), tuple(map(_work, works))) for key, (schema, works) in data.items()}

@@ -102,7 +102,7 @@ class Difference:
         if old is not None and is_node and _job_facts(old) == _job_facts(new):
             self._rows[statements.JOB_RAN].append([new.id, codec.job_runs(new), new.last_seen, new.user, new.query_id])
             return
-        handle = new.handle if new.retired_at is None else None
+        handle = new.handle if new.retired_at is None or new.recoverable else None
         self._rows[statements.PUT_JOB_RECORD].append(
             [new.id, target, handle, codec.job_facts(new), codec.job_runs(new)]
         )

@@ -58,9 +58,12 @@ def with_generated_columns(lineage: Lineage, schema: Schema | None) -> Lineage:
         return lineage
     columns = dict(lineage.columns)
     for column in generated:
-        origins: Origins = dict(lineage.columns.get(column.name, {}))  # what it looks up in other tables
-        step = Derivation(Kind.TRANSFORMATION, column.generated or "")
+        # What it looks up in other tables stays for as long as its expression does.
+        earlier = lineage.columns.get(column.name, {})
+        origins = {origin: old for origin, old in earlier.items() if old.expression == column.generated}
         for name in column.inputs:
+            kind = Kind.CONDITIONAL if name in column.conditions else Kind.TRANSFORMATION
+            step = Derivation(kind, column.generated or "")
             for origin, inner in lineage.columns.get(name, {}).items():
                 add_origin(origins, origin, _chained(inner, step, frozenset()))
         columns.pop(column.name, None)

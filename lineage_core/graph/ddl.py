@@ -52,7 +52,9 @@ class Ddl:
         for old, new in alter.renamed:
             if old != new:
                 self._reshaper.rename_column(table, old, new, at)
-        self._reshaper.drop_columns(table, set(alter.dropped), at)
+        for name in alter.dropped:
+            self._reshaper.rename_column(table, name, None, at)
+        table.altered_unseen = alter.schema is None
         if {column.name for column in alter.schema or ()}.intersection(alter.dropped):
             self._reshaper.propagate(at)  # dropped and added in one statement, it is a new column
         self._reshaper.set_schema(table, alter.schema, at)
@@ -89,8 +91,9 @@ class Ddl:
             return Status.IRRELEVANT
         if at.rank < table.defined:
             return Status.LATE
-        table.dropped_at, table.dropped_with_database, table.emptied, table.defined = None, False, None, at.rank
+        table.dropped_at, table.dropped_with_database, table.defined = None, False, at.rank
         self._ledger.record(table, self._ledger.recovered_jobs(table), at.time)
+        self._reshaper.announce(table)  # a schema may have arrived meanwhile
         return Status.APPLIED
 
     def rename(self, old: TableName, new: TableName, at: Moment) -> Status:
@@ -154,7 +157,7 @@ class Ddl:
             earlier = self._store.inflow(table.key).recoverable_jobs()
             self._ledger.record(table, [job.retired(job.retired_at or at.time) for job in earlier], at.time)
             table.dropped_at = at.time
-            table.defined = table.replaced = table.emptied = at.rank
+            table.defined = table.replaced = at.rank
             self._ledger.mark_dropped(table)
         else:
             table.defined = table.replaced = at.rank
@@ -178,7 +181,7 @@ class Ddl:
         table = self._names.ensure(name)
         self._reshaper.define(table, "table" if held.kind == "unknown" else held.kind, held.schema, at)
         self._reshaper.announce(table)
-        table.created = held.created
+        table.created, table.altered_unseen = held.created, held.altered_unseen
         if at.rank < table.replaced:
             return
         if not table.scratch and feeds_from(jobs, table):

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from lineage_core.graph.records import Edge, Inflow, Job, LooseColumn, Table
-from lineage_core.graph.rewriting import without_columns
+from lineage_core.graph.rewriting import with_column_renamed, without_columns
 from lineage_core.graph.store import Store
-from lineage_core.graph.work import Claim, EdgeKey, Work
+from lineage_core.graph.work import Claim, ColumnRename, EdgeKey, Work
 from lineage_core.options import HOUR
 
 JOBS_ON_AN_EDGE = 20
@@ -37,17 +37,19 @@ class Ledger:
                 if job.retired_at is None:
                     restated.update(job.work.claims)
                     if old is None or old.retired_at is not None or old.work != job.work:
-                        self.register(table, job.work)
+                        self.register(table, job.work, job.rank)
         if affected or restated:
             self._summarise(inflow, affected | restated, restated, time, correction)
 
     def trimmed(self, work: Work, target: Table | None, rank: int) -> Work:
-        """Without the columns that have left since it ran."""
-        sources = {
-            key: source.gone_columns(rank)
-            for key in work.lineage.tables
-            if (source := self._store.table(key)) and source.loose_columns
-        }
+        """Without the columns that have left since it ran, and with the new names of its sources' columns."""
+        sources = {}
+        for key in work.lineage.tables:
+            if (source := self._store.table(key)) and source.loose_columns:
+                sources[key] = source.gone_columns(rank)
+                for old in sorted(sources[key]):
+                    if (new := source.present_name(old)) and work.reads_column(key, old):
+                        work = with_column_renamed(work, ColumnRename(key, old, new), "")
         return without_columns(work, sources, target.gone_columns(rank) if target else ())
 
     def recovered_jobs(self, table: Table) -> list[Job]:
@@ -88,7 +90,7 @@ class Ledger:
                 waiting.append(reader)
         return False
 
-    def register(self, table: Table, work: Work) -> None:
+    def register(self, table: Table, work: Work, rank: int) -> None:
         """Make the job findable from its sources, and give each column it names a node."""
         self._store.note_reader({*work.reads, *work.lineage.tables}, table.key)
         sources: defaultdict[str, dict[str, bool]] = defaultdict(dict)
@@ -98,10 +100,10 @@ class Ledger:
                 sources[source][source_column] = False
             if target_column is not None:
                 targets[target_column] = claim.guessed and targets.get(target_column, True)
-        _note_columns(table, targets)
+        _note_columns(table, targets, rank)
         for key, columns in sources.items():
             if source_table := self._store.table(key):
-                _note_columns(source_table, columns)
+                _note_columns(source_table, columns, rank)
 
     def _summarise(
         self, inflow: Inflow, keys: set[EdgeKey], restated: set[EdgeKey], time: int, correction: bool
@@ -149,8 +151,10 @@ def _summary(key: EdgeKey, jobs: Sequence[Job], first_seen: int) -> Edge:
     return Edge(claim, tuple(job.id for job in jobs[:JOBS_ON_AN_EDGE]), first_seen, last_seen)
 
 
-def _note_columns(table: Table, guessed_by_name: dict[str, bool]) -> None:
-    for name in guessed_by_name.keys() - {column.name for column in table.schema or ()}:
+def _note_columns(table: Table, guessed_by_name: dict[str, bool], rank: int) -> None:
+    """A column that has left is back only if a newer job names it, or if nothing says which columns there are."""
+    settled = {*(column.name for column in table.schema), *table.gone_columns(rank)} if table.schema else set()
+    for name in guessed_by_name.keys() - settled:
         old = table.loose_columns.get(name, LooseColumn(guessed=True))
         table.loose_columns[name] = LooseColumn(old.type, guessed=old.guessed and guessed_by_name[name])
 

@@ -24,6 +24,7 @@ class LooseColumn(NamedTuple):
     type: str | None = None
     dropped_at: int | None = None
     guessed: bool = False
+    renamed_to: str | None = None
 
 
 @dataclass(slots=True)
@@ -39,6 +40,8 @@ class Table:
     loose_columns: dict[str, LooseColumn] = field(default_factory=dict)
     created: bool = False
     """Its CREATE was seen."""
+    altered_unseen: bool = False
+    """Its columns changed while they were unknown, so its CREATE no longer says what they are."""
     written_at: int | None = None
     dropped_at: int | None = None
     dropped_with_database: bool = False
@@ -59,6 +62,16 @@ class Table:
     @property
     def is_node(self) -> bool:
         return not self.scratch and not self.tombstone
+
+    def present_name(self, column: str) -> str | None:
+        """Of a column that may have been renamed; None if it has been dropped."""
+        name: str | None = column
+        for _ in range(len(self.loose_columns) + 1):
+            loose = self.loose_columns.get(name or "")
+            if loose is None or loose.dropped_at is None:
+                return name
+            name = loose.renamed_to
+        return None
 
     def gone_columns(self, since: int = 0) -> set[str]:
         return {
@@ -131,6 +144,10 @@ class Inflow:
 
     def current_jobs(self) -> list[Job]:
         return [job for job in self.jobs.values() if job.retired_at is None]
+
+    def definitions(self) -> list[Job]:
+        """A view's jobs, even while it is dropped."""
+        return self.current_jobs() or self.recoverable_jobs()
 
     def recoverable_jobs(self) -> list[Job]:
         return [job for job in self.jobs.values() if job.recoverable]

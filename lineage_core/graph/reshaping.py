@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from lineage_core.graph.composition import with_generated_columns
+from lineage_core.graph.freezing import freeze_readers
 from lineage_core.graph.ledger import Ledger
 from lineage_core.graph.records import Job, LooseColumn, Moment, Table
 from lineage_core.graph.rewriting import with_column_renamed
@@ -26,12 +27,16 @@ class Reshaper:
     def define(self, table: Table, kind: str, schema: Schema | None, at: Moment) -> None:
         """The name now means a table of this kind. It keeps its readers."""
         if table.dropped_at is not None:
+            if (table.kind == "view") != (kind == "view"):
+                freeze_readers(table, self._store, self._ledger, at.time)
             streams = [job for job in self._store.inflow(table.key).current_jobs() if job.kind in STREAMS]
             self._ledger.record(table, [job.retired(at.time) for job in streams], at.time)
+            table.emptied = table.defined
         if (table.kind == "view") != (kind == "view"):
             self.announce(table)
         table.kind, table.defined = kind, max(table.defined, at.rank)
         table.dropped_at, table.renamed_to, table.moved, table.dropped_with_database = None, None, False, False
+        table.altered_unseen = False
         self.set_schema(table, schema, at, whole=True)
 
     def set_schema(self, table: Table, schema: Schema | None, at: Moment, *, whole: bool = False) -> None:
@@ -65,15 +70,18 @@ class Reshaper:
             table.schema = tuple(column for column in table.schema if column.name not in names)
         self.announce(table)
 
-    def rename_column(self, table: Table, old: str, new: str, at: Moment) -> None:
-        rename = ColumnRename(table.key, old, new)
+    def rename_column(self, table: Table, old: str, new: str | None, at: Moment) -> None:
+        """With no new name it is dropped, and no later repair of an older job brings it back."""
         self.drop_columns(table, {old}, at)
-        table.loose_columns[new] = LooseColumn(table.loose_columns[old].type)
+        if new is not None:
+            table.loose_columns[old] = table.loose_columns[old]._replace(renamed_to=new)
+            table.loose_columns[new] = LooseColumn(table.loose_columns[old].type)
         for target in self._around(table.key):
             jobs = [
-                job._replace(work=with_column_renamed(job.work, rename, target.key))
+                job._replace(work=with_column_renamed(job.work, ColumnRename(table.key, old, new), target.key))
                 for job in self._store.inflow(target.key).current_jobs()
                 if job.rank <= at.time and (target is table or table.key in job.work.lineage.tables)
+                if new is not None or job.kind != "view"  # a view looks its columns up each time
             ]
             self._ledger.record(target, jobs, at.time)
 
@@ -117,7 +125,7 @@ class Reshaper:
         is_no_better = work.problems == old.problems or len(work.problems) > len(old.problems)
         if is_no_better and set(old.missing) <= set(work.missing):
             return job
-        if schema is not None and table.schema is None:
+        if schema is not None and table.schema is None and not table.altered_unseen:
             self.set_schema(table, schema, at, whole=True)
         job = job._replace(work=self._ledger.trimmed(work, table, job.rank))
         self._ledger.record(table, [job], job.first_seen, correction=True)
@@ -128,13 +136,14 @@ class Reshaper:
     def _revise(self, table: Table, job: Job, at: Moment) -> None:
         work = job.work
         if work.definition is not None:
-            followed = self._tracer.through_views(work.definition, job.kind)
+            views = self._tracer.views_read(work.definition)
+            followed = self._tracer.through_views(work.definition, job.kind, views)
             work = replace(followed, recipe=work.recipe, definition=work.definition)
         elif (lineage := with_generated_columns(work.lineage, table.schema)) is not work.lineage:
             work = replace(work, lineage=lineage)
         work = self._ledger.trimmed(work, table, 0 if work.definition else job.rank)
         self._ledger.record(table, [job._replace(work=work)], at.time)
-        self._ledger.register(table, work)  # a column that a newer job uses outlives a late DROP COLUMN
+        self._ledger.register(table, work, job.rank)  # a column that a newer job uses outlives a late DROP COLUMN
         if job.kind == "view" and work != job.work:
             table.reshaped = max(table.reshaped, at.rank)
             self.announce(table)
@@ -149,7 +158,7 @@ class Reshaper:
 
 
 def _layout(schema: Schema | None) -> object:
-    return schema and [(column.name, column.inputs) for column in schema]
+    return schema and [(column.name, column.generated) for column in schema]
 
 
 def _misfits(work: Work) -> int:

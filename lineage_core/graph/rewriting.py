@@ -48,6 +48,10 @@ def as_guess(lineage: Lineage) -> Lineage:
 
 
 def with_column_renamed(work: Work, rename: ColumnRename, target: str) -> Work:
+    recipe = work.recipe and work.recipe._replace(renames=(*work.recipe.renames, rename))
+    if rename.new is None:
+        gone = [rename.old]
+        return replace(without_columns(work, {rename.table: gone}, gone * (rename.table == target)), recipe=recipe)
     old, new = Origin(rename.table, rename.old), Origin(rename.table, rename.new)
     lineage = _with_origins(work.lineage, lambda origin: new if origin == old else origin)
     if rename.table == target:
@@ -56,7 +60,7 @@ def with_column_renamed(work: Work, rename: ColumnRename, target: str) -> Work:
     return replace(
         work,
         lineage=lineage,
-        recipe=work.recipe and work.recipe._replace(renames=(*work.recipe.renames, rename)),
+        recipe=recipe,
         definition=work.definition and with_column_renamed(work.definition, rename, target),
     )
 

@@ -34,7 +34,7 @@ class RunCatalog:
         known = self.find(table)
         if known is None:
             return None
-        if self._at.logged and known.reshaped > self._at.time:
+        if self._at.logged and max(known.reshaped, known.defined if known.scratch else 0) > self._at.time:
             self.hidden.add(table.id)
         if table.id in self.hidden:
             return None

@@ -35,6 +35,14 @@ class Succession:
                 job, earlier = _keeping_earlier_lineage(table, old, job)
                 changes += [merged(inflow.jobs.get(kept.id, kept), kept) for kept in earlier]
 
+        if job.dbt_node is not None and not table.scratch:
+            successors = [
+                other for other in inflow.current_jobs() if other.rank > job.rank and _is_one_model(job, other)
+            ]
+            if successors:
+                self._ledger.record(table, [*changes, job.retired(successors[0].last_seen)], time)
+                return
+
         settled = {job.id, *(change.id for change in changes)}
         for rival in inflow.jobs.values():
             if rival.retired_at is None and rival.id not in settled and not table.scratch:
@@ -58,7 +66,7 @@ class Succession:
         """Retire the jobs of a task, pipe or routine load, and say whether there were any."""
         found = False
         for key in sorted(self._store.targets_of(handle)):
-            jobs = self._store.inflow(key).current_jobs()
+            jobs = [job for job in self._store.inflow(key).jobs.values() if job.retired_at is None or job.recoverable]
             stopped = [job.retired(time) for job in jobs if job.handle == handle and job.rank <= rank]
             if (table := self._store.table(key)) and stopped:
                 self._ledger.record(table, [job for job in stopped if job.id != spare], time)
@@ -82,13 +90,17 @@ class Succession:
         time = job.last_seen
         if rival.rank > job.rank:
             return rival
-        if job.dbt_node is not None and (job.dbt_node, job.kind) == (rival.dbt_node, rival.kind):
+        if _is_one_model(job, rival):
             return rival.retired(time)
         if rival.kind in _DEFINITIONS or not job.logged or job.kind == "delete" or not job.work.flows:
             return rival
         if rival.rivals_since is None:
             return rival._replace(rivals_since=time)
         return rival.retired(time) if time - rival.rivals_since >= self._retire_after else rival
+
+
+def _is_one_model(job: Job, other: Job) -> bool:
+    return job.dbt_node is not None and (job.dbt_node, job.kind) == (other.dbt_node, other.kind)
 
 
 def feeds_from(jobs: Iterable[Job], table: Table) -> bool:

@@ -16,8 +16,6 @@ from lineage_core.problems import Code, Problem
 from lineage_core.resolution.effects import Write
 from lineage_core.resolution.resolver import Resolver
 
-_MAX_NESTED_WORKS = 64  # a scratch table that keeps reading itself would double its recipe every time
-
 
 class _RecipeCatalog:
     """The schemas a statement had when it ran, and today's for the tables it lacked."""
@@ -44,7 +42,7 @@ class Tracer:
         self._resolver = resolver
 
     def work(self, write: Write, recipe: Recipe) -> Work:
-        """Looks through the recipe's scratch tables and today's views, and makes a node of each table read."""
+        """Looks through the recipe's scratch tables and views, else today's, and makes a node of each table read."""
         reads: set[str] = set()
         hidden: dict[str, tuple[Work, ...]] = {}
         excluded = [name.id for name in write.reads if self._names.is_excluded_source(name)]
@@ -66,29 +64,33 @@ class Tracer:
         missing = tuple(name for name in write.missing if name.id not in hidden and name.id not in recipe.scratch)
         work = Work(tuple(sorted(reads)), lineage, _flows(write.kind, lineage.columns), problems, missing)
         own = _through(work, write.kind, hidden, as_views=False)
-        work = self.through_views(own, write.kind)
+        views = {**self.views_read(own), **recipe.views}
+        work = self.through_views(own, write.kind, views)
         lineage = with_generated_columns(work.lineage, recipe.schemas.get(write.target.id))
         if lineage is work.lineage and write.kind != "view" and not work.problems:
             return work
         return replace(
             work,
             lineage=lineage,
-            recipe=_bounded(recipe) if work.problems else None,
+            recipe=recipe.bounded() if work.problems else None,
             definition=own if write.kind == "view" else None,
         )
 
-    def through_views(self, work: Work, kind: str) -> Work:
-        held: dict[str, tuple[Work, ...]] = {}
+    def views_read(self, work: Work) -> dict[str, Content]:
+        """Those whose definition is known, as they are now."""
+        views = {}
         for key in work.lineage.tables:
             view = self._store.table(key)
-            if view is None or view.kind != "view":
-                continue
-            inflow = self._store.inflow(key)
-            if jobs := inflow.current_jobs() or inflow.recoverable_jobs():
-                held[key] = tuple(job.work for job in jobs)
-            elif view.name not in work.missing:
+            if view and view.kind == "view" and (jobs := self._store.inflow(key).definitions()):
+                views[key] = Content(view.schema, tuple(job.work for job in jobs))
+        return views
+
+    def through_views(self, work: Work, kind: str, views: Mapping[str, Content]) -> Work:
+        for key in sorted(work.lineage.tables.keys() - views.keys()):
+            if (view := self._store.table(key)) and view.kind == "view" and view.name not in work.missing:
                 problem = Problem(Code.UNKNOWN_SCHEMA, f"the definition of the view {key} is not known")
                 work = replace(work, problems=(*work.problems, problem), missing=(*work.missing, view.name))
+        held = {key: content.works for key, content in views.items() if content.works}
         return _through(work, kind, held, as_views=True)
 
     def content(self, table: Table) -> Content:
@@ -103,7 +105,8 @@ class Tracer:
     ) -> tuple[Work, Schema | None] | None:
         """The work, and the schema that the statement gives its target. `drifted` had a wrong schema at the time."""
         scratch = {key: self._refreshed(content) for key, content in recipe.scratch.items()}
-        schemas: dict[str, Schema | None] = {key: content.schema for key, content in scratch.items()}
+        views = {key: self._refreshed(content) for key, content in recipe.views.items()}
+        schemas: dict[str, Schema | None] = {key: content.schema for key, content in (scratch | views).items()}
         schemas[recipe.target] = target_schema
         stale = recipe.target if drifted == target else drifted
         schemas.update({key: schema for key, schema in recipe.schemas.items() if drifted is None or key != stale})
@@ -117,7 +120,7 @@ class Tracer:
         if not isinstance(write, Write):
             return None
         known = {name.id: schema for name in tables_used(write) if (schema := catalog.schema(name)) is not None}
-        work = self.work(write, recipe._replace(schemas=known, scratch=scratch, renames=()))
+        work = self.work(write, recipe._replace(schemas=known, scratch=scratch, views=views, renames=()))
         if target is not None:
             work = with_source_renamed(work, recipe.target, target)
         for rename in recipe.renames:
@@ -170,13 +173,3 @@ def _through(work: Work, kind: str, held: Mapping[str, tuple[Work, ...]], *, as_
 
 def _flows(kind: str, columns: Mapping[str, Iterable[object]]) -> bool:
     return kind == "delete" or any(columns.values())
-
-
-def _bounded(recipe: Recipe) -> Recipe:
-    if sum(work.weight for content in recipe.scratch.values() for work in content.works) <= _MAX_NESTED_WORKS:
-        return recipe
-    scratch = {
-        key: Content(content.schema, tuple(replace(work, recipe=None) for work in content.works))
-        for key, content in recipe.scratch.items()
-    }
-    return recipe._replace(scratch=scratch)

@@ -1,7 +1,7 @@
 """A job's own lineage, and the edges it is evidence for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from lineage_core.problems import Problem
 from lineage_core.resolution.effects import Session
 
 STAND_INS = (ROWS, UNKNOWN)
+_MAX_NESTED_WORKS = 64  # a scratch table that keeps reading itself would double its recipe every time
 
 
 class EdgeKey(NamedTuple):
@@ -42,7 +43,8 @@ class Content(NamedTuple):
 class ColumnRename(NamedTuple):
     table: str
     old: str
-    new: str
+    new: str | None
+    """None when it was dropped."""
 
 
 class Recipe(NamedTuple):
@@ -56,7 +58,17 @@ class Recipe(NamedTuple):
     """As the statement named it; the job may have moved since."""
     schemas: Mapping[str, Schema]
     scratch: Mapping[str, Content]
+    views: Mapping[str, Content]
+    """As they were then, once one of them has changed. One with no works was not a view at all."""
     renames: tuple[ColumnRename, ...] = ()
+
+    def bounded(self) -> "Recipe":
+        if sum(work.weight for work in self.nested_works()) <= _MAX_NESTED_WORKS:
+            return self
+        return self._replace(scratch=_without_recipes(self.scratch), views=_without_recipes(self.views))
+
+    def nested_works(self) -> list["Work"]:
+        return [work for content in (*self.scratch.values(), *self.views.values()) for work in content.works]
 
 
 @dataclass(frozen=True)
@@ -96,8 +108,17 @@ class Work:
         columns = self.lineage.columns.values()
         return frozenset(origin.table for origins in columns for origin in origins if origin.column != ROWS)
 
+    def reads_column(self, table: str, column: str) -> bool:
+        return any((table, column) in origins for origins in (self.lineage.influences, *self.lineage.columns.values()))
+
     @cached_property
     def weight(self) -> int:
         """How many works are nested in this one."""
-        scratch = self.recipe.scratch.values() if self.recipe else ()
-        return 1 + sum(work.weight for content in scratch for work in content.works)
+        return 1 + sum(work.weight for work in self.recipe.nested_works()) if self.recipe else 1
+
+
+def _without_recipes(contents: Mapping[str, Content]) -> dict[str, Content]:
+    return {
+        key: Content(content.schema, tuple(replace(work, recipe=None) for work in content.works))
+        for key, content in contents.items()
+    }

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from lineage_core.credentials import redact
 from lineage_core.graph.events import Status
+from lineage_core.graph.freezing import freeze_readers
 from lineage_core.graph.ledger import Ledger
 from lineage_core.graph.namespace import Namespace
 from lineage_core.graph.records import Job, Moment, Table, job_id
@@ -16,7 +17,7 @@ from lineage_core.graph.tracing import Tracer, defined_kind, tables_used
 from lineage_core.graph.work import Recipe, Work
 from lineage_core.lineage import Lineage
 from lineage_core.names import digest
-from lineage_core.options import Options
+from lineage_core.options import HOUR, Options
 from lineage_core.resolution.effects import Mode, Write
 from lineage_core.resolution.resolver import Resolver
 
@@ -98,9 +99,11 @@ class Writes:
         changed = [table for name in write.reads if name.id in catalog.hidden and (table := catalog.find(name))]
         if any(table.scratch or table.kind == "view" for table in changed):
             return None
+        if scratch and _outlived_its_scratch_table(write, run):
+            return None
         if self._wrote_no_rows(write, run):
             write = replace(write, lineage=Lineage(), problems=(), missing=())
-        recipe = Recipe(run.statement.skeleton, run.session, place, write.target.id, schemas, scratch)
+        recipe = Recipe(run.statement.skeleton, run.session, place, write.target.id, schemas, scratch, {})
         work = self._tracer.work(write, recipe)
         if not catalog.hidden:
             return work
@@ -178,11 +181,13 @@ class Writes:
             target = self._names.new_temporary(write.target, connection, at)
         else:
             target = self._names.ensure(write.target)
+        before = [job.work for job in self._store.inflow(target.key).definitions()]
+        if target.kind == write.kind == "view" and before and before != [work]:
+            freeze_readers(target, self._store, self._ledger, at.time)
         self._reshaper.define(target, defined_kind(write) or "table", write.schema, at)
         target.created = True
         if at.rank < target.replaced:
             return Status.LATE
-        before = [job.work for job in self._store.inflow(target.key).jobs.values() if job.retired_at is None]
         status = self._record(target, write, self.job(target, write, work, run, replaces=True), run, replaces=True)
         if write.kind == "view" and before != [work]:
             target.reshaped = max(target.reshaped, at.rank if before else 0)
@@ -192,6 +197,8 @@ class Writes:
     def _refresh_by_query(self, write: Write, place: int, run: Run) -> Status:
         view = self._names.ensure(write.target)
         if view.dropped_at is not None:
+            if run.at.time < view.dropped_at + HOUR:
+                return Status.LATE  # it was under way when the view was dropped
             self._reshaper.define(view, "materialized_view", None, run.at)
         view.kind = "materialized_view"
         if self.refresh(view, run.at):
@@ -240,6 +247,13 @@ class Writes:
 def _note_written(table: Table, at: Moment) -> None:
     if at.rank >= table.written:
         table.written, table.written_at = at.rank, at.time
+
+
+def _outlived_its_scratch_table(write: Write, run: Run) -> bool:
+    target = run.catalog.find(write.target)
+    unseen = [name for name in write.reads if run.catalog.find(name) is None and not name.is_dictionary]
+    is_gone = any(map(run.catalog.scratch_content, unseen))
+    return is_gone and run.at.logged and target is not None and target.written >= run.at.rank
 
 
 def _is_maintenance(write: Write, run: Run) -> bool:

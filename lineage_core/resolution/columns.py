@@ -26,15 +26,18 @@ class Gap(NamedTuple):
     others: Origins = MappingProxyType({})
     """What else feeds each of them, such as the later branches of a UNION."""
     excluded: frozenset[str] = frozenset()
+    twins: tuple[str, ...] = ()
+    """More tables like `table`, as when FILES() has several paths."""
 
     def column(self, name: str) -> Origins:
         if self.table is None:
             return self.others
-        return {**self.others, Origin(self.table, name): Derivation(Kind.IDENTITY, name)}
+        step = _SOMEHOW if name == UNKNOWN else Derivation(Kind.IDENTITY, name)
+        return {**self.others, **{Origin(table, name): step for table in (self.table, *self.twins)}}
 
     @property
     def origins(self) -> Origins:
-        return self.others if self.table is None else {**self.others, Origin(self.table, UNKNOWN): _SOMEHOW}
+        return self.column(UNKNOWN)
 
 
 Item = Field | Gap
@@ -69,6 +72,11 @@ def merge(into: dict[Origin, Derivation], origins: Origins) -> None:
 def blurred(many: Iterable[Origins]) -> Origins:
     """Data comes from these tables, but which column goes where is not known."""
     return {Origin(table, UNKNOWN): _SOMEHOW for origins in many for table, _ in origins}
+
+
+def blanked(items: Sequence[Item]) -> list[Item]:
+    """The same columns, with nothing in them."""
+    return [Gap(None) if isinstance(item, Gap) else Field(item.name, {}) for item in items]
 
 
 def without(items: Sequence[Item], names: frozenset[str]) -> list[Item]:

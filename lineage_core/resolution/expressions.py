@@ -23,7 +23,9 @@ class Aliases(Enum):
     SECOND = auto()
     """In the select list, where with a schema missing nothing can tell the two apart."""
     SECOND_BUT_LIKELY = auto()
-    """In GROUP BY, HAVING and QUALIFY, where a source column would also have to be named elsewhere."""
+    """In HAVING and QUALIFY, where a source column would also have to be named elsewhere."""
+    GROUPING = auto()
+    """The same, but an aggregate cannot be a key."""
     FIRST = auto()
 
 
@@ -162,7 +164,7 @@ class Evaluator:
         if match.gaps:
             # The alias's own definition, as in `sum(x) AS x`, may have shown that the column exists.
             is_proven = any((gap.table, match.name) in self._occasion.proven for gap in match.gaps)
-            if is_proven or (is_aggregate and self._in_aggregate):
+            if is_proven or (is_aggregate and (self._in_aggregate or self.aliases is Aliases.GROUPING)):
                 return None
             if self.aliases is Aliases.SECOND:
                 return blurred([*values, *(gap.origins for gap in match.gaps)])

@@ -8,7 +8,7 @@ from lineage_core.resolution.columns import Columns, Field, Origins
 from lineage_core.resolution.findings import Findings
 from lineage_core.resolution.occasion import Occasion
 from lineage_core.resolution.queries import Queries
-from lineage_core.resolution.scope import Joined, Scope, Source
+from lineage_core.resolution.scope import FromItem, Joined, Scope
 from lineage_core.syntax import nodes
 from lineage_core.syntax.parsing import parse_expression
 
@@ -16,7 +16,10 @@ from lineage_core.syntax.parsing import parse_expression
 def with_expression(column: ColumnSpec, expression: nodes.Shown | None) -> ColumnSpec:
     if expression is None:
         return column
-    return column._replace(generated=expression.text, inputs=tuple(dict.fromkeys(_inputs(expression.value))))
+    inputs = tuple(dict.fromkeys(_inputs(expression.value, conditions=True)))
+    values = set(_inputs(expression.value, conditions=False))
+    conditions = tuple(name for name in inputs if name not in values)
+    return column._replace(generated=expression.text, inputs=inputs, conditions=conditions)
 
 
 def looked_up(target: TableName, schema: Schema | None, occasion: Occasion, findings: Findings) -> dict[str, Origins]:
@@ -31,20 +34,20 @@ def looked_up(target: TableName, schema: Schema | None, occasion: Occasion, find
         session, occasion.session = occasion.session, occasion.session._replace(database=target.database)
         relations = Queries(occasion).relations({})
         inputs = Columns([Field(name, {}) for name in column.inputs])
-        placed[column.name] = relations.evaluator(Scope(Joined([Source(("",), inputs, ())]))).value(*expression)
+        placed[column.name] = relations.evaluator(Scope(Joined([FromItem(("",), inputs, ())]))).value(*expression)
         occasion.session = session
         findings.add(relations.findings)
     return placed
 
 
-def _inputs(expression: nodes.Expression) -> Iterator[str]:
+def _inputs(expression: nodes.Expression, *, conditions: bool) -> Iterator[str]:
     match expression:
         case nodes.Column(parts):
             yield parts[0].lower()
         case nodes.Lambda(parameters, body):
-            yield from (name for name in _inputs(body) if name not in parameters)
-        case nodes.Choice(conditions, results):
-            yield from _inputs(nodes.Computed([*conditions, *results]))
+            yield from (name for name in _inputs(body, conditions=conditions) if name not in parameters)
+        case nodes.Choice(tests, results):
+            yield from _inputs(nodes.Computed([*tests, *results] if conditions else results), conditions=conditions)
         case nodes.Computed(operands) | nodes.Call(_, operands) | nodes.Lookup(_, _, operands):
             for operand in operands:
-                yield from _inputs(operand)
+                yield from _inputs(operand, conditions=conditions)

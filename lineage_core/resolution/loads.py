@@ -14,7 +14,7 @@ from lineage_core.resolution.generated import looked_up
 from lineage_core.resolution.naming import Unresolvable
 from lineage_core.resolution.occasion import Occasion
 from lineage_core.resolution.queries import Queries
-from lineage_core.resolution.scope import Joined, Scope, Source
+from lineage_core.resolution.scope import FromItem, Joined, Scope
 from lineage_core.syntax import statement_nodes as statements
 from lineage_core.syntax.nodes import Name
 
@@ -85,7 +85,7 @@ def _mapped(
     unlisted = [Gap(source.id)] if source.is_location or listed is None else []
     columns = Columns([*(Field(*pair) for pair in fields.items()), *unlisted])
     relations = Queries(occasion).relations({})
-    evaluator = relations.evaluator(Scope(Joined([Source(("",), columns, ())], rows=frozenset([source.id]))))
+    evaluator = relations.evaluator(Scope(Joined([FromItem(("",), columns, ())], rows=frozenset([source.id]))))
     placed = {name: fields[name] for name in writable or () if name in fields}
     if writable is None or listed is None:
         placed[UNKNOWN] = blurred([_field(source, UNKNOWN)])

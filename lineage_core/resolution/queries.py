@@ -10,6 +10,7 @@ from lineage_core.resolution.columns import (
     Gap,
     Item,
     Origins,
+    blanked,
     blurred,
     leading_fields,
     lined_up,
@@ -20,8 +21,10 @@ from lineage_core.resolution.expressions import Aliases, Evaluator
 from lineage_core.resolution.findings import Findings, Result
 from lineage_core.resolution.occasion import Occasion
 from lineage_core.resolution.relations import Ctes, Relations, renamed
-from lineage_core.resolution.scope import Joined, Scope, Source
+from lineage_core.resolution.scope import FromItem, Joined, Scope
 from lineage_core.syntax import nodes
+
+_STEPS_PER_ROUND = 50  # for each column of a recursive CTE; nested ones multiply their rounds
 
 
 class Queries:
@@ -44,8 +47,9 @@ class Queries:
             return ctes
         ctes = dict(ctes)
         for cte in prelude.ctes:
-            if prelude.recursive and cte.query.rest:
-                result = self._recursive(cte, ctes, outer)
+            body = _unwrapped(cte.query)
+            if prelude.recursive and body.rest:
+                result = self._recursive(cte._replace(query=body), ctes, outer)
             else:
                 result = _named(self.query(cte.query, ctes, outer), cte.columns)
             ctes[self._occasion.naming.cte(cte.name)] = result
@@ -60,6 +64,7 @@ class Queries:
         visible = dict(self.with_ctes(node.prelude, ctes, outer))
         result = first = _named(self._term(node.first, visible, outer), cte.columns)
         while True:
+            self._occasion.spend(_STEPS_PER_ROUND * (len(first.items) + 100))
             visible[self._occasion.naming.cte(cte.name)] = known = result
             result = self._combined(first, node.rest, visible, outer)
             if _kinds(result) == _kinds(known) and result.rows == known.rows:
@@ -101,9 +106,10 @@ class Queries:
             plain += found if evaluator.aggregates == before else ()
         self._occasion.check_width(len(items))
 
-        evaluator.aliases = Aliases.SECOND_BUT_LIKELY
+        evaluator.aliases = Aliases.GROUPING
         if node.group is not None:
             _influence(node.group, "group_by", plain if node.group.everything else items, evaluator, findings)
+        evaluator.aliases = Aliases.SECOND_BUT_LIKELY
         evaluator.influence([node.having, node.qualify], "filter")
         if order:
             evaluator.aliases, evaluator.outputs = Aliases.FIRST, Columns(items).by_name
@@ -162,9 +168,15 @@ class Queries:
         """After a set operation only the outputs can be named."""
         for keys in order:
             relations = self.relations(ctes)
-            joined = Joined([Source(("",), Columns(result.items), result.items)], rows=result.rows)
+            joined = Joined([FromItem(("",), Columns(result.items), result.items)], rows=result.rows)
             _influence(keys, "sort", result.items, relations.evaluator(Scope(joined)), relations.findings)
             result.findings.add(relations.findings)
+
+
+def _unwrapped(query: nodes.Query) -> nodes.Query:
+    while isinstance(query.first, nodes.Query) and not (query.rest or query.prelude or query.order or query.empty):
+        query = query.first
+    return query
 
 
 def _starred(star: nodes.Star, joined: Joined, findings: Findings) -> Sequence[Item]:
@@ -195,8 +207,7 @@ def _named(result: Result, names: Sequence[str]) -> Result:
 
 
 def _emptied(result: Result) -> Result:
-    items = [Gap(None) if isinstance(item, Gap) else Field(item.name, {}) for item in result.items]
-    return Result(items, frozenset(), result.findings.without_flow(), empty=True)
+    return Result(blanked(result.items), frozenset(), result.findings.without_flow(), empty=True)
 
 
 def _kinds(result: Result) -> list[set[tuple[object, Kind]]]:

@@ -6,25 +6,36 @@ from lineage_core.lineage import Derivation, Kind, Origin
 from lineage_core.names import location_name
 from lineage_core.problems import Code
 from lineage_core.resolution import functions
-from lineage_core.resolution.columns import Columns, Field, Gap, Item, Origins, blurred, lined_up, merge, without
+from lineage_core.resolution.columns import (
+    Columns,
+    Field,
+    Gap,
+    Item,
+    Origins,
+    blanked,
+    blurred,
+    lined_up,
+    merge,
+    without,
+)
 from lineage_core.resolution.columns import table_columns as columns_of
 from lineage_core.resolution.expressions import Evaluator
 from lineage_core.resolution.findings import Findings, Result
 from lineage_core.resolution.naming import completed
 from lineage_core.resolution.occasion import Occasion
-from lineage_core.resolution.scope import Joined, Scope, Source
+from lineage_core.resolution.scope import FromItem, Joined, Scope
 from lineage_core.syntax import nodes
 
 USING_MERGES_SINCE = (4, 0, 2)
 
 Ctes = Mapping[str, Result]
-Queries = Callable[[nodes.Query, Ctes, Scope | None], Result]
+ResolveQuery = Callable[[nodes.Query, Ctes, Scope | None], Result]
 
 
 class Relations:
     """For the FROM of one SELECT."""
 
-    def __init__(self, occasion: Occasion, queries: Queries, ctes: Ctes, outer: Scope | None) -> None:
+    def __init__(self, occasion: Occasion, queries: ResolveQuery, ctes: Ctes, outer: Scope | None) -> None:
         self.findings = Findings()
         self._occasion = occasion
         self._queries = queries
@@ -56,7 +67,10 @@ class Relations:
         for value in pivot.values:
             for aggregate, origins in zip(pivot.aggregates, aggregates, strict=True):
                 items.append(Field(value if len(aggregates) == 1 else f"{value}_{aggregate.name}", origins))
-        return _only(joined.sources[0].qualifier, Columns(items), joined.rows, joined.empty)
+        columns = Columns(items)
+        sources = [FromItem(source.qualifier, columns, items) for source in joined.sources]
+        unqualified = {name: found[0] for name, found in columns.by_name.items() if name and len(found) == 1}
+        return Joined(sources, items, unqualified, joined.rows, joined.empty)
 
     def _subquery(self, query: nodes.Query, scope: Scope) -> Result:
         return self._queries(query, self._ctes, scope)
@@ -92,7 +106,7 @@ class Relations:
         first, *others = locations = [location_name(uri) for uri in node.uris]
         for location in locations:
             self.findings.read(location)
-        gap = Gap(first.id, blurred(Gap(location.id).origins for location in others))
+        gap = Gap(first.id, twins=tuple(location.id for location in others))
         return _only((node.alias or "",), Columns([gap]), frozenset(location.id for location in locations))
 
     def _function(self, node: nodes.TableFunction, scope: Scope) -> Joined:
@@ -110,6 +124,8 @@ class Relations:
         return _only((node.alias or f"table_function_{node.function}",), Columns(items), frozenset())
 
     def _join(self, left: Joined, right: Joined, join: nodes.Join) -> Joined:
+        if join.never and join.side in ("left", "right"):
+            left, right = (left, _unmatched(right)) if join.side == "left" else (_unmatched(left), right)
         both = _side_by_side([left, right])
         self._occasion.check_width(len(both.starred))
         evaluator = self.evaluator(Scope(both, self._outer))
@@ -118,6 +134,7 @@ class Relations:
         result = both
         if join.filtering:
             result = right if join.side == "right" else left
+            result.empty |= join.filtering == "semi" and (join.never or both.empty)
         else:
             result.empty = {
                 "inner": left.empty or right.empty or join.never,
@@ -162,7 +179,15 @@ def renamed(items: Sequence[Item], names: Sequence[str], findings: Findings) -> 
 
 
 def _only(qualifier: nodes.Name, columns: Columns, rows: frozenset[str], empty: bool = False) -> Joined:
-    return Joined([Source(qualifier, columns, columns.items)], list(columns.items), {}, rows, empty)
+    return Joined([FromItem(qualifier, columns, columns.items)], list(columns.items), {}, rows, empty)
+
+
+def _unmatched(joined: Joined) -> Joined:
+    """The side of an outer join that never matches gives only nulls."""
+    sources = [
+        FromItem(one.qualifier, Columns(blanked(one.columns.items)), blanked(one.starred)) for one in joined.sources
+    ]
+    return Joined(sources, blanked(joined.starred), {name: {} for name in joined.merged})
 
 
 def _side_by_side(parts: Sequence[Joined]) -> Joined:

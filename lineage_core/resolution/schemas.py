@@ -6,6 +6,7 @@ from lineage_core.lineage import ColumnSpec, Schema
 from lineage_core.names import TableName
 from lineage_core.problems import Code, Problem
 from lineage_core.resolution.effects import AlterColumns, CreateTable, Effect, Rename, Swap, Unreadable
+from lineage_core.resolution.functions import is_aggregate
 from lineage_core.resolution.generated import with_expression
 from lineage_core.resolution.occasion import Occasion
 from lineage_core.syntax import statement_nodes as statements
@@ -72,6 +73,8 @@ class _Alteration:
 
     def _place(self, action: statements.PlaceColumn, columns: list[ColumnSpec]) -> None:
         new = _column(action.column)
+        if any(column.aggregated for column in columns) and not new.aggregated:
+            new = new._replace(key=True)
         names = [column.name for column in columns]
         if new.name in names:
             place = names.index(new.name)
@@ -99,8 +102,11 @@ class _Alteration:
 
 
 def _with_name_changed(column: ColumnSpec, old: str, new: str) -> ColumnSpec:
-    inputs = tuple(new if name == old else name for name in column.inputs)
-    return column._replace(name=new if column.name == old else column.name, inputs=inputs)
+    def changed(*names: str) -> tuple[str, ...]:
+        return tuple(new if name == old else name for name in names)
+
+    (name,) = changed(column.name)
+    return column._replace(name=name, inputs=changed(*column.inputs), conditions=changed(*column.conditions))
 
 
 def _schema(definitions: Sequence[statements.ColumnDefinition]) -> Schema | None:
@@ -108,5 +114,8 @@ def _schema(definitions: Sequence[statements.ColumnDefinition]) -> Schema | None
 
 
 def _column(definition: statements.ColumnDefinition) -> ColumnSpec:
-    name, type_, key, auto_increment, generated = definition
-    return with_expression(ColumnSpec(name, type_, key, auto_increment), generated)
+    name, type_, key, auto_increment, aggregated, generated = definition
+    holds_a_state = is_aggregate((type_ or "").partition("(")[0])  # as in `mean avg(bigint)`
+    return with_expression(
+        ColumnSpec(name, type_, key, auto_increment, aggregated=aggregated or holds_a_state), generated
+    )

@@ -9,7 +9,7 @@ from lineage_core.resolution.columns import Columns, Gap, Item, Origins
 from lineage_core.syntax.nodes import Name
 
 
-class Source(NamedTuple):
+class FromItem(NamedTuple):
     qualifier: Name
     """Its alias or name, after its catalog and database if it is a table."""
     columns: Columns
@@ -30,7 +30,7 @@ class Match(NamedTuple):
 class Joined:
     """FROM items, as far as they have been joined."""
 
-    sources: list[Source] = field(default_factory=list)
+    sources: list[FromItem] = field(default_factory=list)
     starred: list[Item] = field(default_factory=list)
     merged: dict[str, Origins] = field(default_factory=dict)
     """The columns of USING."""
@@ -42,7 +42,7 @@ class Joined:
             return Match(name, [self.merged[name]])
         return _match(self.sources, name, proven)
 
-    def named(self, qualifier: Name, *, any_case: bool) -> list[Source]:
+    def named(self, qualifier: Name, *, any_case: bool) -> list[FromItem]:
         length = len(qualifier)
         if not any_case:
             return [source for source in self.sources if source.qualifier[-length:] == qualifier]
@@ -86,7 +86,7 @@ class Scope(NamedTuple):
             level = level.outer
 
 
-def _match(sources: Sequence[Source], name: str, proven: Set[Origin]) -> Match:
+def _match(sources: Sequence[FromItem], name: str, proven: Set[Origin]) -> Match:
     """A name that two FROM items had would have been an error, so one that surely has it is the only one."""
     known: list[Origins] = []
     gaps: list[Gap] = []

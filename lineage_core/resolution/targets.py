@@ -58,7 +58,7 @@ def within(placed: Placed, target: TableName, schema: Schema | None, findings: F
 def passed_on(items: Sequence[Item]) -> str | None:
     """The table whose columns, whatever they are, all that is unknown of the result consists of."""
     gaps = [item for item in items if isinstance(item, Gap)]
-    return gaps[0].table if len(gaps) == 1 and not gaps[0].others else None
+    return gaps[0].table if len(gaps) == 1 and not (gaps[0].others or gaps[0].twins) else None
 
 
 def write(kind: JobKind, target: TableName, mode: Mode, placed: Placed, result: Result) -> Write:

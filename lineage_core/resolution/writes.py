@@ -13,7 +13,7 @@ from lineage_core.resolution.generated import looked_up
 from lineage_core.resolution.naming import completed
 from lineage_core.resolution.occasion import Occasion
 from lineage_core.resolution.queries import Queries
-from lineage_core.resolution.scope import Scope, Source
+from lineage_core.resolution.scope import FromItem, Scope
 from lineage_core.syntax import nodes
 from lineage_core.syntax import statement_nodes as statements
 
@@ -54,8 +54,14 @@ def _inserted(
 
 
 def export(node: statements.Export, occasion: Occasion) -> Write:
+    """An output without a name of its own is called by its position, as a CSV file's columns are."""
     result = Queries(occasion).query(node.source, {}, None)
-    return targets.write("export", location_name(node.target.uris[0]), Mode.ADD, _by_own_names(result), result)
+    named = targets.by_name(result.items)
+    items = [
+        Field(f"${place}", item.origins) if isinstance(item, Field) and item.name not in named else item
+        for place, item in enumerate(result.items, 1)
+    ]
+    return targets.write("export", location_name(node.target.uris[0]), Mode.ADD, targets.by_name(items), result)
 
 
 def create_from_query(node: statements.CreateFromQuery, occasion: Occasion) -> Write:
@@ -102,7 +108,7 @@ def row_change(node: statements.RowChange, occasion: Occasion) -> Write:
     joined = relations.joined(node.sources)
     catalog, database, name = completed(node.target, occasion.session)
     own = table_columns(_OWN_ROW, schema)
-    joined.sources.insert(0, Source((catalog, database, node.alias or name), own, own.items))
+    joined.sources.insert(0, FromItem((catalog, database, node.alias or name), own, own.items))
     joined.rows |= {_OWN_ROW}
     occasion.proven.update(Origin(_OWN_ROW, assignment.column) for assignment in node.assignments)
     evaluator = relations.evaluator(Scope(joined))

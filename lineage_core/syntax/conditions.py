@@ -78,7 +78,12 @@ def _compared(left: Context, comparison: int, right: Context, source: Source) ->
     compare, places = _COMPARISONS[comparison], (left.constant.start, right.constant.start)
     kinds = [source.types[place] for place in places]
     if kinds == [Sql.NUMBER, Sql.NUMBER]:
-        return compare(*(float(source.literal(place) or 0) for place in places))
+        return compare(*(_number(source.literal(place) or "0") for place in places))
     if kinds == [Sql.STRING, Sql.STRING] and compare in (operator.eq, operator.ne):
         return compare(*(source.literal(place, as_fingerprint) for place in places))
     return compare(*(kind == Sql.TRUE for kind in kinds)) if {*kinds} <= {Sql.TRUE, Sql.FALSE} else None
+
+
+def _number(text: str) -> int | float:
+    """A float cannot tell large integers apart."""
+    return int(text) if text.isdigit() and len(text) < 100 else float(text)

@@ -7,11 +7,14 @@ from lineage_core.syntax import statement_nodes as statements
 from lineage_core.syntax.errors import Malformed
 from lineage_core.syntax.generated.SqlParser import SqlParser as Sql
 from lineage_core.syntax.nodes import Name, Shown
-from lineage_core.syntax.queries import Naming, Queries
+from lineage_core.syntax.queries import OutputNames, QueryBuilder
 from lineage_core.syntax.runtime import Context
 from lineage_core.syntax.source import Source
 
 _MAX_GENERATED_CHARACTERS = 16_384
+_AGGREGATIONS = frozenset(
+    {"sum", "min", "max", "replace", "replace_if_not_null", "hll_union", "bitmap_union", "percentile_union"}
+)
 _JOB_KINDS: dict[int, Literal["routine_load", "pipe", "task"]] = {
     Sql.ROUTINE: "routine_load",
     Sql.PIPE: "pipe",
@@ -19,8 +22,8 @@ _JOB_KINDS: dict[int, Literal["routine_load", "pipe", "task"]] = {
 }
 
 
-class Definitions:
-    def __init__(self, source: Source, queries: Queries) -> None:
+class DefinitionBuilder:
+    def __init__(self, source: Source, queries: QueryBuilder) -> None:
         self._source = source
         self._queries = queries
 
@@ -49,7 +52,10 @@ class Definitions:
         self, kind: Literal["ctas", "view", "materialized_view"], table: Name, context: Context
     ) -> statements.CreateFromQuery:
         names = [column.name for column in self._columns(context.elements)]
-        query = self._queries.query(context.source, Naming.NONE if names else Naming.EXACT)
+        clauses = (context.elements or getattr(context, "table", None) or context.view).stop
+        if clauses < context.source.start:  # partitions and properties change from run to run
+            self._source.blank_in_shape(clauses, context.source.start)
+        query = self._queries.query(context.source, OutputNames.NONE if names else OutputNames.EXACT)
         return statements.CreateFromQuery(kind, table, names, query)
 
     def alter_table(self, context: Context) -> statements.AlterTable:
@@ -89,10 +95,11 @@ class Definitions:
     def _column(self, context: Context) -> statements.ColumnDefinition:
         source = self._source
         stop = context.generated.start if context.generated else context.stop
-        options = [text.lower() for text in source.texts[context.start + 1 : stop]]
+        options = [text.lower() for text in source.texts[(context.type_ or context.column).stop : stop]]
         generated = self.generated(context.generated) if context.generated else None
         name, type_ = source.column(context.column), self._type(context.type_)
-        return statements.ColumnDefinition(name, type_, "key" in options, "auto_increment" in options, generated)
+        flags = "key" in options, "auto_increment" in options, not _AGGREGATIONS.isdisjoint(options)
+        return statements.ColumnDefinition(name, type_, *flags, generated)
 
     def generated(self, expression: Context) -> Shown:
         value = self._queries.expressions.expression(expression)

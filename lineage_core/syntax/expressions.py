@@ -26,17 +26,21 @@ _NOT_COLUMNS = frozenset(
     | {"current_role", "current_group", "current_warehouse", "default", "floor", "ceil"}
 )
 _UNIT_COMES_FIRST = ("timestampadd", "timestampdiff")
+_TAKE_A_LAMBDA = frozenset(
+    {"array_map", "transform", "array_filter", "array_sortby", "any_match", "all_match"}
+    | {"map_apply", "map_filter", "transform_keys", "transform_values"}
+)
 _LOOKUPS = ("dict_mapping", "dictionary_get")
 
 
-class Queries(Protocol):
+class Subqueries(Protocol):
     def subquery(self, context: Context) -> Query: ...
 
     def continued(self, first: Query, tail: Context) -> Query: ...
 
 
-class Expressions:
-    def __init__(self, source: Source, queries: Queries) -> None:
+class ExpressionBuilder:
+    def __init__(self, source: Source, queries: Subqueries) -> None:
         self._source = source
         self._types = source.types
         self._queries = queries
@@ -57,26 +61,40 @@ class Expressions:
         return Shown(self.expression(context), self._source.text(context.start, context.stop))
 
     def argument(self, context: Context, *, named_by_equals: bool = False) -> Expression:
-        if not context.operators:
-            return self.expression(context)
-        self.by_start[context.start] = context
-        operator, (first, *rest) = self._types[context.operators[0]], context.operands
-        if operator == Sql.FAT_ARROW or (named_by_equals and operator == Sql.EQUAL):
-            return self._joined(rest)
-        if operator == Sql.ARROW and (parameters := self._parameters(first, rest[0])):
-            return Lambda(parameters, self._joined(rest))
-        return self._joined(context.operands)
+        if context.operators:
+            operator = self._types[context.operators[0]]
+            if operator == Sql.FAT_ARROW or (named_by_equals and operator == Sql.EQUAL):
+                self.by_start[context.start] = context
+                return self._joined(context.operands[1:])
+        return self.expression(context)
 
     def is_only(self, context: Context, kind: int) -> bool:
         return bool(context.stop == context.start + 1 and self._types[context.start] == kind)
 
-    def _parameters(self, left: Context, right: Context) -> frozenset[str] | None:
-        """`x -> 'k'` is a JSON path, and any other arrow after plain names is a lambda."""
-        names = [left] if left.parentheses is None else left.parentheses.values
-        is_path = self._types[right.start] in (Sql.STRING, Sql.PARAMETER) and len(names) == 1
-        if is_path or left.suffixes or any(name.stop != name.start + 1 for name in names):
+    def _arguments(self, function: str, values: Sequence[Context]) -> list[Expression]:
+        """`x -> 'k'` is a JSON path, unless the function takes a lambda and has no other."""
+        arrows = {place: arrow for place, value in enumerate(values) if (arrow := self._arrow(value))}
+        lambdas = [place for place, arrow in arrows.items() if not self._is_path(arrow)]
+        if not lambdas and function in _TAKE_A_LAMBDA:
+            lambdas = list(arrows)[:1]
+        return [self._lambda(arrows[n]) if n in lambdas else self.argument(value) for n, value in enumerate(values)]
+
+    def _arrow(self, context: Context) -> Context | None:
+        """The expression, out of any parentheses, if it is plain names and then an arrow."""
+        first = context.operands[0]
+        if not context.operators:
+            group = None if first.suffixes or first.prefixes else first.parentheses
+            return self._arrow(group.values[0]) if group and len(group.values) == 1 else None
+        if self._types[context.operators[0]] != Sql.ARROW or first.suffixes:
             return None
-        return frozenset(self._source.column(name) for name in names)
+        return context if all(name.stop == name.start + 1 for name in _parameters(context)) else None
+
+    def _is_path(self, arrow: Context) -> bool:
+        return self._types[arrow.operands[1].start] in (Sql.STRING, Sql.PARAMETER) and len(_parameters(arrow)) == 1
+
+    def _lambda(self, arrow: Context) -> Lambda:
+        self.by_start[arrow.start] = arrow
+        return Lambda(frozenset(map(self._source.column, _parameters(arrow))), self._joined(arrow.operands[1:]))
 
     def _joined(self, operands: Sequence[Context]) -> Expression:
         if len(operands) == 1:
@@ -156,7 +174,7 @@ class Expressions:
             if function != "extract":
                 raise Malformed(call.extracted.start - 1)
             return Computed([self.expression(call.extracted)])
-        arguments = [self.argument(value) for value in (values[1:] if function in _UNIT_COMES_FIRST else values)]
+        arguments = self._arguments(function, values[1:] if function in _UNIT_COMES_FIRST else values)
         if function == "if" and arguments:
             return Choice(arguments[:1], arguments[1:])
         if call.separator is not None:
@@ -191,3 +209,8 @@ class Expressions:
         if len(keys) > 1 and self.is_only(keys[-1], Sql.STRING):
             return Lookup(False, source, self.each(keys[:-1]), self._source.string(keys[-1].start).lower())
         return Lookup(False, source, self.each(keys), None)
+
+
+def _parameters(arrow: Context) -> Sequence[Context]:
+    left = arrow.operands[0]
+    return [left] if left.parentheses is None else list(left.parentheses.values)

@@ -112,8 +112,7 @@ class Files(NamedTuple):
 class Join(NamedTuple):
     right: "Relation"
     side: Literal["inner", "left", "right", "full"]
-    filtering: bool
-    """A semi or anti join."""
+    filtering: Literal["semi", "anti"] | None
     on: Expression | None
     using: Sequence[str]
     never: bool

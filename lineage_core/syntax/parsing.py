@@ -8,24 +8,23 @@ from typing import NamedTuple
 
 from lineage_core.problems import Code, Problem
 from lineage_core.syntax import runtime
-from lineage_core.syntax.definitions import Definitions
+from lineage_core.syntax.definitions import DefinitionBuilder
 from lineage_core.syntax.errors import Malformed, TooLarge, Withheld
 from lineage_core.syntax.generated.SqlParser import SqlParser as Sql
 from lineage_core.syntax.nodes import Name, Shown
-from lineage_core.syntax.queries import Queries
+from lineage_core.syntax.queries import QueryBuilder
 from lineage_core.syntax.script import UNCLOSED, Piece, split
 from lineage_core.syntax.source import Reading, Source
 from lineage_core.syntax.statement_nodes import Node, Task
 from lineage_core.syntax.tokens import Tokens
-from lineage_core.syntax.writes import Writes
+from lineage_core.syntax.writes import WriteBuilder
 
 MAX_CHARACTERS = 8_000_000
 MAX_TOKENS = 2_200_000
 MAX_DEPTH = 250
 TOO_DEEP = f"the statement nests more than {MAX_DEPTH} levels deep"
 
-_SHALLOW = 15
-_FRAMES_PER_LEVEL = 40
+_FRAMES = 1000 + 40 * MAX_DEPTH
 _NESTING = {
     **dict.fromkeys((Sql.LEFT_PAREN, Sql.LEFT_BRACKET, Sql.LEFT_BRACE, Sql.CASE), 1),
     **dict.fromkeys((Sql.RIGHT_PAREN, Sql.RIGHT_BRACKET, Sql.RIGHT_BRACE, Sql.END), -1),
@@ -77,7 +76,9 @@ def parse_expression(text: str) -> Shown | None:
         try:
             tokens = _tokens(piece.template)
             source = Source(tokens, piece.literals)
-            return Definitions(source, Queries(source)).generated(runtime.run("loneExpression", tokens.types).value)
+            return DefinitionBuilder(source, QueryBuilder(source)).generated(
+                runtime.run("loneExpression", tokens.types).value
+            )
         except (Malformed, TooLarge, Withheld, RecursionError):
             break
     return None
@@ -89,12 +90,10 @@ def _tokens(template: str) -> Tokens:
     tokens = Tokens(template)
     if len(tokens.types) > MAX_TOKENS:
         raise TooLarge(f"the statement has more than {MAX_TOKENS:,} tokens")
-    depth = max(_depths(tokens.types), default=0)
-    if depth > MAX_DEPTH:
+    if max(_depths(tokens.types), default=0) > MAX_DEPTH:
         raise TooLarge(TOO_DEEP)
-    if depth > _SHALLOW:
-        # Never lowered again, since another thread may be relying on it.
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + MAX_DEPTH * _FRAMES_PER_LEVEL))
+    if sys.getrecursionlimit() < _FRAMES:
+        sys.setrecursionlimit(_FRAMES)  # never lowered again, since another thread may be relying on it
     return tokens
 
 
@@ -104,8 +103,8 @@ def _depths(types: list[int]) -> Iterator[int]:
 
 
 def _statement(context: runtime.Context, source: Source) -> tuple[Node | None, Task | None]:
-    queries = Queries(source)
-    writes, definitions = Writes(source, queries), Definitions(source, queries)
+    queries = QueryBuilder(source)
+    writes, definitions = WriteBuilder(source, queries), DefinitionBuilder(source, queries)
     if context.submitTask_ is not None:
         return _task(context.submitTask_, source, writes, definitions)
     if context.change is not None:
@@ -129,7 +128,7 @@ def _statement(context: runtime.Context, source: Source) -> tuple[Node | None, T
 
 
 def _task(
-    context: runtime.Context, source: Source, writes: Writes, definitions: Definitions
+    context: runtime.Context, source: Source, writes: WriteBuilder, definitions: DefinitionBuilder
 ) -> tuple[Node | None, Task | None]:
     body = context.insert_ or context.createTable_
     if body is None:

@@ -1,6 +1,7 @@
 """The name StarRocks gives an output that has no alias: its expression printed anew, as in `a + (b * 2)`."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from lineage_core.credentials import redact
@@ -11,6 +12,9 @@ from lineage_core.syntax.source import Source, plain
 
 MAX_NAME_TOKENS = 1024  # StarRocks refuses a column name of more characters than this
 
+_LITERAL = re.compile(r"'(?:[^'\\]|\\.)*'|(?<![\w.])[0-9]+(?:\.[0-9]+)?(?!\w)")
+_PRINTED = re.compile(r"[(\[{' ]|^-|^[0-9.]+$")
+_TAKES_A_KEY = re.compile(r"(?:aes|sm4)_(?:en|de)crypt", re.IGNORECASE)
 _LOOSEST_FIRST = ("or", "and", "= <=> != < <= > >= is", "", "bitshiftleft bitshiftright bitshiftrightlogical")
 _BINDING = {
     operator: level
@@ -20,6 +24,12 @@ _BINDING = {
 _PREDICATE = _LOOSEST_FIRST.index("")
 _SPELLINGS = {"<>": "!=", "&&": "and", "||": "or", "mod": "%"}
 _SPACED_BEFORE_BRACKET = frozenset({"over", "filter", "exists", "in", "not", "when", "then", "else", "by", ","})
+
+
+def possibly_printed(texts: Iterable[str]) -> set[str]:
+    """The backquoted names that could refer to a printed one, such as `sum(a)`, with their literals masked."""
+    names = [text[1:-1].lower() for text in texts if text[0] == "`" and not text[1:-1].isidentifier()]
+    return {_LITERAL.sub("?", name) for name in names if _PRINTED.search(name)}
 
 
 class _Printed(NamedTuple):
@@ -41,6 +51,8 @@ class Printer:
     def name(self, expression: Context) -> str | None:
         if expression.stop - expression.start > MAX_NAME_TOKENS:
             return None
+        if any(map(_TAKES_A_KEY.match, self._source.texts[expression.start : expression.stop])):
+            self._exact = False
         return plain(redact(self._expression(expression).text).lower())
 
     def _expression(self, context: Context) -> _Printed:

@@ -7,10 +7,10 @@ from lineage_core.locations import folded_uris
 from lineage_core.syntax import nodes
 from lineage_core.syntax.conditions import is_never
 from lineage_core.syntax.errors import Malformed, Withheld
-from lineage_core.syntax.expressions import Expressions
+from lineage_core.syntax.expressions import ExpressionBuilder
 from lineage_core.syntax.generated.SqlParser import SqlParser as Sql
 from lineage_core.syntax.literals import as_locations, as_zero_or_one, unquoted
-from lineage_core.syntax.printing import Printer
+from lineage_core.syntax.printing import Printer, possibly_printed
 from lineage_core.syntax.runtime import Context
 from lineage_core.syntax.source import Source
 
@@ -21,27 +21,23 @@ _OPERATORS: dict[int, Literal["union", "except", "intersect"]] = {
     Sql.INTERSECT: "intersect",
 }
 _SIDES: dict[int, Literal["left", "right", "full"]] = {Sql.LEFT: "left", Sql.RIGHT: "right", Sql.FULL: "full"}
+_FILTERS: dict[int, Literal["semi", "anti"]] = {Sql.SEMI: "semi", Sql.ANTI: "anti"}
 
 
-class Naming(Enum):
+class OutputNames(Enum):
     """What to call an output that is an expression without an alias. An exact name ties the tree to its literals."""
 
     NONE = auto()
-    MASKED = auto()
     EXACT = auto()
 
 
-class Queries:
+class QueryBuilder:
     def __init__(self, source: Source) -> None:
         self._source = source
-        self.expressions = Expressions(source, self)
-        # Only a name such as `sum(a)`, in backquotes, can refer to a printed one.
-        self._refers_to_printed = any(
-            text[0] == "`" and (text[1:-1].isdigit() or not text[1:-1].replace("_", "a").isalnum())
-            for text in source.texts
-        )
+        self.expressions = ExpressionBuilder(source, self)
+        self._printed_names = possibly_printed(source.texts)
 
-    def query(self, context: Context, naming: Naming) -> nodes.Query:
+    def query(self, context: Context, naming: OutputNames) -> nodes.Query:
         """Of a `query`, `bareQuery` or `queryExport`."""
         if isinstance(context, Sql.QueryContext):
             if context.bare is not None:
@@ -52,18 +48,18 @@ class Queries:
         return self.continued(first, context.tail)._replace(prelude=prelude)
 
     def subquery(self, context: Context) -> nodes.Query:
-        return self.query(context, Naming.NONE)
+        return self.query(context, OutputNames.NONE)
 
     def continued(self, first: nodes.Term, tail: Context) -> nodes.Query:
         rest = [
-            nodes.Branch(_OPERATORS[self._source.types[operator]], self._term(term, Naming.NONE))
+            nodes.Branch(_OPERATORS[self._source.types[operator]], self._term(term, OutputNames.NONE))
             for operator, term in zip(tail.operators, tail.terms, strict=True)
         ]
         order = self._keys(tail.order, tail.order.keys) if tail.order else None
         empty = tail.count is not None and self._source.literal(tail.count.start, as_zero_or_one) == "0"
         return nodes.Query(first, rest, None, order, empty)
 
-    def prelude(self, context: Context | None, naming: Naming) -> nodes.With | None:
+    def prelude(self, context: Context | None, naming: OutputNames) -> nodes.With | None:
         if context is None:
             return None
         source = self._source
@@ -81,7 +77,7 @@ class Queries:
         ]
         return nodes.Query(nodes.Values(columns))
 
-    def sources(self, context: Context | None, naming: Naming) -> nodes.From | None:
+    def sources(self, context: Context | None, naming: OutputNames) -> nodes.From | None:
         if context is None or (
             context.stop == context.start + 1 and self._source.texts[context.start].lower() == "dual"
         ):
@@ -109,8 +105,9 @@ class Queries:
     def blank_partitions(self, context: Context | None) -> None:
         if context is not None and context.names:
             self._source.blank(context.names[0].start, context.names[-1].stop)
+            self._source.blank_in_shape(context.start, context.stop)
 
-    def _term(self, context: Context, naming: Naming) -> nodes.Term:
+    def _term(self, context: Context, naming: OutputNames) -> nodes.Term:
         select = context.select_
         if select is None:
             return self.query(context.inner, naming)
@@ -118,7 +115,7 @@ class Queries:
         node = nodes.Select(
             [self._item(item, naming) for item in select.items],
             self.sources(
-                select.sources, naming if any(item.star is not None for item in select.items) else Naming.NONE
+                select.sources, naming if any(item.star is not None for item in select.items) else OutputNames.NONE
             ),
             expressions.optional(select.where),
             self._pivot(select.pivot_) if select.pivot_ else None,
@@ -129,7 +126,7 @@ class Queries:
         )
         return nodes.Query(node, empty=True) if is_never(select.having, self._source) else node
 
-    def _item(self, context: Context, naming: Naming) -> nodes.Output | nodes.Star:
+    def _item(self, context: Context, naming: OutputNames) -> nodes.Output | nodes.Star:
         source = self._source
         if context.star is not None:
             qualifier = source.name(context.qualifier) if context.qualifier else ()
@@ -139,9 +136,11 @@ class Queries:
             return nodes.Output(value, text, source.column(context.alias), aliased=True)
         if isinstance(value, nodes.Column):
             return nodes.Output(value, text, value.parts[-1].lower())
-        if naming is Naming.NONE and not self._refers_to_printed:
-            return nodes.Output(value, text, None)
-        return nodes.Output(value, text, self._printed(context.value, exact=naming is not Naming.MASKED))
+        if self._printed_names and self._printed(context.value, exact=False) in self._printed_names:
+            naming = OutputNames.EXACT
+        return nodes.Output(
+            value, text, None if naming is OutputNames.NONE else self._printed(context.value, exact=True)
+        )
 
     def _printed(self, expression: Context, *, exact: bool) -> str | None:
         return Printer(self._source, self.expressions.by_start, exact=exact).name(expression)
@@ -152,7 +151,7 @@ class Queries:
         positions = [ordinal for ordinal in ordinals if ordinal is not None]
         return nodes.Keys(self.expressions.each(others + (sets or [])), positions, clause.everything is not None)
 
-    def _from(self, context: Context, naming: Naming) -> nodes.From:
+    def _from(self, context: Context, naming: OutputNames) -> nodes.From:
         return nodes.From(
             [
                 nodes.Chain(self._relation(chain.first, naming), [self._join(join, naming) for join in chain.joins])
@@ -160,17 +159,17 @@ class Queries:
             ]
         )
 
-    def _join(self, context: Context, naming: Naming) -> nodes.Join:
+    def _join(self, context: Context, naming: OutputNames) -> nodes.Join:
         return nodes.Join(
             self._relation(context.right, naming),
             "inner" if context.side is None else _SIDES[self._source.types[context.side]],
-            context.filtering is not None,
+            None if context.filtering is None else _FILTERS[self._source.types[context.filtering]],
             self.expressions.optional(context.on),
             self._source.columns(context.using),
             is_never(context.on, self._source),
         )
 
-    def _relation(self, context: Context, naming: Naming) -> nodes.Relation:
+    def _relation(self, context: Context, naming: OutputNames) -> nodes.Relation:
         source = self._source
         alias = self.alias(context.alias)
         columns = source.columns(context.columns)
@@ -189,13 +188,13 @@ class Queries:
         if context.rows is not None:
             return nodes.Derived(self.values(context.rows), alias, columns)
         if context.subquery is not None:
-            return nodes.Derived(self.query(context.subquery, Naming.NONE if columns else naming), alias, columns)
+            return nodes.Derived(self.query(context.subquery, OutputNames.NONE if columns else naming), alias, columns)
         return self._nested(context, alias, columns, naming)
 
     def _called(self, function: Context) -> str:
         return self._source.text(function.table.start, function.arguments.stop)
 
-    def _nested(self, context: Context, alias: str | None, columns: list[str], naming: Naming) -> nodes.Relation:
+    def _nested(self, context: Context, alias: str | None, columns: list[str], naming: OutputNames) -> nodes.Relation:
         """A join in parentheses, or a query that opens with one, as in `((SELECT 1) UNION (SELECT 2)) u`."""
         nested = self._from(context.nested, naming)
         only = nested.chains[0].first if len(nested.chains) == 1 and not nested.chains[0].joins else None

@@ -19,7 +19,7 @@ _DEFINITION = re.compile(
 )
 _HARMLESS = re.compile(
     rf"""{_SPACE}*+ (?:
-        (?:create|alter|drop) \s+ (?:or\s+replace\s+)? (?:(?:global|external|aggregate|full|sample|table)\s+)*
+        (?:create|alter|drop) \s+ (?:or\s+replace\s+)? (?:(?:all|global|external|aggregate|full|sample|table)\s+)*
         (?:analyze|backend|baseline|catalog|cngroup|context|database|datacache|file|function|group|index|load|masking
           |multiple|plan|prepare|repository|resource|role|row|schema|security|snapshot|stats|storage|system|task|user
           |warehouse|cluster|sql|histogram|policy|tablet|broker|plugin|statistics)

@@ -1,6 +1,5 @@
 """A statement's tokens while its tree is built. It notes which literals the tree depends on."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,14 +10,12 @@ from lineage_core.syntax.literals import View, as_written, unquoted
 from lineage_core.syntax.nodes import Name
 from lineage_core.syntax.runtime import Context
 from lineage_core.syntax.script import STRING_SLOT
+from lineage_core.syntax.shape import shape
 from lineage_core.syntax.tokens import SPACES, Tokens
 
 MAX_EXPRESSION_CHARACTERS = 500
 
 _LITERALS = (SqlParser.NUMBER, SqlParser.STRING, SqlParser.BINARY_STRING)
-_LIST_OF_LITERALS = re.compile(r"(?<= in \( )(?:\?|null)(?: , (?:\?|null))*+(?= \))|(?<=\[ )\?(?: , \?)*+(?= ])")
-_SIGN = re.compile(r"(?:(?<=[(,=<>\[] )|(?<=and )|(?<=between )|(?<=then )|(?<=else )|(?<=interval ))- (?=\?)")
-_ROWS_OF_LITERALS = re.compile(r"(?<=values )(\([?, ]*+\))(?: , \([?, ]*+\))++")
 
 
 class Reading(NamedTuple):
@@ -122,18 +119,10 @@ class Source:
         return "".join(tokens)
 
     def shape(self) -> str:
-        """What two runs of one job have in common."""
-        texts = ["?" if kind in _LITERALS else text for kind, text in zip(self.types, self.texts, strict=True)]
-        for index, literal in self._kept.items():
-            texts[index] = literal
+        texts = [text.lstrip(SPACES) for text in self._masked]
         for blank in self._blanks:
             texts[blank.start : blank.stop] = ["?"] + [""] * (len(blank) - 1)
-        shape = " ".join(filter(None, texts[self.shape_start :])).lower().replace("`", "").replace("***", "?")
-        if "- ?" in shape:
-            shape = _SIGN.sub("", shape)
-        if "? ," in shape or ", ?" in shape or "values" in shape:
-            shape = _ROWS_OF_LITERALS.sub(r"\1", _LIST_OF_LITERALS.sub("?", shape))
-        return shape
+        return shape(texts[self.shape_start :], self.types[self.shape_start :])
 
     def _respelled(self, index: int, text: str) -> str:
         return self._tokens.spaced[index][: -len(self.texts[index])] + text

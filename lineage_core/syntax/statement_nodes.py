@@ -90,6 +90,7 @@ class ColumnDefinition(NamedTuple):
     type: str | None
     key: bool
     auto_increment: bool
+    aggregated: bool
     generated: Shown | None
 
 

@@ -4,13 +4,13 @@ from lineage_core.syntax import nodes
 from lineage_core.syntax import statement_nodes as statements
 from lineage_core.syntax.conditions import is_never
 from lineage_core.syntax.errors import Malformed
-from lineage_core.syntax.queries import Naming, Queries
+from lineage_core.syntax.queries import OutputNames, QueryBuilder
 from lineage_core.syntax.runtime import Context
 from lineage_core.syntax.source import Source
 
 
-class Writes:
-    def __init__(self, source: Source, queries: Queries) -> None:
+class WriteBuilder:
+    def __init__(self, source: Source, queries: QueryBuilder) -> None:
         self._source = source
         self._queries = queries
 
@@ -20,7 +20,7 @@ class Writes:
         for label in context.labels:
             source.blank(label.stop - 1, label.stop)
         queries.blank_partitions(context.partitions)
-        naming = Naming.MASKED if context.location else Naming.EXACT if context.byName is not None else Naming.NONE
+        naming = OutputNames.EXACT if context.byName is not None else OutputNames.NONE
         query = queries.query(context.source, naming) if context.source else queries.values(context.rows)
         if context.blackhole is not None:
             return None
@@ -38,16 +38,16 @@ class Writes:
         return statements.RowChange(
             self._source.table(context.table),
             queries.alias(context.alias),
-            queries.prelude(ctes, Naming.NONE),
+            queries.prelude(ctes, OutputNames.NONE),
             self._assignments(context.assignments),
-            queries.sources(context.sources, Naming.NONE),
+            queries.sources(context.sources, OutputNames.NONE),
             queries.expressions.optional(context.where),
             is_never(context.where, self._source),
         )
 
     def query_export(self, context: Context, ctes: Context | None) -> statements.Export | None:
-        prelude = self._queries.prelude(ctes, Naming.MASKED)
-        query = self._queries.query(context, Naming.MASKED)._replace(prelude=prelude)
+        prelude = self._queries.prelude(ctes, OutputNames.NONE)
+        query = self._queries.query(context, OutputNames.NONE)._replace(prelude=prelude)
         return statements.Export(self._queries.locations(context.path), query) if context.path else None
 
     def export_table(self, context: Context) -> statements.Export:
@@ -67,7 +67,9 @@ class Writes:
         job = context.job
         database = (self._source.word(job),) if job.stop > job.start + 1 else ()
         last = self._source.texts[job.stop - 1]
-        if not last.startswith("."):
+        if last.startswith("."):
+            self._source.blank_in_shape(job.stop - 1, job.stop)
+        else:
             self._source.blank(job.stop - 1, job.stop)
         return statements.BrokerLoad(database, [self._load_part(part, database) for part in context.descriptions])
 

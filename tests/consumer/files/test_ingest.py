@@ -53,7 +53,7 @@ def test_rotated_files_give_the_graph_of_the_whole_log_and_a_repeat_changes_noth
     assert first.exit_code == 0, first.output
     assert stored(driver) == analyzed(LOG) != []
     again = ingest(variables, tmp_path)
-    assert again.stdout.startswith("Applied 0 statements from 3 files.\nAlready in the graph")
+    assert again.stdout.startswith("Applied 0 statements from 3 files.\nRepeated, or already in the graph")
     assert stored(driver) == analyzed(LOG)
 
 

@@ -131,3 +131,47 @@ def test_a_setting_belongs_to_its_connection():
     log = [event(TABLES), event(ADD_1), event("SET dynamic_overwrite = true", connection="other"), event(REPLACE_2)]
     assert arrows(played(*log).to_dict()) == {"s2 -> t"}
     assert arrows(played(*log, dynamic_overwrite=True).to_dict()) == {"s1 -> t", "s2 -> t"}
+
+
+@pytest.mark.parametrize(("kind", "name"), [("VIEW", "v"), ("TABLE", "v__dbt_tmp")])
+def test_a_late_reader_does_not_take_what_the_name_has_held_since(kind, name):
+    analysis = played(
+        event(TABLES),
+        event(f"CREATE {kind} {name} AS SELECT a FROM s1", 1),
+        event(f"DROP {kind} {name}", 4),
+        event(f"CREATE {kind} {name} AS SELECT a FROM s2", 5),
+    )
+    (outcome,) = analysis.apply([event(f"INSERT INTO late (x) SELECT a FROM {name}", 3)])
+    assert outcome.status is Status.LATE
+
+
+def test_a_late_run_of_a_dbt_model_does_not_stand_beside_its_successor():
+    sql = '/* {{"node_id": "model.m"}} */ INSERT INTO late (x) SELECT a FROM {}'
+    analysis = played(event(TABLES), event(sql.format("s2"), 5), event(sql.format("s1"), 3))
+    assert arrows(analysis.to_dict()) == {"s2 -> late"}
+
+
+def test_a_refresh_under_way_does_not_revive_a_dropped_view():
+    create, drop = "CREATE MATERIALIZED VIEW m REFRESH MANUAL AS SELECT a FROM s1", "DROP MATERIALIZED VIEW m"
+    refresh = event("insert overwrite m SELECT a FROM s1", 2.0001, source="MV")
+    assert arrows(played(event(TABLES), event(create, 1), event(drop, 2), refresh).to_dict()) == set()
+
+
+def test_a_forgotten_insert_from_a_dropped_scratch_table_is_late():
+    run = "CREATE TABLE m__dbt_tmp AS SELECT a FROM s1; INSERT INTO m SELECT a FROM m__dbt_tmp; DROP TABLE m__dbt_tmp"
+    analysis = played(event(TABLES), *(event(sql, day) for day, sql in enumerate(run.split(";"), 1)))
+    before = analysis.to_dict()
+    analysis.apply([event(run.split(";")[1], 2)])
+    assert analysis.to_dict() == before
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "INSERT INTO m (x) SELECT a FROM s1 WHERE a IN ({dates})",
+        "CREATE TABLE m PARTITION BY RANGE (a) (PARTITION p{day} VALUES LESS THAN ('9')) AS SELECT a FROM s1",
+    ],
+)
+def test_typed_lists_and_partition_definitions_make_no_new_job(sql):
+    runs = [event(sql.format(day=day, dates=", ".join(["DATE '2026-01-01'"] * day)), day) for day in (1, 2, 3)]
+    assert len(played(event(TABLES), *runs).store.inflow("default_catalog.db.m").jobs) == 1

@@ -31,6 +31,13 @@ def test_a_large_statement_resolves(name):
             "columns",
             id="doubling columns",
         ),
+        pytest.param(
+            "WITH RECURSIVE c AS (SELECT a, b FROM s UNION ALL SELECT c.b, c.a FROM c, (" * 30
+            + "SELECT 1"
+            + ") q) SELECT * FROM c" * 30,
+            "steps",
+            id="nested recursion",
+        ),
     ],
 )
 def test_past_a_limit_it_is_too_large_and_the_next_statement_counts(query, limit):

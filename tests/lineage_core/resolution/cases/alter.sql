@@ -64,3 +64,8 @@ RECOVER DATABASE d2;
 ALTER DATABASE d2 SET DATA QUOTA 10T;
 ALTER DATABASE d2 RENAME d3;
 -- columns: t.b -> d3.u.b
+
+-- case: in an aggregate table a column with no aggregation is a key
+CREATE TABLE g (k INT, v INT SUM) AGGREGATE KEY (k);
+ALTER TABLE g ADD COLUMN k2 INT, ADD COLUMN w INT MAX, ADD COLUMN mean avg(int), ADD COLUMN k3 STRUCT<sum INT>;
+-- schema: g is k k2 k3 v w mean

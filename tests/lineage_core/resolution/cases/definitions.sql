@@ -115,3 +115,13 @@ CREATE TABLE default.h (a INT) PARTITIONED BY (dt STRING) CLUSTERED BY (a) INTO 
 INSERT INTO TABLE default.h SELECT a, c FROM s;
 UPDATE default.h x SET x.a = (SELECT max(b) FROM s);
 -- columns: s.a -> default.h.a, s.c -> default.h.dt, s.b -> default.h.a
+
+-- case: a generated column's condition
+CREATE TABLE g (x INT, y INT, z INT AS if(x > 1, y, 0)) ENGINE = OLAP DEFAULT CHARACTER SET utf8 PARTITION BY stored;
+INSERT INTO g SELECT a, b FROM s;
+-- edge: s.a -> g.z has kind=conditional
+-- edge: s.b -> g.z has kind=transformation
+
+-- case: an encryption key stays out of a printed name
+CREATE TABLE t AS SELECT a, aes_encrypt(c, unhex('AB12')) FROM s;
+-- schema: t is a | aes_encrypt(c, unhex(?))

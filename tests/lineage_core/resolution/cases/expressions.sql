@@ -85,3 +85,7 @@ CREATE TABLE t AS SELECT j ->> 'k' FROM s;
 CREATE TABLE t AS SELECT v FROM s LATERAL VIEW explode(xs) e AS v;
 -- jobs:
 -- problems: syntax_error
+
+-- case: a lambda can begin with a string, or stand in parentheses
+CREATE TABLE t AS SELECT array_map(a -> 'p' = a, xs) x, array_map((b -> b + 1), xs) y, array_map(c -> c, j -> 'k') z FROM s;
+-- columns: s.xs -> t.x, s.xs -> t.y, s.j -> t.z

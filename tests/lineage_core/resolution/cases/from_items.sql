@@ -83,3 +83,7 @@ CREATE TABLE t1 AS SELECT * FROM sale PIVOT (sum(v) AS s FOR (k, j) IN ((1, 2), 
 CREATE TABLE t2 AS SELECT * FROM sale PIVOT (sum(v) FOR k IN (1, 2, 3));
 -- schema: t1 is shop {1,2} later
 -- schema: t2 is shop j 1 2 3
+
+-- case: after PIVOT any of the joined tables can qualify a column
+CREATE TABLE t AS SELECT r.id, one FROM (SELECT x, 1 k FROM l) d JOIN r ON x = y PIVOT (sum(x) FOR k IN (1 AS one));
+-- columns: r.id -> t.id, l.x -> t.one

@@ -91,3 +91,8 @@ CREATE TABLE u AS SELECT dictionary_get('d', x, true) AS both_, dictionary_get('
 CREATE TABLE u AS SELECT dictionary_get('d', x) AS v FROM t;
 -- columns: t.x -> u.v
 -- problems: unknown_schema
+
+-- case: several paths have the same columns, and unnamed outputs go by position
+INSERT INTO FILES('path' = 's3://b/out') SELECT sum(a * 2), sum(b * 3) FROM FILES('path' = 's3://key:12/secret@b/x,s3://b/y');
+-- columns: s3://b/x.a -> s3://b/out.$1, s3://b/y.a -> s3://b/out.$1, s3://b/x.b -> s3://b/out.$2, s3://b/y.b -> s3://b/out.$2
+-- problems:

@@ -73,3 +73,11 @@ CREATE TABLE w (m INT, n INT);
 -- columns: known.a -> w.m, known.b -> w.n, s3://b/*/f.p -> w.m, s3://b/*/f.q -> w.n
 -- edge: known.b -> w has kinds=group_by
 -- problems:
+
+-- case: an aggregate's alias is no key
+INSERT INTO t (x) SELECT max(p) AS region FROM u GROUP BY region;
+-- influences: u.region -> t
+
+-- case: odd names elsewhere do not make a printed name a guess
+INSERT INTO w SELECT concat(a, 'text'), b AS `net (eur)` FROM `my-db`.s;
+-- columns: my-db.s.b -> w.net (eur)

@@ -103,3 +103,14 @@ CREATE TABLE t3 AS SELECT EXISTS (SELECT q FROM r) n;
 -- edge: s -> t2 has direct=True
 -- edge: r -> t3 has direct=True
 -- columns:
+
+-- case: a recursive CTE in doubled parentheses
+CREATE TABLE t AS WITH RECURSIVE w AS ((SELECT a, b FROM s UNION ALL SELECT b, a FROM w)) SELECT a FROM w;
+-- columns: s.a -> t.a, s.b -> t.a
+-- reads: s
+
+-- case: joins that never match
+CREATE TABLE t1 AS SELECT a, p FROM s LEFT JOIN r ON 1 = 0;
+CREATE TABLE t2 AS SELECT a FROM s LEFT SEMI JOIN r ON 1 = 0;
+CREATE TABLE t3 AS SELECT a FROM s LEFT ANTI JOIN r ON 1 = 0 WHERE 9007199254740993 <> 9007199254740992;
+-- columns: s.a -> t1.a, s.a -> t3.a
