@@ -47,10 +47,19 @@ def refuse_newer(version: int | None) -> None:
 
 
 def create_schema(session: neo4j.Session) -> None:
-    present = set(session.run("SHOW INDEXES YIELD name").value())
-    missing = [statement for name, statement in _schema().items() if name not in present]
+    owners = dict(session.run("SHOW INDEXES YIELD name, owningConstraint").values())
+    missing = []
+    for name, statement in _schema().items():
+        # Stopped while it makes a constraint, Neo4j can keep the constraint's index without it.
+        if name in owners and owners[name] is None and statement.startswith("CREATE CONSTRAINT"):
+            session.run(f"DROP INDEX {name} IF EXISTS").consume()
+            del owners[name]
+        if name not in owners:
+            missing.append(statement)
     if missing:
-        session.execute_write(lambda tx: [tx.run(statement).consume() for statement in missing])
+        with session.begin_transaction() as tx:
+            for statement in missing:
+                tx.run(statement).consume()
         session.run("CALL db.awaitIndexes(300)").consume()
 
 

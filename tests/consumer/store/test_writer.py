@@ -145,3 +145,10 @@ def test_a_bad_address_is_named_without_its_password(uri):
     with pytest.raises(UserError, match="LINEAGE_NEO4J_URI") as caught:
         connect(Settings(neo4j_uri=uri))
     assert "hunter2" not in str(caught.value)
+
+
+def test_a_constraint_left_half_made_is_made_again(driver):
+    driver.execute_query("DROP CONSTRAINT lineage_Job_id IF EXISTS")
+    driver.execute_query("CREATE INDEX lineage_Job_id FOR (n:Job) ON (n.id)")
+    new_writer(driver)
+    assert "lineage_Job_id" in values(driver, "SHOW CONSTRAINTS YIELD name")
