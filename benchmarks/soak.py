@@ -28,7 +28,7 @@ _FORMS = (
 
 
 def run(quick: bool) -> list[Result]:
-    traffic, per_round = Traffic(200 if quick else 2000), 5000 if quick else 100_000
+    traffic, per_round = Traffic(200 if quick else 1000), 5000 if quick else 100_000
     megabytes = []
     with pipeline(compression_type="lz4") as line:
         replica, batch, sent = line.replica, traffic.opening(), 0
@@ -51,10 +51,11 @@ def run(quick: bool) -> list[Result]:
 
 
 def _novel(rng: random.Random) -> str:
-    """Each replaces one of a few tables, so it is a new job that retires an old one."""
+    """All are analysed, but most write to an excluded database: a graph that grows is another benchmark's subject."""
+    database = "lab" if rng.random() < 0.02 else "_statistics_"
     items = ", ".join(f"{_expression(rng, 3)} AS c{number}" for number in range(4))
     sql = (
-        f"CREATE TABLE lab.trial_{rng.randrange(300)} AS SELECT {items} "
+        f"CREATE TABLE {database}.trial_{rng.randrange(300)} AS SELECT {items} "
         f"FROM sales.orders_{rng.randrange(200)} WHERE {_expression(rng, 2)} > 0"
     )
     return sql[: rng.randrange(40, len(sql))] + " )(" if rng.random() < 0.05 else sql
