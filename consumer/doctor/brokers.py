@@ -1,7 +1,8 @@
 """Whether Kafka lets us in, and if not, at which step."""
 
+import json
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from typing import Any
 from urllib.parse import urlsplit
@@ -28,18 +29,14 @@ class Brokers:
         self._settings = settings
         self._errors: list[KafkaError] = []
         self._config = client_config(settings)
-        self.admin = new_client(AdminClient, self._config | {"error_cb": self._errors.append})
+        self._advertised: set[str] = set()
+        reports = {"error_cb": self._errors.append, "stats_cb": self._note_brokers, "statistics.interval.ms": 200}
+        self.admin = new_client(AdminClient, self._config | reports)
         self.metadata = self._first_answer()
 
     def check(self) -> Iterator[Finding]:
-        advertised = [(str(broker.host), broker.port) for broker in self.metadata.brokers.values()]
-        if closed := [f"{host}:{port}" for host, port in advertised if _fault_of(host, port)]:
-            yield failed(
-                f"Kafka answers, but sends its clients to {', '.join(closed)}, which cannot be reached from here",
-                "set the brokers' advertised.listeners to addresses that this machine can reach",
-            )
-        else:
-            yield ok(f"{counted(len(advertised), 'broker')} at {self._config['bootstrap.servers']}")
+        _require_reachable(f"{broker.host}:{broker.port}" for broker in self.metadata.brokers.values())
+        yield ok(f"{counted(len(self.metadata.brokers), 'broker')} at {self._config['bootstrap.servers']}")
 
     def check_group(self) -> Iterator[Finding]:
         group = self._settings.kafka_group
@@ -51,6 +48,11 @@ class Brokers:
                 f"this user may not join the consumer group {group}",
                 "grant it Read on the group, or set LINEAGE_KAFKA_GROUP to one that it may use",
             )
+
+    def _note_brokers(self, statistics: str) -> None:
+        """The client turns to the advertised addresses at once. If they are closed, only its statistics name them."""
+        known = json.loads(statistics)["brokers"].values()
+        self._advertised.update(broker["nodename"] for broker in known if broker["source"] == "learned")
 
     def _first_answer(self) -> ClusterMetadata:
         servers = self._config["bootstrap.servers"]
@@ -68,6 +70,7 @@ class Brokers:
                 self.admin.poll(0)
             if refused := next(filter(None, (refusal(error, servers) for error in self._errors)), None):
                 raise UserError(refused)
+            _require_reachable(self._advertised)
         raise UserError(
             f"{servers} takes connections, but does not answer as Kafka over {self._config['security.protocol']}: "
             "check LINEAGE_KAFKA_SECURITY_PROTOCOL, and the port in LINEAGE_KAFKA_BROKERS"
@@ -81,6 +84,15 @@ def denies(description: Future[Any], operation: AclOperation) -> bool:
     except KafkaException as error:
         return error.args[0].code() in (KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.GROUP_AUTHORIZATION_FAILED)
     return bool(allowed) and not {operation, AclOperation.ALL} & set(allowed)
+
+
+def _require_reachable(advertised: Iterable[str]) -> None:
+    places = {address: address.rpartition(":") for address in advertised}
+    if closed := [address for address, (host, _, port) in places.items() if _fault_of(host.strip("[]"), int(port))]:
+        raise UserError(
+            f"Kafka answers, but sends its clients to {', '.join(sorted(closed))}, which cannot be reached from here: "
+            "set the brokers' advertised.listeners to addresses that this machine can reach"
+        )
 
 
 def _address(server: str) -> tuple[str, int]:
