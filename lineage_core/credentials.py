@@ -31,6 +31,7 @@ _BEFORE_SECRET = re.compile(
 _OPENING = re.compile(_QUOTE)
 _ANY_QUOTE = re.compile(r"""(?<!\\)(\\*+)(["']|(?<=\\)u002[27])""")
 _AFTER_VALUE = re.compile(rf"{_GAP}(?:,{_GAP}{_QUOTE}|\)(?!\w)|;|\|Digest=|\Z)", _FLAGS)
+_AFTER_OPERAND = re.compile(r"[\s,);|]|\\+[nrt]|\Z")
 _BARE_VALUE = re.compile(r"""(?:[^\s&;"'\\|]|\|(?!Digest=))++""")
 _PARAMETER_START = re.compile(r"(?:[?&;]|\\u0026|\b(?:sasl|ssl|aws|azure|gcp|fs)\.)[\w.-]*\Z", _FLAGS)
 _SQL_WORD = re.compile(r"(?:\b|(?<=\\[nt]))(?:select|update|delete|load)\b", _FLAGS)
@@ -72,11 +73,22 @@ def _secret_after(lead: re.Match[str], is_sql: bool) -> tuple[int, int] | None:
     before = _PARAMETER_START.search(text, max(0, lead.start() - 64), lead.start()) if is_tight else None
     if opening := _OPENING.match(text, start):
         # In `concat('?token=', a)` the quote ends a string.
-        return None if before and before[0][0] in "?&" else (opening.end(), _closing_quote(text, opening))
+        if (before and before[0][0] in "?&") or _ends_a_string(lead, opening[0]):
+            return None
+        return opening.end(), _closing_quote(text, opening)
     # In SQL, `a.token=b.token` is a join.
     if is_tight and (before or not is_sql) and (value := _BARE_VALUE.match(text, start)):
         return value.span()
     return None
+
+
+def _ends_a_string(lead: re.Match[str], quote: str) -> bool:
+    """As in `split_part(url, 'token=', 2)`, where the name and its `=` are the end of an operand."""
+    text = lead.string
+    if lead["name"] is None or quote[-1] in lead[0] or not _AFTER_OPERAND.match(text, lead.end() + len(quote)):
+        return False
+    start = text.rfind(quote, max(0, lead.start() - 200), lead.start())
+    return start > 0 and text[start - 1] in "(,= \t\n" and "," not in text[start : lead.start()]
 
 
 def _closing_quote(text: str, opening: re.Match[str]) -> int:

@@ -22,6 +22,7 @@ PREFIX_OF_JSON = re.compile(r'\d{4}-\d\d-\d\dT\S++ \S++ (?:F )?(?=\[?\{")')
 _JSON_LINE = re.compile(r'(?:\[ ?|[ \t]{0,2})\{ ?(?:"|$)|\[$')
 _ROW = re.compile(r'\[?\{"(?:query)?id": ?"', re.IGNORECASE)
 _LAST_ROW_ENDS = re.compile(r'"digest": ?"\w*+"[^{}]*+\}[\],\s]*+\Z', re.IGNORECASE)
+_AUDIT_KEY = re.compile(r'"(?:stmt|message|log|@?timestamp)" ?:', re.IGNORECASE)
 _LOOK_AHEAD = 20
 
 
@@ -47,20 +48,27 @@ def starts_record(line: str) -> bool:
 
 
 def _split_at_starts(lines: Iterable[str]) -> Iterator[Frame]:
-    first, held, in_rows = 0, list[str](), False
+    first, held, in_rows, in_sql = 0, list[str](), False, False
     for number, line in enumerate(lines, 1):
         line = line.lstrip("\ufeff\0")  # left by joining files, and by truncating one in place
         # AuditLoader's SQL is not escaped, so until a row has ended only another row starts a record.
-        if held and (_ROW.match(line) if in_rows else starts_record(line)):
+        if held and (_ROW.match(line) if in_rows else starts_record(line) and not (in_sql and _is_data(line))):
             yield Frame(first, "\n".join(held))
             held = []
         if not held:
             first, in_rows = number, _ROW.match(line) is not None
+            in_sql = "|Stmt=" in line and not JSON_START.match(line) and not PREFIX_OF_JSON.match(line)
+        in_sql = in_sql and "|Digest=" not in line
         if held or line.strip():
             held.append(line)
         in_rows = in_rows and _LAST_ROW_ENDS.search(line[-2000:]) is None
     if held:
         yield Frame(first, "\n".join(held))
+
+
+def _is_data(line: str) -> bool:
+    """JSON that a statement may hold, as against JSON that holds a record or a shipper's line."""
+    return bool(_JSON_LINE.match(line)) and not _AUDIT_KEY.search(line)
 
 
 def _sql_of(text: str) -> tuple[str, bool] | None:

@@ -20,6 +20,11 @@ class Neo4jAway(Exception):
 class WriteFailed(Exception):
     """Neo4j was answering, so something in the batch may be the cause."""
 
+    @property
+    def may_pass(self) -> bool:
+        """Neo4j ran out of memory or time, which other work on the server can cause as well."""
+        return self.__cause__ is not None and is_outage(self.__cause__)
+
 
 @contextmanager
 def outages(settings: Neo4jSettings, *, has_answered: bool) -> Iterator[None]:

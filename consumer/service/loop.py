@@ -109,7 +109,11 @@ class _Service:
             return False
         if self._term is None:
             return _reaches(self._stored, self._goal) and self._is_passed_over()
-        return _reaches(dict(enumerate(self._term.offsets)), self._goal) and not self._term.awaits_catalog
+        # An offset past the end is left from before Kafka lost records, and is about to be moved back.
+        ends = self._survey.ends if self._survey else []
+        pairs = zip(self._term.offsets, ends, strict=False)
+        reached = {number: offset for number, (offset, end) in enumerate(pairs) if offset <= end}
+        return _reaches(reached, self._goal) and not self._term.awaits_catalog
 
     def close(self) -> None:
         self._end_term()

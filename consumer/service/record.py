@@ -29,6 +29,7 @@ class Record:
     """Event time by frontend."""
     strikes: int = 0
     """How often it failed alone in a transaction while Neo4j took other writes."""
+    failing_since: float | None = None
     unstorable: str | None = None
     is_dead_lettered: bool = False
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import islice
 
 from confluent_kafka import KafkaError
 
@@ -21,6 +20,7 @@ from consumer.store.writer import GraphWriter
 Verdict = tuple[Fate, tuple[str, str] | None]
 
 _BATCH = 100
+_BATCH_BYTES = 200_000  # `run` waits while a batch is analysed
 _SILENCE_SECONDS = 30
 
 
@@ -49,7 +49,7 @@ def replay(
     settings: Settings, writer: GraphWriter, letters: Iterator[DeadLetter]
 ) -> Iterator[tuple[DeadLetter, Verdict]]:
     decoder = Decoder(settings)
-    while batch := list(islice(letters, _BATCH)):
+    for batch in _batches(letters):
         records = [decode(decoder, each.value or b"", each.timestamp, settings.max_record_bytes) for each in batch]
         for letter, verdict in zip(batch, _apply(settings, writer, records), strict=True):
             if letter.value is None:
@@ -58,6 +58,18 @@ def replay(
                     (letter.reason, "its text was not kept; `offsets reset` can go back to it"),
                 )
             yield letter, verdict
+
+
+def _batches(letters: Iterator[DeadLetter]) -> Iterator[list[DeadLetter]]:
+    batch, size = [], 0
+    for letter in letters:
+        batch.append(letter)
+        size += len(letter.value or b"")
+        if len(batch) >= _BATCH or size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _apply(settings: Settings, writer: GraphWriter, records: list[Record]) -> list[Verdict]:

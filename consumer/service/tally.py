@@ -110,5 +110,18 @@ class Guard:
 
     def _weigh(self, tally: Tally) -> tuple[int, int]:
         totals = tally.totals()
-        bad = sum(letter.reason in (Code.UNDECODABLE, UNSTORABLE) for _, letter in tally.letters)
-        return totals.total() - totals[Fate.NOT_AUDIT.value], bad
+        bad = [letter for _, letter in tally.letters if letter.reason in (Code.UNDECODABLE, UNSTORABLE)]
+        fragments = _count_fragments(bad)
+        return totals.total() - totals[Fate.NOT_AUDIT.value] - fragments, len(bad) - fragments
+
+
+def _count_fragments(letters: Sequence[DeadLetter]) -> int:
+    """A shipper that does not join lines makes many letters of one long statement, up to that with its record's end."""
+    count, awaited = 0, set[tuple[int, int]]()
+    for letter in reversed(letters):
+        value = letter.value or b""
+        is_fragment = (letter.partition, letter.offset) in awaited and b"|Digest=" not in value
+        count += is_fragment
+        if is_fragment or (b"|Digest=" in value and b"|Stmt=" not in value):
+            awaited.add((letter.partition, letter.offset - 1))
+    return count

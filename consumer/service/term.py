@@ -23,6 +23,7 @@ _BACKLOG_SECONDS = 4  # the same while far behind: a job that runs many times in
 _BACKLOG_RECORDS = 10_000
 _CURRENT_SECONDS = 10  # how far behind the log may be and still count as caught up
 _STRIKES = 3
+_PATIENCE_TRANSACTIONS = 5
 _NAP_SECONDS = 0.05
 
 
@@ -47,6 +48,7 @@ class Term:
         self._committer = committer
         self._catalog = catalog
         self._wait_seconds = wait_seconds
+        self._patience = _PATIENCE_TRANSACTIONS * settings.neo4j_transaction_seconds
         self._intake = Intake(settings, cluster, topic, committer.positions)
         self.offsets = [lane.next_offset for lane in self._intake.lanes]
         """By partition, the first record that the graph does not hold."""
@@ -139,6 +141,10 @@ class Term:
         if record is None or not record.events or record.unstorable is not None:
             raise Neo4jAway(str(failure))
         self._committer.prove_writable()
+        if failure.may_pass:
+            record.failing_since = record.failing_since or time.monotonic()
+            if time.monotonic() - record.failing_since < self._patience:
+                raise Neo4jAway(str(failure))
         record.strikes += 1
         if record.strikes < _STRIKES:
             time.sleep(record.strikes / 2)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, SecretStr
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, SecretStr
 
 from consumer.errors import UserError
 
@@ -12,6 +12,13 @@ def _split_commas(value: object) -> object:
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
+def _without_credentials(address: str) -> str:
+    if "@" in address:
+        raise ValueError("it holds a user or password, which have settings of their own")
+    return address
+
+
+Address = Annotated[str, AfterValidator(_without_credentials)]
 CommaList = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
 
 

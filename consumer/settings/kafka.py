@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, SecretStr
 
-from consumer.settings.fields import Group
+from consumer.settings.fields import Address, Group
 
 _TopicName = Annotated[str, Field(pattern=r"^[a-zA-Z0-9._-]{1,249}$")]
 _ANY_CASE = BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value)
 
 
 class KafkaSettings(Group):
-    kafka_brokers: str = Field("localhost:9092", min_length=1)
+    kafka_brokers: Address = Field("localhost:9092", min_length=1)
     """Kafka's bootstrap servers, separated by commas."""
     kafka_topic: _TopicName = "starrocks-audit"
     """The topic to read."""

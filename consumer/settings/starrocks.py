@@ -4,11 +4,11 @@ from pathlib import Path
 
 from pydantic import Field, PositiveFloat, SecretStr
 
-from consumer.settings.fields import CommaList, Group
+from consumer.settings.fields import Address, CommaList, Group
 
 
 class StarRocksSettings(Group):
-    starrocks_host: str | None = None
+    starrocks_host: Address | None = None
     """A frontend to read schemas from. Without it, they come from the log alone."""
     starrocks_port: int = Field(9030, ge=1, le=65535)
     """Its MySQL-protocol port."""

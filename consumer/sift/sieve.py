@@ -16,4 +16,9 @@ class Sieve:
         return [message for message in messages if (payload := message.value()) and self._matters(payload)]
 
     def _matters(self, payload: bytes) -> bool:
-        return not dismiss(payload) and any(found.skipped is None for found in self._decoder.decode(payload, 0))
+        if dismiss(payload):
+            return False
+        try:
+            return any(found.skipped is None for found in self._decoder.decode(payload, 0))
+        except Exception:
+            return True  # it would stop each replica in turn, and `run` knows how to report it

@@ -12,8 +12,8 @@ PAGE = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text(encoding="u
 
 
 def declared_rows():
-    for metric in vars(metrics).values():
-        if isinstance(metric, MetricWrapperBase):
+    for variable, metric in vars(metrics).items():
+        if isinstance(metric, MetricWrapperBase) and variable.isupper():
             (family,) = metric.describe()
             name = family.name.removeprefix(f"{metrics.PREFIX}_") + ("_total" if isinstance(metric, Counter) else "")
             labels = ", ".join(f"`{label}`" for label in metric._labelnames)

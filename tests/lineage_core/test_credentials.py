@@ -24,6 +24,8 @@ KEYS = [
     "PASSWORD",
 ]
 WITH_SECRETS = [
+    """SELECT split_part(u, 'token=', 2) FROM FILES("aws.s3.secret_key" = '<>')""",
+    "SELECT a FROM s WHERE b LIKE '%my token =' OR f('x', password='<>')",
     *(f'PROPERTIES ("{key}" = "<>", "format" = "csv")' for key in KEYS),
     "SELECT * FROM FILES('password'='<>','path'='s3://b/x')",
     "WITH BROKER ('password'\n\t= /* old */\n \"<>\")",

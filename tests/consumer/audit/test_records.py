@@ -214,3 +214,9 @@ def test_a_time_just_before_its_predecessor_counts_as_after_it():
     times = [10_900, 10_000, 8_900, 3_000, 2_500, 10_100, 12_000]
     assert [clock.place(time) for time in times] == [10_900, 10_900, 8_900, 3_000, 3_000, 10_900, 12_000]
     assert PartitionClock(clock.newest).place(11_000) == 12_000
+
+
+@pytest.mark.parametrize("lines", ['  {"a":1},\n' * 50, "[\n"])
+def test_json_inside_sql_starts_no_record(lines):
+    sql = f"INSERT INTO t SELECT '\n{lines}' x, a FROM s"
+    assert [found.event.sql for found in decode(file_log(Entry(sql)))] == [sql]

@@ -102,3 +102,23 @@ def test_it_stops_when_nearly_everything_is_undecodable(environment, driver, kaf
     assert outcomes(driver) == {"dead_letter": count, "applied": 1}
     assert len(letters(kafka, audit_topic)) == count
     assert len(log.splitlines()) < 20
+
+
+def test_the_lines_of_one_long_statement_do_not_stop_it(environment, driver, kafka, audit_topic):
+    lines = record("SELEC " + "a,\n" * 2 * GUARD_WINDOW + "b", START, state="ERR").split(b"\n")
+    send(kafka.brokers, audit_topic, [*lines, record("INSERT INTO t SELECT a FROM s", START + 1)])
+    catch_up(environment)
+    assert outcomes(driver)["applied"] == 1
+
+
+def test_a_record_that_times_out_for_a_while_is_not_given_up(environment, driver, kafka, audit_topic):
+    send(kafka.brokers, audit_topic, records("CREATE TABLE t (x INT)"))
+    catch_up(environment)
+    with driver.session() as session, session.begin_transaction() as blocker:
+        blocker.run("MATCH (t:Table {name: 't'}) SET t.note = 'locked'").consume()
+        send(kafka.brokers, audit_topic, [record("DROP TABLE t", START + 5000)])
+        with Replica({**environment, "LINEAGE_NEO4J_TRANSACTION_SECONDS": "4"}) as replica:
+            replica.wait_for(lambda: replica.metric("retries_total") >= 3)
+            blocker.rollback()
+            replica.wait_until_consumed(1)
+    assert outcomes(driver) == {"applied": 2}

@@ -104,3 +104,10 @@ def test_the_page_lists_the_settings_as_they_are():
 def test_the_example_on_the_page_loads(config):
     [example] = re.findall(r"```toml\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
     assert load_settings({}, {}, config(example)).kafka_properties == {"client.rack": "eu-1"}
+
+
+@pytest.mark.parametrize("variable", ["LINEAGE_KAFKA_BROKERS", "LINEAGE_STARROCKS_HOST"])
+def test_a_password_in_an_address_is_refused_and_not_shown(variable):
+    with pytest.raises(UserError, match=variable) as refused:
+        load_settings({}, {variable: "bob:Hunter2@host:9092"}, None)
+    assert "Hunter2" not in str(refused.value)
