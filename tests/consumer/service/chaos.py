@@ -10,8 +10,10 @@ from contextlib import closing
 import click
 
 from consumer.demo.servers import KafkaServer, Neo4jServer
+from consumer.kafka.dead_letters import letter_of
 from tests.consumer.service.proxy import Proxy
-from tests.consumer.service.rig import Rig, audit_log, undisturbed
+from tests.consumer.service.records import read_all
+from tests.consumer.service.rig import POISON, Rig, audit_log, undisturbed
 
 # Restarting a Java server takes longest, so those are fewer.
 WEIGHTS = {
@@ -56,6 +58,9 @@ def main(count, seed):
                 click.echo(f"{time.monotonic() - started:5.0f} s  {number}/{count} {fault.__name__}", err=True)
                 fault(rig)
             graph, outcomes = rig.finish()
+        for letter in map(letter_of, read_all(kafka.brokers, "chaos-dead-letters")):
+            if letter.value not in POISON:
+                click.echo(f"A sound record was dead-lettered: {letter}")
     is_same = graph == expected and outcomes["applied"] == expected_outcomes["applied"]
     click.echo(f"Faults: {dict(Counter(fault.__name__ for fault in faults))}")
     click.echo(f"Records sent: {rig.sent:,}; counted: {outcomes.total():,} {dict(outcomes)}")
