@@ -2,6 +2,8 @@
 
 PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+# Each worker starts servers of its own, so there can be none when running ones are named.
+WORKERS ?= $(if $(TEST_NEO4J_URI),0,3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
@@ -15,7 +17,7 @@ demo: .venv/.installed ## Play a sample audit log through a real Kafka and Neo4j
 	@exec $(BIN)/starrocks-lineage demo
 
 test: .venv/.with-test ## Run the tests; ARGS goes to pytest
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile $(ARGS)
 
 lint: .venv/.with-lint ## Check style, formatting and types
 	$(BIN)/ruff check .

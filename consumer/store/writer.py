@@ -6,13 +6,13 @@ from typing import NamedTuple
 from uuid import uuid4
 
 import neo4j
-from lineage_core.resolution.resolver import Resolver
 
 from consumer.settings import Settings
 from consumer.store import format as stored_format
 from consumer.store.working_set import MAX_BYTES, WorkingSet
 from lineage_core.graph.graph import Deadline, Graph
 from lineage_core.options import HOUR
+from lineage_core.resolution.resolver import Resolver
 
 # Writing a property takes the node's lock before anything is read, and holds it until the commit.
 _LOCK = """
