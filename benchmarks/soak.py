@@ -33,7 +33,7 @@ def run(quick: bool) -> list[Result]:
     with pipeline(compression_type="lz4") as line:
         replica, batch, sent = line.replica, traffic.opening(), 0
         for _ in range(_ROUNDS):
-            novel = [_novel(traffic.rng) for _ in range(per_round // 200)]
+            novel = [_novel(traffic.rng) for _ in range(per_round // 100)]
             batch += traffic.stream(per_round - len(novel), 0.02)
             batch += map(traffic.record, novel)
             send(line.kafka.brokers, line.topic, batch)

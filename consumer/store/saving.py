@@ -58,7 +58,11 @@ class Difference:
                 self._rows[statements.DELETE_JOB_RECORD].append([job_id])
             for job in new.jobs.values():
                 self._add_job(key, old.jobs.get(job.id), job, is_node)
-        if old.edges != new.edges:
+        if old.edges == new.edges:
+            return
+        if seen := _only_seen_again(old, new):
+            self._rows[statements.EDGES_SEEN].append([key, *seen])
+        else:
             for edge_key in old.edges.keys() - new.edges.keys():
                 self._add_edge(key, edge_key, old.edges[edge_key], None)
             for edge_key, edge in new.edges.items():
@@ -144,6 +148,19 @@ class Difference:
             self._rows[was.delete].append(row[:2])
         if now is not None and was is not now:
             self._rows[now.create].append(row)
+
+
+def _only_seen_again(old: Inflow, new: Inflow) -> tuple[str, int] | None:
+    """The job and the hour, if all that changed is `last_seen` on every edge that lists that job."""
+    if old.edges.keys() != new.edges.keys():
+        return None
+    changed = next(edge for key, edge in new.edges.items() if edge != old.edges[key])
+    job, hour = changed.jobs[0], changed.last_seen
+    for key, edge in old.edges.items():
+        is_moved = edge.retired_at is None and job in edge.jobs
+        if new.edges[key] != (Edge(edge.claim, edge.jobs, edge.first_seen, hour) if is_moved else edge):
+            return None
+    return job, hour
 
 
 def _columns(table: Table) -> dict[str, tuple[int | None, str | None, int | None]]:

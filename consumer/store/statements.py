@@ -94,6 +94,14 @@ PUT_JOB_RECORD = _put("LineageJob", "target", "handle", "facts", "runs")
 JOB_RAN = _ran("Job", "last_seen", "user", "query_id")
 DELETE_JOB_RECORD = _delete("LineageJob")
 
+# Far cheaper than finding each edge from its two ends.
+EDGES_SEEN = _each_row(
+    "MATCH (t:Table {id: row[0]}) WITH t, row[1] AS job, datetime({epochMillis: row[2]}) AS seen "
+    "CALL (t) { MATCH (t)<-[r:FEEDS|INFLUENCES]-() RETURN r "
+    "UNION ALL MATCH (t)-[:HAS_COLUMN]->()<-[r:FEEDS]-() RETURN r } "
+    "WITH r, seen WHERE job IN r.jobs SET r.last_seen = seen"
+)
+
 PUT_CONNECTION = _put("LineageConnection", "expires_at", "dynamic_overwrite")
 PUT_SEEN = _each_row("MERGE (n:LineageSeen {id: 'seen'}) SET n += row[0]")
 

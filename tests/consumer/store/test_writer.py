@@ -152,3 +152,12 @@ def test_a_constraint_left_half_made_is_made_again(driver):
     driver.execute_query("CREATE INDEX lineage_Job_id FOR (n:Job) ON (n.id)")
     new_writer(driver)
     assert "lineage_Job_id" in values(driver, "SHOW CONSTRAINTS YIELD name")
+
+
+def test_a_new_hour_moves_last_seen_on_the_edges_of_that_job_alone(driver):
+    writer, again = new_writer(driver), "INSERT INTO two (x) SELECT a FROM one WHERE b > 0"
+    write(writer, event("CREATE TABLE one (a INT, b INT); CREATE TABLE two (x INT, y INT)"))
+    write(writer, event(again, 1), event("INSERT INTO two (y) SELECT b FROM one", 1))
+    write(writer, event(again, 2))
+    days = "MATCH (s)-[r:FEEDS|INFLUENCES]->(t) RETURN [s.name, t.name, r.last_seen.day - r.first_seen.day]"
+    assert sorted(values(driver, days)) == [["a", "x", 1], ["b", "two", 1], ["b", "y", 0], ["one", "two", 1]]
