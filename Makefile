@@ -17,7 +17,7 @@ demo: .venv/.installed ## Play a sample audit log through a real Kafka and Neo4j
 	@exec $(BIN)/starrocks-lineage demo
 
 test: .venv/.with-test ## Run the tests; ARGS goes to pytest
-	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.with-lint ## Check style, formatting and types
 	$(BIN)/ruff check .

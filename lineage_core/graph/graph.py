@@ -9,7 +9,7 @@ from lineage_core.graph import reading
 from lineage_core.graph.ddl import Ddl
 from lineage_core.graph.events import Event, Outcome, Snapshot, Status
 from lineage_core.graph.ledger import Ledger
-from lineage_core.graph.namespace import Namespace
+from lineage_core.graph.namespace import Namespace, temporary_key
 from lineage_core.graph.records import Moment
 from lineage_core.graph.reshaping import Reshaper
 from lineage_core.graph.run import Run, RunCatalog
@@ -86,12 +86,17 @@ class Graph:
     def _prefetch(self, events: Sequence[Event], readings: Sequence[reading.Reading]) -> None:
         tables: set[str] = set()
         targets: set[str] = set()
+        connections = set(self._store.connections)
         for event, read in zip(events, readings, strict=True):
             session = Session(event.catalog, event.database)
             for statement in read.statements:
                 if ids := self._resolver.mentions(statement, session):
                     tables.update(ids)
                     targets.add(ids[0])
+                if statement.shape.startswith(" create temporary"):
+                    connections.add(event.connection)
+                if event.connection in connections:
+                    tables.update(temporary_key(key, event.connection) for key in ids)
         self._store.prefetch(tables, targets)
 
     def _apply_event(self, event: Event, read: reading.Reading) -> Outcome:

@@ -58,7 +58,7 @@ class Namespace:
     def find_temporary(self, name: TableName, connection: str, at: Moment) -> Table | None:
         if connection not in self._store.connections:
             return None
-        table = self._store.table(temporary_key(name, connection))
+        table = self._store.table(temporary_key(name.id, connection))
         if table is None or (table.expires_at or 0) < at.time:
             return None
         table.expires_at = max(table.expires_at or 0, expiry(at))
@@ -75,7 +75,7 @@ class Namespace:
         return table
 
     def new_temporary(self, name: TableName, connection: str, at: Moment) -> Table:
-        table = Table(temporary_key(name, connection), name, scratch=True, expires_at=expiry(at))
+        table = Table(temporary_key(name.id, connection), name, scratch=True, expires_at=expiry(at))
         self._store.remove(table.key)
         self._store.add(table)
         self._store.connections.setdefault(connection, Connection(expiry(at)))
@@ -100,5 +100,5 @@ class Namespace:
         return known.dynamic_overwrite
 
 
-def temporary_key(name: TableName, connection: str) -> str:
-    return f"temporary:{digest(connection, name.id)}"
+def temporary_key(table_id: str, connection: str) -> str:
+    return f"temporary:{digest(connection, table_id)}"
