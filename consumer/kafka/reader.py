@@ -1,6 +1,8 @@
 """Reading every partition of a topic from given offsets, outside any group."""
 
+import logging
 from collections.abc import Sequence
+from threading import Thread
 
 from confluent_kafka import Consumer, Message, TopicPartition
 
@@ -8,8 +10,11 @@ from consumer.kafka.config import consumer_config
 from consumer.kafka.errors import new_client
 from consumer.settings.kafka import KafkaSettings
 
+log = logging.getLogger(__name__)
+
 _BATCH = 2000
 _WAIT_SECONDS = 0.05
+_CLOSE_SECONDS = 5
 
 
 class Reader:
@@ -41,4 +46,9 @@ class Reader:
             (self._consumer.pause if held else self._consumer.resume)([TopicPartition(self._topic, partition)])
 
     def close(self) -> None:
-        self._consumer.close()
+        """Gives up waiting, since closing has been seen to stall after the topic was deleted."""
+        closing = Thread(target=self._consumer.close, daemon=True)
+        closing.start()
+        closing.join(_CLOSE_SECONDS)
+        if closing.is_alive():
+            log.warning("A Kafka client for %s did not close, and is left behind", self._topic)
