@@ -46,7 +46,7 @@ class Reader:
             (self._consumer.pause if held else self._consumer.resume)([TopicPartition(self._topic, partition)])
 
     def close(self) -> None:
-        """Gives up waiting, since closing has been seen to stall after the topic was deleted."""
+        """Gives up waiting, since librdkafka can hang while closing after its topic was deleted."""
         closing = Thread(target=self._consumer.close, daemon=True)
         closing.start()
         closing.join(_CLOSE_SECONDS)
