@@ -5,6 +5,7 @@ from dataclasses import replace
 from lineage_core.graph.ledger import Ledger
 from lineage_core.graph.records import Table
 from lineage_core.graph.store import Store
+from lineage_core.graph.tracing import view_content
 from lineage_core.graph.work import Content, Work
 
 _NO_VIEW = Content(None, ())
@@ -42,18 +43,15 @@ class _Freezer:
         if recipe is None:
             return work
         views = {key: content for key in work.reads if key not in recipe.views and (content := self._view(key))}
-        scratch = {
-            key: Content(schema, tuple(map(self.frozen, works))) for key, (schema, works) in recipe.scratch.items()
-        }
+        scratch = {key: self._frozen_content(content) for key, content in recipe.scratch.items()}
         return replace(work, recipe=recipe._replace(scratch=scratch, views={**recipe.views, **views}).bounded())
+
+    def _frozen_content(self, content: Content) -> Content:
+        return Content(content.schema, tuple(map(self.frozen, content.works)))
 
     def _view(self, key: str) -> Content | None:
         if key not in self._contents:
             self._contents[key] = None  # a log with gaps can seem to hold views that read each other
-            if (
-                (view := self._store.table(key))
-                and view.kind == "view"
-                and (jobs := self._store.inflow(key).definitions())
-            ):
-                self._contents[key] = Content(view.schema, tuple(self.frozen(job.work) for job in jobs))
+            if content := view_content(self._store, key):
+                self._contents[key] = self._frozen_content(content)
         return self._contents[key]

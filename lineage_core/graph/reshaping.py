@@ -26,13 +26,14 @@ class Reshaper:
 
     def define(self, table: Table, kind: str, schema: Schema | None, at: Moment) -> None:
         """The name now means a table of this kind. It keeps its readers."""
+        changes_sort = (table.kind == "view") != (kind == "view")
         if table.dropped_at is not None:
-            if (table.kind == "view") != (kind == "view"):
+            if changes_sort:
                 freeze_readers(table, self._store, self._ledger, at.time)
             streams = [job for job in self._store.inflow(table.key).current_jobs() if job.kind in STREAMS]
             self._ledger.record(table, [job.retired(at.time) for job in streams], at.time)
             table.emptied = table.defined
-        if (table.kind == "view") != (kind == "view"):
+        if changes_sort:
             self.announce(table)
         table.kind, table.defined = kind, max(table.defined, at.rank)
         table.dropped_at, table.renamed_to, table.moved, table.dropped_with_database = None, None, False, False

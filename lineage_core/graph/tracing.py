@@ -78,12 +78,7 @@ class Tracer:
 
     def views_read(self, work: Work) -> dict[str, Content]:
         """Those whose definition is known, as they are now."""
-        views = {}
-        for key in work.lineage.tables:
-            view = self._store.table(key)
-            if view and view.kind == "view" and (jobs := self._store.inflow(key).definitions()):
-                views[key] = Content(view.schema, tuple(job.work for job in jobs))
-        return views
+        return {key: content for key in work.lineage.tables if (content := view_content(self._store, key))}
 
     def through_views(self, work: Work, kind: str, views: Mapping[str, Content]) -> Work:
         for key in sorted(work.lineage.tables.keys() - views.keys()):
@@ -142,6 +137,14 @@ class Tracer:
     def _is_known(self, name: TableName) -> bool:
         table = self._store.table(name.id)
         return table is not None and table.schema is not None
+
+
+def view_content(store: Store, key: str) -> Content | None:
+    """None unless it is a view whose definition is known."""
+    view = store.table(key)
+    if view and view.kind == "view" and (jobs := store.inflow(key).definitions()):
+        return Content(view.schema, tuple(job.work for job in jobs))
+    return None
 
 
 def tables_used(write: Write) -> tuple[TableName, ...]:
