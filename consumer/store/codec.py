@@ -3,9 +3,9 @@
 What changes on every run is kept apart from what is large, so that a busy job rewrites little.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from sys import intern
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
@@ -16,36 +16,79 @@ from lineage_core.names import TableName
 from lineage_core.problems import Code, Problem
 from lineage_core.resolution.effects import Session
 
-TABLE_RUNS = ("written_at", "written", "replaced", "emptied", "defined", "defined_by")
-TABLE_FACTS = (
-    "kind",
-    "scratch",
-    "tombstone",
-    "created",
-    "dropped_at",
-    "dropped_with_database",
-    "moved",
-    "renamed_to",
-    "expires_at",
-    "reshaped",
-    "altered_unseen",
-)
-JOB_RUNS = ("last_seen", "user", "query_id", "rivals_since")
-JOB_FACTS = (
-    "signature",
-    "kind",
-    "sql",
-    "first_seen",
-    "logged",
-    "dbt_node",
-    "label",
-    "handle",
-    "retired_at",
-    "recoverable",
-)
-KINDS = {kind.name.lower(): kind for kind in Kind}
-_KIND_NAMES = {kind: name for name, kind in KINDS.items()}
+# Each map leads from a stored key, which never changes, to the attribute that holds its value.
+TABLE_RUNS = {
+    "written_at": "written_at",
+    "written": "written",
+    "replaced": "replaced",
+    "emptied": "emptied",
+    "defined": "defined",
+    "defined_by": "defined_by",
+}
+TABLE_FACTS = {
+    "kind": "kind",
+    "scratch": "scratch",
+    "tombstone": "tombstone",
+    "created": "created",
+    "dropped_at": "dropped_at",
+    "dropped_with_database": "dropped_with_database",
+    "moved": "moved",
+    "renamed_to": "renamed_to",
+    "expires_at": "expires_at",
+    "reshaped": "reshaped",
+    "altered_unseen": "altered_unseen",
+    "name": "name",
+    "schema": "schema",
+    "loose": "loose_columns",
+}
+JOB_RUNS = {
+    "last_seen": "last_seen",
+    "user": "user",
+    "query_id": "query_id",
+    "rivals_since": "rivals_since",
+}
+JOB_FACTS = {
+    "signature": "signature",
+    "kind": "kind",
+    "sql": "sql",
+    "first_seen": "first_seen",
+    "logged": "logged",
+    "dbt_node": "dbt_node",
+    "label": "label",
+    "handle": "handle",
+    "retired_at": "retired_at",
+    "recoverable": "recoverable",
+    "work": "work",
+}
+_JOB_LINEAGE = {
+    "reads": "reads",
+    "lineage": "lineage",
+    "flows": "flows",
+    "problems": "problems",
+    "missing": "missing",
+    "recipe": "recipe",
+    "definition": "definition",
+}
+# These are stored as lists, in this order.
+_LISTS: dict[type, tuple[str, ...]] = {
+    TableName: ("id", "catalog", "database", "name"),
+    ColumnSpec: ("name", "type", "key", "auto_increment", "generated", "inputs", "conditions", "aggregated"),
+    LooseColumn: ("type", "dropped_at", "guessed", "renamed_to"),
+    Problem: ("code", "message"),
+    Recipe: ("sql", "session", "place", "target", "schemas", "scratch", "views", "renames"),
+    Session: ("catalog", "database"),
+    Content: ("schema", "works"),
+    ColumnRename: ("table", "old", "new"),
+}
+KINDS = {
+    "conditional": Kind.CONDITIONAL,
+    "identity": Kind.IDENTITY,
+    "transformation": Kind.TRANSFORMATION,
+    "aggregation": Kind.AGGREGATION,
+}
+KIND_NAMES = {kind: name for name, kind in KINDS.items()}
 _NO_NAMES: frozenset[str] = frozenset()
+_Record = TypeVar("_Record")
 
 
 def table_runs(table: Table) -> str:
@@ -53,16 +96,14 @@ def table_runs(table: Table) -> str:
 
 
 def table_facts(table: Table) -> str:
-    return _json(
-        {**_fields(table, TABLE_FACTS), "name": table.name, "schema": table.schema, "loose": table.loose_columns}
-    )
+    return _json(_fields(table, TABLE_FACTS))
 
 
 def decode_table(key: str, facts: str, runs: str) -> Table:
-    fields = orjson.loads(facts) | orjson.loads(runs)
-    name, schema, loose = fields.pop("name"), fields.pop("schema"), fields.pop("loose")
-    loose_columns = {column: LooseColumn(*values) for column, values in loose.items()}
-    return Table(intern(key), TableName(*name), schema=_schema(schema), loose_columns=loose_columns, **fields)
+    data = orjson.loads(facts) | orjson.loads(runs)
+    data["name"], data["schema"] = _record(TableName, data["name"]), _schema(data["schema"])
+    data["loose"] = {column: _record(LooseColumn, values) for column, values in data["loose"].items()}
+    return Table(intern(key), **_attributes(data, TABLE_FACTS | TABLE_RUNS))
 
 
 def job_runs(job: Job) -> str:
@@ -70,12 +111,13 @@ def job_runs(job: Job) -> str:
 
 
 def job_facts(job: Job) -> str:
-    return _json({**_fields(job, JOB_FACTS), "work": job.work})
+    return _json(_fields(job, JOB_FACTS))
 
 
 def decode_job(job_id: str, facts: str, runs: str) -> Job:
-    fields = orjson.loads(facts) | orjson.loads(runs)
-    return Job(job_id, work=_work(fields.pop("work")), **fields)
+    data = orjson.loads(facts) | orjson.loads(runs)
+    data["work"] = _work(data["work"])
+    return Job(job_id, **_attributes(data, JOB_FACTS | JOB_RUNS))
 
 
 def names(values: Iterable[str] | None) -> frozenset[str]:
@@ -83,8 +125,17 @@ def names(values: Iterable[str] | None) -> frozenset[str]:
     return frozenset(map(intern, values)) if values else _NO_NAMES
 
 
-def _fields(record: object, wanted: tuple[str, ...]) -> dict[str, Any]:
-    return {name: getattr(record, name) for name in wanted}
+def _fields(record: object, keys: Mapping[str, str]) -> dict[str, Any]:
+    return {key: getattr(record, attribute) for key, attribute in keys.items()}
+
+
+def _attributes(data: Mapping[str, Any], keys: Mapping[str, str]) -> dict[str, Any]:
+    return {keys[key]: value for key, value in data.items()}
+
+
+def _record(sort: type[_Record], values: Iterable[Any]) -> _Record:
+    """A list written by an earlier format may be shorter; the fields it lacks take their defaults."""
+    return sort(**dict(zip(_LISTS[sort], values, strict=False)))
 
 
 def _json(value: object) -> str:
@@ -92,22 +143,28 @@ def _json(value: object) -> str:
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, tuple):
-        return list(value)
+    if attributes := _LISTS.get(type(value)):
+        return [getattr(value, attribute) for attribute in attributes]
     if isinstance(value, frozenset):
         return sorted(value)
     if isinstance(value, Work):
-        return _fields(value, ("reads", "lineage", "flows", "problems", "missing", "recipe", "definition"))
+        return _fields(value, _JOB_LINEAGE)
     if isinstance(value, Lineage):
         columns = {
             target: [
-                [*origin, _KIND_NAMES[kind], expression, guessed, sorted(via)]
-                for origin, (kind, expression, guessed, via) in origins.items()
+                [origin.table, origin.column, KIND_NAMES[step.kind], step.expression, step.guessed, sorted(step.via)]
+                for origin, step in origins.items()
             ]
             for target, origins in value.columns.items()
         }
-        influences = [[*origin, sorted(kinds)] for origin, kinds in value.influences.items()]
-        return {"columns": columns, "influences": influences, **_fields(value, ("tables", "rows", "passes_on"))}
+        influences = [[origin.table, origin.column, sorted(kinds)] for origin, kinds in value.influences.items()]
+        return {
+            "columns": columns,
+            "influences": influences,
+            "tables": value.tables,
+            "rows": value.rows,
+            "passes_on": value.passes_on,
+        }
     raise TypeError(f"cannot store a {type(value).__name__}")
 
 
@@ -115,7 +172,10 @@ def _schema(columns: list[list[Any]] | None) -> Schema | None:
     if columns is None:
         return None
     return tuple(
-        ColumnSpec(intern(name), type_ and intern(type_), key, counter, generated, tuple(inputs), tuple(tests), summed)
+        _record(
+            ColumnSpec,
+            (intern(name), type_ and intern(type_), key, counter, generated, tuple(inputs), tuple(tests), summed),
+        )
         for name, type_, key, counter, generated, inputs, tests, summed in columns
     )
 
@@ -125,8 +185,8 @@ def _work(data: dict[str, Any]) -> Work:
         tuple(map(intern, data["reads"])),
         _lineage(data["lineage"]),
         data["flows"],
-        tuple(Problem(Code(code), message) for code, message in data["problems"]),
-        tuple(TableName(*name) for name in data["missing"]),
+        tuple(_record(Problem, (Code(code), message)) for code, message in data["problems"]),
+        tuple(_record(TableName, name) for name in data["missing"]),
         data["recipe"] and _recipe(*data["recipe"]),
         data["definition"] and _work(data["definition"]),
     )
@@ -159,16 +219,16 @@ def _recipe(
     renames: list[list[Any]],
 ) -> Recipe:
     return Recipe(
-        sql,
-        Session(*session),
-        place,
-        target,
-        {key: _schema(columns) or () for key, columns in schemas.items()},
-        _contents(scratch),
-        _contents(views),
-        tuple(ColumnRename(*rename) for rename in renames),
+        sql=sql,
+        session=_record(Session, session),
+        place=place,
+        target=target,
+        schemas={key: _schema(columns) or () for key, columns in schemas.items()},
+        scratch=_contents(scratch),
+        views=_contents(views),
+        renames=tuple(_record(ColumnRename, rename) for rename in renames),
     )
 
 
 def _contents(data: dict[str, Any]) -> dict[str, Content]:
-    return {key: Content(_schema(schema), tuple(map(_work, works))) for key, (schema, works) in data.items()}
+    return {key: _record(Content, (_schema(schema), tuple(map(_work, works)))) for key, (schema, works) in data.items()}

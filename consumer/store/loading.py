@@ -11,8 +11,8 @@ from consumer.store import codec
 from lineage_core.graph.records import Connection, Edge, Inflow, Table
 from lineage_core.graph.seen import SeenKeys, Segment
 from lineage_core.graph.work import Claim, EdgeKey
+from lineage_core.ids import database_key
 from lineage_core.lineage import Kind
-from lineage_core.names import digest
 
 SEGMENT_HEADER = struct.Struct(">qqq")
 
@@ -68,12 +68,10 @@ def readers(tx: neo4j.Transaction, key: str) -> set[str]:
     return set(_list(tx, _READERS, key=key))
 
 
-def home(catalog: str, database: str) -> str:
-    return digest(catalog, database)
-
-
 def tables_in(tx: neo4j.Transaction, catalog: str, database: str) -> set[str]:
-    return set(_list(tx, "MATCH (t:LineageTable {home: $home}) RETURN collect(t.id)", home=home(catalog, database)))
+    return set(
+        _list(tx, "MATCH (t:LineageTable {home: $home}) RETURN collect(t.id)", home=database_key(catalog, database))
+    )
 
 
 def targets_of(tx: neo4j.Transaction, handle: str) -> set[str]:

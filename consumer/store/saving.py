@@ -9,18 +9,19 @@ from typing import Any
 import neo4j
 
 from consumer.store import codec, statements
-from consumer.store.loading import SEGMENT_HEADER, home
+from consumer.store.loading import SEGMENT_HEADER
 from consumer.store.statements import Link, Statement
 from lineage_core.graph.records import Connection, Edge, Inflow, Job, Table
 from lineage_core.graph.seen import SEGMENTS, Segment
 from lineage_core.graph.work import EdgeKey
+from lineage_core.ids import database_key
 from lineage_core.names import column_id
 
 log = logging.getLogger(__name__)
 
 _ROWS_PER_STATEMENT = 10_000
-_table_facts = attrgetter(*codec.TABLE_FACTS, "schema", "loose_columns")
-_job_facts = attrgetter(*codec.JOB_FACTS, "work")
+_table_facts = attrgetter(*codec.TABLE_FACTS.values())
+_job_facts = attrgetter(*codec.JOB_FACTS.values())
 
 
 class Difference:
@@ -46,7 +47,7 @@ class Difference:
         elif old is not None and new.is_node and _table_facts(old) == _table_facts(new):
             self._rows[statements.TABLE_RAN].append([new.key, codec.table_runs(new), new.written_at])
         else:
-            place = home(new.name.catalog, new.name.database)
+            place = database_key(new.name.catalog, new.name.database)
             row = [new.key, place, codec.table_facts(new), codec.table_runs(new), new.expires_at, _idle_since(new)]
             self._rows[statements.PUT_TABLE_RECORD].append(row)
             if new.is_node:
@@ -70,7 +71,9 @@ class Difference:
 
     def add_connections(self, old: Mapping[str, Connection], new: Mapping[str, Connection]) -> None:
         if old != new:
-            self._rows[statements.PUT_CONNECTION] += [[key, *now] for key, now in new.items() if old.get(key) != now]
+            self._rows[statements.PUT_CONNECTION] += [
+                [key, now.expires_at, now.dynamic_overwrite] for key, now in new.items() if old.get(key) != now
+            ]
 
     def add_seen(self, segments: Iterable[Segment]) -> None:
         for segment in segments:
@@ -182,7 +185,7 @@ def _edge_values(key: EdgeKey, edge: Edge) -> list[Any]:
         return [*common, claim.direct, sorted(claim.via)]
     if key.target_column is None:
         return [*common, sorted(claim.kinds)]
-    return [*common, claim.kind.name.lower(), claim.expression, claim.guessed, sorted(claim.via)]
+    return [*common, codec.KIND_NAMES[claim.kind], claim.expression, claim.guessed, sorted(claim.via)]
 
 
 def _idle_since(table: Table) -> int | None:

@@ -5,11 +5,12 @@ from dataclasses import replace
 from lineage_core.graph.events import Status
 from lineage_core.graph.ledger import Ledger
 from lineage_core.graph.namespace import Namespace, expiry
-from lineage_core.graph.records import Job, Moment, Table, job_id
+from lineage_core.graph.records import Job, Moment, Table
 from lineage_core.graph.reshaping import Reshaper
 from lineage_core.graph.rewriting import with_source_renamed
 from lineage_core.graph.store import Store
 from lineage_core.graph.succession import Succession, feeds_from, merged
+from lineage_core.ids import job_id
 from lineage_core.names import TableName, table_name
 from lineage_core.resolution import effects
 
@@ -192,7 +193,7 @@ class Ddl:
         known = self._store.inflow(table.key).jobs
         for job in jobs:
             work = job.work if table.scratch else with_source_renamed(job.work, held.key, table.key)
-            job = job._replace(id=job_id(job.signature, table), work=work)
+            job = job._replace(id=job_id(job.signature, table.key), work=work)
             old = known.get(job.id, job)
             if old.retired_at is not None or old.rank <= at.rank:
                 changes.append(merged(old, job))

@@ -9,7 +9,7 @@ from lineage_core.graph import reading
 from lineage_core.graph.ddl import Ddl
 from lineage_core.graph.events import Event, Outcome, Snapshot, Status
 from lineage_core.graph.ledger import Ledger
-from lineage_core.graph.namespace import Namespace, temporary_key
+from lineage_core.graph.namespace import Namespace
 from lineage_core.graph.records import Moment
 from lineage_core.graph.reshaping import Reshaper
 from lineage_core.graph.run import Run, RunCatalog
@@ -19,6 +19,7 @@ from lineage_core.graph.store import Store
 from lineage_core.graph.succession import Succession
 from lineage_core.graph.tracing import Tracer, defined_kind
 from lineage_core.graph.writes import Writes
+from lineage_core.ids import temporary_key
 from lineage_core.names import TableName
 from lineage_core.options import Options
 from lineage_core.problems import Code, DeadlineExceeded, Problem

@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from lineage_core.graph.records import Connection, Moment, Table
 from lineage_core.graph.store import Store
-from lineage_core.names import TableName, digest
+from lineage_core.ids import temporary_key
+from lineage_core.names import TableName
 from lineage_core.options import DAY, HOUR, SYSTEM_DATABASES, Options
 
 IDLE_LIMIT = DAY  # StarRocks closes a connection after eight idle hours by default
@@ -98,7 +99,3 @@ class Namespace:
         if known is None or known.dynamic_overwrite is None:
             return self._options.dynamic_overwrite
         return known.dynamic_overwrite
-
-
-def temporary_key(table_id: str, connection: str) -> str:
-    return f"temporary:{digest(connection, table_id)}"

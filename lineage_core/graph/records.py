@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lineage_core.graph.work import Claim, EdgeKey, Work
 from lineage_core.lineage import Schema
-from lineage_core.names import TableName, digest
+from lineage_core.names import TableName
 
 
 class Moment(NamedTuple):
@@ -121,10 +121,6 @@ class Job(NamedTuple):
 
     def recovered(self) -> "Job":
         return self._replace(retired_at=None, recoverable=False)
-
-
-def job_id(signature: str, target: Table) -> str:
-    return digest(signature, target.key)
 
 
 class Edge(NamedTuple):

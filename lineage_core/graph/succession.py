@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from lineage_core.graph.ledger import Ledger
-from lineage_core.graph.records import Job, Table, job_id
+from lineage_core.graph.records import Job, Table
 from lineage_core.graph.reshaping import STREAMS
 from lineage_core.graph.store import Store
-from lineage_core.names import digest
+from lineage_core.ids import earlier_signature, job_id
 from lineage_core.options import DAY, Options
 
 _DEFINITIONS = ("view", "materialized_view", "dictionary", *STREAMS)
@@ -127,5 +127,5 @@ def _keeping_earlier_lineage(table: Table, old: Job, new: Job) -> tuple[Job, lis
     lost = any(not claim.guessed and key not in new.work.claims for key, claim in old.work.claims.items())
     if not lost or (new.dbt_node is not None and not table.scratch):
         return new, []
-    signature = digest(old.signature, *sorted(map(repr, old.work.claims)))
-    return new, [old._replace(id=job_id(signature, table), signature=signature)]
+    signature = earlier_signature(old.signature, old.work.claims)
+    return new, [old._replace(id=job_id(signature, table.key), signature=signature)]

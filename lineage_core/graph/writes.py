@@ -7,7 +7,7 @@ from lineage_core.graph.events import Status
 from lineage_core.graph.freezing import freeze_readers
 from lineage_core.graph.ledger import Ledger
 from lineage_core.graph.namespace import Namespace
-from lineage_core.graph.records import Job, Moment, Table, job_id
+from lineage_core.graph.records import Job, Moment, Table
 from lineage_core.graph.reshaping import Reshaper
 from lineage_core.graph.rewriting import without_guesses
 from lineage_core.graph.run import Run
@@ -15,8 +15,8 @@ from lineage_core.graph.store import Store
 from lineage_core.graph.succession import Succession
 from lineage_core.graph.tracing import Tracer, defined_kind, tables_used
 from lineage_core.graph.work import Recipe, Work
+from lineage_core.ids import job_id, job_signature
 from lineage_core.lineage import Lineage
-from lineage_core.names import digest
 from lineage_core.options import HOUR, Options
 from lineage_core.resolution.effects import Mode, Write
 from lineage_core.resolution.resolver import Resolver
@@ -120,8 +120,8 @@ class Writes:
         if scratch:
             folded = {name.lower() for name in scratch}
             shape = " ".join(["?" if token in folded else token for token in shape.split(" ")])
-        signature = digest(shape, *work.reads, str(replaces), write.handle or "")
-        job = Job(job_id(signature, target), signature, write.kind, "", 0, 0, False, work, label=write.name)
+        signature = job_signature(shape, work.reads, replaces, write.handle)
+        job = Job(job_id(signature, target.key), signature, write.kind, "", 0, 0, False, work, label=write.name)
         return self._again(job._replace(handle=write.handle), run)
 
     def _again(self, job: Job, run: Run) -> Job:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
+from lineage_core.ids import task_handle
 from lineage_core.problems import Problem
 from lineage_core.syntax.parsing import Form, Parsed, parse
 from lineage_core.syntax.relevance import is_harmless
@@ -25,10 +26,6 @@ class Task(NamedTuple):
     name: str | None
     handle: str | None
     scheduled: bool
-
-
-def task_handle(name: str) -> str:
-    return f"task:{name}"
 
 
 class Statement:
