@@ -11,12 +11,12 @@ from sqlglot.schema import MappingSchema
 
 from benchmarks.results import Result
 from benchmarks.statements import TABLES, report
-from lineage_core.lineage import ColumnSpec, Schema
-from lineage_core.names import TableName
-from lineage_core.options import Options
-from lineage_core.resolution.effects import Session, Write
+from lineage_core.model.effects import Session, Write
+from lineage_core.model.lineage import ColumnSpec, Schema
+from lineage_core.model.names import TableName
+from lineage_core.model.options import Options
 from lineage_core.resolution.resolver import Resolver
-from lineage_core.syntax.screening import may_matter
+from lineage_core.syntax.relevance import may_matter
 
 _SESSION = Session("default_catalog", "db")
 _CREATE = "CREATE TABLE report AS "

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from benchmarks import warehouse
 from benchmarks.results import Result
 from consumer.settings import Settings
-from lineage_core.graph.events import Event
+from lineage_core.model.events import Event
 
 MAX_RATIO = 1.5
 MAX_MEGABYTES = 500

@@ -18,8 +18,8 @@ import neo4j
 from benchmarks.results import Result
 from consumer.demo.servers import Neo4jServer
 from consumer.errors import UserError
-from consumer.store.format import create_schema
-from consumer.trace.answer import trace
+from consumer.query.trace import trace
+from consumer.store.schema import create_schema
 
 RECIPES_PAGE = Path(__file__).parent.parent / "docs" / "recipes.md"
 MAX_RATIO = 1.5

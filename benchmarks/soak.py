@@ -9,7 +9,7 @@ import sys
 
 from benchmarks.results import Result
 from benchmarks.traffic import Traffic, pipeline
-from tests.consumer.service.records import send
+from tests.consumer.pipeline.records import send
 
 _ROUNDS = 50
 _MAX_GROWTH = 1.1

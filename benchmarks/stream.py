@@ -14,7 +14,7 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from benchmarks.results import Result
 from benchmarks.traffic import Pipeline, Traffic, pipeline
 from consumer.kafka.config import FETCHING
-from tests.consumer.service.records import send
+from tests.consumer.pipeline.records import send
 
 _MAX_DELAY_SECONDS = 2
 _ARRIVED = "UNWIND $ids AS id MATCH (:Column)-[:FEEDS]->(:Column {id: id}) RETURN DISTINCT id"

@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from consumer.demo.servers import KafkaServer, Neo4jServer
-from tests.consumer.service.records import START, create_topic, record
-from tests.consumer.service.running import Replica
+from tests.consumer.pipeline.records import START, create_topic, record
+from tests.consumer.pipeline.running import Replica
 
 _SOURCES = 200
 _STEP_MILLISECONDS = 1  # the cluster runs 1,000 statements a second

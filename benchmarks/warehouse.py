@@ -10,8 +10,8 @@ from consumer.demo.servers import Neo4jServer
 from consumer.settings import Settings
 from consumer.store.connection import connect
 from consumer.store.writer import GraphWriter
-from lineage_core.graph.events import Event
-from lineage_core.options import DAY
+from lineage_core.model.events import Event
+from lineage_core.model.options import DAY
 
 COLUMNS = 10
 """Each is fed by two, so a table has 20 column edges."""

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from lineage_core.graph.events import Event, Outcome
-from lineage_core.graph.graph import Graph
-from lineage_core.graph.report import Report, report
-from lineage_core.graph.store import MemoryStore
-from lineage_core.options import Options
-from lineage_core.problems import Problem
+from lineage_core.graph.engine import Graph
+from lineage_core.graph.state.store import MemoryStore
+from lineage_core.model.events import Event, Outcome
+from lineage_core.model.options import Options
+from lineage_core.model.problems import Problem
+from lineage_core.report.current import Report, report
 from lineage_core.resolution.resolver import Resolver
 
 

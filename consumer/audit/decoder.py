@@ -9,16 +9,16 @@ import orjson
 
 from consumer.audit import logged_sql
 from consumer.audit.encoding import to_text, wide_encoding
+from consumer.audit.envelopes import unwrap_frame, unwrap_message
+from consumer.audit.prefilter import dismiss
 from consumer.audit.records import Found, Other, Record
-from consumer.audit.screening import dismiss
 from consumer.audit.times import milliseconds, number
-from consumer.audit.unwrapping import unwrap_frame, unwrap_message
 from consumer.settings.audit import AuditSettings
-from lineage_core.graph.events import Event
-from lineage_core.names import digest
-from lineage_core.options import DAY
-from lineage_core.problems import Code, Problem
-from lineage_core.syntax.screening import may_matter
+from lineage_core.model.events import Event
+from lineage_core.model.names import digest
+from lineage_core.model.options import DAY
+from lineage_core.model.problems import Code, Problem
+from lineage_core.syntax.relevance import may_matter
 
 _AUDITLOADER_LIMIT = 1_048_576
 _OLD_CLUSTER_PREFIX = "default_cluster:"

@@ -3,7 +3,7 @@
 import re
 
 from consumer.audit.encoding import REPLACEMENT
-from lineage_core.syntax.screening import outline
+from lineage_core.syntax.relevance import outline
 
 _DML = re.compile(r"\s*(?:insert|update|delete)\b[^;]*+[;\s]*+", re.IGNORECASE)
 _WORD = re.compile(r"[a-z_]+")

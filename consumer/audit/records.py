@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lineage_core.problems import Code, Problem
+from lineage_core.model.problems import Code, Problem
 
 
 @dataclass(slots=True)

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lineage_core.graph.events import Snapshot
+from lineage_core.model.events import Snapshot
 
 # About the work of writing 4,000 columns, so that the log never waits long for its turn.
 _BATCH_WEIGHT = 4000

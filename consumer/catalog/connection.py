@@ -13,7 +13,7 @@ from pymysql.cursors import SSCursor
 from consumer.errors import UserError
 from consumer.settings.fields import password_from
 from consumer.settings.starrocks import StarRocksSettings
-from lineage_core.credentials import redact
+from lineage_core.model.credentials import redact
 
 # A cluster may cap the rows of every SELECT, and a cut reply would read as dropped columns.
 _NO_ROW_LIMIT = f"SET sql_select_limit = {2**63 - 1}"

@@ -3,7 +3,7 @@
 from fnmatch import fnmatchcase
 
 from consumer.settings import Settings
-from lineage_core.names import TableName
+from lineage_core.model.names import TableName
 
 INTERNAL = "default_catalog"
 

@@ -7,15 +7,15 @@ from contextlib import closing, suppress
 from queue import Empty, Full, Queue
 from threading import Event, Thread
 
-from consumer import metrics
-from consumer.catalog import reading
+from consumer.catalog import information_schema
 from consumer.catalog.batches import Fetched
 from consumer.catalog.connection import CatalogError, Connection, UnreachableError
+from consumer.catalog.lookup_queue import Wish, Wishlist
+from consumer.catalog.scan import GRANT_ADVICE, Survey
 from consumer.catalog.scope import catalog_to_ask
-from consumer.catalog.survey import GRANT_ADVICE, Survey
-from consumer.catalog.wishlist import Wish, Wishlist
+from consumer.runtime import metrics
 from consumer.settings import Settings
-from lineage_core.names import TableName
+from lineage_core.model.names import TableName
 
 __all__ = ["CatalogWatcher", "Fetched"]
 
@@ -168,8 +168,8 @@ class _Lookups(_Worker):
 
     def _look_up(self, wish: Wish) -> bool:
         try:
-            asked_at = reading.clock(self._connection)
-            if found := list(reading.snapshots(self._connection, *wish)):
+            asked_at = information_schema.clock(self._connection)
+            if found := list(information_schema.snapshots(self._connection, *wish)):
                 self._hand_over(Fetched(found, asked_at))
         except Exception as error:
             metrics.CATALOG_ERRORS.inc()

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import click
 
+from consumer.commands.output import deliver, format_for
+from consumer.files.inputs import open_files
 from consumer.files.logs import Fault
-from consumer.files.output import deliver, format_for
-from consumer.files.reading import open_files
-from consumer.render.escaping import printable
 from consumer.render.formats import FORMATS, render
 from consumer.settings import Settings
 from consumer.settings.audit import AuditSettings
 from consumer.settings.lineage import LineageSettings
 from consumer.settings.loading import with_settings
+from consumer.text import printable
 from lineage_core.analysis import Analysis
 
 

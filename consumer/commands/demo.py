@@ -13,9 +13,9 @@ from consumer.demo import jars, sample
 from consumer.demo.servers import KafkaServer, Neo4jServer
 from consumer.errors import UserError
 from consumer.kafka.cluster import Cluster
+from consumer.query.graph import current_graph
 from consumer.render.formats import render
 from consumer.settings import Settings
-from consumer.store.reading import current_graph
 
 _PICTURE = "lineage-demo.html"
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)

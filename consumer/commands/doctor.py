@@ -5,11 +5,11 @@ from collections import Counter
 
 import click
 
-from consumer.doctor.examination import examine
+from consumer.doctor.checks import examine
 from consumer.doctor.findings import Finding, counted
-from consumer.render.escaping import printable
 from consumer.settings import Settings
 from consumer.settings.loading import with_settings
+from consumer.text import printable
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 

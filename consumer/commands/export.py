@@ -3,8 +3,8 @@
 import click
 
 from consumer.openlineage.events import EventBuilder
-from consumer.openlineage.pages import job_pages
-from consumer.openlineage.sending import send
+from consumer.openlineage.transport import send
+from consumer.query.jobs import job_pages
 from consumer.render.tree import counted
 from consumer.settings import Settings
 from consumer.settings.loading import with_settings

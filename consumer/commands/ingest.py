@@ -4,10 +4,9 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-from consumer.files.ingesting import Ingestion
+from consumer.files.inputs import open_files
 from consumer.files.logs import Fault
-from consumer.files.reading import open_files
-from consumer.render.escaping import printable
+from consumer.pipeline.ingest import Ingestion
 from consumer.render.tree import counted
 from consumer.settings import Settings
 from consumer.settings.audit import AuditSettings
@@ -16,7 +15,8 @@ from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
 from consumer.store.connection import connect, explained
 from consumer.store.writer import GraphWriter
-from lineage_core.graph.events import Status
+from consumer.text import printable
+from lineage_core.model.events import Status
 
 _MAX_SHOWN = 50
 

@@ -6,10 +6,10 @@ from uuid import uuid4
 
 import click
 
-from consumer import logs
 from consumer.errors import UserError
 from consumer.kafka.cluster import Cluster, Topic
-from consumer.metrics import Fate
+from consumer.runtime import logs
+from consumer.runtime.metrics import Fate
 from consumer.settings import Settings
 from consumer.settings.kafka import KafkaSettings
 from consumer.settings.loading import with_settings

@@ -8,11 +8,11 @@ import click
 from consumer.settings import Settings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
-from consumer.store import format as stored_format
+from consumer.store import schema as stored_format
 from consumer.store.connection import connect, explained
-from consumer.store.pruning import count_history, delete_history
+from consumer.store.prune import count_history, delete_history
 from consumer.store.writer import GraphWriter
-from lineage_core.options import DAY, HOUR
+from lineage_core.model.options import DAY, HOUR
 
 _UNITS = {"h": HOUR, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}
 

@@ -5,12 +5,12 @@ from collections import Counter
 
 import click
 
-from consumer import logs
 from consumer.kafka.cluster import Cluster
 from consumer.kafka.errors import NoSuchTopic
-from consumer.metrics import Fate
-from consumer.service.deadline import Deadline
-from consumer.service.retry import letters_in, replay
+from consumer.pipeline.retry import letters_in, replay
+from consumer.runtime import logs
+from consumer.runtime.deadline import Deadline
+from consumer.runtime.metrics import Fate
 from consumer.settings import Settings
 from consumer.settings.audit import AuditSettings
 from consumer.settings.kafka import KafkaSettings

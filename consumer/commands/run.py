@@ -2,8 +2,8 @@
 
 import click
 
-from consumer import logs
-from consumer.service import loop
+from consumer.pipeline import service
+from consumer.runtime import logs
 from consumer.settings import Settings
 from consumer.settings.audit import AuditSettings
 from consumer.settings.kafka import KafkaSettings
@@ -23,4 +23,4 @@ def command(settings: Settings, until_caught_up: bool) -> None:
     Of the replicas that share a group, one leads and the others stand by. SIGTERM or Ctrl-C stops it cleanly.
     """
     logs.configure(settings)
-    loop.run(settings, until_caught_up=until_caught_up)
+    service.run(settings, until_caught_up=until_caught_up)

@@ -4,10 +4,10 @@ import logging
 
 import click
 
-from consumer import logs, metrics
-from consumer.service.endpoint import serving
-from consumer.service.health import Health
-from consumer.service.stopping import stop_requests
+from consumer.runtime import logs, metrics
+from consumer.runtime.endpoint import serving
+from consumer.runtime.health import Health
+from consumer.runtime.shutdown import stop_requests
 from consumer.settings import Settings
 from consumer.settings.audit import AuditSettings
 from consumer.settings.kafka import KafkaSettings

@@ -4,7 +4,7 @@ import click
 from rich.console import Console
 
 from consumer.catalog.connection import Connection
-from consumer.catalog.survey import GRANT_ADVICE, Survey
+from consumer.catalog.scan import GRANT_ADVICE, Survey
 from consumer.settings import Settings
 from consumer.settings.lineage import LineageSettings
 from consumer.settings.loading import with_settings

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import click
 
-from consumer.files.output import deliver, format_for
+from consumer.commands.output import deliver, format_for
+from consumer.query.session import asking
+from consumer.query.trace import FORMATS, trace
+from consumer.query.walk import Direction
 from consumer.settings import Settings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
 from consumer.store.connection import connect, explained
-from consumer.trace.answer import FORMATS, trace
-from consumer.trace.ask import asking
-from consumer.trace.walk import Direction
 
 
 @click.command("trace")

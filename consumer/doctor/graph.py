@@ -8,7 +8,7 @@ from neo4j.exceptions import Neo4jError
 
 from consumer.doctor.findings import Finding, counted, failed, ok
 from consumer.settings.neo4j import Neo4jSettings
-from consumer.store import format as stored_format
+from consumer.store import schema as stored_format
 from consumer.store.connection import connect, explained
 
 _OLDEST = (5, 23)  # the first with CALL (...) { ... }

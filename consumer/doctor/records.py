@@ -10,9 +10,9 @@ from consumer.doctor.findings import Finding, counted, failed, ok, warning
 from consumer.doctor.sampling import Record
 from consumer.settings import Settings
 from lineage_core.analysis import Analysis
-from lineage_core.graph.events import Status
-from lineage_core.options import HOUR
-from lineage_core.problems import Code, Problem
+from lineage_core.model.events import Status
+from lineage_core.model.options import HOUR
+from lineage_core.model.problems import Code, Problem
 
 Entry = tuple[Record, Decoded]
 

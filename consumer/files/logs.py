@@ -9,10 +9,10 @@ from consumer.audit.decoder import Decoder
 from consumer.audit.encoding import to_text
 from consumer.audit.framing import frames
 from consumer.audit.ordering import PartitionClock
-from consumer.audit.screening import dismiss
+from consumer.audit.prefilter import dismiss
 from consumer.files.sources import DAMAGED_GZIP, Source, opened, without_colours
-from lineage_core.graph.events import Event
-from lineage_core.problems import Code, Problem
+from lineage_core.model.events import Event
+from lineage_core.model.problems import Code, Problem
 
 _FRAMES_TO_FIRST_RECORD = 5000
 _FRAMES_PER_ADVANCE = 1000

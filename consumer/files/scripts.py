@@ -10,10 +10,10 @@ from consumer.audit.encoding import to_text
 from consumer.audit.logged_sql import has_garbled_name
 from consumer.files.logs import Advance, Fault
 from consumer.files.sources import Source, opened, without_colours
-from lineage_core.graph.events import Event
-from lineage_core.names import digest
-from lineage_core.problems import Problem
-from lineage_core.syntax.screening import QUOTE_OR_COMMENT
+from lineage_core.model.events import Event
+from lineage_core.model.names import digest
+from lineage_core.model.problems import Problem
+from lineage_core.syntax.relevance import QUOTE_OR_COMMENT
 
 _END_OF_STATEMENT = re.compile(rf"{QUOTE_OR_COMMENT.pattern}|(?P<end>;(?:[ \t]*+\n)?)", re.DOTALL)
 _SESSION_CHANGE = re.compile(

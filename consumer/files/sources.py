@@ -12,7 +12,7 @@ from typing import IO, Literal
 from consumer.audit.encoding import wide_encoding
 from consumer.audit.framing import PREFIX, starts_record
 from consumer.errors import UserError
-from lineage_core.syntax.screening import outline
+from lineage_core.syntax.relevance import outline
 
 Kind = Literal["log", "script", "binary"]
 DAMAGED_GZIP = (EOFError, gzip.BadGzipFile, zlib.error)

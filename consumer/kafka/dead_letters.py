@@ -11,7 +11,7 @@ from consumer.kafka.cluster import Cluster
 from consumer.kafka.config import producer_config
 from consumer.kafka.errors import KafkaAway, new_client
 from consumer.settings.kafka import KafkaSettings
-from lineage_core.credentials import redact
+from lineage_core.model.credentials import redact
 
 _RETENTION = {"retention.ms": str(90 * 24 * 3600 * 1000)}  # long enough to wait for an upgrade
 _TIMEOUT_SECONDS = 10

@@ -7,7 +7,7 @@ from confluent_kafka import KafkaError, KafkaException
 
 from consumer.errors import UserError
 from consumer.kafka.config import Properties
-from lineage_core.credentials import redact
+from lineage_core.model.credentials import redact
 
 _Client = TypeVar("_Client")
 

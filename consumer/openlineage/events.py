@@ -18,7 +18,7 @@ from openlineage.client.generated.sql_job import SQLJobFacet
 from openlineage.client.uuid import generate_static_uuid
 
 from consumer.openlineage.naming import dataset_name, job_name
-from consumer.openlineage.pages import Page, inputs_of
+from consumer.query.jobs import Page, inputs_of
 from consumer.render.diagram import Record
 
 _VERSION = version("starrocks-lineage")

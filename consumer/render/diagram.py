@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from consumer.render.views import view_reads
+from lineage_core.report.view_readers import view_reads
 
 Graph = dict[str, Any]
 """As `Analysis.to_dict()` gives it. A trace adds `trace`, `view_reads` and `left_out`."""

@@ -1,10 +1,10 @@
 """The one entry point of this package."""
 
 from consumer.render.diagram import Diagram, Graph
-from consumer.render.escaping import printable_json
 from consumer.render.mermaid import flowchart
 from consumer.render.page import page
 from consumer.render.text import target_trees
+from consumer.text import printable_json
 
 FORMATS = ("text", "tree", "json", "mermaid", "html")
 """`tree` is what `trace` calls its text."""

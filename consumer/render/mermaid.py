@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from consumer.render.diagram import Diagram, Record, grouped, link_notes, short_name
-from consumer.render.escaping import printable
+from consumer.text import printable
 
 _SHAPES = {"view": '(["{}"])', "materialized_view": '[["{}"]]', "location": '[/"{}"/]'}
 _DEFAULT_MAX_EDGES = 500

@@ -12,8 +12,8 @@ from typing import Any
 from rich.cells import cell_len
 
 from consumer.render.diagram import Diagram, Record, link_notes, short_name
-from consumer.render.escaping import printable_json
 from consumer.render.layout import lay_out
+from consumer.text import printable_json
 
 MAX_TABLES = 1000
 MAX_TABLE_PAIRS = 3000

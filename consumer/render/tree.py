@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from consumer.render.escaping import printable
+from consumer.text import printable
 
 
 @dataclass(slots=True)

@@ -3,7 +3,7 @@
 from pydantic import Field, PositiveInt
 
 from consumer.settings.fields import CommaList, Group
-from lineage_core.options import Options
+from lineage_core.model.options import Options
 
 _DEFAULT = Options()
 

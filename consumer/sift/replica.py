@@ -4,17 +4,17 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
-from consumer import metrics
 from consumer.errors import UserError
 from consumer.kafka.cluster import Cluster
 from consumer.kafka.dead_letters import DeadLetters
 from consumer.kafka.errors import KafkaAway
-from consumer.service.health import Health
+from consumer.kafka.sifted_topic import Route, find_route
+from consumer.runtime import metrics
+from consumer.runtime.health import Health
 from consumer.settings import Settings
-from consumer.sift.outbox import Outbox
-from consumer.sift.route import Route, find_route
-from consumer.sift.share import Share
-from consumer.sift.sieve import Sieve
+from consumer.sift.filter import Sieve
+from consumer.sift.producer import Outbox
+from consumer.sift.source import Share
 
 _COMMIT_SECONDS = 0.25
 _CHECK_SECONDS = 3

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 
 import orjson
 
-from lineage_core.graph.records import Job, LooseColumn, Table
-from lineage_core.graph.work import ColumnRename, Content, Recipe, Work
-from lineage_core.lineage import ColumnSpec, Derivation, Kind, Lineage, Origin, Schema
-from lineage_core.names import TableName
-from lineage_core.problems import Code, Problem
-from lineage_core.resolution.effects import Session
+from lineage_core.model.effects import Session
+from lineage_core.model.job_lineage import ColumnRename, Content, Recipe, Work
+from lineage_core.model.lineage import ColumnSpec, Derivation, Kind, Lineage, Origin, Schema
+from lineage_core.model.names import TableName
+from lineage_core.model.problems import Code, Problem
+from lineage_core.model.records import Job, LooseColumn, Table
 
 # Each map leads from a stored key, which never changes, to the attribute that holds its value.
 TABLE_RUNS = {

@@ -11,7 +11,7 @@ from neo4j import exceptions
 from consumer.errors import UserError
 from consumer.settings.fields import password_from
 from consumer.settings.neo4j import Neo4jSettings
-from lineage_core.credentials import redact
+from lineage_core.model.credentials import redact
 
 _CONNECT_SECONDS = 5
 _PASSING_CODES = (

@@ -7,9 +7,9 @@ from operator import attrgetter
 
 import neo4j
 
-from consumer.store import loading
-from consumer.store.saving import Difference
-from lineage_core.graph.records import Connection, Inflow, Table
+from consumer.store import load
+from consumer.store.save import Difference
+from lineage_core.model.records import Connection, Inflow, Table
 
 MAX_BYTES = 120_000_000
 # Rough sizes in memory. An edge is there twice, as itself and in its job's lineage.
@@ -42,8 +42,8 @@ class WorkingSet:
     """Implements the graph layer's `Store`. Call `begin`, change the records, then take the `difference`."""
 
     def __init__(self, tx: neo4j.Transaction, max_bytes: int = MAX_BYTES) -> None:
-        self.seen = loading.seen_keys(tx)
-        self.connections: dict[str, Connection] = loading.connections(tx)
+        self.seen = load.seen_keys(tx)
+        self.connections: dict[str, Connection] = load.connections(tx)
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
         self._size = 0
         self._max_bytes = max_bytes
@@ -109,7 +109,7 @@ class WorkingSet:
         if not unloaded:
             return
         sources: set[str] = set()
-        for key, inflow in loading.inflows(self._tx, unloaded).items():
+        for key, inflow in load.inflows(self._tx, unloaded).items():
             entries[key].inflow = inflow
             sources.update(source for job in inflow.current_jobs() for source in job.work.lineage.tables)
         self._load_tables(sources)
@@ -122,17 +122,17 @@ class WorkingSet:
     def readers(self, key: str) -> set[str]:
         entry = self._entry(key)
         if entry.readers is None:
-            entry.readers = loading.readers(self._tx, key) | self._new_readers[key]
+            entry.readers = load.readers(self._tx, key) | self._new_readers[key]
         return set(entry.readers)
 
     def tables_in(self, catalog: str, database: str) -> set[str]:
         touched = (self._entries[key].table for key in self._tables_before)
         new = {t.key for t in touched if t and (t.name.catalog, t.name.database) == (catalog, database)}
-        return loading.tables_in(self._tx, catalog, database) | new
+        return load.tables_in(self._tx, catalog, database) | new
 
     def targets_of(self, handle: str) -> set[str]:
         new = {key for key in self._inflows_before if any(j.handle == handle for j in self.inflow(key).jobs.values())}
-        return loading.targets_of(self._tx, handle) | new
+        return load.targets_of(self._tx, handle) | new
 
     def _entry(self, key: str) -> _Entry:
         """Whatever is handed out may be changed, so a copy is kept to compare it with."""
@@ -145,7 +145,7 @@ class WorkingSet:
 
     def _load_tables(self, keys: set[str]) -> None:
         absent = [key for key in keys if key not in self._entries]
-        found = loading.tables(self._tx, absent) if absent else {}
+        found = load.tables(self._tx, absent) if absent else {}
         for key in absent:
             self._entries[key] = _Entry(found[key]) if key in found else _Entry(None, Inflow(), set())
             self._entry(key)

@@ -8,10 +8,10 @@ from uuid import uuid4
 import neo4j
 
 from consumer.settings import Settings
-from consumer.store import format as stored_format
+from consumer.store import schema as stored_format
 from consumer.store.working_set import MAX_BYTES, WorkingSet
-from lineage_core.graph.graph import Deadline, Graph
-from lineage_core.options import HOUR
+from lineage_core.graph.engine import Deadline, Graph
+from lineage_core.model.options import HOUR
 from lineage_core.resolution.resolver import Resolver
 
 # Writing a property takes the node's lock before anything is read, and holds it until the commit.

@@ -5,7 +5,7 @@ from functools import lru_cache
 from types import MappingProxyType
 from typing import NamedTuple
 
-from lineage_core.lineage import UNKNOWN, Derivation, Kind, Origin, Schema
+from lineage_core.model.lineage import UNKNOWN, Derivation, Kind, Origin, Schema
 
 Origins = Mapping[Origin, Derivation]
 """Shared between relations, so never changed."""

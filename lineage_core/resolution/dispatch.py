@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import assert_never
 
-from lineage_core.ids import task_handle
-from lineage_core.resolution import effects, loads, schemas, writes
-from lineage_core.resolution.effects import Effect, Session
-from lineage_core.resolution.occasion import Occasion
+from lineage_core.model import effects
+from lineage_core.model.effects import Effect, Session
+from lineage_core.model.ids import task_handle
+from lineage_core.resolution import loads, schemas, writes
+from lineage_core.resolution.context import Occasion
 from lineage_core.syntax import statement_nodes as statements
 
 

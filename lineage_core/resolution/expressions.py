@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum, auto
 
-from lineage_core.lineage import ROWS, UNKNOWN, Derivation, Kind, Origin
-from lineage_core.problems import Code
+from lineage_core.model.lineage import ROWS, UNKNOWN, Derivation, Kind, Origin
+from lineage_core.model.problems import Code
 from lineage_core.resolution import functions
 from lineage_core.resolution.columns import Origins, blurred
+from lineage_core.resolution.context import Occasion
 from lineage_core.resolution.findings import Findings, Result
-from lineage_core.resolution.occasion import Occasion
 from lineage_core.resolution.scope import Match, Scope
 from lineage_core.syntax import nodes
 

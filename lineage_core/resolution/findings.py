@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from lineage_core.lineage import ROWS, Origin
-from lineage_core.names import TableName
-from lineage_core.problems import Code, Problem
+from lineage_core.model.lineage import ROWS, Origin
+from lineage_core.model.names import TableName
+from lineage_core.model.problems import Code, Problem
 from lineage_core.resolution.columns import Item
 
 

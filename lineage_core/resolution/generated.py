@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from lineage_core.lineage import ColumnSpec, Schema
-from lineage_core.names import TableName
+from lineage_core.model.lineage import ColumnSpec, Schema
+from lineage_core.model.names import TableName
 from lineage_core.resolution.columns import Columns, Field, Origins
+from lineage_core.resolution.context import Occasion
 from lineage_core.resolution.findings import Findings
-from lineage_core.resolution.occasion import Occasion
 from lineage_core.resolution.queries import Queries
 from lineage_core.resolution.scope import FromItem, Joined, Scope
 from lineage_core.syntax import nodes

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lineage_core.lineage import UNKNOWN, Derivation, Kind, Origin
-from lineage_core.names import TableName, location_name
-from lineage_core.problems import Code, Problem
+from lineage_core.model.effects import JobKind, Mode, Write
+from lineage_core.model.lineage import UNKNOWN, Derivation, Kind, Origin
+from lineage_core.model.names import TableName, location_name
+from lineage_core.model.problems import Code, Problem
 from lineage_core.resolution import targets, writes
 from lineage_core.resolution.columns import Columns, Field, Gap, Origins, blurred, merge
-from lineage_core.resolution.effects import JobKind, Mode, Write
+from lineage_core.resolution.context import Occasion
 from lineage_core.resolution.findings import Findings, Result
 from lineage_core.resolution.generated import looked_up
 from lineage_core.resolution.naming import Unresolvable
-from lineage_core.resolution.occasion import Occasion
 from lineage_core.resolution.queries import Queries
 from lineage_core.resolution.scope import FromItem, Joined, Scope
 from lineage_core.syntax import statement_nodes as statements

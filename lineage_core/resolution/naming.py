@@ -3,10 +3,10 @@
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from lineage_core.names import TableName, dictionary_name, table_name
-from lineage_core.options import Options
-from lineage_core.problems import Code, Problem
-from lineage_core.resolution.effects import Session
+from lineage_core.model.effects import Session
+from lineage_core.model.names import TableName, dictionary_name, table_name
+from lineage_core.model.options import Options
+from lineage_core.model.problems import Code, Problem
 from lineage_core.syntax.nodes import Name
 
 BUILT_IN_CATALOG = "default_catalog"

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from lineage_core.lineage import Kind
-from lineage_core.problems import Code
+from lineage_core.model.lineage import Kind
+from lineage_core.model.problems import Code
 from lineage_core.resolution.columns import (
     Columns,
     Field,
@@ -17,9 +17,9 @@ from lineage_core.resolution.columns import (
     merge,
     without,
 )
+from lineage_core.resolution.context import Occasion
 from lineage_core.resolution.expressions import Aliases, Evaluator
 from lineage_core.resolution.findings import Findings, Result
-from lineage_core.resolution.occasion import Occasion
 from lineage_core.resolution.relations import Ctes, Relations, renamed
 from lineage_core.resolution.scope import FromItem, Joined, Scope
 from lineage_core.syntax import nodes

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from lineage_core.lineage import Derivation, Kind, Origin
-from lineage_core.names import location_name
-from lineage_core.problems import Code
+from lineage_core.model.lineage import Derivation, Kind, Origin
+from lineage_core.model.names import location_name
+from lineage_core.model.problems import Code
 from lineage_core.resolution import functions
 from lineage_core.resolution.columns import (
     Columns,
@@ -19,10 +19,10 @@ from lineage_core.resolution.columns import (
     without,
 )
 from lineage_core.resolution.columns import table_columns as columns_of
+from lineage_core.resolution.context import Occasion
 from lineage_core.resolution.expressions import Evaluator
 from lineage_core.resolution.findings import Findings, Result
 from lineage_core.resolution.naming import completed
-from lineage_core.resolution.occasion import Occasion
 from lineage_core.resolution.scope import FromItem, Joined, Scope
 from lineage_core.syntax import nodes
 

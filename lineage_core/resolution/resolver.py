@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from lineage_core.lineage import ColumnSpec, Schema
-from lineage_core.names import TableName
-from lineage_core.options import Options
-from lineage_core.problems import Code, Problem
+from lineage_core.model.effects import Catalog, Effect, Session, Unreadable, Write
+from lineage_core.model.lineage import ColumnSpec, Schema
+from lineage_core.model.names import TableName
+from lineage_core.model.options import Options
+from lineage_core.model.problems import Code, Problem
+from lineage_core.resolution.context import Occasion
 from lineage_core.resolution.dispatch import effects_of
-from lineage_core.resolution.effects import Catalog, Effect, Session, Unreadable, Write
 from lineage_core.resolution.generated import with_expression
 from lineage_core.resolution.naming import Naming, Unresolvable
-from lineage_core.resolution.occasion import Occasion
-from lineage_core.resolution.statement import Reader, Statement
 from lineage_core.syntax.parsing import TOO_DEEP, parse_expression
+from lineage_core.syntax.statement import Reader, Statement
 from lineage_core.syntax.statement_nodes import RoutineLoad
 
 REMEMBERED_BYTES = 80_000_000

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from lineage_core.lineage import ColumnSpec, Schema
-from lineage_core.names import TableName
-from lineage_core.problems import Code, Problem
-from lineage_core.resolution.effects import AlterColumns, CreateTable, Effect, Rename, Swap, Unreadable
+from lineage_core.model.effects import AlterColumns, CreateTable, Effect, Rename, Swap, Unreadable
+from lineage_core.model.lineage import ColumnSpec, Schema
+from lineage_core.model.names import TableName
+from lineage_core.model.problems import Code, Problem
+from lineage_core.resolution.context import Occasion
 from lineage_core.resolution.functions import is_aggregate
 from lineage_core.resolution.generated import with_expression
-from lineage_core.resolution.occasion import Occasion
 from lineage_core.syntax import statement_nodes as statements
 
 

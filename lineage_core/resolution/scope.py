@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lineage_core.lineage import Origin
+from lineage_core.model.lineage import Origin
 from lineage_core.resolution.columns import Columns, Gap, Item, Origins
 from lineage_core.syntax.nodes import Name
 

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from lineage_core.lineage import UNKNOWN, Lineage, Origin, Schema
-from lineage_core.names import TableName
-from lineage_core.problems import Code, Problem
+from lineage_core.model.effects import JobKind, Mode, Write
+from lineage_core.model.lineage import UNKNOWN, Lineage, Origin, Schema
+from lineage_core.model.names import TableName
+from lineage_core.model.problems import Code, Problem
 from lineage_core.resolution.columns import Field, Gap, Item, Origins, blurred, lined_up
-from lineage_core.resolution.effects import JobKind, Mode, Write
+from lineage_core.resolution.context import MAX_COLUMN_EDGES, too_large
 from lineage_core.resolution.findings import Findings, Result
-from lineage_core.resolution.occasion import MAX_COLUMN_EDGES, too_large
 
 Placed = dict[str, Origins]
 """By target column, or UNKNOWN."""

@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-from lineage_core.lineage import UNKNOWN, ColumnSpec, Origin, Schema
-from lineage_core.names import TableName, location_name
-from lineage_core.problems import Code
+from lineage_core.model.effects import Mode, Write
+from lineage_core.model.lineage import UNKNOWN, ColumnSpec, Origin, Schema
+from lineage_core.model.names import TableName, location_name
+from lineage_core.model.problems import Code
 from lineage_core.resolution import targets
 from lineage_core.resolution.columns import Field, Origins, merge, table_columns
-from lineage_core.resolution.effects import Mode, Write
+from lineage_core.resolution.context import Occasion
 from lineage_core.resolution.findings import Findings, Result
 from lineage_core.resolution.generated import looked_up
 from lineage_core.resolution.naming import completed
-from lineage_core.resolution.occasion import Occasion
 from lineage_core.resolution.queries import Queries
 from lineage_core.resolution.scope import FromItem, Scope
 from lineage_core.syntax import nodes

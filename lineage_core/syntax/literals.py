@@ -7,8 +7,8 @@ literals look alike through the same views have the same tree.
 import re
 from collections.abc import Callable
 
-from lineage_core.locations import folded_uris
-from lineage_core.names import digest
+from lineage_core.model.locations import folded_uris
+from lineage_core.model.names import digest
 
 View = Callable[[str], str]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from lineage_core.problems import Code, Problem
+from lineage_core.model.problems import Code, Problem
 from lineage_core.syntax import runtime
 from lineage_core.syntax.definitions import DefinitionBuilder
 from lineage_core.syntax.errors import Malformed, TooLarge, Withheld

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lineage_core.names import bounded_name
+from lineage_core.model.names import bounded_name
 from lineage_core.syntax.errors import Malformed, Withheld
 from lineage_core.syntax.generated.SqlParser import SqlParser
 from lineage_core.syntax.literals import View, as_written, unquoted

@@ -1,4 +1,4 @@
-"""docs/metrics.md says what consumer/metrics.py declares."""
+"""docs/metrics.md says what consumer/runtime/metrics.py declares."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from prometheus_client import Counter
 from prometheus_client.metrics import MetricWrapperBase
 
-from consumer import metrics
+from consumer.runtime import metrics
 
 PAGE = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text(encoding="utf-8")
 

@@ -1,6 +1,6 @@
 import re
 
-from consumer import metrics
+from consumer.runtime import metrics
 from tests.deploy.files import ROOT, alerts, dashboard_queries, output_of, read_yaml
 
 NAMES = {rule["alert"] for rule in alerts()}

@@ -11,7 +11,7 @@ from urllib.request import ProxyHandler, build_opener
 
 from consumer.demo import sample
 from consumer.demo.java import free_port
-from tests.consumer.service.records import create_topic, record, send
+from tests.consumer.pipeline.records import create_topic, record, send
 from tests.deploy.files import DEPLOY, dashboard, dashboard_queries
 from tests.servers.tools import COMMAND, require_tool
 

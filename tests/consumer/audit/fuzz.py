@@ -8,8 +8,8 @@ import random
 import sys
 import time
 
-from consumer.audit.screening import dismiss
-from lineage_core.credentials import redact
+from consumer.audit.prefilter import dismiss
+from lineage_core.model.credentials import redact
 from tests.consumer.audit.formats import FORMATS, Entry, decode, file_log, json_body
 
 _HANG_SECONDS = 60

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from consumer.catalog.survey import check
+from consumer.catalog.scan import check
 from consumer.errors import UserError
 from consumer.settings import Settings
 from tests.consumer.catalog.frontend import PASSWORD, Frontend

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 import pytest
 
 from tests.consumer.catalog.asking import column_edges, problems
-from tests.consumer.service.records import create_topic, records, send
-from tests.consumer.service.running import Replica
+from tests.consumer.pipeline.records import create_topic, records, send
+from tests.consumer.pipeline.running import Replica
 
 JOB = "INSERT INTO t SELECT * FROM s"
 

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
-from consumer.catalog.survey import check
+from consumer.catalog.scan import check
 from consumer.cli import cli
 from consumer.settings import Settings
 from tests.consumer.catalog.asking import column_edges, columns_of, problems

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from consumer.cli import cli
-from lineage_core.graph.events import Event
+from lineage_core.model.events import Event
 from tests.consumer.catalog.asking import column_edges, columns_of, problems
 from tests.consumer.store.writing import new_writer, values, write
 

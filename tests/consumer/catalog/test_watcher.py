@@ -1,13 +1,13 @@
 import time
 from contextlib import contextmanager
 
-from consumer import metrics
-from consumer.catalog import wishlist
+from consumer.catalog import lookup_queue
+from consumer.catalog.lookup_queue import Wish, Wishlist
 from consumer.catalog.watcher import CatalogWatcher
-from consumer.catalog.wishlist import Wish, Wishlist
+from consumer.runtime import metrics
 from consumer.settings import Settings
-from lineage_core.names import dictionary_name, location_name, table_name
-from tests.consumer.service.running import wait_for
+from lineage_core.model.names import dictionary_name, location_name, table_name
+from tests.consumer.pipeline.running import wait_for
 
 
 @contextmanager
@@ -129,14 +129,14 @@ def test_a_miss_is_forgotten_in_time():
     wishes.done(wish)
     wishes.add(wish)
     assert wishes.first() is None
-    now = wishlist.MEMORY_SECONDS
+    now = lookup_queue.MEMORY_SECONDS
     wishes.add(wish)
     assert wishes.first() == wish
 
 
 def test_the_list_and_its_memory_are_bounded():
     wishes = Wishlist(lambda: 0)
-    many = [Wish("c", "d", f"t{number}") for number in range(wishlist.MAX_REMEMBERED + 1)]
+    many = [Wish("c", "d", f"t{number}") for number in range(lookup_queue.MAX_REMEMBERED + 1)]
     for wish in many:
         wishes.add(wish)
         wishes.done(wish)
@@ -150,4 +150,4 @@ def test_the_list_and_its_memory_are_bounded():
     while wish := wishes.first():
         wishes.done(wish)
         waiting += 1
-    assert waiting == wishlist.MAX_WAITING
+    assert waiting == lookup_queue.MAX_WAITING

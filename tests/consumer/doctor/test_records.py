@@ -7,9 +7,9 @@ import time
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 
-from lineage_core.options import HOUR
+from lineage_core.model.options import HOUR
 from tests.consumer.doctor.visiting import Visit
-from tests.consumer.service.records import create_topic, record, records, send
+from tests.consumer.pipeline.records import create_topic, record, records, send
 
 JOB = "INSERT INTO t SELECT a FROM s"
 COMMENTED = record("INSERT INTO t SELECT a FROM s -- and the archive\n UNION ALL SELECT a FROM old")

@@ -19,7 +19,7 @@ from consumer.kafka.cluster import Cluster
 from consumer.settings.loading import load_settings
 from tests.consumer.catalog.frontend import Frontend
 from tests.consumer.doctor.visiting import Visit
-from tests.consumer.service.records import create_topic, records, send
+from tests.consumer.pipeline.records import create_topic, records, send
 
 
 class GuardedKafka(KafkaServer):

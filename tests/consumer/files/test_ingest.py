@@ -13,7 +13,7 @@ from consumer.cli import cli
 from consumer.demo.java import free_port
 from consumer.demo.sample import LOG
 from tests.consumer.audit.formats import START, Entry, file_log
-from tests.consumer.service.proxy import Proxy
+from tests.consumer.pipeline.proxy import Proxy
 
 INGEST = [sys.executable, "-m", "consumer", "ingest"]
 

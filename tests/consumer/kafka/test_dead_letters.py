@@ -6,7 +6,7 @@ import pytest
 from consumer.kafka.cluster import Cluster
 from consumer.kafka.dead_letters import DeadLetter, DeadLetters, letter_of
 from consumer.settings.kafka import KafkaSettings
-from tests.consumer.service.records import create_topic, read_all
+from tests.consumer.pipeline.records import create_topic, read_all
 
 
 @pytest.fixture

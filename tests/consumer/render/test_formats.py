@@ -9,9 +9,9 @@ import pytest
 
 from consumer.errors import UserError
 from consumer.render import layout, page
-from consumer.render.escaping import printable
 from consumer.render.formats import FORMATS, render
-from consumer.render.views import view_reads
+from consumer.text import printable
+from lineage_core.report.view_readers import view_reads
 from tests.consumer.render.graphs import ODD_NAMES, SHOP, graph, layered, odd_graph
 
 

@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from consumer.render.formats import render
+from tests.consumer.query.shop import HISTORY, invoke, play
 from tests.consumer.render.graphs import ODD_NAMES, SHOP, graph, layered, odd_graph
-from tests.consumer.trace.shop import HISTORY, invoke, play
 from tests.servers.tools import require_tool
 
 DB = "default_catalog.db."

@@ -5,7 +5,7 @@ import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions
 from confluent_kafka.admin import AdminClient
 
-from tests.consumer.service.running import BRISK, Replica
+from tests.consumer.pipeline.running import BRISK, Replica
 
 
 class Group:

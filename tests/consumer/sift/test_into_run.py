@@ -2,10 +2,10 @@
 
 import random
 
-from consumer.store.reading import dump
-from tests.consumer.service.records import START, create_topic, read_all, record, send
-from tests.consumer.service.rig import empty
-from tests.consumer.service.running import Replica, catch_up
+from consumer.query.graph import dump
+from tests.consumer.pipeline.records import START, create_topic, read_all, record, send
+from tests.consumer.pipeline.rig import empty
+from tests.consumer.pipeline.running import Replica, catch_up
 from tests.consumer.store.writing import values
 
 PARTITIONS = 4

@@ -7,10 +7,10 @@ import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 
 from consumer.kafka.cluster import Cluster
+from consumer.kafka.sift_progress import SiftProgress, origin_headers
+from consumer.kafka.sifted_topic import Route, group_of
 from consumer.settings import Settings
-from consumer.sift.progress import SiftProgress, origin_headers
-from consumer.sift.route import Route, group_of
-from tests.consumer.service.records import create_topic, read_all, send
+from tests.consumer.pipeline.records import create_topic, read_all, send
 
 
 class Scene:

@@ -7,8 +7,8 @@ from confluent_kafka.admin import NewPartitions
 
 from consumer.demo.servers import KafkaServer
 from consumer.kafka.dead_letters import letter_of
-from tests.consumer.service.records import START, create_topic, read_all, record, records, send
-from tests.consumer.service.running import command
+from tests.consumer.pipeline.records import START, create_topic, read_all, record, records, send
+from tests.consumer.pipeline.running import command
 
 
 def writes(count, name="t"):

@@ -14,7 +14,7 @@ from consumer.kafka.cluster import Topic
 from consumer.settings import Settings
 from consumer.store import offsets
 from consumer.store.connection import connect
-from consumer.store.format import FORMAT_VERSION
+from consumer.store.schema import FORMAT_VERSION
 from tests.consumer.store.writing import new_writer, write
 from tests.lineage_core.graph.describing import event
 

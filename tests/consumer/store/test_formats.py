@@ -2,10 +2,10 @@
 
 import pytest
 
+from consumer.query.graph import current_graph, dump
 from consumer.store import offsets
-from consumer.store.format import FORMAT_VERSION
-from consumer.store.reading import current_graph, dump
-from lineage_core.graph.events import Status
+from consumer.store.schema import FORMAT_VERSION
+from lineage_core.model.events import Status
 from tests.consumer.store.saved_graphs import FOLDER, LOG, TOPIC, restore
 from tests.consumer.store.writing import new_writer, write
 from tests.lineage_core.graph.describing import event, played

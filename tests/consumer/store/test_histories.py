@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from consumer.store.reading import current_graph, dump
-from lineage_core.options import DAY, HOUR
+from consumer.query.graph import current_graph, dump
+from lineage_core.model.options import DAY, HOUR
 from tests.consumer.store.writing import new_writer, size, write
 from tests.lineage_core.graph.describing import event, played
 from tests.lineage_core.graph.histories import history

@@ -5,9 +5,9 @@ import pytest
 
 from consumer.demo.java import free_port
 from consumer.errors import UserError
+from consumer.query.graph import current_graph, dump, job_edges
 from consumer.settings import Settings
 from consumer.store.connection import connect, explained, is_outage
-from consumer.store.reading import current_graph, dump, job_edges
 from tests.consumer.store.writing import new_writer, values, write
 from tests.lineage_core.graph.describing import arrows, event
 

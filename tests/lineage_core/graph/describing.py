@@ -3,8 +3,8 @@
 from itertools import count
 
 from lineage_core.analysis import Analysis
-from lineage_core.graph.events import Event
-from lineage_core.options import DAY, Options
+from lineage_core.model.events import Event
+from lineage_core.model.options import DAY, Options
 
 START = 20_458 * DAY  # 5 January 2026
 _keys = count()

@@ -2,8 +2,8 @@
 
 import random
 
-from lineage_core.graph.events import Event
-from lineage_core.options import DAY, HOUR
+from lineage_core.model.events import Event
+from lineage_core.model.options import DAY, HOUR
 from tests.lineage_core.graph.describing import START
 
 TABLES = ["t1", "t2", "t3", "t4", "t5", "lab.t6", "t1__dbt_tmp", "t1__dbt_backup"]

@@ -4,11 +4,11 @@ from contextlib import contextmanager
 
 import pytest
 
-from lineage_core.graph.events import Status
-from lineage_core.graph.graph import Graph
-from lineage_core.graph.store import MemoryStore
-from lineage_core.options import Options
-from lineage_core.problems import DeadlineExceeded
+from lineage_core.graph.engine import Graph
+from lineage_core.graph.state.store import MemoryStore
+from lineage_core.model.events import Status
+from lineage_core.model.options import Options
+from lineage_core.model.problems import DeadlineExceeded
 from lineage_core.resolution.resolver import Resolver
 from tests.lineage_core.graph.describing import arrows, event, played, short
 

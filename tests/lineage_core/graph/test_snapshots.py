@@ -1,6 +1,6 @@
-from lineage_core.graph.events import Snapshot
-from lineage_core.lineage import ColumnSpec
-from lineage_core.options import DAY
+from lineage_core.model.events import Snapshot
+from lineage_core.model.lineage import ColumnSpec
+from lineage_core.model.options import DAY
 from tests.lineage_core.graph.describing import START, arrows, event, played
 
 

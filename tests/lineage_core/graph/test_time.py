@@ -2,10 +2,10 @@
 
 import pytest
 
-from lineage_core.graph import seen
-from lineage_core.graph.events import Status
-from lineage_core.graph.work import EdgeKey
-from lineage_core.options import DAY, HOUR
+from lineage_core.graph.state import dedup
+from lineage_core.model.events import Status
+from lineage_core.model.job_lineage import EdgeKey
+from lineage_core.model.options import DAY, HOUR
 from tests.lineage_core.graph.describing import START, arrows, event, played
 
 TABLES = "CREATE TABLE s1 (a INT, b INT); CREATE TABLE s2 (a INT); CREATE TABLE t (x INT)"
@@ -109,8 +109,8 @@ def test_a_replayed_swap_is_a_duplicate():
 
 
 def test_the_memory_of_keys_is_bounded_and_times_take_over(monkeypatch):
-    monkeypatch.setattr(seen, "SEGMENT_KEYS", 2)
-    monkeypatch.setattr(seen, "SEGMENTS", 2)
+    monkeypatch.setattr(dedup, "SEGMENT_KEYS", 2)
+    monkeypatch.setattr(dedup, "SEGMENTS", 2)
     log = [event(sql, day) for day, sql in enumerate([TABLES, ADD_1, "ALTER TABLE t SWAP WITH s2", *[ADD_1] * 9])]
     analysis = played(*log)
     before = analysis.to_dict()

@@ -1,6 +1,6 @@
 import json
 
-from lineage_core.graph.events import Event
+from lineage_core.model.events import Event
 from tests.lineage_core.graph.describing import arrows, event, played
 
 USING = (

@@ -7,9 +7,9 @@ import pytest
 
 from lineage_core import analyze
 from lineage_core.analysis import Analysis
-from lineage_core.options import Options
+from lineage_core.model.options import Options
 from lineage_core.resolution.resolver import Resolver
-from lineage_core.syntax.screening import may_matter
+from lineage_core.syntax.relevance import may_matter
 from tests.lineage_core.graph.describing import event
 from tests.lineage_core.graph.histories import history
 from tests.lineage_core.resolution.queries import SETUP, Generator, spelled

@@ -1,0 +1,108 @@
+"""information_schema as snapshots."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, Literal
+
+from consumer.catalog.connection import Connection
+from consumer.catalog.scope import INTERNAL
+from lineage_core.model.events import Snapshot
+from lineage_core.model.lineage import ColumnSpec, Schema
+
+_Kind = Literal["table", "view", "materialized_view"]
+
+# Main calls a materialized view a VIEW, so `materialized_views` has the last word.
+_KINDS: dict[str, _Kind] = {"VIEW": "view", "MATERIALIZED VIEW": "materialized_view"}
+_COLUMN_FIELDS = "TABLE_NAME, COLUMN_NAME, COLUMN_TYPE, COLUMN_KEY, EXTRA, GENERATION_EXPRESSION"
+_HIDDEN_COLUMN = "__generated_partition_column_"
+
+
+def clock(connection: Connection) -> int:
+    """The clock that stamps the audit log, which ours may be ahead of."""
+    [(seconds,)] = connection.rows("SELECT unix_timestamp()")
+    return int(seconds) * 1000
+
+
+def external_catalogs(connection: Connection) -> list[str]:
+    return sorted(row[0] for row in connection.rows("SHOW CATALOGS") if row[0] != INTERNAL)
+
+
+def databases(connection: Connection, catalog: str) -> list[str]:
+    return sorted(row[0] for row in connection.rows(f"SHOW DATABASES FROM {_quoted(catalog)}"))
+
+
+def table_names(connection: Connection, catalog: str, database: str) -> list[str]:
+    return [name for (name,) in _Selection(connection, catalog, database).rows("tables", "TABLE_NAME")]
+
+
+def snapshots(connection: Connection, catalog: str, database: str, table: str | None = None) -> Iterator[Snapshot]:
+    """Of a database's objects, or of one. An object whose columns were cut short is never given."""
+    selection = _Selection(connection, catalog, database, table)
+    kinds = {name: _KINDS.get(type_, "table") for name, type_ in selection.rows("tables", "TABLE_NAME, TABLE_TYPE")}
+    if not kinds:
+        return
+    definitions: dict[str, bytes] = {}
+    if catalog == INTERNAL:  # another engine's views are in its own dialect
+        for name, kind, definition in _definitions(selection):
+            if name in kinds:
+                kinds[name] = kind
+                definitions[name] = zlib.compress((definition or "").encode(), 1)
+    columns = selection.rows("columns", _COLUMN_FIELDS, " ORDER BY TABLE_NAME, ORDINAL_POSITION")
+    for name, rows in groupby(columns, itemgetter(0)):
+        if name in kinds:  # else it was made a moment ago, and the log will tell of it
+            definition = zlib.decompress(definitions[name]).decode() if name in definitions else None
+            yield Snapshot(
+                catalog=catalog,
+                database=database,
+                name=name,
+                kind=kinds[name],
+                schema=_schema(rows),
+                definition=definition or None,
+            )
+
+
+class _Selection:
+    """StarRocks narrows its own search only by `=` on these two fields, so no query has an IN list."""
+
+    def __init__(self, connection: Connection, catalog: str, database: str, table: str | None = None) -> None:
+        self._connection = connection
+        self._schema = f"{_quoted(catalog)}.information_schema"
+        self._where = "TABLE_SCHEMA = %s" if table is None else "TABLE_SCHEMA = %s AND TABLE_NAME = %s"
+        self._values = (database,) if table is None else (database, table)
+
+    def rows(self, source: str, fields: str, order: str = "") -> Iterator[tuple[Any, ...]]:
+        query = f"SELECT {fields} FROM {self._schema}.`{source}` WHERE {self._where}{order}"
+        return self._connection.rows(query, *self._values)
+
+
+def _definitions(selection: _Selection) -> Iterator[tuple[str, _Kind, str | None]]:
+    for name, query in selection.rows("views", "TABLE_NAME, VIEW_DEFINITION"):
+        yield name, "view", query
+    fields = "TABLE_NAME, REFRESH_TYPE, MATERIALIZED_VIEW_DEFINITION"
+    for name, refresh, statement in selection.rows("materialized_views", fields):
+        if refresh != "ROLLUP":  # a synchronous one is an index of its base table
+            yield name, "materialized_view", statement
+
+
+def _schema(found: Iterable[tuple[Any, ...]]) -> Schema:
+    rows = list(found)
+    is_aggregate = any(key == "AGG" for _, _, _, key, _, _ in rows)
+    return tuple(
+        ColumnSpec(
+            name.lower(),
+            type_ or None,
+            key=bool(key),
+            auto_increment="auto_increment" in (extra or "").lower(),
+            generated=expression or None,
+            aggregated=is_aggregate and not key,
+        )
+        for _, name, type_, key, extra, expression in rows
+        if not name.startswith(_HIDDEN_COLUMN)
+    )
+
+
+def _quoted(name: str) -> str:
+    """For a query that PyMySQL goes on to fill with `%`."""
+    return "`" + name.replace("`", "``").replace("%", "%%") + "`"

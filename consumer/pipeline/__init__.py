@@ -1,0 +1,1 @@
+"""What writes the graph: `run`, `ingest` and `retry`."""

@@ -1,0 +1,71 @@
+"""One Kafka record, decoded, and the one outcome that it is counted under."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from consumer.audit.decoder import Decoder
+from consumer.runtime.metrics import DEAD_LETTER_REASONS, UNSTORABLE, Fate
+from lineage_core.model.events import Event, Outcome, Status
+from lineage_core.model.problems import Code, Problem
+
+log = logging.getLogger(__name__)
+
+_PRECEDENCE = {fate: place for place, fate in enumerate(Fate)}
+_FATES = {status: Fate.DEAD_LETTER if status is Status.UNREADABLE else Fate(status.value) for status in Status}
+
+
+@dataclass(slots=True)
+class Record:
+    value: bytes | None
+    """Kept in case it becomes a dead letter. None when it is too large."""
+    timestamp: int
+    events: list[Event] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    """Met while decoding."""
+    skipped: Fate = Fate.NOT_AUDIT
+    """The outcome of the parts that are no events."""
+    newest: dict[str, int] = field(default_factory=dict)
+    """Event time by frontend."""
+    strikes: int = 0
+    """How often it failed alone in a transaction while Neo4j took other writes."""
+    failing_since: float | None = None
+    unstorable: str | None = None
+    is_dead_lettered: bool = False
+
+    def verdict(self, outcomes: Sequence[Outcome]) -> tuple[Fate, tuple[str, str] | None]:
+        """Its outcome, given its events' outcomes, and for a dead letter the reason and the detail."""
+        if self.unstorable is not None:
+            return Fate.DEAD_LETTER, (UNSTORABLE, self.unstorable)
+        fate = self.skipped
+        for outcome in outcomes:
+            fate = max(fate, _FATES[outcome.status], key=_PRECEDENCE.__getitem__)
+        problems = self.problems + [problem for outcome in outcomes for problem in outcome.unreadable]
+        for code, message in problems:
+            if code is not Code.SQL_WITHHELD:
+                return Fate.DEAD_LETTER, (code if code in DEAD_LETTER_REASONS else Code.SYNTAX_ERROR, message)
+        # Withheld SQL is no dead letter, since no later release could read it.
+        if problems:
+            fate = Fate.APPLIED if any(outcome.status is Status.APPLIED for outcome in outcomes) else Fate.WITHHELD
+        return fate, None
+
+
+def decode(decoder: Decoder, value: bytes, timestamp: int, max_bytes: int) -> Record:
+    """Never raises."""
+    record = Record(value if len(value) <= max_bytes else None, timestamp)
+    try:
+        parts = decoder.decode(value, timestamp)
+    except Exception as error:
+        log.exception("The decoder failed on a record; please report this")
+        record.problems.append(Problem(Code.UNDECODABLE, f"the decoder failed with {type(error).__name__}"))
+        return record
+    for part in parts:
+        if part.event is not None:
+            record.events.append(part.event)
+        if part.problem is not None:
+            record.problems.append(part.problem)
+        if part.skipped is not None:
+            record.skipped = max(record.skipped, Fate(part.skipped), key=_PRECEDENCE.__getitem__)
+        if part.frontend:
+            record.newest[part.frontend] = part.time
+    return record

@@ -1,0 +1,175 @@
+"""A stretch of leading on one topic: read, merge, commit."""
+
+import logging
+import time
+from math import inf
+
+from consumer.catalog.watcher import CatalogWatcher, Fetched
+from consumer.kafka.cluster import Cluster, Topic
+from consumer.pipeline.committer import Committer
+from consumer.pipeline.failures import Neo4jAway, WriteFailed
+from consumer.pipeline.merge import Step, Survey
+from consumer.pipeline.source import Intake
+from consumer.pipeline.stats import Tally
+from consumer.runtime import metrics
+from consumer.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_BATCH_STEPS = 10_000
+_BATCH_BYTES = 48_000_000
+_LINGER_SECONDS = 0.4  # between commits, so that a busy stream makes large ones
+_BACKLOG_SECONDS = 4  # the same while far behind: a job that runs many times in a batch is written once
+_BACKLOG_RECORDS = 10_000
+_CURRENT_SECONDS = 10  # how far behind the log may be and still count as caught up
+_STRIKES = 3
+_PATIENCE_TRANSACTIONS = 5
+_NAP_SECONDS = 0.05
+
+
+class TopicReplaced(Exception):
+    """It was deleted and made again, or given more partitions."""
+
+
+class Term:
+    """Any call may raise KafkaAway or an error of Neo4j's, and be made again later."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        cluster: Cluster,
+        topic: Topic,
+        committer: Committer,
+        catalog: CatalogWatcher,
+        wait_seconds: float,
+    ) -> None:
+        self.topic = topic
+        self._cluster = cluster
+        self._committer = committer
+        self._catalog = catalog
+        self._wait_seconds = wait_seconds
+        self._patience = _PATIENCE_TRANSACTIONS * settings.neo4j_transaction_seconds
+        self._intake = Intake(settings, cluster, topic, committer.positions)
+        self.offsets = [lane.next_offset for lane in self._intake.lanes]
+        """By partition, the first record that the graph does not hold."""
+        self._ready: list[Step] = []
+        self._ready_bytes = 0
+        self._limit = _BATCH_STEPS
+        self._last_commit = -inf
+        self._unread = 0
+        self._fetched: list[Fetched] = []
+        self._fetched_strikes = 0
+        self._chased: Survey | None = None
+        self._caught_up_at = -inf
+
+    @property
+    def awaits_catalog(self) -> bool:
+        return bool(self._fetched) or self._catalog.is_busy
+
+    def read(self, survey: Survey, *, can_write: bool) -> None:
+        """Reads nothing while a whole batch is waiting, which is what bounds memory in an outage."""
+        self._release(survey)
+        if not self._is_full():
+            self._intake.read(survey)
+            self._release(survey)
+        elif not can_write:
+            time.sleep(_NAP_SECONDS)
+        self._unread = sum(survey.ends) - sum(lane.next_offset for lane in self._intake.lanes)
+        self._chased = self._chased or survey
+        if all(offset >= end for offset, end in zip(self.offsets, self._chased.ends, strict=True)):
+            self._caught_up_at, self._chased = self._chased.asked, None
+
+    def write(self) -> bool:
+        """Commit what is due, and say whether offsets moved."""
+        self._learn()
+        since = time.monotonic() - self._last_commit
+        if not self._is_full() and since < (_BACKLOG_SECONDS if self._unread > _BACKLOG_RECORDS else _LINGER_SECONDS):
+            return False
+        if not self._is_full():
+            self._extend(self._intake.tails())
+        batch = self._ready[: self._limit]
+        if not batch:
+            return False
+        # If it is still the same topic now, then all that was read came from it.
+        if self._cluster.describe(self.topic.name) != self.topic:
+            raise TopicReplaced
+        try:
+            self._note(self._committer.commit(batch))
+        except WriteFailed as failure:
+            self._narrow(batch, failure)
+            return False
+        self._limit = min(2 * self._limit, _BATCH_STEPS)
+        return True
+
+    def check(self) -> None:
+        if tally := self._committer.check():
+            self._note(tally)
+
+    def close(self) -> None:
+        self._intake.close()
+
+    def _is_full(self) -> bool:
+        return len(self._ready) >= self._limit or self._ready_bytes >= _BATCH_BYTES
+
+    def _release(self, survey: Survey) -> None:
+        room = (_BATCH_STEPS - len(self._ready), _BATCH_BYTES - self._ready_bytes)
+        self._extend(self._intake.release(survey, self._wait_seconds, *room))
+
+    def _extend(self, steps: list[Step]) -> None:
+        self._ready += steps
+        self._ready_bytes += sum(step.size for step in steps)
+
+    def _note(self, tally: Tally) -> None:
+        for step in self._ready[: tally.steps]:
+            self.offsets[step.partition] = step.next_offset
+            self._ready_bytes -= step.size
+        del self._ready[: tally.steps]
+        self._last_commit = time.monotonic()
+        tally.publish()
+        self._catalog.want(dict.fromkeys(tally.missing))
+        for _, letter in tally.letters:
+            place = (letter.partition, letter.offset)
+            log.warning("Dead letter from partition %d, offset %d: %s: %s", *place, letter.reason, letter.detail)
+
+    def _narrow(self, batch: list[Step], failure: WriteFailed) -> None:
+        """Halve the batch until one record is left, and blame that only while other writes succeed."""
+        self._limit = max(1, len(batch) // 2)
+        if len(batch) > 1:
+            log.debug("A batch of %d failed and is halved: %s", len(batch), failure)
+            return
+        record = batch[0].record
+        if record is None or not record.events or record.unstorable is not None:
+            raise Neo4jAway(str(failure))
+        self._committer.prove_writable()
+        if failure.may_pass:
+            record.failing_since = record.failing_since or time.monotonic()
+            if time.monotonic() - record.failing_since < self._patience:
+                raise Neo4jAway(str(failure))
+        record.strikes += 1
+        if record.strikes < _STRIKES:
+            time.sleep(record.strikes / 2)
+            return
+        record.unstorable = str(failure)
+        place = (batch[0].partition, batch[0].next_offset - 1)
+        log.error("Cannot store partition %d, offset %d: %s", *place, failure, exc_info=_if_ours(failure))
+
+    def _learn(self) -> None:
+        self._fetched = self._fetched or self._catalog.take()
+        if not self._fetched:
+            return
+        is_current = time.monotonic() - self._caught_up_at < self._wait_seconds + _CURRENT_SECONDS
+        try:
+            self._committer.learn(self._fetched, repair_drift=is_current)
+        except WriteFailed as failure:
+            self._committer.prove_writable()
+            self._fetched_strikes += 1
+            if self._fetched_strikes < _STRIKES:
+                return
+            metrics.CATALOG_ERRORS.inc()
+            log.error("Cannot store part of StarRocks' catalog: %s", failure, exc_info=_if_ours(failure))
+        self._fetched, self._fetched_strikes = [], 0
+
+
+def _if_ours(failure: WriteFailed) -> BaseException | None:
+    """A traceback helps only with a fault in this program."""
+    return None if type(failure.__cause__).__module__.startswith("neo4j") else failure.__cause__

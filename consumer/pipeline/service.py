@@ -1,0 +1,234 @@
+"""`run`'s one loop: watch the servers, stand by or lead, and wait out whatever is away."""
+
+import gc
+import logging
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+
+import neo4j
+
+from consumer.catalog.watcher import CatalogWatcher
+from consumer.errors import UserError
+from consumer.kafka.cluster import Cluster, Topic
+from consumer.kafka.dead_letters import DeadLetters
+from consumer.kafka.election import Election
+from consumer.kafka.errors import KafkaAway, NoSuchTopic
+from consumer.pipeline.committer import Committer, OffsetsMoved
+from consumer.pipeline.failures import Neo4jAway, outages
+from consumer.pipeline.leader import Term, TopicReplaced
+from consumer.pipeline.merge import Survey
+from consumer.runtime import metrics
+from consumer.runtime.deadline import Deadline
+from consumer.runtime.endpoint import serving
+from consumer.runtime.health import Health
+from consumer.runtime.shutdown import stop_requests
+from consumer.settings import Settings
+from consumer.store import offsets
+from consumer.store import schema as stored_format
+from consumer.store.connection import connect
+from consumer.store.writer import GraphWriter
+
+log = logging.getLogger(__name__)
+
+_SURVEY_SECONDS = 0.5
+_CHECK_SECONDS = 2
+_RETRY_SECONDS = 1
+_NAP_SECONDS = 0.05
+# Each is answered from Neo4j's count store, whatever the graph's size.
+_SIZES = {
+    "MATCH (n:Table) RETURN count(n)": (metrics.GRAPH_NODES, "Table"),
+    "MATCH (n:Column) RETURN count(n)": (metrics.GRAPH_NODES, "Column"),
+    "MATCH (n:Job) RETURN count(n)": (metrics.GRAPH_NODES, "Job"),
+    "MATCH (:Table)-[r:FEEDS]->() RETURN count(r)": (metrics.GRAPH_EDGES, "table"),
+    "MATCH (:Column)-[r:FEEDS]->() RETURN count(r)": (metrics.GRAPH_EDGES, "column"),
+    "MATCH ()-[r:INFLUENCES]->() RETURN count(r)": (metrics.GRAPH_EDGES, "influence"),
+}
+_SIZES_QUERY = " UNION ALL ".join(f"CALL () {{ {query} AS size }} RETURN size" for query in _SIZES)
+
+
+def run(settings: Settings, *, until_caught_up: bool) -> None:
+    """Returns on SIGTERM or Ctrl-C, or when caught up if asked to. Must be called in the main thread."""
+    gc.freeze()
+    gc.set_threshold(20_000)  # at Python's 700, each read's messages set off collections that walk the whole cache
+    health, deadline = Health("kafka", "neo4j"), Deadline(settings.analysis_seconds)
+    with ExitStack() as stack:
+        stopping = stack.enter_context(stop_requests())
+        stack.enter_context(deadline.ticking())
+        driver = stack.enter_context(connect(settings))
+        url = stack.enter_context(serving(settings, metrics.RUN, health))
+        writer = GraphWriter(driver, settings, deadline)
+        service = stack.enter_context(closing(_Service(settings, driver, writer, health, until_caught_up)))
+        service.turn()  # a wrong password should be all there is to read
+        log.info("Serving %s/metrics, /healthz and /readyz", url)
+        while not stopping() and not service.is_caught_up():
+            service.turn()
+    log.info("Stopped" if stopping() else "Caught up")
+
+
+class _Service:
+    def __init__(
+        self, settings: Settings, driver: neo4j.Driver, writer: GraphWriter, health: Health, until_caught_up: bool
+    ) -> None:
+        self._settings = settings
+        self._driver = driver
+        self._writer = writer
+        self._health = health
+        self._until_caught_up = until_caught_up
+        self._catalog = CatalogWatcher(settings)
+        self._cluster = Cluster(settings)
+        self._letters = DeadLetters(settings, self._cluster)
+        self._election: Election | None = None
+        self._term: Term | None = None
+        self._topic: Topic | None = None
+        self._survey: Survey | None = None
+        self._goal: dict[int, int] | None = None
+        """For `--until-caught-up`: the ends, when first seen, of the partitions that held anything."""
+        self._stored: dict[int, int] = {}
+        self._due = dict.fromkeys(("kafka", "neo4j", "reading", "writing"), 0.0)
+        self._has_stood_by = False
+        self._neo4j_has_answered = False
+
+    def turn(self) -> None:
+        self._health.beat()
+        self._when_due("kafka", _SURVEY_SECONDS, self._watch_kafka)
+        self._when_due("neo4j", _CHECK_SECONDS, self._watch_neo4j)
+        if self._election is not None:
+            self._election.poll()
+        if self._election is not None and self._election.is_leader and self._survey is not None:
+            metrics.LEADER.set(1)
+            self._when_due("writing", 0, self._write)
+        else:
+            self._stand_by()
+        if self._term is None or not self._when_due("reading", 0, self._read):
+            time.sleep(_NAP_SECONDS)
+
+    def is_caught_up(self) -> bool:
+        """A standby is caught up when the leader is."""
+        if not self._until_caught_up or self._goal is None:
+            return False
+        if self._term is None:
+            return _reaches(self._stored, self._goal) and self._is_passed_over()
+        # An offset past the end is left from before Kafka lost records, and is about to be moved back.
+        ends = self._survey.ends if self._survey else []
+        pairs = zip(self._term.offsets, ends, strict=False)
+        reached = {number: offset for number, (offset, end) in enumerate(pairs) if offset <= end}
+        return _reaches(reached, self._goal) and not self._term.awaits_catalog
+
+    def close(self) -> None:
+        self._end_term()
+        if self._election is not None:
+            self._election.close()
+
+    def _is_passed_over(self) -> bool:
+        return self._election is not None and self._election.has_joined and not self._election.is_leader
+
+    def _when_due(self, name: str, period: float, action: Callable[[], None]) -> bool:
+        """Whether it was done. An outage puts it off for a second."""
+        if time.monotonic() < self._due[name]:
+            return False
+        try:
+            with outages(self._settings, has_answered=self._neo4j_has_answered):
+                action()
+        except (KafkaAway, Neo4jAway) as error:
+            metrics.RETRIES.labels("kafka" if isinstance(error, KafkaAway) else "neo4j").inc()
+            self._health.down(name, str(error))
+            self._due[name] = time.monotonic() + _RETRY_SECONDS
+            return False
+        except OffsetsMoved:
+            log.warning("Something else moved the offsets in Neo4j; going on from there")
+            self._end_term()
+        except TopicReplaced:
+            self._end_term()
+            self._survey, self._due["kafka"] = None, 0
+        else:
+            self._health.up(name)
+            self._due[name] = time.monotonic() + period
+        return True
+
+    def _watch_kafka(self) -> None:
+        asked = time.monotonic()
+        try:
+            topic = self._cluster.describe(self._settings.kafka_topic)
+        except NoSuchTopic as error:
+            if self._until_caught_up and self._topic is None:
+                raise UserError(str(error)) from None
+            raise
+        ends = self._cluster.ends(topic)
+        if topic != self._topic:
+            starts = self._cluster.starts(topic)
+            if self._topic is not None:
+                change = "has more partitions" if topic.id == self._topic.id else "was made anew; reading it all"
+                log.warning("The topic %s %s", topic.name, change)
+            self._end_term()
+            self._topic, self._stored = topic, {}
+            self._goal = {number: end for number, end in enumerate(ends) if end > starts[number]}
+        self._survey = Survey(ends, asked, time.monotonic())
+        self._election = self._election or Election(self._settings)
+        self._show_lag()
+
+    def _watch_neo4j(self) -> None:
+        with self._driver.session(database=self._settings.neo4j_database) as session:
+            stored_format.refuse_newer(stored_format.stored_version(session))
+            self._neo4j_has_answered = True
+            for (gauge, label), size in zip(_SIZES.values(), session.run(_SIZES_QUERY).value(), strict=True):
+                gauge.labels(label).set(size)
+            if self._term is None and self._topic is not None:
+                self._stored = {number: p.offset for number, p in offsets.read(session, self._topic).items()}
+        if self._term is not None:
+            self._term.check()
+            self._publish()
+
+    def _read(self) -> None:
+        if self._term is not None and self._survey is not None:
+            self._term.read(self._survey, can_write=time.monotonic() >= self._due["writing"])
+
+    def _write(self) -> None:
+        if self._term is None:
+            self._begin_term()
+        elif self._term.write():
+            self._publish()
+
+    def _begin_term(self) -> None:
+        settings, topic = self._settings, self._topic
+        assert topic is not None
+        committer = Committer(settings, self._driver, self._writer, self._letters, topic)
+        wait = 0 if self._until_caught_up else settings.merge_wait_seconds
+        self._term = Term(settings, self._cluster, topic, committer, self._catalog, wait)
+        self._catalog.start()
+        self._has_stood_by = False
+        log.info("Leading: reading %s from offsets %s", topic.name, self._term.offsets)
+        self._show_lag()
+        try:
+            self._letters.create_topic()
+        except KafkaAway as error:
+            log.warning("The first dead letter will hold up the stream: %s", error)
+
+    def _end_term(self) -> None:
+        if self._term is not None:
+            self._catalog.stop()
+            self._term.close()
+            self._term = None
+            metrics.LAG.clear()
+
+    def _stand_by(self) -> None:
+        self._end_term()
+        metrics.LEADER.set(0)
+        self._health.forget("reading", "writing")
+        if self._is_passed_over() and not self._has_stood_by:
+            self._has_stood_by = True
+            log.info("Standing by in the group %s", self._settings.kafka_group)
+
+    def _publish(self) -> None:
+        if self._term is not None and self._election is not None:
+            self._election.publish(self._term.offsets)
+            self._show_lag()
+
+    def _show_lag(self) -> None:
+        if self._term is not None and self._survey is not None:
+            for number, (offset, end) in enumerate(zip(self._term.offsets, self._survey.ends, strict=True)):
+                metrics.LAG.labels(number).set(max(0, end - offset))
+
+
+def _reaches(offsets: dict[int, int], goal: dict[int, int]) -> bool:
+    return all(offsets.get(number, 0) >= end for number, end in goal.items())

@@ -1,0 +1,149 @@
+"""What the walks reached, in the shape of `Analysis.to_dict()`, so that every renderer takes it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from consumer.query.lookup import Start
+from consumer.query.session import Ask, plain
+from consumer.query.walk import MAX_EDGES, MAX_FAN_OUT, Walk, edge_link
+from consumer.render.diagram import LINK_TYPES, Graph, Record, grouped
+from consumer.render.tree import counted
+
+MAX_DETAILS = 20_000
+"""Of columns, of column edges and of influences, in a table's trace."""
+MAX_JOBS = 2000
+
+_COLUMN = "c {.id, .name, .type, .position, dropped: c.dropped_at IS NOT NULL} AS column"
+_COLUMNS_BY_ID = f"""UNWIND $ids AS id MATCH (t)-[:HAS_COLUMN|HAD_COLUMN]->(c:Column {{id: id}})
+    RETURN t.id AS table, {_COLUMN}"""
+_COLUMNS_OF_TABLES = f"""UNWIND $ids AS id MATCH (:Table {{id: id}})-[:HAS_COLUMN]->(c)
+    RETURN id AS table, {_COLUMN} LIMIT $limit"""
+_TABLES = """UNWIND $ids AS id MATCH (t:Table {id: id})
+    RETURN t {.id, .catalog, .database, .name, .kind, .written_at, .renamed_to,
+              dropped: t.dropped_at IS NOT NULL} AS t"""
+_WRITERS = "MATCH (:Table {id: $id})<-[:WRITES]-(j) RETURN j.id AS id LIMIT $limit"
+_JOBS = """UNWIND $ids AS id MATCH (j:Job {id: id})
+    RETURN j {.id, .kind, .name, .sql, .user, .first_seen, .last_seen, .retired_at, .problems, .problem_details,
+              reads: [(j)<-[:READ_BY|WAS_READ_BY]-(t) | t.id], writes: [(j)-[:WRITES|WROTE]->(t) | t.id]} AS j"""
+
+
+class Subgraph:
+    def __init__(self, ask: Ask, start: Start, walks: Sequence[Walk], *, history: bool) -> None:
+        self._ask = ask
+        self._start = start
+        self._walks = walks
+        self._history = history
+        self._reached = list(dict.fromkeys(node for walk in walks for node in walk.depths))
+        self._links = [link for walk in walks for links in walk.links.values() for link in links]
+        self._left_out: list[str] = []
+
+    def to_dict(self, max_depth: int | None, *, detailed: bool) -> Graph:
+        """`detailed` adds what a tree or a flowchart has no room for: jobs, and the columns of a table's trace."""
+        self._left_out = [note for walk in self._walks for note in _unfollowed(walk, max_depth)]
+        self._note_view_column()
+        with_columns = detailed and not self._start.is_column
+        links = self._links + (self._column_links() if with_columns else [])
+        links = list({_identity(link): link for link in sorted(links, key=_identity)}.values())
+        jobs = self._jobs() if detailed else []
+        by_type = grouped(links, "type")
+        edges = {key: [_without_type(link) for link in by_type[name]] for key, name in LINK_TYPES.items()}
+        return {
+            "trace": {"start": self._start.id} | {walk.direction: _reached(walk) for walk in self._walks},
+            "tables": self._tables(links, with_columns),
+            **edges,
+            "problems": [problem for job in jobs for problem in _take_problems(job)],
+            "jobs": jobs,
+            "left_out": self._left_out,
+        }
+
+    def _note_view_column(self) -> None:
+        if self._start.is_column and self._start.kind == "view" and self._walks[-1].direction == "downstream":
+            self._left_out.append(
+                "The graph knows which jobs read a view, not which of its columns. These readers are inferred "
+                "from the column's sources; trace the view itself for every reader."
+            )
+
+    def _capped(self, query: str, what: str, **parameters: object) -> list[Record]:
+        rows = self._ask(query, limit=MAX_DETAILS + 1, **parameters)
+        if len(rows) > MAX_DETAILS:
+            self._left_out.append(f"Only the nearest {MAX_DETAILS:,} {what} are shown; trace a column for its own.")
+        return rows[:MAX_DETAILS]
+
+    def _column_links(self) -> list[Record]:
+        """The column edges and influences behind the table edges that were followed."""
+        sources = defaultdict(list)
+        for link in self._links:
+            sources[link["target"]].append(link["source"])
+        pairs = [{"target": table, "sources": sources[table]} for table in self._reached if table in sources]
+        feeds, influences = ("FEEDS|FED", "INFLUENCES|INFLUENCED") if self._history else ("FEEDS", "INFLUENCES")
+        links = []
+        for type, what, way_in in (
+            ("column", "column edges", f"(t)-[:HAS_COLUMN|HAD_COLUMN]->(n)<-[e:{feeds}]-(s)"),
+            ("influence", "influences", f"(t)<-[e:{influences}]-(s) WITH *, t AS n"),
+        ):
+            query = f"""
+                UNWIND $pairs AS pair MATCH (t:Table {{id: pair.target}}) MATCH {way_in}
+                WHERE [(s)<-[:HAS_COLUMN|HAD_COLUMN]-(owner) | owner.id][0] IN pair.sources
+                RETURN s.id AS source, n.id AS target, properties(e) AS properties LIMIT $limit"""
+            links += [edge_link(type, **row) for row in self._capped(query, what, pairs=pairs)]
+        return links
+
+    def _tables(self, links: list[Record], with_columns: bool) -> list[Record]:
+        rows = self._capped(_COLUMNS_OF_TABLES, "columns", ids=self._reached) if with_columns else []
+        named = {link[end] for link in links for end in ("source", "target")} | {self._start.id}
+        rows += self._ask(_COLUMNS_BY_ID, ids=list(named - {row["column"]["id"] for row in rows}))
+        columns = grouped(rows, "table")
+        tables = self._ask(_TABLES, ids=sorted({*self._reached, *columns}))
+        return [
+            {"catalog": None, "database": None} | plain(row["t"]) | {"columns": _in_order(columns[row["t"]["id"]])}
+            for row in tables
+        ]
+
+    def _jobs(self) -> list[Record]:
+        writers = [row["id"] for row in self._ask(_WRITERS, id=self._start.table, limit=MAX_JOBS + 1)]
+        behind_links = [job for link in self._links for job in link["jobs"]]
+        ids = list(dict.fromkeys(behind_links if self._start.is_column else writers + behind_links))
+        if len(ids) > MAX_JOBS:
+            self._left_out.append(f"Only the nearest {MAX_JOBS:,} jobs are shown.")
+        return [
+            {"name": None} | job | {key: sorted(job[key]) for key in ("reads", "writes")}
+            for job in (plain(row["j"]) for row in self._ask(_JOBS, ids=sorted(ids[:MAX_JOBS])))
+        ]
+
+
+def _identity(link: Record) -> tuple[str, str, str, bool]:
+    """In a cycle both walks follow the same link."""
+    return link["source"], link["target"], link["type"], "retired_at" in link
+
+
+def _without_type(link: Record) -> Record:
+    return {key: value for key, value in link.items() if key != "type"}
+
+
+def _in_order(rows: list[Record]) -> list[Record]:
+    columns = [row["column"] for row in rows]
+    columns.sort(key=lambda column: (column["dropped"], column["position"] is None, column["position"], column["id"]))
+    return [{key: column[key] for key in ("id", "name", "type", "dropped")} for column in columns]
+
+
+def _take_problems(job: Record) -> list[Record]:
+    details = [detail.partition(": ") for detail in job.pop("problem_details")]
+    problems = [{"code": code, "message": message, "place": job["writes"][0]} for code, _, message in details]
+    return [] if "retired_at" in job else problems
+
+
+def _reached(walk: Walk) -> list[Record]:
+    return [{"id": node, "depth": depth, "more": walk.more[node]} for node, depth in walk.depths.items()]
+
+
+def _unfollowed(walk: Walk, max_depth: int | None) -> list[str]:
+    too_deep = sum(count for node, count in walk.more.items() if walk.depths[node] == max_depth)
+    reasons = {
+        f"beyond --depth {max_depth}": too_deep,
+        f"over the limit of {MAX_FAN_OUT} from one node or {MAX_EDGES:,} in all": walk.more.total() - too_deep,
+    }
+    return [
+        f"Left out {walk.direction}: {counted(count, 'edge')} {reason}, and whatever lies further on."
+        for reason, count in reasons.items()
+        if count
+    ]

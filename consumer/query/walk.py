@@ -1,0 +1,136 @@
+"""A breadth-first walk in one direction: one query a level, each node expanded once, so no path is enumerated."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Literal
+
+from consumer.query.lookup import Start
+from consumer.query.session import Ask, Row, plain
+from consumer.query.view_columns import possible_readers
+from consumer.render.diagram import Record
+
+MAX_EDGES = 2000
+"""In each direction."""
+MAX_FAN_OUT = 200
+"""Of one node, so that a hub cannot use up the whole walk."""
+
+Direction = Literal["upstream", "downstream"]
+
+
+def edge_link(type: str, source: str, target: str, properties: Row) -> Record:
+    return {"source": source, "target": target, "type": type} | plain(properties)
+
+
+@dataclass
+class Walk:
+    direction: Direction
+    depths: dict[str, int]
+    """Every node reached, nearest first, the start included."""
+    links: defaultdict[str, list[Record]] = field(default_factory=lambda: defaultdict(list))
+    """By the node they were followed from."""
+    more: Counter[str] = field(default_factory=Counter)
+    """How many of a node's links were not followed."""
+
+    def far_end(self, link: Record) -> str:
+        return str(link["source" if self.direction == "upstream" else "target"])
+
+
+class Walker:
+    def __init__(self, ask: Ask, start: Start, direction: Direction, *, history: bool) -> None:
+        self._ask = ask
+        self._start = start
+        self._history = history
+        self._walk = Walk(direction, {start.id: 0})
+        self._budget = MAX_EDGES
+        self._label = "Column" if start.is_column else "Table"
+        self._leaves_view = direction == "downstream" and start.kind == "view"
+        # Past a view that was reached by an edge there is no need to look: its sources feed its readers.
+        self._views = {start.id} if self._leaves_view and not start.is_column else set()
+
+    def walk(self, max_depth: int | None) -> Walk:
+        frontier, depth = [self._start.id], 0
+        while frontier:
+            self._count_links(frontier)
+            if depth == max_depth or self._budget <= 0:
+                break
+            depth += 1
+            links = self._edges(frontier) + self._view_readers(frontier)
+            if depth == 1 and self._leaves_view and self._start.is_column:
+                links += self._possible_readers()
+            frontier = self._reach(links, depth)
+        self._walk.more = +self._walk.more
+        return self._walk
+
+    def _reach(self, links: list[Record], depth: int) -> list[str]:
+        """Records a level, and gives the nodes to go on from. A column's walk ends at a table that it influences."""
+        frontier = []
+        for link in sorted(links, key=lambda link: (link["source"], link["target"], "retired_at" in link)):
+            far = self._walk.far_end(link)
+            self._walk.links[link["target" if self._walk.direction == "upstream" else "source"]].append(link)
+            if far not in self._walk.depths:
+                self._walk.depths[far] = depth
+                if link["type"] != "influence":
+                    frontier.append(far)
+        return frontier
+
+    def _pattern(self, variable: str = "") -> str:
+        types = ["FEEDS", "FED"] if self._history else ["FEEDS"]
+        if self._walk.direction == "upstream":
+            return f"<-[{variable}:{'|'.join(types)}]-"
+        if self._start.is_column:
+            types += ["INFLUENCES", "INFLUENCED"] if self._history else ["INFLUENCES"]
+        return f"-[{variable}:{'|'.join(types)}]->"
+
+    def _job_types(self) -> tuple[str, str]:
+        return ("READ_BY|WAS_READ_BY", "WRITES|WROTE") if self._history else ("READ_BY", "WRITES")
+
+    def _count_links(self, frontier: list[str]) -> None:
+        """Neo4j keeps these counts, so a hub costs no more than a leaf."""
+        query = f"""
+            UNWIND $ids AS id MATCH (n:{self._label} {{id: id}})
+            RETURN id, COUNT {{ (n){self._pattern()}() }} AS edges,
+                   COUNT {{ (n)-[:{self._job_types()[0]}]->() }} AS jobs"""
+        for row in self._ask(query, ids=frontier):
+            self._walk.more[row["id"]] = row["edges"] + (row["jobs"] if row["id"] in self._views else 0)
+
+    def _expand(self, ids: list[str], pattern: str, values: str) -> list[Row]:
+        query = f"""
+            UNWIND $ids AS id MATCH (n:{self._label} {{id: id}})
+            CALL (n) {{ MATCH (n){pattern}(far) RETURN far.id AS far_id, {values} LIMIT $fan_out }}
+            WITH * LIMIT $budget RETURN id, far_id, facts"""
+        rows = self._ask(query, ids=ids, fan_out=MAX_FAN_OUT, budget=self._budget) if ids and self._budget > 0 else []
+        self._budget -= len(rows)
+        self._walk.more.subtract(row["id"] for row in rows)
+        return rows
+
+    def _edges(self, frontier: list[str]) -> list[Record]:
+        links = []
+        for row in self._expand(frontier, self._pattern("e"), "properties(e) AS facts"):
+            ends = (row["far_id"], row["id"]) if self._walk.direction == "upstream" else (row["id"], row["far_id"])
+            type = "influence" if "kinds" in row["facts"] else self._label.lower()
+            links.append(edge_link(type, *ends, row["facts"]))
+        return links
+
+    def _view_readers(self, frontier: list[str]) -> list[Record]:
+        reads, writes = self._job_types()
+        facts = """{job: j.id, kind: far.kind, current: type(r) = 'READ_BY' AND type(w) = 'WRITES',
+                    retired_at: coalesce(r.retired_at, w.retired_at, j.retired_at)} AS facts"""
+        views = [node for node in frontier if node in self._views]
+        by_pair = defaultdict(list)
+        for row in self._expand(views, f"-[r:{reads}]->(j)-[w:{writes}]->", facts):
+            by_pair[row["id"], row["far_id"]].append(plain(row["facts"]))
+        self._views.update(target for (_, target), jobs in by_pair.items() if jobs[0]["kind"] == "view")
+        return [_view_link(view, target, jobs) for (view, target), jobs in by_pair.items()]
+
+    def _possible_readers(self) -> list[Record]:
+        links = possible_readers(self._ask, self._start)
+        self._budget -= len(links[:MAX_FAN_OUT])
+        self._walk.more[self._start.id] += len(links[MAX_FAN_OUT:])
+        return links[:MAX_FAN_OUT]
+
+
+def _view_link(view: str, target: str, jobs: list[Row]) -> Record:
+    current = [job for job in jobs if job["current"]]
+    link = {"source": view, "target": target, "type": "view", "certain": True}
+    retired = {} if current else {"retired_at": max(job.get("retired_at", "") for job in jobs)}
+    return link | {"jobs": sorted({job["job"] for job in current or jobs})} | retired

@@ -1,0 +1,1 @@
+"""The process: logs, metrics, health, shutdown and time."""

@@ -1,1 +1,0 @@
-"""The long-running commands: from Kafka records to committed transactions."""

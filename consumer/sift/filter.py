@@ -1,0 +1,24 @@
+"""Which records matter."""
+
+from confluent_kafka import Message
+
+from consumer.audit.decoder import Decoder
+from consumer.audit.prefilter import dismiss
+from consumer.settings.audit import AuditSettings
+
+
+class Sieve:
+    def __init__(self, settings: AuditSettings) -> None:
+        self._decoder = Decoder(settings)
+
+    def kept(self, messages: list[Message]) -> list[Message]:
+        """Those that hold an event, or something unreadable for `run` to report."""
+        return [message for message in messages if (payload := message.value()) and self._matters(payload)]
+
+    def _matters(self, payload: bytes) -> bool:
+        if dismiss(payload):
+            return False
+        try:
+            return any(found.skipped is None for found in self._decoder.decode(payload, 0))
+        except Exception:
+            return True  # it would stop each replica in turn, and `run` knows how to report it

@@ -1,0 +1,97 @@
+"""Reading the graph's records from Neo4j. Each query starts from an index and, for speed, gives one record."""
+
+import struct
+from collections.abc import Collection
+from sys import intern
+from typing import Any
+
+import neo4j
+
+from consumer.store import codec
+from lineage_core.graph.state.dedup import SeenKeys, Segment
+from lineage_core.model.ids import database_key
+from lineage_core.model.job_lineage import Claim, EdgeKey
+from lineage_core.model.lineage import Kind
+from lineage_core.model.records import Connection, Edge, Inflow, Table
+
+SEGMENT_HEADER = struct.Struct(">qqq")
+
+_TABLES = "UNWIND $keys AS key MATCH (t:LineageTable {id: key}) RETURN collect([key, t.facts, t.runs])"
+_JOBS = "UNWIND $keys AS key MATCH (j:LineageJob {target: key}) RETURN collect([key, j.id, j.facts, j.runs])"
+_EDGES = """
+UNWIND $keys AS key
+MATCH (t:Table {id: key})
+CALL (t) {
+    MATCH (t)<-[r:FEEDS|FED]-(s)
+    RETURN r, s.id AS source, null AS source_column, null AS target_column
+  UNION ALL
+    MATCH (t)<-[r:INFLUENCES|INFLUENCED]-(c)<-[:HAS_COLUMN|HAD_COLUMN]-(s)
+    RETURN r, s.id AS source, c.name AS source_column, null AS target_column
+  UNION ALL
+    MATCH (t)-[:HAS_COLUMN|HAD_COLUMN]->(d)<-[r:FEEDS|FED]-(c)
+    MATCH (c)<-[:HAS_COLUMN|HAD_COLUMN]-(s)
+    RETURN r, s.id AS source, c.name AS source_column, d.name AS target_column
+}
+RETURN collect([key, source, source_column, target_column, r.direct, r.kind, r.expression, r.guessed, r.via, r.kinds,
+                r.jobs, r.first_seen.epochMillis, r.last_seen.epochMillis, r.retired_at.epochMillis])
+"""
+_READERS = """
+MATCH (s:Table {id: $key})
+RETURN [(s)-[:FEEDS]->(t) | t.id] + [(s)-[:READ_BY]->()-[:WRITES]->(t) | t.id]
+"""
+
+
+def tables(tx: neo4j.Transaction, keys: Collection[str]) -> dict[str, Table]:
+    return {row[0]: codec.decode_table(*row) for row in _list(tx, _TABLES, keys=list(keys))}
+
+
+def inflows(tx: neo4j.Transaction, keys: Collection[str]) -> dict[str, Inflow]:
+    found = {key: Inflow() for key in keys}
+    for key, job_id, facts, runs in _list(tx, _JOBS, keys=list(keys)):
+        found[key].jobs[job_id] = codec.decode_job(job_id, facts, runs)
+    for row in _list(tx, _EDGES, keys=list(keys)):
+        key, source, column, target, direct, kind, expression, guessed, via, kinds, jobs, *times = row
+        claim = Claim(
+            bool(direct),
+            codec.KINDS.get(kind, Kind.CONDITIONAL),
+            intern(expression or ""),
+            bool(guessed),
+            codec.names(via),
+            codec.names(kinds),
+        )
+        edge_key = EdgeKey(intern(source), column and intern(column), target and intern(target))
+        found[key].edges[edge_key] = Edge(claim, tuple(map(intern, jobs)), *times)
+    return found
+
+
+def readers(tx: neo4j.Transaction, key: str) -> set[str]:
+    return set(_list(tx, _READERS, key=key))
+
+
+def tables_in(tx: neo4j.Transaction, catalog: str, database: str) -> set[str]:
+    return set(
+        _list(tx, "MATCH (t:LineageTable {home: $home}) RETURN collect(t.id)", home=database_key(catalog, database))
+    )
+
+
+def targets_of(tx: neo4j.Transaction, handle: str) -> set[str]:
+    return set(_list(tx, "MATCH (j:LineageJob {handle: $handle}) RETURN collect(j.target)", handle=handle))
+
+
+def connections(tx: neo4j.Transaction) -> dict[str, Connection]:
+    rows = _list(tx, "MATCH (c:LineageConnection) RETURN collect([c.id, c.expires_at, c.dynamic_overwrite])")
+    return {key: Connection(*values) for key, *values in rows}
+
+
+def seen_keys(tx: neo4j.Transaction) -> SeenKeys:
+    stored = _list(tx, "MATCH (s:LineageSeen {id: 'seen'}) RETURN [key IN keys(s) WHERE key <> 'id' | s[key]]")
+    segments = []
+    for data in stored:
+        number, oldest, newest = SEGMENT_HEADER.unpack_from(data)
+        segments.append(Segment(number, oldest, newest, bytearray(data[SEGMENT_HEADER.size :])))
+    return SeenKeys(segments)
+
+
+def _list(tx: neo4j.Transaction, query: str, **parameters: Any) -> list[Any]:
+    record = tx.run(query, parameters).single()
+    return record[0] if record else []

@@ -1,0 +1,191 @@
+"""The difference between records as they were loaded and as they are now, written in as few statements as possible."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from operator import attrgetter
+from typing import Any
+
+import neo4j
+
+from consumer.store import codec, cypher
+from consumer.store.cypher import Link, Statement
+from consumer.store.load import SEGMENT_HEADER
+from lineage_core.graph.state.dedup import SEGMENTS, Segment
+from lineage_core.model.ids import database_key
+from lineage_core.model.job_lineage import EdgeKey
+from lineage_core.model.names import column_id
+from lineage_core.model.records import Connection, Edge, Inflow, Job, Table
+
+log = logging.getLogger(__name__)
+
+_ROWS_PER_STATEMENT = 10_000
+_table_facts = attrgetter(*codec.TABLE_FACTS.values())
+_job_facts = attrgetter(*codec.JOB_FACTS.values())
+
+
+class Difference:
+    def __init__(self) -> None:
+        self._rows: defaultdict[Statement, list[list[Any]]] = defaultdict(list)
+
+    def __bool__(self) -> bool:
+        return bool(self._rows)
+
+    def write(self, tx: neo4j.Transaction) -> None:
+        for statement, rows in sorted(self._rows.items()):
+            for start in range(0, len(rows), _ROWS_PER_STATEMENT):
+                chunk = rows[start : start + _ROWS_PER_STATEMENT]
+                counters = tx.run(statement.cypher, rows=chunk).consume().counters
+                if statement.phase == cypher.Phase.LINK and counters.relationships_created < len(chunk):
+                    log.error("edges were left out because their nodes were deleted by hand; rebuild the graph")
+
+    def add_table(self, old: Table | None, new: Table | None) -> None:
+        if old == new:
+            return
+        if new is None:
+            self._rows[cypher.DELETE_TABLE_RECORD].append([old and old.key])
+        elif old is not None and new.is_node and _table_facts(old) == _table_facts(new):
+            self._rows[cypher.TABLE_RAN].append([new.key, codec.table_runs(new), new.written_at])
+        else:
+            place = database_key(new.name.catalog, new.name.database)
+            row = [new.key, place, codec.table_facts(new), codec.table_runs(new), new.expires_at, _idle_since(new)]
+            self._rows[cypher.PUT_TABLE_RECORD].append(row)
+            if new.is_node:
+                self._add_table_node(old if old is not None and old.is_node else None, new)
+
+    def add_inflow(self, key: str, old: Inflow, new: Inflow, *, is_node: bool) -> None:
+        if old.jobs != new.jobs:
+            for job_id in old.jobs.keys() - new.jobs.keys():
+                self._rows[cypher.DELETE_JOB_RECORD].append([job_id])
+            for job in new.jobs.values():
+                self._add_job(key, old.jobs.get(job.id), job, is_node)
+        if old.edges == new.edges:
+            return
+        if seen := _only_seen_again(old, new):
+            self._rows[cypher.EDGES_SEEN].append([key, *seen])
+        else:
+            for edge_key in old.edges.keys() - new.edges.keys():
+                self._add_edge(key, edge_key, old.edges[edge_key], None)
+            for edge_key, edge in new.edges.items():
+                self._add_edge(key, edge_key, old.edges.get(edge_key), edge)
+
+    def add_connections(self, old: Mapping[str, Connection], new: Mapping[str, Connection]) -> None:
+        if old != new:
+            self._rows[cypher.PUT_CONNECTION] += [
+                [key, now.expires_at, now.dynamic_overwrite] for key, now in new.items() if old.get(key) != now
+            ]
+
+    def add_seen(self, segments: Iterable[Segment]) -> None:
+        for segment in segments:
+            data = SEGMENT_HEADER.pack(segment.number, segment.oldest, segment.newest) + segment.keys
+            self._rows[cypher.PUT_SEEN].append([{f"segment_{segment.number % SEGMENTS}": data}])
+
+    def _add_table_node(self, old: Table | None, new: Table) -> None:
+        name = new.name
+        row = [name.catalog or None, name.database or None, name.name, new.kind, new.written_at, new.dropped_at]
+        self._rows[cypher.PUT_TABLE].append([new.key, *row, new.renamed_to])
+        if old is not None and (old.schema, old.loose_columns) == (new.schema, new.loose_columns):
+            return
+        before, after = _columns(old) if old else {}, _columns(new)
+        for column in before.keys() - after.keys():
+            self._rows[cypher.DELETE_COLUMN].append([column_id(new.key, column)])
+        created = []
+        for column, values in after.items():
+            if before.get(column) == values:
+                continue
+            row = [column_id(new.key, column), column, *values]
+            if column not in before and values[2] is None:
+                created.append(row)
+                continue
+            self._rows[cypher.PUT_COLUMN].append(row)
+            was = cypher.HAS_COLUMN[before[column][2] is not None] if column in before else None
+            self._relink(was, cypher.HAS_COLUMN[values[2] is not None], [new.key, row[0]])
+        if created:
+            self._rows[cypher.CREATE_COLUMNS].append([new.key, created])
+
+    def _add_job(self, target: str, old: Job | None, new: Job, is_node: bool) -> None:
+        if old == new:
+            return
+        if old is not None and is_node and _job_facts(old) == _job_facts(new):
+            self._rows[cypher.JOB_RAN].append([new.id, codec.job_runs(new), new.last_seen, new.user, new.query_id])
+            return
+        handle = new.handle if new.retired_at is None or new.recoverable else None
+        self._rows[cypher.PUT_JOB_RECORD].append([new.id, target, handle, codec.job_facts(new), codec.job_runs(new)])
+        if not is_node:
+            return
+        details = [f"{code}: {message}" for code, message in new.work.problems]
+        is_incomplete = (new.retired_at is None and bool(details)) or None
+        row = [new.id, new.kind, new.name, new.sql, new.user, new.query_id, new.first_seen, new.last_seen]
+        self._rows[cypher.PUT_JOB].append([*row, new.retired_at, new.problem_codes, details, is_incomplete])
+        before, after = _job_links(target, old) if old else set(), _job_links(target, new)
+        for link, *ends in before - after:
+            self._rows[link.delete].append(ends)
+        for link, *ends in after - before:
+            self._rows[link.create].append(ends)
+
+    def _add_edge(self, target: str, key: EdgeKey, old: Edge | None, new: Edge | None) -> None:
+        if old == new:
+            return
+        if key.source_column is None:
+            links, ends = cypher.TABLE_FEEDS, [key.source, target]
+        elif key.target_column is None:
+            links, ends = cypher.INFLUENCES, [column_id(key.source, key.source_column), target]
+        else:
+            links = cypher.COLUMN_FEEDS
+            ends = [column_id(key.source, key.source_column), column_id(target, key.target_column)]
+        was = links[old.retired_at is not None] if old else None
+        if new is None:
+            self._relink(was, None, ends)
+            return
+        link, row = links[new.retired_at is not None], [*ends, *_edge_values(key, new)]
+        if was is link:
+            self._rows[link.update].append(row)
+        else:
+            self._relink(was, link, row)
+
+    def _relink(self, was: Link | None, now: Link | None, row: list[Any]) -> None:
+        """A relationship cannot change its type."""
+        if was is not None and was is not now:
+            self._rows[was.delete].append(row[:2])
+        if now is not None and was is not now:
+            self._rows[now.create].append(row)
+
+
+def _only_seen_again(old: Inflow, new: Inflow) -> tuple[str, int] | None:
+    """The job and the hour, if all that changed is `last_seen` on every edge that lists that job."""
+    if old.edges.keys() != new.edges.keys():
+        return None
+    changed = next(edge for key, edge in new.edges.items() if edge != old.edges[key])
+    job, hour = changed.jobs[0], changed.last_seen
+    for key, edge in old.edges.items():
+        is_moved = edge.retired_at is None and job in edge.jobs
+        if new.edges[key] != (Edge(edge.claim, edge.jobs, edge.first_seen, hour) if is_moved else edge):
+            return None
+    return job, hour
+
+
+def _columns(table: Table) -> dict[str, tuple[int | None, str | None, int | None]]:
+    """Position, type and dropped_at."""
+    loose = {name: (None, column.type, column.dropped_at) for name, column in table.loose_columns.items()}
+    return loose | {column.name: (place, column.type, None) for place, column in enumerate(table.schema or (), 1)}
+
+
+def _job_links(target: str, job: Job) -> set[tuple[Link, str, str]]:
+    is_retired = job.retired_at is not None
+    reads = {(cypher.READ_BY[is_retired], source, job.id) for source in job.work.reads}
+    return reads | {(cypher.WRITES[is_retired], job.id, target)}
+
+
+def _edge_values(key: EdgeKey, edge: Edge) -> list[Any]:
+    claim = edge.claim
+    common = [list(edge.jobs), edge.first_seen, edge.last_seen, edge.retired_at]
+    if key.source_column is None:
+        return [*common, claim.direct, sorted(claim.via)]
+    if key.target_column is None:
+        return [*common, sorted(claim.kinds)]
+    return [*common, codec.KIND_NAMES[claim.kind], claim.expression, claim.guessed, sorted(claim.via)]
+
+
+def _idle_since(table: Table) -> int | None:
+    """For `prune`, which removes the scratch tables that nobody dropped."""
+    return None if table.is_node or table.name.is_dictionary else max(table.defined, table.written_at or 0)

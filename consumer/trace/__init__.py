@@ -1,1 +1,0 @@
-"""Follow one table, view or column through the graph in Neo4j."""

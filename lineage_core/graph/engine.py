@@ -1,0 +1,234 @@
+"""The entry to this layer: events and snapshots in, changes to a store out."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import assert_never
+
+from lineage_core.graph.handlers.context import Run, RunCatalog
+from lineage_core.graph.handlers.ddl import Ddl
+from lineage_core.graph.handlers.snapshots import Snapshots
+from lineage_core.graph.handlers.writes import Writes
+from lineage_core.graph.jobs.builder import Tracer, defined_kind
+from lineage_core.graph.jobs.edges import Ledger
+from lineage_core.graph.jobs.retirement import Succession
+from lineage_core.graph.jobs.schema_changes import Reshaper
+from lineage_core.graph.state.dedup import statement_key
+from lineage_core.graph.state.lookup import Namespace
+from lineage_core.graph.state.store import Store
+from lineage_core.model import effects
+from lineage_core.model.effects import Effect, Session
+from lineage_core.model.events import Event, Outcome, Snapshot, Status
+from lineage_core.model.ids import temporary_key
+from lineage_core.model.names import TableName
+from lineage_core.model.options import Options
+from lineage_core.model.problems import Code, DeadlineExceeded, Problem
+from lineage_core.model.records import Moment
+from lineage_core.resolution.resolver import Resolver
+from lineage_core.syntax import logged
+from lineage_core.syntax.statement import Statement
+
+Deadline = Callable[[], AbstractContextManager[object]]
+
+_TOO_SLOW = Problem(Code.TOO_LARGE, "the statement could not be analysed within the deadline")
+_MAX_DEFINING_KEYS_CHARACTERS = 1000
+_NOT_KEYED = (effects.Use, effects.Unreadable)
+_PRECEDENCE = {status: place for place, status in enumerate(Status)}
+
+
+class Graph:
+    """After an exception the store's records are half changed, and neither it nor this object may be used again."""
+
+    def __init__(self, store: Store, options: Options, resolver: Resolver, deadline: Deadline = nullcontext) -> None:
+        self._store = store
+        self._resolver = resolver
+        self._deadline = deadline
+        self._names = names = Namespace(store, options)
+        self._ledger = ledger = Ledger(store)
+        self._tracer = tracer = Tracer(store, names, ledger, resolver)
+        self._reshaper = reshaper = Reshaper(store, ledger, tracer)
+        self._succession = succession = Succession(store, ledger, options)
+        self._writes = Writes(store, options, resolver, names, ledger, tracer, reshaper, succession)
+        self._ddl = Ddl(store, names, ledger, reshaper, succession)
+        self._snapshots = Snapshots(store, resolver, names, ledger, reshaper, self._writes, self._runs_of)
+        self.newest_time: int | None = None
+        """Of the logged events applied."""
+
+    def apply(self, events: Sequence[Event]) -> list[Outcome]:
+        """Apply the events in the order given. Bad SQL is reported in its outcome and never raises."""
+        readings = [self._read(event) for event in events]
+        self._prefetch(events, readings)
+        return [self._apply_event(event, read) for event, read in zip(events, readings, strict=True)]
+
+    def learn(self, snapshots: Sequence[Snapshot], time: int, *, repair_drift: bool) -> int:
+        """Take in what StarRocks showed at `time`, and count the objects that this changed.
+
+        While the log is behind, the present would misdescribe its events, so `repair_drift` should be off.
+        """
+        return self._snapshots.learn(snapshots, time, repair_drift=repair_drift)
+
+    def _read(self, event: Event) -> logged.Reading:
+        try:
+            with self._deadline():
+                read = logged.read(event, self._resolver)
+                repaired = logged.without_stray_quote(event)
+                if repaired is not None and read.statements and self._is_malformed(read.statements[-1]):
+                    statements = self._resolver.read(repaired, succeeded=True)
+                    if statements and not self._is_malformed(statements[-1]):
+                        return logged.Reading(statements)
+                return read
+        except DeadlineExceeded:
+            return logged.Reading([], _TOO_SLOW)
+
+    def _is_malformed(self, statement: Statement) -> bool:
+        found = self._resolver.resolve(statement, Session("default_catalog", "db"), self._catalog("", Moment(0)))
+        return any(isinstance(e, effects.Unreadable) and e.problem.code == Code.SYNTAX_ERROR for e in found)
+
+    def _prefetch(self, events: Sequence[Event], readings: Sequence[logged.Reading]) -> None:
+        tables: set[str] = set()
+        targets: set[str] = set()
+        connections = set(self._store.connections)
+        for event, read in zip(events, readings, strict=True):
+            session = Session(event.catalog, event.database)
+            for statement in read.statements:
+                if ids := self._resolver.mentions(statement, session):
+                    tables.update(ids)
+                    targets.add(ids[0])
+                if statement.shape.startswith(" create temporary"):
+                    connections.add(event.connection)
+                if event.connection in connections:
+                    tables.update(temporary_key(key, event.connection) for key in ids)
+        self._store.prefetch(tables, targets)
+
+    def _apply_event(self, event: Event, read: logged.Reading) -> Outcome:
+        outcome = Outcome()
+        at = Moment(event.time, event.logged)
+        session = Session(event.catalog, event.database)
+        self._names.keep_alive(event.connection, at)
+        for place, statement in enumerate(read.statements):
+            run = Run(event, at, session, statement, self._catalog(event.connection, at), outcome)
+            status = self._apply_statement(run, statement_key(event.key, place))
+            if _PRECEDENCE[status] > _PRECEDENCE[outcome.status]:
+                outcome.status = status
+            session = run.session
+        if read.problem is not None:
+            outcome.status = Status.UNREADABLE
+            outcome.unreadable.append(read.problem)
+        if event.logged:
+            self.newest_time = max(self.newest_time or 0, event.time)
+        return outcome
+
+    def _apply_statement(self, run: Run, key: bytes) -> Status:
+        try:
+            with self._deadline():
+                found = self._resolver.resolve(run.statement, run.session, run.catalog)
+        except DeadlineExceeded:
+            found = (effects.Unreadable(_TOO_SLOW),)
+        at, seen = run.at, self._store.seen
+        defined: list[TableName] = []
+        is_keyed = False
+        for effect in found:
+            defined += _defined_by(effect)
+            # A replayed USE still governs its batch, and an unreadable statement may be retried by a later release.
+            is_keyed = is_keyed or not isinstance(effect, _NOT_KEYED)
+        if is_keyed:
+            if seen.holds(key, at.time if at.logged else None):
+                return Status.DUPLICATE
+            seen.add(key, at.rank)
+        if defined and at.logged:
+            return self._define_once(found, defined, run, key.hex())
+        return self._apply_effects(found, run)
+
+    def _define_once(self, found: Sequence[Effect], names: Sequence[TableName], run: Run, key: str) -> Status:
+        """A table's last SWAP or RENAME must be recognised even when its key is older than all that are remembered."""
+        at = run.at
+        tables = [self._names.find_permanent(name, at) for name in names]
+        earlier = [table.defined_by if table and table.defined == at.rank else "" for table in tables]
+        if any(key in keys for keys in earlier):
+            return Status.DUPLICATE
+        status = self._apply_effects(found, run)
+        for name, keys in zip(names, earlier, strict=True):
+            if (table := self._store.table(name.id)) and table.defined == at.rank:
+                table.defined_by = f"{key} {keys}"[:_MAX_DEFINING_KEYS_CHARACTERS]
+        return status
+
+    def _apply_effects(self, found: Sequence[Effect], run: Run) -> Status:
+        status = Status.IRRELEVANT
+        for place, effect in enumerate(found):
+            result = self._apply_effect(effect, place, run)
+            if result is Status.APPLIED and not isinstance(effect, effects.Write):
+                run.outcome.kinds.append(re.sub(r"(?<=.)(?=[A-Z])", "_", type(effect).__name__).lower())
+            if _PRECEDENCE[result] > _PRECEDENCE[status]:
+                status = result
+            self._reshaper.propagate(run.at)
+            self._ledger.settle(run.at.time)
+        return status
+
+    def _apply_effect(self, effect: Effect, place: int, run: Run) -> Status:
+        at, connection, ddl = run.at, run.event.connection, self._ddl
+        match effect:
+            case effects.Write():
+                return self._writes.apply(effect, place, run)
+            case effects.Rename(table, to):
+                return ddl.rename(table, to, at)
+            case effects.Swap(table, other):
+                return ddl.swap(table, other, at)
+            case effects.CreateTable(table) | effects.AlterColumns(table) | effects.Drop(table) if (
+                self._names.is_excluded(table)
+            ):
+                return Status.EXCLUDED
+            case effects.CreateTable():
+                return ddl.create(effect, connection, at)
+            case effects.AlterColumns():
+                run.outcome.problems += effect.problems
+                return ddl.alter_columns(effect, at)
+            case effects.Drop():
+                return ddl.drop(effect, connection, at)
+            case effects.Truncate(table):
+                return ddl.truncate(table, connection, at)
+            case effects.Recover(table):
+                return ddl.recover(self._store.table(table.id), at)
+            case effects.DropDatabase(catalog, database):
+                return ddl.drop_database(catalog, database, at)
+            case effects.RecoverDatabase(catalog, database):
+                return ddl.recover_database(catalog, database, at)
+            case effects.RenameDatabase(catalog, database, new_name):
+                return ddl.rename_database(catalog, database, new_name, at)
+            case effects.Refresh(table):
+                view = self._store.table(table.id)
+                if view is None or view.dropped_at is not None:
+                    return Status.IRRELEVANT
+                self._writes.refresh(view, at)
+                return Status.APPLIED
+            case effects.StopJob(handle):
+                return Status.APPLIED if self._succession.stop(handle, at.rank, at.time) else Status.IRRELEVANT
+            case effects.SetDynamicOverwrite(value):
+                self._names.set_dynamic_overwrite(connection, value, at)
+                return Status.APPLIED
+            case effects.Use(session):
+                run.session = session
+                return Status.IRRELEVANT
+            case effects.Unreadable(problem):
+                run.outcome.unreadable.append(problem)
+                return Status.UNREADABLE
+            case _:
+                assert_never(effect)
+
+    def _catalog(self, connection: str, at: Moment) -> RunCatalog:
+        return RunCatalog(self._store, self._names, self._tracer, connection, at)
+
+    def _runs_of(self, event: Event) -> list[Run]:
+        at, session = Moment(event.time, event.logged), Session(event.catalog, event.database)
+        statements = self._read(event).statements
+        return [Run(event, at, session, statement, self._catalog("", at), Outcome()) for statement in statements]
+
+
+def _defined_by(effect: Effect) -> tuple[TableName, ...]:
+    match effect:
+        case effects.Write():
+            return (effect.target,) if defined_kind(effect) else ()
+        case effects.Rename(table, other) | effects.Swap(table, other):
+            return table, other
+        case effects.CreateTable(table) | effects.AlterColumns(table) | effects.Drop(table) | effects.Recover(table):
+            return (table,)
+    return ()

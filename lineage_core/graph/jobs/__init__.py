@@ -1,0 +1,1 @@
+"""Building a job's lineage, retiring jobs, and keeping edges in step with them."""

@@ -1,0 +1,101 @@
+"""Which record a name means: a connection's TEMPORARY table, a scratch table, a node, or nothing at all."""
+
+import re
+from fnmatch import translate
+from functools import lru_cache
+
+from lineage_core.graph.state.store import Store
+from lineage_core.model.ids import temporary_key
+from lineage_core.model.names import TableName
+from lineage_core.model.options import DAY, HOUR, SYSTEM_DATABASES, Options
+from lineage_core.model.records import Connection, Moment, Table
+
+IDLE_LIMIT = DAY  # StarRocks closes a connection after eight idle hours by default
+
+
+def expiry(at: Moment) -> int:
+    """To the hour, so that a busy record is not rewritten."""
+    return at.time - at.time % HOUR + HOUR + IDLE_LIMIT
+
+
+@lru_cache(maxsize=16_384)
+def _matches(name: TableName, tables: tuple[str, ...], databases: tuple[str, ...] = ()) -> bool:
+    in_catalog = f"{name.catalog}.{name.database}"
+    return _any_match(tables, name.name, f"{name.database}.{name.name}", name.id) or (
+        not name.is_location and _any_match(databases, name.database, in_catalog)
+    )
+
+
+def _any_match(patterns: tuple[str, ...], *texts: str) -> bool:
+    return any(re.match(translate(pattern), text, re.IGNORECASE) for pattern in patterns for text in texts)
+
+
+class Namespace:
+    def __init__(self, store: Store, options: Options) -> None:
+        self._store = store
+        self._options = options
+
+    def is_excluded(self, name: TableName) -> bool:
+        return _matches(name, self._options.exclude_tables, self._options.exclude_databases)
+
+    def is_excluded_source(self, name: TableName) -> bool:
+        """StarRocks' own writes to its system databases are noise, but a user's job that reads one is not."""
+        return self.is_excluded(name) and not _matches(name, (), SYSTEM_DATABASES)
+
+    def is_scratch(self, name: TableName) -> bool:
+        return name.is_dictionary or (not name.is_location and _matches(name, self._options.scratch_tables))
+
+    def find(self, name: TableName, connection: str, at: Moment) -> Table | None:
+        temporary = self.find_temporary(name, connection, at) if connection in self._store.connections else None
+        return temporary or self.find_permanent(name, at)
+
+    def find_permanent(self, name: TableName, at: Moment) -> Table | None:
+        table = self._store.table(name.id)
+        if table is not None and table.tombstone and (table.expires_at or 0) < at.rank:
+            self._store.remove(table.key)  # whether or not the store has swept it away yet
+            return None
+        return table
+
+    def find_temporary(self, name: TableName, connection: str, at: Moment) -> Table | None:
+        if connection not in self._store.connections:
+            return None
+        table = self._store.table(temporary_key(name.id, connection))
+        if table is None or (table.expires_at or 0) < at.time:
+            return None
+        table.expires_at = max(table.expires_at or 0, expiry(at))
+        return table
+
+    def ensure(self, name: TableName) -> Table:
+        """The permanent table of this name, now known to exist or to have existed."""
+        table = self._store.table(name.id)
+        if table is None:
+            table = Table(name.id, name, "location" if name.is_location else "unknown", self.is_scratch(name))
+            self._store.add(table)
+        elif table.tombstone:
+            table.tombstone, table.dropped_at, table.expires_at = False, None, None
+        return table
+
+    def new_temporary(self, name: TableName, connection: str, at: Moment) -> Table:
+        table = Table(temporary_key(name.id, connection), name, scratch=True, expires_at=expiry(at))
+        self._store.remove(table.key)
+        self._store.add(table)
+        self._store.connections.setdefault(connection, Connection(expiry(at)))
+        return table
+
+    def keep_alive(self, connection: str, at: Moment) -> None:
+        known = self._store.connections.get(connection)
+        if known is None or known.expires_at >= expiry(at):
+            return
+        # A client's address and port come round again, so an expired connection is a different one.
+        setting = known.dynamic_overwrite if known.expires_at >= at.time else None
+        self._store.connections[connection] = Connection(expiry(at), setting)
+
+    def set_dynamic_overwrite(self, connection: str, value: bool | None, at: Moment) -> None:
+        known = self._store.connections.get(connection, Connection(expiry(at)))
+        self._store.connections[connection] = known._replace(dynamic_overwrite=value)
+
+    def overwrites_dynamically(self, connection: str) -> bool:
+        known = self._store.connections.get(connection)
+        if known is None or known.dynamic_overwrite is None:
+            return self._options.dynamic_overwrite
+        return known.dynamic_overwrite

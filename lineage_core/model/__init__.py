@@ -1,0 +1,1 @@
+"""Data and ids, with no rules."""

@@ -1,0 +1,75 @@
+"""What goes into the graph, and what it answers."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+from lineage_core.model.lineage import Schema
+from lineage_core.model.names import TableName
+from lineage_core.model.problems import Problem
+
+
+@dataclass(slots=True, kw_only=True)
+class Event:
+    """SQL that ran successfully: one audit record, or a whole script."""
+
+    sql: str
+    time: int
+    """When it ended."""
+    key: str
+    """The same for every copy of the event: the query id, else a hash."""
+    catalog: str = "default_catalog"
+    database: str = ""
+    connection: str = ""
+    user: str | None = None
+    query_id: str | None = None
+    logged: bool = True
+    """False for a script. Its time is only for show: it counts as older than every logged event."""
+    source: str = ""
+    """The record's QuerySource, such as MV or TASK."""
+    cut: bool = False
+    """The text lost its end, so its last statement is reported and not applied."""
+    scanned_nothing: bool = False
+    place: str = ""
+    """Where it was read, for messages."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Snapshot:
+    """One object as StarRocks' information_schema shows it. Names are StarRocks' own."""
+
+    catalog: str
+    database: str
+    name: str
+    kind: Literal["table", "view", "materialized_view"]
+    schema: Schema
+    """The graph works out the `inputs` of a generated column, and masks its expression."""
+    definition: str | None = None
+    """A view's query, or a materialized view's whole CREATE statement."""
+
+
+class Status(StrEnum):
+    """An event with several statements has the last of these that any of them has."""
+
+    IRRELEVANT = "irrelevant"
+    EXCLUDED = "excluded"
+    DUPLICATE = "duplicate"
+    LATE = "late"
+    APPLIED = "applied"
+    UNREADABLE = "unreadable"
+
+
+@dataclass(slots=True)
+class Outcome:
+    status: Status = Status.IRRELEVANT
+    kinds: list[str] = field(default_factory=list)
+    """Of the statements applied; a small fixed set."""
+    unreadable: list[Problem] = field(default_factory=list)
+    """Why statements were not applied."""
+    problems: list[Problem] = field(default_factory=list)
+    """Of the statements applied."""
+    missing: list[TableName] = field(default_factory=list)
+    """Tables whose schema would have helped."""
+    jobs: int = 0
+    resolved_jobs: int = 0
+    """The jobs that had no problem."""

@@ -1,0 +1,156 @@
+"""The records that make up the graph. A store keeps them; the rest of this package changes them."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from lineage_core.model.job_lineage import Claim, EdgeKey, Work
+from lineage_core.model.lineage import Schema
+from lineage_core.model.names import TableName
+
+
+class Moment(NamedTuple):
+    time: int
+    logged: bool = True
+
+    @property
+    def rank(self) -> int:
+        """Its place in history. Scripts and snapshots come first, so they never make a logged event late."""
+        return self.time if self.logged else 0
+
+
+class LooseColumn(NamedTuple):
+    """A column outside the table's schema: one that has left, or one that SQL named while the schema was unknown."""
+
+    type: str | None = None
+    dropped_at: int | None = None
+    guessed: bool = False
+    renamed_to: str | None = None
+
+
+@dataclass(slots=True)
+class Table:
+    key: str
+    """The name's id; for a TEMPORARY table, with its connection in front."""
+    name: TableName
+    kind: str = "unknown"
+    scratch: bool = False
+    tombstone: bool = False
+    """Known only from a DROP IF EXISTS, and kept for a while to stop late events."""
+    schema: Schema | None = None
+    loose_columns: dict[str, LooseColumn] = field(default_factory=dict)
+    created: bool = False
+    """Its CREATE was seen."""
+    altered_unseen: bool = False
+    """Its columns changed while they were unknown, so its CREATE no longer says what they are."""
+    written_at: int | None = None
+    dropped_at: int | None = None
+    dropped_with_database: bool = False
+    moved: bool = False
+    """Dropped by a RENAME."""
+    renamed_to: str | None = None
+    expires_at: int | None = None
+    # The ranks of the newest events of each sort, against which a late one is judged.
+    defined: int = 0
+    reshaped: int = 0
+    replaced: int = 0
+    written: int = 0
+    emptied: int | None = None
+    """Set until the next job replaces what was there."""
+    defined_by: str = ""
+    """The keys of the statements of rank `defined`, which time alone cannot tell from their replays."""
+
+    @property
+    def is_node(self) -> bool:
+        return not self.scratch and not self.tombstone
+
+    def present_name(self, column: str) -> str | None:
+        """Of a column that may have been renamed; None if it has been dropped."""
+        name: str | None = column
+        for _ in range(len(self.loose_columns) + 1):
+            loose = self.loose_columns.get(name or "")
+            if loose is None or loose.dropped_at is None:
+                return name
+            name = loose.renamed_to
+        return None
+
+    def gone_columns(self, since: int = 0) -> set[str]:
+        return {
+            name
+            for name, column in self.loose_columns.items()
+            if column.dropped_at is not None and column.dropped_at >= since
+        }
+
+
+class Job(NamedTuple):
+    id: str
+    signature: str
+    """Its identity apart from its target, which a RENAME or SWAP changes."""
+    kind: str
+    sql: str
+    first_seen: int
+    last_seen: int
+    logged: bool
+    work: Work
+    user: str | None = None
+    query_id: str | None = None
+    dbt_node: str | None = None
+    label: str | None = None
+    """The name of its scheduled task, load or pipe."""
+    handle: str | None = None
+    rivals_since: int | None = None
+    """When another job first wrote the target after this one last ran."""
+    retired_at: int | None = None
+    recoverable: bool = False
+    """Retired only because its target was dropped or renamed."""
+
+    @property
+    def rank(self) -> int:
+        return self.last_seen if self.logged else 0
+
+    @property
+    def name(self) -> str | None:
+        return self.dbt_node or self.label
+
+    @property
+    def problem_codes(self) -> list[str]:
+        return sorted({problem.code.value for problem in self.work.problems})
+
+    def retired(self, time: int, *, recoverable: bool = False) -> "Job":
+        work = self.work if recoverable else Work(self.work.reads, problems=self.work.problems)
+        return self._replace(retired_at=time, recoverable=recoverable, work=work, rivals_since=None)
+
+    def recovered(self) -> "Job":
+        return self._replace(retired_at=None, recoverable=False)
+
+
+class Edge(NamedTuple):
+    claim: Claim
+    jobs: tuple[str, ...]
+    first_seen: int
+    last_seen: int
+    retired_at: int | None = None
+
+
+@dataclass(slots=True)
+class Inflow:
+    """The jobs that write one table and the edges into it, retired ones included."""
+
+    jobs: dict[str, Job] = field(default_factory=dict)
+    edges: dict[EdgeKey, Edge] = field(default_factory=dict)
+
+    def current_jobs(self) -> list[Job]:
+        return [job for job in self.jobs.values() if job.retired_at is None]
+
+    def definitions(self) -> list[Job]:
+        """A view's jobs, even while it is dropped."""
+        return self.current_jobs() or self.recoverable_jobs()
+
+    def recoverable_jobs(self) -> list[Job]:
+        return [job for job in self.jobs.values() if job.recoverable]
+
+
+class Connection(NamedTuple):
+    """Kept only for a connection that has set `dynamic_overwrite` or made a TEMPORARY table."""
+
+    expires_at: int
+    dynamic_overwrite: bool | None = None

@@ -1,0 +1,256 @@
+"""A log fed to replicas of `run` on three partitions, and the faults that must not change what comes of it."""
+
+import json
+import random
+import signal
+import threading
+import time
+import uuid
+from collections import Counter
+from contextlib import suppress
+
+from confluent_kafka import KafkaException, Producer
+from confluent_kafka.admin import AdminClient
+
+from consumer.query.graph import dump
+from tests.consumer.pipeline.records import START, create_topic, record, send
+from tests.consumer.pipeline.running import BRISK, Replica, catch_up, wait_for
+from tests.lineage_core.graph.histories import history
+
+PARTITIONS = 3
+POISON = [
+    b"",
+    b"\x00\xff\xfe binary \x80",
+    b'{"message": "2026-01-05 08:00:00.000Z [query] |Timestamp=1|State=',
+    b"[" * 100_000,
+    record("INSERT INTO t1 SELECT FROM WHERE ("),
+    record("INSERT INTO t1 SELECT a FROM t2")[:-90],
+    record("INSERT INTO t1 SELECT " + "(" * 20_000 + "a" + ")" * 20_000 + " FROM t2"),
+]
+
+
+def audit_log(seed, length):
+    """(partition, record) in time order: statements whose order matters, among queries and failures."""
+    rng, log, moment, partition = random.Random(seed), [], START, 0
+    for event in history(seed, length):
+        moment += rng.choice([2500, 2500, 60_000, 3_600_000])
+        partition = rng.choice([partition, rng.randrange(PARTITIONS)])
+        fields = {"user": event.user, "port": 50_000 + (event.connection == "one")}
+        log.append((partition, record(event.sql, moment, **fields)))
+        log += [(partition, record(f"SELECT {number} FROM t1", moment + 1)) for number in range(rng.randrange(4))]
+        if rng.random() < 0.05:
+            log.append((partition, record("DROP TABLE t1", moment + 2, state="ERR")))
+    return log
+
+
+def empty(driver):
+    with driver.session(database="neo4j") as session:
+        session.run("MATCH (n) CALL (n) { DETACH DELETE n } IN TRANSACTIONS OF 2000 ROWS").consume()
+
+
+def outcomes(driver):
+    """As the graph has counted them, over every topic."""
+    with driver.session(database="neo4j", notifications_min_severity="OFF") as session:
+        texts = session.execute_read(lambda tx: tx.run("MATCH (o:LineageOffset) RETURN o.outcomes").value())
+    return sum((Counter(json.loads(text)) for text in texts), Counter())
+
+
+def undisturbed(environment, driver, log):
+    """The graph and the outcomes of the log, read once from one partition. Empties the graph before and after."""
+    topic = f"undisturbed-{uuid.uuid4().hex[:12]}"
+    create_topic(environment["LINEAGE_KAFKA_BROKERS"], topic)
+    send(environment["LINEAGE_KAFKA_BROKERS"], topic, [value for _, value in log])
+    empty(driver)
+    catch_up(environment, f"--kafka-topic={topic}", f"--kafka-group={topic}")
+    result = dump(driver), outcomes(driver)
+    empty(driver)
+    return result
+
+
+class Rig:
+    """Each fault feeds a stretch of the log, strikes, and returns once the stream is moving again."""
+
+    def __init__(self, environment, driver, log, *, stretch, seed=0, proxy=None, kafka=None, neo4j=None):
+        timing = {"LINEAGE_MERGE_WAIT_SECONDS": "0.2", "LINEAGE_NEO4J_TRANSACTION_SECONDS": "8"}
+        self.environment = environment | BRISK | timing | ({"LINEAGE_NEO4J_URI": proxy.uri} if proxy else {})
+        self.driver, self.proxy, self.kafka, self.neo4j = driver, proxy, kafka, neo4j
+        self.brokers, self.topic = environment["LINEAGE_KAFKA_BROKERS"], environment["LINEAGE_KAFKA_TOPIC"]
+        self.rng = random.Random(seed)
+        self.sent = 0
+        self._unsent, self._stretch = list(log), stretch
+        create_topic(self.brokers, self.topic, PARTITIONS)
+        self.replicas = [Replica(self.environment)]
+
+    def close(self):
+        for replica in self.replicas:
+            replica.close()
+
+    def finish(self):
+        """Feed the rest, and give the graph and the outcomes."""
+        self._send(self._unsent)
+        self.settle()
+        return dump(self.driver), outcomes(self.driver)
+
+    def settle(self):
+        self._wait(lambda: outcomes(self.driver).total() >= self.sent)
+        assert outcomes(self.driver).total() == self.sent
+
+    def leader(self):
+        def sole_leader():
+            leaders = [replica for replica in self.replicas if replica.metric("leader")]
+            return len(leaders) == 1 and leaders[0]
+
+        return self._wait(sole_leader)
+
+    def feed(self):
+        stretch, self._unsent = self._unsent[: self._stretch], self._unsent[self._stretch :]
+        assert stretch, "the log is too short for so many faults"
+        self._send(stretch)
+        return stretch
+
+    def kill_at_random(self):
+        leader = self.leader()
+        self.feed()
+        time.sleep(self.rng.uniform(0, 1.2))
+        self._replace(leader)
+
+    def kill_during_commit(self):
+        self._settled_leader()
+        self._replace(self._spring(lambda leader: leader.process.kill(), deliver=self.rng.random() < 0.5, answer=False))
+
+    def cut_before_commit(self):
+        self._settled_leader()
+        self._spring(deliver=False, answer=False)
+
+    def cut_after_commit(self):
+        self._settled_leader()
+        self._spring(deliver=True, answer=False)
+
+    def freeze_leader(self):
+        """It freezes with a batch in hand, whose commit may or may not have gone through."""
+        leader = self._leader_with_standby()
+        self.feed()
+        time.sleep(self.rng.uniform(0, 0.8))
+        leader.process.send_signal(signal.SIGSTOP)
+        self.feed()
+        self.settle()
+        leader.process.send_signal(signal.SIGCONT)
+
+    def freeze_leader_holding_lock(self):
+        self._leader_with_standby()
+        self._spring(self._freeze_until_settled).process.send_signal(signal.SIGCONT)
+
+    def restart_neo4j(self):
+        self._restart(self.neo4j)
+
+    def restart_kafka(self):
+        self._restart(self.kafka)
+
+    def deliver_twice(self):
+        self._send(self.feed())
+
+    def leave_one_partition_far_behind(self):
+        self.settle()
+        for replica in self.replicas:
+            replica.stop()
+            replica.close()
+        queries = [record(f"SELECT {number} FROM t1") for number in range(1000)] * 60
+        send(self.brokers, self.topic, queries, partition=self._unsent[0][0])
+        self.sent += len(queries)
+        self.feed()
+        self.replicas = [Replica(self.environment) for _ in self.replicas]
+
+    def recreate_topic(self):
+        """The shipper sends its last stretch again, and the new topic outgrows the old one's offsets or not."""
+        stretch = self.feed()
+        self.settle()
+        admin = AdminClient({"bootstrap.servers": self.brokers, "log_level": 0})
+        admin.delete_topics([self.topic])[self.topic].result()
+        time.sleep(self.rng.choice([0, 2]))
+
+        def is_made():
+            with suppress(KafkaException):
+                create_topic(self.brokers, self.topic, PARTITIONS)
+                return True
+
+        wait_for(is_made)
+        self._send(stretch)
+        self.feed()
+
+    def poison(self):
+        self._send([(self.rng.randrange(PARTITIONS), value) for value in POISON])
+        self.feed()
+
+    def _send(self, stretch):
+        """A record is in Kafka before the next is sent to another partition, as the merge assumes of a live log."""
+        errors, previous = [], None
+        config = {"bootstrap.servers": self.brokers, "enable.idempotence": True, "log_level": 0, "linger.ms": 1}
+        producer = Producer(config | {"on_delivery": lambda error, _: error and errors.append(error)})
+        producer.list_topics(self.topic, timeout=60)
+        for partition, value in stretch:
+            if partition != previous:
+                assert producer.flush(120) == 0
+            producer.produce(self.topic, value, partition=(previous := partition))
+        assert producer.flush(120) == 0
+        assert not errors, errors[0]
+        self.sent += len(stretch)
+
+    def _wait(self, condition):
+        def holds():
+            for replica in self.replicas:
+                assert replica.process.poll() is None, replica.log
+            return condition()
+
+        return wait_for(holds, self._logs, interval=0.1)
+
+    def _settled_leader(self):
+        self.settle()
+        leader = self.leader()
+        self._wait(lambda: "Leading" in leader.log and leader.metric("lag_records") == 0)
+        return leader
+
+    def _leader_with_standby(self):
+        if len(self.replicas) == 1:
+            self.replicas.append(Replica(self.environment))
+        self._wait(lambda: all(replica.metric("ready") and _has_role(replica) for replica in self.replicas))
+        return self._settled_leader()
+
+    def _spring(self, strike=lambda leader: None, **trap):
+        """Strike the leader as it commits, and return it. A replica that has just joined may have taken the lead."""
+        struck, is_fed = [], threading.Event()
+
+        def before():
+            is_fed.wait()
+            struck.append(self.leader())
+            strike(struck[0])
+
+        sprung = self.proxy.at_next_commit(before=before, **trap)
+        self.feed()
+        is_fed.set()
+        wait_for(sprung.is_set, self._logs)
+        return struck[0]
+
+    def _logs(self):
+        return "\n".join(replica.log for replica in self.replicas)
+
+    def _freeze_until_settled(self, leader):
+        leader.process.send_signal(signal.SIGSTOP)
+        self.settle()
+
+    def _replace(self, replica):
+        replica.close()
+        self.replicas[self.replicas.index(replica)] = Replica(self.environment)
+
+    def _restart(self, server):
+        self._settled_leader()
+        self.feed()
+        time.sleep(self.rng.uniform(0, 0.8))
+        self.rng.choice([server.stop, server.kill])()
+        self._wait(lambda: all(replica.get("/readyz")[0] == 503 for replica in self.replicas))
+        assert all(replica.get("/healthz")[0] == 200 for replica in self.replicas)
+        server.start()
+        self._wait(lambda: all(replica.get("/readyz")[0] == 200 for replica in self.replicas))
+
+
+def _has_role(replica):
+    return "Leading" in replica.log or "Standing by" in replica.log

@@ -1,0 +1,110 @@
+"""docs/recipes.md's own text, run against real Neo4j."""
+
+import pytest
+
+from benchmarks.queries import Profiler, recipes, unbounded
+from tests.consumer.query.shop import HISTORY, day, full, play, short
+
+# By heading: the parameters, the columns to compare, and the rows in order.
+ANSWERS = {
+    "What breaks if this table goes": (
+        {"table": "rates"},
+        "table kind",
+        ["archive table", "big view", "board table", "orders table", "paid view", "revenue table"],
+    ),
+    "What breaks if this view goes": ({"table": "paid"}, "table kind", ["big view", "board table", "revenue table"]),
+    "What breaks if this column goes": (
+        {"column": "raw.state"},
+        "id loses",
+        ["big rows", "board rows", "orders.state values", "paid rows", "revenue rows"],
+    ),
+    "Where this number comes from": (
+        {"column": "board.total"},
+        "column source kind",
+        [
+            "board.total revenue.total identity",
+            "orders.amount rates.rate transformation",
+            "orders.amount raw.price transformation",
+            "revenue.total orders.amount aggregation",
+        ],
+    ),
+    "Where a sensitive column has spread": (
+        {"column": "raw.email"},
+        "column kind",
+        ["mailing.address table", "orders.email table", "paid.buyer view"],
+    ),
+    "Why this table is stale": (
+        {"table": "board"},
+        "table written_at",
+        ["orders 03-01", "revenue 03-02", "board 03-02", "rates None", "raw None"],
+    ),
+    "Who writes this table": (
+        {"table": "mailing"},
+        "user last_seen sql",
+        ["etl 03-21 INSERT OVERWRITE mailing SELECT address FROM signups"],
+    ),
+    "What changed this week": (
+        {},
+        "change id",
+        [
+            "new job mystery",
+            "column dropped signups.source",
+            "table dropped staging",
+            "job retired mailing",
+            "new job mailing",
+        ],
+    ),
+    "What still depends on a dropped table": ({}, "dropped reader last_read", ["staging archive 03-03"]),
+    "The path between two columns": (
+        {"column": "raw.price", "target": "board.mood"},
+        "source target",
+        ["raw.price orders.amount", "orders.amount revenue.total", "revenue.total board.mood"],
+    ),
+    "Where the graph is incomplete": ({}, "table problems", ["mystery ['unknown_schema']"]),
+}
+
+
+def ask(driver, title, **names):
+    profiler = Profiler(driver)
+    rows = profiler(recipes()[title], since=day(14), **{key: full(name) for key, name in names.items()})
+    return rows, profiler.cost
+
+
+def cell(value):
+    return value.to_native().strftime("%m-%d") if hasattr(value, "to_native") else str(short(value))
+
+
+def test_every_recipe_on_the_page_has_an_answer_here():
+    assert list(recipes()) == list(ANSWERS)
+
+
+@pytest.mark.parametrize("title", ANSWERS)
+def test_recipe(driver, title):
+    play(driver, HISTORY)
+    names, columns, expected = ANSWERS[title]
+    rows, cost = ask(driver, title, **names)
+    assert [" ".join(cell(row[column]) for column in columns.split()) for row in rows] == expected
+    assert not [operator for operator in unbounded(cost.operators) if "Scan" not in operator]  # tiny graphs may scan
+
+
+def test_a_number_comes_with_its_expression_and_views(driver):
+    play(driver, HISTORY)
+    rows, _ = ask(driver, "Where this number comes from", column="revenue.total")
+    assert "price * rate" in rows[0]["expression"]
+    assert "sum(" in rows[-1]["expression"]
+    assert rows[-1]["via"] == [full("big"), full("paid")]
+
+
+def test_recipes_end_in_a_graph_where_everything_feeds_everything(driver):
+    tables = [f"t{number}" for number in range(12)]
+    union = " UNION ALL ".join(f"SELECT a FROM {table}" for table in tables)
+    statements = [f"CREATE TABLE {table} (a INT)" for table in tables] + [f"INSERT INTO {t} {union}" for t in tables]
+    play(driver, {0: ";\n".join(statements)})
+    sizes = {title: len(ask(driver, title, table="t0", column="t0.a", target="t1.a")[0]) for title in recipes()}
+    assert list(sizes.values()) == [12, 12, 12, 144, 12, 12, 1, 0, 0, 1, 0]
+
+
+def test_the_benchmark_recognises_a_scan_and_a_listing_of_paths(driver):
+    profiler = Profiler(driver)
+    profiler("MATCH path = (:Table)-[:FEEDS*]->(t) RETURN path")
+    assert unbounded(profiler.cost.operators) == ["NodeByLabelScan", "VarLengthExpand(All)"]

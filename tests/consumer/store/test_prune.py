@@ -1,0 +1,52 @@
+import os
+import subprocess
+
+from consumer.query.graph import current_graph, dump
+from consumer.store.prune import delete_history
+from tests.consumer.store.writing import new_writer, values, write
+from tests.lineage_core.graph.describing import START, arrows, event
+from tests.servers.tools import COMMAND
+
+LOG = [
+    (-900, "CREATE TABLE s (a INT, b INT); CREATE TABLE t AS SELECT a, b FROM s; CREATE TABLE dead AS SELECT a FROM s"),
+    (-900, "CREATE TABLE step AS SELECT a FROM s; CREATE TABLE sink AS SELECT a FROM step; DROP TABLE step"),
+    (-900, "CREATE TABLE left__dbt_tmp AS SELECT a FROM s; CREATE TABLE recent AS SELECT a FROM s"),
+    (-800, "DROP TABLE dead; ALTER TABLE t DROP COLUMN b"),
+    (9_000, "DROP TABLE recent"),
+]
+
+
+def prune(server, *arguments):
+    settings = {"LINEAGE_NEO4J_URI": server.uri, "LINEAGE_NEO4J_PASSWORD": server.password}
+    return subprocess.run([COMMAND, "prune", *arguments], env=os.environ | settings, capture_output=True, text=True)
+
+
+def test_a_dry_run_counts_exactly_what_a_real_one_deletes(driver, neo4j_server):
+    write(new_writer(driver), *(event(sql, day) for day, sql in LOG))
+    before, edges = dump(driver), current_graph(driver)["column_edges"]
+
+    dry = prune(neo4j_server, "--older-than", "90d", "--dry-run")
+    assert dump(driver) == before
+    real = prune(neo4j_server, "--older-than", "90d")
+
+    assert real.stdout == dry.stdout.replace("would be ", "")
+    assert [line.split()[-2] for line in real.stdout.splitlines()] == ["3", "1", "1", "1", "1", "0"]
+    assert set(values(driver, "MATCH (t:Table) RETURN t.name")) == {"s", "t", "step", "sink", "recent"}
+    assert len(values(driver, "MATCH ()-[r:FED]->() RETURN r")) == 2
+    assert current_graph(driver)["column_edges"] == edges
+
+
+def test_a_running_writer_can_bring_back_what_was_pruned(driver):
+    running = new_writer(driver)
+    write(running, *(event(sql, day) for day, sql in LOG))
+    assert dict(delete_history(new_writer(driver), START, batch_size=1))["retired edges"] == 3
+
+    sql = "CREATE TABLE dead AS SELECT a FROM s; ALTER TABLE t ADD COLUMN b INT; INSERT INTO t SELECT a, b FROM s"
+    write(running, event(sql, 1))
+
+    assert {"s.a -> dead.a", "s.b -> t.b"} <= arrows(current_graph(driver), "column_edges")
+
+
+def test_an_age_needs_a_unit(neo4j_server):
+    result = prune(neo4j_server, "--older-than", "90")
+    assert (result.returncode, "such as 90d" in result.stderr) == (2, True)
