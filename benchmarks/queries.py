@@ -164,13 +164,13 @@ def _questions() -> Iterator[tuple[str, Callable[[Profiler], object]]]:
     yield "trace a misspelt name", partial(_refused, "stpe50_of_0")
 
 
-def _run_recipe(query: str, table: str, target: str, ask: Profiler) -> None:
-    ask(query, table=table, column=f"{table}.key", target=f"{target}.key", since=_NEW)
+def _run_recipe(query: str, table: str, target: str, read: Profiler) -> None:
+    read(query, table=table, column=f"{table}.key", target=f"{target}.key", since=_NEW)
 
 
-def _refused(name: str, ask: Profiler) -> None:
+def _refused(name: str, read: Profiler) -> None:
     try:
-        trace(ask, name)
+        trace(read, name)
     except UserError:
         return
     raise AssertionError(f"{name} was taken for one table or column")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lineage_core.graph.engine import Graph
+from lineage_core.graph.engine import LineageEngine
 from lineage_core.graph.state.store import MemoryStore
 from lineage_core.model.events import Event, Outcome
 from lineage_core.model.options import Options
@@ -16,7 +16,7 @@ class Analysis:
 
     def __init__(self, options: Options, resolver: Resolver | None = None) -> None:
         self.store = MemoryStore()
-        self.graph = Graph(self.store, options, resolver or Resolver(options))
+        self.graph = LineageEngine(self.store, options, resolver or Resolver(options))
         self._problems: dict[tuple[Problem, str], None] = {}
 
     def apply(self, events: Sequence[Event]) -> list[Outcome]:
@@ -31,7 +31,7 @@ class Analysis:
 
     def to_dict(self) -> Report:
         """The current graph, sorted, with the problems of unreadable statements and of current jobs."""
-        result = report((table, self.store.inflow(key)) for key, table in self.store.tables.items())
+        result = report((table, self.store.incoming(key)) for key, table in self.store.tables.items())
         unreadable = [{"code": code.value, "message": text, "place": place} for (code, text), place in self._problems]
         result["problems"][:0] = unreadable
         return result

@@ -10,8 +10,8 @@ import orjson
 from consumer.audit import logged_sql
 from consumer.audit.encoding import to_text, wide_encoding
 from consumer.audit.envelopes import unwrap_frame, unwrap_message
-from consumer.audit.prefilter import dismiss
-from consumer.audit.records import Found, Other, Record
+from consumer.audit.prefilter import is_plain_query
+from consumer.audit.records import AuditRecord, Found, Other
 from consumer.audit.times import milliseconds, number
 from consumer.settings.audit import AuditSettings
 from lineage_core.model.events import Event
@@ -62,7 +62,7 @@ class Decoder:
     def decode(self, payload: bytes, fallback_time: int) -> list[Decoded]:
         """One entry or more for a Kafka message. `fallback_time` serves a record that holds no time of its own."""
         if len(payload) > self._max_bytes:
-            return [_verdict(Skip.IRRELEVANT if dismiss(payload) else self._too_large, fallback_time)]
+            return [_verdict(Skip.IRRELEVANT if is_plain_query(payload) else self._too_large, fallback_time)]
         wide = wide_encoding(payload[:4])
         text = payload.decode(wide, errors="replace") if wide else to_text(payload)
         decoded = [self._judge(found, fallback_time) for found in unwrap_message(text)]
@@ -80,7 +80,7 @@ class Decoder:
         verdict = self._objection(found, sql) or _event(found, sql, time)
         return _verdict(verdict, time, _text(found, "feip"), found.format)
 
-    def _objection(self, record: Record, sql: str) -> Skip | Problem | None:
+    def _objection(self, record: AuditRecord, sql: str) -> Skip | Problem | None:
         """Irrelevance is judged first, so that a record counts the same whether or not `dismiss` saw it."""
         state = _text(record, "state").upper()
         if state == "NOOP" or _is_no_execution(record, sql):
@@ -111,7 +111,7 @@ class Decoder:
             return Skip.IRRELEVANT  # it was only explained: SQL that StarRocks prints anew loses its EXPLAIN
         return GARBLED if logged_sql.has_garbled_name(sql) else None
 
-    def _end_time(self, record: Record) -> int | None:
+    def _end_time(self, record: AuditRecord) -> int | None:
         start = milliseconds(record.fields.get("timestamp"), self._zone)
         if start is None:
             return milliseconds(record.written_at, self._zone)
@@ -127,7 +127,7 @@ def _verdict(verdict: Event | Skip | Problem, time: int, frontend: str = "", for
     return Decoded(None, None, verdict, time, frontend, format)
 
 
-def _text(record: Record, name: str) -> str:
+def _text(record: AuditRecord, name: str) -> str:
     value = record.fields.get(name)
     if not isinstance(value, str):
         return str(value) if isinstance(value, int) else ""
@@ -135,7 +135,7 @@ def _text(record: Record, name: str) -> str:
     return value if value.isascii() else value.encode(errors="replace").decode()
 
 
-def _sql_of(record: Record) -> str:
+def _sql_of(record: AuditRecord) -> str:
     """Also marks the record as cut if AuditLoader, which leaves no sign, has cut it."""
     sql = _text(record, "stmt")
     if not record.format.endswith("auditloader"):
@@ -149,14 +149,14 @@ def _sql_of(record: Record) -> str:
     return sql
 
 
-def _is_no_execution(record: Record, sql: str) -> bool:
+def _is_no_execution(record: AuditRecord, sql: str) -> bool:
     """A login, or the announcement of a statement. On the console only its emptiness tells a login."""
     kinds = {_text(record, name).upper() for name in ("eventtype", "type", "querytype", "module")}
     is_blank = not sql and not record.is_partial and record.fields.get("queryid") == ""
     return is_blank or not kinds.isdisjoint(("BEFORE_QUERY", "CONNECTION", "DISCONNECTION"))
 
 
-def _event(record: Record, sql: str, time: int) -> Event:
+def _event(record: AuditRecord, sql: str, time: int) -> Event:
     query_id = _text(record, "queryid") or _text(record, "id")
     has_id = query_id.lower() not in _NO_QUERY_ID
     frontend = _text(record, "feip")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from consumer.audit.framing import BARE_BODY, JSON_START, PREFIX, PREFIX_OF_JSON, frames
 from consumer.audit.json_text import Remains, read_json
-from consumer.audit.records import Found, Other, Record, field_name, undecodable
+from consumer.audit.records import AuditRecord, Found, Other, field_name, undecodable
 from consumer.audit.text_body import read_text_body
 from lineage_core.model.problems import Code, Problem
 
@@ -79,7 +79,7 @@ def _frame(text: str, outer: _Outer) -> Iterator[Found]:
     else:
         found = iter([_other(text, outer)])
     for item in found:
-        if module and isinstance(item, Record):
+        if module and isinstance(item, AuditRecord):
             item.fields.setdefault("module", module)
         yield item
 
@@ -89,7 +89,7 @@ def _text_record(text: str, outer: _Outer) -> Iterator[Found]:
     if "time(ms)" in body.fields or "ctl" in body.fields:
         yield undecodable(_DORIS)
         return
-    yield Record(body.fields, f"{outer.format}text", outer.time, body.cut, is_partial="stmt" not in body.fields)
+    yield AuditRecord(body.fields, f"{outer.format}text", outer.time, body.cut, is_partial="stmt" not in body.fields)
     if body.rest.strip():
         yield _other(body.rest.lstrip("\n"), outer)
 
@@ -110,7 +110,7 @@ def _object(members: dict[str, object], is_partial: bool, outer: _Outer) -> Iter
     content = next((members[key] for key in _CONTENT_KEYS if isinstance(members.get(key), str)), None)
     if "stmt" in members or (content is None and is_partial and members.keys() & {"queryid", "state", "feip"}):
         name = "auditloader" if "querytype" in members else "json"
-        yield Record(members, outer.format + name, outer.time, cut=is_partial, is_partial=is_partial)
+        yield AuditRecord(members, outer.format + name, outer.time, cut=is_partial, is_partial=is_partial)
         return
     layer = next((name for key, name in _ENVELOPE_BY_KEY.items() if key in members), "envelope")
     time = next((members[key] for key in _TIME_KEYS if key in members), None)
@@ -122,7 +122,7 @@ def _object(members: dict[str, object], is_partial: bool, outer: _Outer) -> Iter
     for member in members.values():
         if isinstance(member, dict | list):
             found = list(_value(member, inner))
-            if any(isinstance(item, Record) for item in found):
+            if any(isinstance(item, AuditRecord) for item in found):
                 yield from found
                 return
     if is_partial and members and not outer.is_console:

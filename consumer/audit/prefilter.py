@@ -15,7 +15,7 @@ _inner_semicolon = re.compile(r';(?! *+(?:\|digest=|\\*+"[,}]))').search
 _WITH = 2
 
 
-def dismiss(payload: bytes) -> bool:
+def is_plain_query(payload: bytes) -> bool:
     """True only for queries, in which `Decoder.decode` would find no event. False says nothing."""
     text = payload.lower().decode("latin-1")
     first = _first_statement(text)

@@ -6,7 +6,7 @@ from lineage_core.model.problems import Code, Problem
 
 
 @dataclass(slots=True)
-class Record:
+class AuditRecord:
     fields: dict[str, object]
     """By name, in lower case and without underscores."""
     format: str
@@ -26,7 +26,7 @@ class Other:
     problem: Problem | None = None
 
 
-Found = Record | Other
+Found = AuditRecord | Other
 
 
 def undecodable(message: str) -> Other:

@@ -13,7 +13,7 @@ _OBJECT_WEIGHT = 5
 _DEFINITION_WEIGHT = 40
 
 
-class Fetched(NamedTuple):
+class SnapshotBatch(NamedTuple):
     snapshots: list[Snapshot]
     time: int
     """StarRocks' clock before it was asked, so that the graph can tell which logged events are newer."""
@@ -27,22 +27,22 @@ class Spool:
 
     def __init__(self) -> None:
         self._packed: list[bytes] = []
-        self._filling = Fetched([], 0)
+        self._filling = SnapshotBatch([], 0)
         self._weight = 0
 
     def add(self, snapshot: Snapshot, time: int) -> None:
         """In order of time: a batch has the time of its first snapshot."""
         if not self._filling.snapshots:
-            self._filling = Fetched([], time)
+            self._filling = SnapshotBatch([], time)
         self._filling.snapshots.append(snapshot)
         self._weight += _OBJECT_WEIGHT + len(snapshot.schema)
         if snapshot.definition:
             self._weight += _DEFINITION_WEIGHT + len(snapshot.definition) // 20
         if self._weight >= _BATCH_WEIGHT:
             self._packed.append(zlib.compress(pickle.dumps(self._filling), 1))
-            self._filling, self._weight = Fetched([], 0), 0
+            self._filling, self._weight = SnapshotBatch([], 0), 0
 
-    def __iter__(self) -> Iterator[Fetched]:
+    def __iter__(self) -> Iterator[SnapshotBatch]:
         for packed in self._packed:
             yield pickle.loads(zlib.decompress(packed))
         if self._filling.snapshots:

@@ -11,7 +11,7 @@ MAX_WAITING = 1000
 MAX_REMEMBERED = 20_000
 
 
-class Wish(NamedTuple):
+class LookupRequest(NamedTuple):
     """In StarRocks' own names."""
 
     catalog: str
@@ -19,31 +19,31 @@ class Wish(NamedTuple):
     table: str
 
 
-class Wishlist:
+class LookupQueue:
     """Safe for any thread. Hits are remembered like misses: a view whose text is hidden stays wanted for ever."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._lock = Lock()
-        self._waiting: dict[Wish, None] = {}
-        self._asked: OrderedDict[Wish, float] = OrderedDict()
+        self._waiting: dict[LookupRequest, None] = {}
+        self._asked: OrderedDict[LookupRequest, float] = OrderedDict()
 
-    def add(self, wish: Wish) -> None:
+    def add(self, request: LookupRequest) -> None:
         """One that finds no room comes again with its job's next run, or with the next sync."""
         with self._lock:
-            asked = self._asked.get(wish)
+            asked = self._asked.get(request)
             if (asked is None or self._clock() - asked >= MEMORY_SECONDS) and len(self._waiting) < MAX_WAITING:
-                self._waiting[wish] = None
+                self._waiting[request] = None
 
-    def first(self) -> Wish | None:
+    def first(self) -> LookupRequest | None:
         """It stays on the list until it is `done`."""
         with self._lock:
             return next(iter(self._waiting), None)
 
-    def done(self, wish: Wish) -> None:
+    def done(self, request: LookupRequest) -> None:
         with self._lock:
-            del self._waiting[wish]
-            self._asked[wish] = self._clock()
-            self._asked.move_to_end(wish)
+            del self._waiting[request]
+            self._asked[request] = self._clock()
+            self._asked.move_to_end(request)
             if len(self._asked) > MAX_REMEMBERED:
                 self._asked.popitem(last=False)

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from consumer.catalog import information_schema
-from consumer.catalog.batches import Fetched, Spool
+from consumer.catalog.batches import SnapshotBatch, Spool
 from consumer.catalog.connection import CatalogError, Connection, UnreachableError
 from consumer.catalog.scope import INTERNAL, is_wanted_database, matches
 from consumer.errors import UserError
@@ -16,7 +16,7 @@ _MAX_FAILURES_IN_A_ROW = 3  # each can cost a whole time-out
 GRANT_ADVICE = "grant it SELECT on the tables, views and materialized views, as docs/catalog.md shows"
 
 
-class Survey:
+class CatalogScan:
     """What cannot be read is noted in `failures`, and the rest still is."""
 
     def __init__(self, connection: Connection, settings: Settings, is_stopped: Callable[[], bool] = bool) -> None:
@@ -27,7 +27,7 @@ class Survey:
         """By kind."""
         self.failures: list[str] = []
 
-    def batches(self) -> Iterator[Fetched]:
+    def batches(self) -> Iterator[SnapshotBatch]:
         """Raises CatalogError if StarRocks itself is away. No connection is open while a batch is out."""
         with closing(self._connection):
             catalogs, self.failures = _catalogs(self._connection, self._settings)

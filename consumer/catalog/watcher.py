@@ -8,16 +8,16 @@ from queue import Empty, Full, Queue
 from threading import Event, Thread
 
 from consumer.catalog import information_schema
-from consumer.catalog.batches import Fetched
+from consumer.catalog.batches import SnapshotBatch
 from consumer.catalog.connection import CatalogError, Connection, UnreachableError
-from consumer.catalog.lookup_queue import Wish, Wishlist
-from consumer.catalog.scan import GRANT_ADVICE, Survey
+from consumer.catalog.lookup_queue import LookupQueue, LookupRequest
+from consumer.catalog.scan import GRANT_ADVICE, CatalogScan
 from consumer.catalog.scope import catalog_to_ask
 from consumer.runtime import metrics
 from consumer.settings import Settings
 from lineage_core.model.names import TableName
 
-__all__ = ["CatalogWatcher", "Fetched"]
+__all__ = ["CatalogWatcher", "SnapshotBatch"]
 
 log = logging.getLogger(__name__)
 
@@ -56,9 +56,9 @@ class CatalogWatcher:
             return
         for name in names:
             if catalog := catalog_to_ask(self._settings, name):
-                self._workers[1].wishes.add(Wish(catalog, name.database, name.name))
+                self._workers[1].requests.add(LookupRequest(catalog, name.database, name.name))
 
-    def take(self) -> list[Fetched]:
+    def take(self) -> list[SnapshotBatch]:
         """What is ready for `Graph.learn`, in order: no more than suits one transaction."""
         return [fetched for worker in self._workers or () for fetched in worker.take()]
 
@@ -74,20 +74,20 @@ class _Worker(Thread):
         super().__init__(name=name, daemon=True)
         self._settings = settings
         self._connection = Connection(settings)
-        self.results: Queue[Fetched] = Queue(room)
+        self.results: Queue[SnapshotBatch] = Queue(room)
         self.stopped = Event()
 
     def is_working(self) -> bool:
         raise NotImplementedError
 
-    def take(self) -> list[Fetched]:
+    def take(self) -> list[SnapshotBatch]:
         taken = []
         with suppress(Empty):
             for _ in range(self.results.maxsize):
                 taken.append(self.results.get_nowait())
         return taken
 
-    def _hand_over(self, fetched: Fetched) -> None:
+    def _hand_over(self, fetched: SnapshotBatch) -> None:
         while not self.stopped.is_set():
             with suppress(Full):
                 self.results.put(fetched, timeout=_POLL_SECONDS)
@@ -106,10 +106,10 @@ class _Syncs(_Worker):
         period, retry = self._settings.starrocks_sync_seconds, _FIRST_RETRY_SECONDS
         while not self.stopped.is_set():
             self._is_resting = False
-            survey = Survey(self._connection, self._settings, self.stopped.is_set)
-            if self._sync(survey):
+            scan = CatalogScan(self._connection, self._settings, self.stopped.is_set)
+            if self._sync(scan):
                 rest, retry = period, _FIRST_RETRY_SECONDS
-            elif survey.found:  # trying again costs as much as a whole sync
+            elif scan.found:  # trying again costs as much as a whole sync
                 rest = retry = min(max(retry * 2, _LAST_RETRY_SECONDS), period)
             else:
                 rest = min(retry, _LAST_RETRY_SECONDS, period)
@@ -117,26 +117,26 @@ class _Syncs(_Worker):
             self._is_resting = True
             self.stopped.wait(rest)
 
-    def _sync(self, survey: Survey) -> bool:
+    def _sync(self, scan: CatalogScan) -> bool:
         try:
-            for fetched in survey.batches():
+            for fetched in scan.batches():
                 self._hand_over(fetched)
                 if self.stopped.is_set():
                     return False
         except CatalogError as error:
-            survey.failures.append(str(error))
+            scan.failures.append(str(error))
         except Exception as error:  # a reply of a shape never seen must not end the syncs
             log.exception("A catalog sync failed unexpectedly")
-            survey.failures.append(type(error).__name__)
+            scan.failures.append(type(error).__name__)
         if self.stopped.is_set():
             return False
-        if survey.failures:
+        if scan.failures:
             metrics.CATALOG_ERRORS.inc()
-            log.warning("The catalog was not read whole, and will be tried again: %s", "; ".join(survey.failures[:3]))
+            log.warning("The catalog was not read whole, and will be tried again: %s", "; ".join(scan.failures[:3]))
             return False
         metrics.CATALOG_LAST_SYNC.set(time.time())
-        if survey.found:
-            log.info("Read %d tables and views from %s", survey.found.total(), self._connection.place)
+        if scan.found:
+            log.info("Read %d tables and views from %s", scan.found.total(), self._connection.place)
         else:
             user = self._settings.starrocks_user
             log.warning("%s shows the user %s no table: %s", self._connection.place, user, GRANT_ADVICE)
@@ -148,16 +148,16 @@ class _Lookups(_Worker):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__("catalog-lookup", settings, room=20)
-        self.wishes = Wishlist()
+        self.requests = LookupQueue()
         self._failures_in_a_row = 0
 
     def is_working(self) -> bool:
-        return self._failures_in_a_row < 2 and self.wishes.first() is not None
+        return self._failures_in_a_row < 2 and self.requests.first() is not None
 
     def run(self) -> None:
         while not self.stopped.wait(self._rest()):
             with closing(self._connection):
-                while not self.stopped.is_set() and (wish := self.wishes.first()) and self._look_up(wish):
+                while not self.stopped.is_set() and (request := self.requests.first()) and self._look_up(request):
                     self._failures_in_a_row = 0
 
     def _rest(self) -> float:
@@ -166,17 +166,17 @@ class _Lookups(_Worker):
             return _POLL_SECONDS
         return min(_FIRST_RETRY_SECONDS * 2.0 ** min(self._failures_in_a_row - 2, 10), _LAST_RETRY_SECONDS)
 
-    def _look_up(self, wish: Wish) -> bool:
+    def _look_up(self, request: LookupRequest) -> bool:
         try:
             asked_at = information_schema.clock(self._connection)
-            if found := list(information_schema.snapshots(self._connection, *wish)):
-                self._hand_over(Fetched(found, asked_at))
+            if found := list(information_schema.snapshots(self._connection, *request)):
+                self._hand_over(SnapshotBatch(found, asked_at))
         except Exception as error:
             metrics.CATALOG_ERRORS.inc()
-            log.warning("Cannot look up %s: %s", ".".join(wish), error, exc_info=not isinstance(error, CatalogError))
+            log.warning("Cannot look up %s: %s", ".".join(request), error, exc_info=not isinstance(error, CatalogError))
             self._failures_in_a_row += 1
             if not isinstance(error, UnreachableError):
-                self.wishes.done(wish)
+                self.requests.done(request)
             return False
-        self.wishes.done(wish)
+        self.requests.done(request)
         return True

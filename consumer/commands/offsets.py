@@ -9,14 +9,14 @@ import click
 from consumer.errors import UserError
 from consumer.kafka.cluster import Cluster, Topic
 from consumer.runtime import logs
-from consumer.runtime.metrics import Fate
+from consumer.runtime.metrics import RecordOutcome
 from consumer.settings import Settings
 from consumer.settings.kafka import KafkaSettings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
 from consumer.store import offsets
 from consumer.store.connection import connect, explained
-from consumer.store.offsets import Position
+from consumer.store.offsets import Checkpoint
 from consumer.store.writer import GraphWriter
 
 
@@ -44,7 +44,14 @@ def show(settings: Settings) -> None:
         click.echo(_row(number, start, "-" if offset is None else offset, end, lag) + note)
     outcomes = sum((Counter(position.outcomes) for position in positions.values()), Counter[str]())
     if outcomes:
-        click.echo("\nRecords: " + ", ".join(f"{outcomes[fate]:,} {fate}" for fate in Fate if outcomes[fate]))
+        click.echo(
+            "\nRecords: "
+            + ", ".join(
+                f"{outcomes[record_outcome]:,} {record_outcome}"
+                for record_outcome in RecordOutcome
+                if outcomes[record_outcome]
+            )
+        )
 
 
 @command.command()
@@ -76,7 +83,7 @@ def reset(settings: Settings, place: str, chosen: tuple[int, ...], dry_run: bool
             with writer.transaction() as change:
                 before = offsets.read(change.tx, topic)
                 after = {
-                    number: Position(offset, (0, 0), before[number].outcomes if number in before else {}, uuid4().hex)
+                    number: Checkpoint(offset, (0, 0), before[number].outcomes if number in before else {}, uuid4().hex)
                     for number, offset in wanted.items()
                 }
                 offsets.write(change.tx, topic, after)

@@ -10,7 +10,7 @@ from consumer.kafka.errors import NoSuchTopic
 from consumer.pipeline.retry import letters_in, replay
 from consumer.runtime import logs
 from consumer.runtime.deadline import Deadline
-from consumer.runtime.metrics import Fate
+from consumer.runtime.metrics import RecordOutcome
 from consumer.settings import Settings
 from consumer.settings.audit import AuditSettings
 from consumer.settings.kafka import KafkaSettings
@@ -38,16 +38,20 @@ def command(settings: Settings) -> None:
         cluster.describe(settings.kafka_topic)  # a misspelt topic must not read as good news
         click.echo(f"No dead letters: there is no topic {settings.dead_letter_topic}")
         return
-    fates: Counter[Fate] = Counter()
+    record_outcomes: Counter[RecordOutcome] = Counter()
     with explained(settings), connect(settings) as driver, deadline.ticking():
         writer = GraphWriter(driver, settings, deadline)
         writer.prepare()
-        for letter, (fate, fault) in replay(settings, writer, letters_in(settings, cluster, topic)):
-            fates[fate] += 1
-            if fault is not None and fates[fate] <= _SHOWN:
+        for letter, (record_outcome, fault) in replay(settings, writer, letters_in(settings, cluster, topic)):
+            record_outcomes[record_outcome] += 1
+            if fault is not None and record_outcomes[record_outcome] <= _SHOWN:
                 line = f"{letter.topic} partition {letter.partition}, offset {letter.offset}: {fault[0]}: {fault[1]}"
                 click.echo(logs.printable(line))
-    words = {Fate.DEAD_LETTER: "still failing", Fate.DUPLICATE: "applied before"}
-    counts = ", ".join(f"{fates[fate]:,} {words.get(fate, fate)}" for fate in Fate if fates[fate])
+    words = {RecordOutcome.DEAD_LETTER: "still failing", RecordOutcome.DUPLICATE: "applied before"}
+    counts = ", ".join(
+        f"{record_outcomes[record_outcome]:,} {words.get(record_outcome, record_outcome)}"
+        for record_outcome in RecordOutcome
+        if record_outcomes[record_outcome]
+    )
     click.echo(f"Dead letters in {topic.name}: {counts or 'none'}")
-    sys.exit(1 if fates[Fate.DEAD_LETTER] else 0)
+    sys.exit(1 if record_outcomes[RecordOutcome.DEAD_LETTER] else 0)

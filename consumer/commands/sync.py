@@ -4,7 +4,7 @@ import click
 from rich.console import Console
 
 from consumer.catalog.connection import Connection
-from consumer.catalog.scan import GRANT_ADVICE, Survey
+from consumer.catalog.scan import GRANT_ADVICE, CatalogScan
 from consumer.settings import Settings
 from consumer.settings.lineage import LineageSettings
 from consumer.settings.loading import with_settings
@@ -25,23 +25,23 @@ def command(settings: Settings, only_unknown: bool) -> None:
     Jobs that lacked a schema are resolved again. Safe beside a running consumer. Exits with 1 if a part could not
     be read.
     """
-    survey = Survey(Connection(settings), settings)
+    scan = CatalogScan(Connection(settings), settings)
     changes = loaded = 0
     with explained(settings), connect(settings) as driver, Console(stderr=True).status("Reading the catalog") as status:
         writer = GraphWriter(driver, settings)
         writer.prepare()
-        for fetched in survey.batches():
+        for fetched in scan.batches():
             with writer.transaction() as change:
                 changes += change.graph.learn(fetched.snapshots, fetched.time, repair_drift=not only_unknown)
             loaded += sum(snapshot.definition is None for snapshot in fetched.snapshots)
-            status.update(f"Loaded {loaded:,} of {survey.found.total():,} schemas")
+            status.update(f"Loaded {loaded:,} of {scan.found.total():,} schemas")
 
     for kind in ("table", "view", "materialized_view"):
-        click.echo(f"{kind.replace('_', ' ')}s: {survey.found[kind]:,}")
+        click.echo(f"{kind.replace('_', ' ')}s: {scan.found[kind]:,}")
     click.echo(f"changes to the graph: {changes:,}")
-    if not (survey.found or survey.failures):
-        survey.failures.append(f"StarRocks shows the user {settings.starrocks_user} no table: {GRANT_ADVICE}")
-    for failure in survey.failures:
+    if not (scan.found or scan.failures):
+        scan.failures.append(f"StarRocks shows the user {settings.starrocks_user} no table: {GRANT_ADVICE}")
+    for failure in scan.failures:
         click.echo(f"Not read: {failure}", err=True)
-    if survey.failures:
+    if scan.failures:
         raise SystemExit(1)

@@ -40,6 +40,6 @@ def command(
     asked: dict[Direction, bool] = {"upstream": upstream, "downstream": downstream}
     directions = [direction for direction in asked if asked[direction]] or list(asked)
     format = format or format_for(output, "tree")
-    with explained(settings), connect(settings) as driver, asking(driver, settings.neo4j_database) as ask:
-        text = trace(ask, name, directions, depth=depth, history=history, format=format)
+    with explained(settings), connect(settings) as driver, asking(driver, settings.neo4j_database) as read:
+        text = trace(read, name, directions, depth=depth, history=history, format=format)
     deliver(text, format, output)

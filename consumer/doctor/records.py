@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 
 from consumer.audit.decoder import FLATTENED, Decoded, Decoder, Skip
 from consumer.doctor.findings import Finding, counted, failed, ok, warning
-from consumer.doctor.sampling import Record
+from consumer.doctor.sampling import SampledMessage
 from consumer.settings import Settings
 from lineage_core.analysis import Analysis
 from lineage_core.model.events import Status
 from lineage_core.model.options import HOUR
 from lineage_core.model.problems import Code, Problem
 
-Entry = tuple[Record, Decoded]
+Entry = tuple[SampledMessage, Decoded]
 
 _MINUTE = HOUR // 60
 _GRAVE_SHARE = 0.1  # of the records that matter
@@ -44,7 +44,7 @@ _LOSSES = {
 }
 
 
-def check(settings: Settings, records: Sequence[Record]) -> Iterator[Finding]:
+def check(settings: Settings, records: Sequence[SampledMessage]) -> Iterator[Finding]:
     if not records:
         yield warning("the topic is empty", "start a shipper on each frontend, as in docs/shipping.md")
         return
@@ -67,7 +67,7 @@ def check(settings: Settings, records: Sequence[Record]) -> Iterator[Finding]:
     yield from _check_times(audit)
 
 
-def _play(settings: Settings, entries: Sequence[Entry]) -> tuple[int, list[tuple[Record, Problem]]]:
+def _play(settings: Settings, entries: Sequence[Entry]) -> tuple[int, list[tuple[SampledMessage, Problem]]]:
     """Into an empty graph in memory. Returns how many were applied, and those that could not be read."""
     analysis, applied, losses = Analysis(settings.options()), 0, []
     for record, found in sorted(entries, key=lambda entry: entry[1].time):
@@ -89,8 +89,8 @@ def _yield(applied: int, entries: Sequence[Entry]) -> Finding:
     return warning(text, "try a larger --sample, and check that every frontend ships its log, with the query module")
 
 
-def _describe_losses(losses: Sequence[tuple[Record, Problem]], applied: int) -> Iterator[Finding]:
-    kinds: dict[tuple[str, str], list[tuple[Record, Problem]]] = defaultdict(list)
+def _describe_losses(losses: Sequence[tuple[SampledMessage, Problem]], applied: int) -> Iterator[Finding]:
+    kinds: dict[tuple[str, str], list[tuple[SampledMessage, Problem]]] = defaultdict(list)
     for record, problem in losses:
         kinds[_FLATTENED if problem == FLATTENED else _LOSSES[problem.code]].append((record, problem))
     for (what, fix), [(record, problem), *others] in kinds.items():

@@ -16,14 +16,14 @@ _MAX_BYTES = 256 * 1024 * 1024
 _MAX_SECONDS = 30
 
 
-class Record(NamedTuple):
+class SampledMessage(NamedTuple):
     partition: int
     offset: int
     timestamp: int
     value: bytes
 
 
-def newest_records(settings: KafkaSettings, cluster: Cluster, count: int) -> list[Record]:
+def newest_records(settings: KafkaSettings, cluster: Cluster, count: int) -> list[SampledMessage]:
     """About `count` of them, shared evenly among the partitions that hold any, each partition in its order."""
     topic = cluster.describe(settings.kafka_topic)
     starts, ends = cluster.starts(topic), cluster.ends(topic)
@@ -32,7 +32,7 @@ def newest_records(settings: KafkaSettings, cluster: Cluster, count: int) -> lis
         return []
     share = max(1, count // len(unread))
     config = consumer_config(settings) | {"enable.partition.eof": True, "auto.offset.reset": "earliest"}
-    records: list[Record] = []
+    records: list[SampledMessage] = []
     size, give_up = 0, time.monotonic() + _MAX_SECONDS
     with closing(new_client(Consumer, config)) as consumer:
         consumer.assign([TopicPartition(topic.name, n, max(starts[n], ends[n] - share)) for n in unread])
@@ -43,7 +43,7 @@ def newest_records(settings: KafkaSettings, cluster: Cluster, count: int) -> lis
             if error is not None and error.code() != KafkaError._PARTITION_EOF:
                 raise UserError(f"cannot read {topic.name} ({error.str()}): check the user's rights and Kafka's log")
             if error is None and offset < ends[partition]:
-                records.append(Record(partition, offset, message.timestamp()[1], message.value() or b""))
+                records.append(SampledMessage(partition, offset, message.timestamp()[1], message.value() or b""))
                 size += len(records[-1].value)
             if error is not None or offset + 1 >= ends[partition]:
                 unread.discard(partition)

@@ -9,7 +9,7 @@ from consumer.audit.decoder import Decoder
 from consumer.audit.encoding import to_text
 from consumer.audit.framing import frames
 from consumer.audit.ordering import PartitionClock
-from consumer.audit.prefilter import dismiss
+from consumer.audit.prefilter import is_plain_query
 from consumer.files.sources import DAMAGED_GZIP, Source, opened, without_colours
 from lineage_core.model.events import Event
 from lineage_core.model.problems import Code, Problem
@@ -63,7 +63,7 @@ def _read(source: Source, decoder: Decoder, advance: Advance) -> Iterator[Event 
                 advance(position() - counted)
                 counted = position()
             data = _as_bytes(frame.text)
-            if dismiss(data):
+            if is_plain_query(data):
                 continue
             place = f"{source.name}:{frame.line}"
             for decoded in decoder.decode_frame(to_text(data), source.modified):

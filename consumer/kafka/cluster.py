@@ -10,7 +10,7 @@ from confluent_kafka.cimpl import NewTopic
 
 from consumer.errors import UserError
 from consumer.kafka.config import client_config
-from consumer.kafka.errors import KafkaAway, NoSuchTopic, new_client, refusal
+from consumer.kafka.errors import KafkaUnavailable, NoSuchTopic, new_client, refusal
 from consumer.settings.kafka import KafkaSettings
 
 _TIMEOUT_SECONDS = 5
@@ -72,7 +72,9 @@ class Cluster:
                 request.result()
             except KafkaException as error:
                 if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                    raise KafkaAway(f"cannot create the topic {name} ({error.args[0].str()}): create it") from None
+                    raise KafkaUnavailable(
+                        f"cannot create the topic {name} ({error.args[0].str()}): create it"
+                    ) from None
 
     def _offsets(self, topic: Topic, spec: Any) -> list[int]:
         wanted = [TopicPartition(topic.name, number) for number in range(topic.partitions)]
@@ -95,15 +97,17 @@ class Cluster:
         self._has_answered, self._refusal = True, None
         return result
 
-    def _failure(self, error: KafkaError, topic: str) -> KafkaAway:
+    def _failure(self, error: KafkaError, topic: str) -> KafkaUnavailable:
         if error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
             return NoSuchTopic(topic)
         if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
-            return KafkaAway(f"Kafka denies access to the topic {topic}: grant this user Describe and Read on it")
+            return KafkaUnavailable(
+                f"Kafka denies access to the topic {topic}: grant this user Describe and Read on it"
+            )
         if error.code() in (KafkaError._TIMED_OUT, KafkaError._TRANSPORT, KafkaError._ALL_BROKERS_DOWN):
             advice = "check LINEAGE_KAFKA_BROKERS and LINEAGE_KAFKA_SECURITY_PROTOCOL"
-            return KafkaAway(self._refusal or f"cannot reach Kafka at {self._brokers}: {advice}")
-        return KafkaAway(f"Kafka cannot serve the topic {topic}: {error.str()}")
+            return KafkaUnavailable(self._refusal or f"cannot reach Kafka at {self._brokers}: {advice}")
+        return KafkaUnavailable(f"Kafka cannot serve the topic {topic}: {error.str()}")
 
     def _note(self, error: KafkaError) -> None:
         self._refusal = refusal(error, self._brokers) or self._refusal

@@ -9,7 +9,7 @@ from consumer.audit.encoding import wide_encoding
 from consumer.errors import UserError
 from consumer.kafka.cluster import Cluster
 from consumer.kafka.config import producer_config
-from consumer.kafka.errors import KafkaAway, new_client
+from consumer.kafka.errors import KafkaUnavailable, new_client
 from consumer.settings.kafka import KafkaSettings
 from lineage_core.model.credentials import redact
 
@@ -69,7 +69,9 @@ class DeadLetters:
         # The broker refuses a whole batch for its size, so each gets a try alone.
         too_large = [letter for letter in refused if len(refused) == 1 or self._deliver(producer, [letter])]
         if any(self._deliver(producer, [letter._replace(value=None)]) for letter in too_large):
-            raise KafkaAway(f"the topic {self.topic} refuses even a letter's headers: raise its max.message.bytes")
+            raise KafkaUnavailable(
+                f"the topic {self.topic} refuses even a letter's headers: raise its max.message.bytes"
+            )
         self._producer = producer
 
     def _deliver(self, producer: Producer, letters: Sequence[DeadLetter]) -> list[DeadLetter]:
@@ -94,7 +96,9 @@ class DeadLetters:
         reasons = [error.str() for _, error in failed if error.code() not in _TOO_LARGE]
         if unsent or reasons:
             producer.purge()
-            raise KafkaAway(f"cannot write to the dead-letter topic {self.topic}: {(reasons or ['timed out'])[0]}")
+            raise KafkaUnavailable(
+                f"cannot write to the dead-letter topic {self.topic}: {(reasons or ['timed out'])[0]}"
+            )
         return [letter for letter, _ in failed]
 
 

@@ -12,11 +12,11 @@ from lineage_core.model.credentials import redact
 _Client = TypeVar("_Client")
 
 
-class KafkaAway(UserError):
+class KafkaUnavailable(UserError):
     """The same call can succeed later. A service waits; a short command prints it and ends."""
 
 
-class NoSuchTopic(KafkaAway):
+class NoSuchTopic(KafkaUnavailable):
     def __init__(self, topic: str) -> None:
         super().__init__(f"Kafka has no topic {topic}: create it, or check LINEAGE_KAFKA_TOPIC")
 

@@ -14,8 +14,8 @@ from confluent_kafka.admin import AdminClient
 
 from consumer.kafka.cluster import Cluster, Topic
 from consumer.kafka.config import client_config
-from consumer.kafka.errors import KafkaAway, NoSuchTopic, new_client
-from consumer.kafka.sifted_topic import Route, group_of
+from consumer.kafka.errors import KafkaUnavailable, NoSuchTopic, new_client
+from consumer.kafka.sifted_topic import TopicPair, group_of
 from consumer.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -76,7 +76,7 @@ class SiftProgress:
             self._reached, self._goals = [asked] * self._topic.partitions, {}
             return
         ends = dict(enumerate(self._cluster.ends(source)))
-        copied = self._committed(group, Route(source, self._topic))
+        copied = self._committed(group, TopicPair(source, self._topic))
         for partition in range(self._topic.partitions):
             # A busy partition is never at its newest end, so an older one is chased until it is reached.
             newest = _Goal(ends.get(partition, 0), asked)
@@ -91,16 +91,16 @@ class SiftProgress:
             self._warned_at = asked
             log.warning("sift is over a minute behind on partitions %s of %s; the others wait", late, source_name)
 
-    def _committed(self, group: str, route: Route) -> dict[int, int]:
+    def _committed(self, group: str, topics: TopicPair) -> dict[int, int]:
         self._admin = self._admin or new_client(AdminClient, client_config(self._settings))
         wanted = [ConsumerGroupTopicPartitions(group)]
         try:
             found = self._admin.list_consumer_group_offsets(wanted, request_timeout=_TIMEOUT_SECONDS)[group].result()
         except KafkaException as error:
-            raise KafkaAway(
+            raise KafkaUnavailable(
                 f"cannot see how far sift has got ({error.args[0].str()}): is Describe granted on the group {group}?"
             ) from None
-        return {at.partition: at.offset for at in found.topic_partitions if route.counts(at)}
+        return {at.partition: at.offset for at in found.topic_partitions if topics.counts(at)}
 
 
 def _origin_of(message: Message) -> tuple[str, str] | None:

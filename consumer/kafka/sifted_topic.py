@@ -8,14 +8,14 @@ from confluent_kafka.cimpl import NewPartitions
 
 from consumer.kafka.cluster import Cluster, Topic
 from consumer.kafka.config import client_config
-from consumer.kafka.errors import KafkaAway, NoSuchTopic, new_client
+from consumer.kafka.errors import KafkaUnavailable, NoSuchTopic, new_client
 from consumer.settings import Settings
 
 _TIMEOUT_SECONDS = 5
 _ROOM_FOR_KEY_AND_HEADERS = 64 * 1024
 
 
-class Route(NamedTuple):
+class TopicPair(NamedTuple):
     source: Topic
     target: Topic
 
@@ -38,7 +38,7 @@ def max_message_bytes(settings: Settings) -> int:
     return min(settings.max_record_bytes + _ROOM_FOR_KEY_AND_HEADERS, 1_000_000_000)  # librdkafka's limit
 
 
-def find_route(cluster: Cluster, settings: Settings) -> Route:
+def find_topics(cluster: Cluster, settings: Settings) -> TopicPair:
     """Create the sifted topic, or add to it, so that it has a partition for each of the source's."""
     source, name = cluster.describe(settings.kafka_topic), settings.sifted_topic
     # The copies keep their timestamps, which stand in for a record that holds no time.
@@ -47,11 +47,11 @@ def find_route(cluster: Cluster, settings: Settings) -> Route:
     try:
         target = cluster.describe(name)
     except NoSuchTopic:
-        raise KafkaAway(f"the topic {name} is being created") from None
+        raise KafkaUnavailable(f"the topic {name} is being created") from None
     if target.partitions < source.partitions:
         _widen(settings, source.partitions)
-        raise KafkaAway(f"the topic {name} is growing to {source.partitions} partitions")
-    return Route(source, target)
+        raise KafkaUnavailable(f"the topic {name} is growing to {source.partitions} partitions")
+    return TopicPair(source, target)
 
 
 def _widen(settings: Settings, partitions: int) -> None:
@@ -60,6 +60,6 @@ def _widen(settings: Settings, partitions: int) -> None:
         admin.create_partitions([NewPartitions(name, partitions)], request_timeout=_TIMEOUT_SECONDS)[name].result()
     except KafkaException as error:
         if error.args[0].code() != KafkaError.INVALID_PARTITIONS:  # another replica was first
-            raise KafkaAway(
+            raise KafkaUnavailable(
                 f"cannot add partitions to the topic {name} ({error.args[0].str()}): give it {partitions}"
             ) from None

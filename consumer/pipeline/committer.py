@@ -9,18 +9,18 @@ from uuid import uuid4
 
 import neo4j
 
-from consumer.catalog.batches import Fetched
+from consumer.catalog.batches import SnapshotBatch
 from consumer.kafka.cluster import Topic
 from consumer.kafka.dead_letters import DeadLetters
 from consumer.pipeline.failures import blame
-from consumer.pipeline.merge import Step
-from consumer.pipeline.stats import Guard, Tally
+from consumer.pipeline.merge import BatchItem
+from consumer.pipeline.stats import BatchStats, DeadLetterLimit
 from consumer.runtime import metrics
 from consumer.settings import Settings
 from consumer.store import offsets
-from consumer.store.offsets import Position
-from consumer.store.writer import Change, GraphWriter
-from lineage_core.graph.engine import Graph
+from consumer.store.offsets import Checkpoint
+from consumer.store.writer import GraphWriter, WriteTransaction
+from lineage_core.graph.engine import LineageEngine
 from lineage_core.model.events import Event
 
 _ANALYSIS_SECONDS = 4  # then the batch is cut short, so that other writers get their turn
@@ -32,8 +32,8 @@ class OffsetsMoved(Exception):
 
 
 class _Attempt(NamedTuple):
-    positions: dict[int, Position]
-    tally: Tally
+    checkpoints: dict[int, Checkpoint]
+    stats: BatchStats
 
 
 class Committer:
@@ -47,48 +47,50 @@ class Committer:
         self._writer = writer
         self._letters = letters
         self._topic = topic
-        self._guard = Guard(settings.max_dead_letter_share)
+        self._dead_letter_limit = DeadLetterLimit(settings.max_dead_letter_share)
         self._in_doubt: _Attempt | None = None
         writer.prepare()
-        self.positions = self._stored()
+        self.checkpoints = self._stored()
 
-    def commit(self, steps: Sequence[Step]) -> Tally:
+    def commit(self, items: Sequence[BatchItem]) -> BatchStats:
         """Commit some of the first steps, one at least. The tally says how many."""
         attempt = None
 
-        def work(change: Change) -> float:
+        def work(transaction: WriteTransaction) -> float:
             nonlocal attempt
-            if attempt := self._recognise(offsets.read(change.tx, self._topic)):
+            if attempt := self._recognise(offsets.read(transaction.tx, self._topic)):
                 return 0
             started = time.perf_counter()
-            tally = self._apply(change.graph, steps)
+            stats = self._apply(transaction.graph, items)
             seconds = time.perf_counter() - started
-            self._guard.check(tally)
-            moved = self._advanced(steps[: tally.steps], tally)
-            offsets.write(change.tx, self._topic, moved)
-            self._letters.send([letter for record, letter in tally.letters if not record.is_dead_lettered])
-            for record, _ in tally.letters:
+            self._dead_letter_limit.check(stats)
+            moved = self._advanced(items[: stats.items], stats)
+            offsets.write(transaction.tx, self._topic, moved)
+            self._letters.send([letter for record, letter in stats.letters if not record.is_dead_lettered])
+            for record, _ in stats.letters:
                 record.is_dead_lettered = True
-            attempt = self._in_doubt = _Attempt(self.positions | moved, tally)
+            attempt = self._in_doubt = _Attempt(self.checkpoints | moved, stats)
             return seconds
 
         self._transact(work)
         assert attempt is not None
         return self._settle(attempt)
 
-    def learn(self, fetched: Sequence[Fetched], *, repair_drift: bool) -> None:
+    def learn(self, fetched: Sequence[SnapshotBatch], *, repair_drift: bool) -> None:
         changes = 0
 
-        def work(change: Change) -> float:
+        def work(transaction: WriteTransaction) -> float:
             nonlocal changes
             started = time.perf_counter()
-            changes = sum(change.graph.learn(each.snapshots, each.time, repair_drift=repair_drift) for each in fetched)
+            changes = sum(
+                transaction.graph.learn(each.snapshots, each.time, repair_drift=repair_drift) for each in fetched
+            )
             return time.perf_counter() - started
 
         self._transact(work)
         metrics.CATALOG_CHANGES.inc(changes)
 
-    def check(self) -> Tally | None:
+    def check(self) -> BatchStats | None:
         """Raises OffsetsMoved if they have. Returns the tally of a commit that went through without our hearing."""
         attempt = self._recognise(self._stored())
         return attempt and self._settle(attempt)
@@ -98,15 +100,15 @@ class Committer:
         with self._writer.transaction(bypasses_records=True):
             pass
 
-    def _transact(self, work: Callable[[Change], float]) -> None:
+    def _transact(self, work: Callable[[WriteTransaction], float]) -> None:
         """`work` returns the seconds it spent on analysis."""
         started, is_locked = time.perf_counter(), False
         resolver = self._writer.resolver
         hits, misses = resolver.hits, resolver.misses
         try:
-            with self._writer.transaction() as change:
+            with self._writer.transaction() as transaction:
                 is_locked = True
-                analysis = work(change)
+                analysis = work(transaction)
         except Exception as error:
             if not is_locked or isinstance(error, OffsetsMoved):
                 raise
@@ -116,52 +118,54 @@ class Committer:
         metrics.CACHE_HITS.inc(resolver.hits - hits)
         metrics.CACHE_MISSES.inc(resolver.misses - misses)
 
-    def _stored(self) -> dict[int, Position]:
+    def _stored(self) -> dict[int, Checkpoint]:
         with self._driver.session(database=self._settings.neo4j_database) as session:
             return offsets.read(session, self._topic)
 
-    def _recognise(self, stored: dict[int, Position]) -> _Attempt | None:
-        if stored == self.positions:
+    def _recognise(self, stored: dict[int, Checkpoint]) -> _Attempt | None:
+        if stored == self.checkpoints:
             return None
-        if self._in_doubt is not None and stored == self._in_doubt.positions:
+        if self._in_doubt is not None and stored == self._in_doubt.checkpoints:
             return self._in_doubt
         raise OffsetsMoved
 
-    def _settle(self, attempt: _Attempt) -> Tally:
-        self.positions, self._in_doubt = attempt.positions, None
-        self._guard.note(attempt.tally)
-        return attempt.tally
+    def _settle(self, attempt: _Attempt) -> BatchStats:
+        self.checkpoints, self._in_doubt = attempt.checkpoints, None
+        self._dead_letter_limit.note(attempt.stats)
+        return attempt.stats
 
-    def _apply(self, graph: Graph, steps: Sequence[Step]) -> Tally:
-        tally, give_up = (
-            Tally(self._topic.name),
+    def _apply(self, graph: LineageEngine, items: Sequence[BatchItem]) -> BatchStats:
+        stats, give_up = (
+            BatchStats(self._topic.name),
             time.monotonic() + min(_ANALYSIS_SECONDS, self._settings.neo4j_transaction_seconds / 8),
         )
-        for chunk in _chunks(steps):
-            outcomes = iter(graph.apply([event for step in chunk for event in _events(step)]))
-            for step in chunk:
-                tally.add(step, list(islice(outcomes, len(_events(step)))))
+        for chunk in _chunks(items):
+            outcomes = iter(graph.apply([event for item in chunk for event in _events(item)]))
+            for item in chunk:
+                stats.add(item, list(islice(outcomes, len(_events(item)))))
             if time.monotonic() > give_up:
                 break
-        return tally
+        return stats
 
-    def _advanced(self, steps: Sequence[Step], tally: Tally) -> dict[int, Position]:
+    def _advanced(self, items: Sequence[BatchItem], stats: BatchStats) -> dict[int, Checkpoint]:
         moved, stamp = {}, uuid4().hex
-        for number, step in {step.partition: step for step in steps}.items():
-            before = Counter(self.positions[number].outcomes if number in self.positions else {})
-            moved[number] = Position(step.next_offset, step.clock, dict(before + tally.fates[number]), stamp)
+        for number, item in {item.partition: item for item in items}.items():
+            before = Counter(self.checkpoints[number].outcomes if number in self.checkpoints else {})
+            moved[number] = Checkpoint(
+                item.next_offset, item.clock, dict(before + stats.record_outcomes[number]), stamp
+            )
         return moved
 
 
-def _events(step: Step) -> Sequence[Event]:
-    return step.record.events if step.record and step.record.unstorable is None else ()
+def _events(item: BatchItem) -> Sequence[Event]:
+    return item.record.events if item.record and item.record.unstorable is None else ()
 
 
-def _chunks(steps: Sequence[Step]) -> Iterator[Sequence[Step]]:
+def _chunks(items: Sequence[BatchItem]) -> Iterator[Sequence[BatchItem]]:
     """Large enough that their tables load in few queries, small enough to keep an eye on the time."""
     first = size = 0
-    for end, step in enumerate(steps, 1):
-        size += step.size
-        if size >= _CHUNK_BYTES or end == len(steps):
-            yield steps[first:end]
+    for end, item in enumerate(items, 1):
+        size += item.size
+        if size >= _CHUNK_BYTES or end == len(items):
+            yield items[first:end]
             first, size = end, 0

@@ -5,25 +5,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from consumer.audit.decoder import Decoder
-from consumer.runtime.metrics import DEAD_LETTER_REASONS, UNSTORABLE, Fate
+from consumer.runtime.metrics import DEAD_LETTER_REASONS, UNSTORABLE, RecordOutcome
 from lineage_core.model.events import Event, Outcome, Status
 from lineage_core.model.problems import Code, Problem
 
 log = logging.getLogger(__name__)
 
-_PRECEDENCE = {fate: place for place, fate in enumerate(Fate)}
-_FATES = {status: Fate.DEAD_LETTER if status is Status.UNREADABLE else Fate(status.value) for status in Status}
+_PRECEDENCE = {record_outcome: place for place, record_outcome in enumerate(RecordOutcome)}
+_OUTCOMES = {
+    status: RecordOutcome.DEAD_LETTER if status is Status.UNREADABLE else RecordOutcome(status.value)
+    for status in Status
+}
 
 
 @dataclass(slots=True)
-class Record:
+class DecodedMessage:
     value: bytes | None
     """Kept in case it becomes a dead letter. None when it is too large."""
     timestamp: int
     events: list[Event] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     """Met while decoding."""
-    skipped: Fate = Fate.NOT_AUDIT
+    skipped: RecordOutcome = RecordOutcome.NOT_AUDIT
     """The outcome of the parts that are no events."""
     newest: dict[str, int] = field(default_factory=dict)
     """Event time by frontend."""
@@ -33,26 +36,30 @@ class Record:
     unstorable: str | None = None
     is_dead_lettered: bool = False
 
-    def verdict(self, outcomes: Sequence[Outcome]) -> tuple[Fate, tuple[str, str] | None]:
+    def verdict(self, outcomes: Sequence[Outcome]) -> tuple[RecordOutcome, tuple[str, str] | None]:
         """Its outcome, given its events' outcomes, and for a dead letter the reason and the detail."""
         if self.unstorable is not None:
-            return Fate.DEAD_LETTER, (UNSTORABLE, self.unstorable)
-        fate = self.skipped
+            return RecordOutcome.DEAD_LETTER, (UNSTORABLE, self.unstorable)
+        record_outcome = self.skipped
         for outcome in outcomes:
-            fate = max(fate, _FATES[outcome.status], key=_PRECEDENCE.__getitem__)
+            record_outcome = max(record_outcome, _OUTCOMES[outcome.status], key=_PRECEDENCE.__getitem__)
         problems = self.problems + [problem for outcome in outcomes for problem in outcome.unreadable]
         for code, message in problems:
             if code is not Code.SQL_WITHHELD:
-                return Fate.DEAD_LETTER, (code if code in DEAD_LETTER_REASONS else Code.SYNTAX_ERROR, message)
+                return RecordOutcome.DEAD_LETTER, (code if code in DEAD_LETTER_REASONS else Code.SYNTAX_ERROR, message)
         # Withheld SQL is no dead letter, since no later release could read it.
         if problems:
-            fate = Fate.APPLIED if any(outcome.status is Status.APPLIED for outcome in outcomes) else Fate.WITHHELD
-        return fate, None
+            record_outcome = (
+                RecordOutcome.APPLIED
+                if any(outcome.status is Status.APPLIED for outcome in outcomes)
+                else RecordOutcome.WITHHELD
+            )
+        return record_outcome, None
 
 
-def decode(decoder: Decoder, value: bytes, timestamp: int, max_bytes: int) -> Record:
+def decode(decoder: Decoder, value: bytes, timestamp: int, max_bytes: int) -> DecodedMessage:
     """Never raises."""
-    record = Record(value if len(value) <= max_bytes else None, timestamp)
+    record = DecodedMessage(value if len(value) <= max_bytes else None, timestamp)
     try:
         parts = decoder.decode(value, timestamp)
     except Exception as error:
@@ -65,7 +72,7 @@ def decode(decoder: Decoder, value: bytes, timestamp: int, max_bytes: int) -> Re
         if part.problem is not None:
             record.problems.append(part.problem)
         if part.skipped is not None:
-            record.skipped = max(record.skipped, Fate(part.skipped), key=_PRECEDENCE.__getitem__)
+            record.skipped = max(record.skipped, RecordOutcome(part.skipped), key=_PRECEDENCE.__getitem__)
         if part.frontend:
             record.newest[part.frontend] = part.time
     return record

@@ -13,7 +13,7 @@ from consumer.store.connection import explained, is_outage
 _EXHAUSTION = ("OutOfMemory", "MemoryLimit", "TransactionTimedOut", "StackOverFlow")
 
 
-class Neo4jAway(Exception):
+class Neo4jUnavailable(Exception):
     """The same work can succeed later. The message is fit for the log."""
 
 
@@ -40,7 +40,7 @@ def outages(settings: Neo4jSettings, *, has_answered: bool) -> Iterator[None]:
         is_misnamed = getattr(error, "code", None) == "Neo.ClientError.Database.DatabaseNotFound" and not has_answered
         if is_refusal or is_misnamed or "SSLCertVerificationError" in str(error):
             raise UserError(reason) from None
-        raise Neo4jAway(reason) from None
+        raise Neo4jUnavailable(reason) from None
 
 
 def blame(error: Exception, settings: Neo4jSettings) -> Exception:

@@ -59,5 +59,5 @@ class Ingestion:
                 self._on_fault(Fault(moved_down(problem, lines_before), event.place))
 
     def _commit(self, events: list[Event]) -> list[Outcome]:
-        with self._writer.transaction() as change:
-            return change.graph.apply(events)
+        with self._writer.transaction() as transaction:
+            return transaction.graph.apply(events)

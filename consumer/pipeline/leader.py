@@ -4,19 +4,19 @@ import logging
 import time
 from math import inf
 
-from consumer.catalog.watcher import CatalogWatcher, Fetched
+from consumer.catalog.watcher import CatalogWatcher, SnapshotBatch
 from consumer.kafka.cluster import Cluster, Topic
 from consumer.pipeline.committer import Committer
-from consumer.pipeline.failures import Neo4jAway, WriteFailed
-from consumer.pipeline.merge import Step, Survey
-from consumer.pipeline.source import Intake
-from consumer.pipeline.stats import Tally
+from consumer.pipeline.failures import Neo4jUnavailable, WriteFailed
+from consumer.pipeline.merge import BatchItem, EndOffsets
+from consumer.pipeline.source import OrderedSource
+from consumer.pipeline.stats import BatchStats
 from consumer.runtime import metrics
 from consumer.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_BATCH_STEPS = 10_000
+_BATCH_ITEMS = 10_000
 _BATCH_BYTES = 48_000_000
 _LINGER_SECONDS = 0.4  # between commits, so that a busy stream makes large ones
 _BACKLOG_SECONDS = 4  # the same while far behind: a job that runs many times in a batch is written once
@@ -31,7 +31,7 @@ class TopicReplaced(Exception):
     """It was deleted and made again, or given more partitions."""
 
 
-class Term:
+class LeaderSession:
     """Any call may raise KafkaAway or an error of Neo4j's, and be made again later."""
 
     def __init__(
@@ -49,33 +49,33 @@ class Term:
         self._catalog = catalog
         self._wait_seconds = wait_seconds
         self._patience = _PATIENCE_TRANSACTIONS * settings.neo4j_transaction_seconds
-        self._intake = Intake(settings, cluster, topic, committer.positions)
-        self.offsets = [lane.next_offset for lane in self._intake.lanes]
+        self._source = OrderedSource(settings, cluster, topic, committer.checkpoints)
+        self.offsets = [buffer.next_offset for buffer in self._source.buffers]
         """By partition, the first record that the graph does not hold."""
-        self._ready: list[Step] = []
+        self._ready: list[BatchItem] = []
         self._ready_bytes = 0
-        self._limit = _BATCH_STEPS
+        self._limit = _BATCH_ITEMS
         self._last_commit = -inf
         self._unread = 0
-        self._fetched: list[Fetched] = []
+        self._fetched: list[SnapshotBatch] = []
         self._fetched_strikes = 0
-        self._chased: Survey | None = None
+        self._chased: EndOffsets | None = None
         self._caught_up_at = -inf
 
     @property
     def awaits_catalog(self) -> bool:
         return bool(self._fetched) or self._catalog.is_busy
 
-    def read(self, survey: Survey, *, can_write: bool) -> None:
+    def read(self, end_offsets: EndOffsets, *, can_write: bool) -> None:
         """Reads nothing while a whole batch is waiting, which is what bounds memory in an outage."""
-        self._release(survey)
+        self._release(end_offsets)
         if not self._is_full():
-            self._intake.read(survey)
-            self._release(survey)
+            self._source.read(end_offsets)
+            self._release(end_offsets)
         elif not can_write:
             time.sleep(_NAP_SECONDS)
-        self._unread = sum(survey.ends) - sum(lane.next_offset for lane in self._intake.lanes)
-        self._chased = self._chased or survey
+        self._unread = sum(end_offsets.ends) - sum(buffer.next_offset for buffer in self._source.buffers)
+        self._chased = self._chased or end_offsets
         if all(offset >= end for offset, end in zip(self.offsets, self._chased.ends, strict=True)):
             self._caught_up_at, self._chased = self._chased.asked, None
 
@@ -86,7 +86,7 @@ class Term:
         if not self._is_full() and since < (_BACKLOG_SECONDS if self._unread > _BACKLOG_RECORDS else _LINGER_SECONDS):
             return False
         if not self._is_full():
-            self._extend(self._intake.tails())
+            self._extend(self._source.tails())
         batch = self._ready[: self._limit]
         if not batch:
             return False
@@ -98,40 +98,40 @@ class Term:
         except WriteFailed as failure:
             self._narrow(batch, failure)
             return False
-        self._limit = min(2 * self._limit, _BATCH_STEPS)
+        self._limit = min(2 * self._limit, _BATCH_ITEMS)
         return True
 
     def check(self) -> None:
-        if tally := self._committer.check():
-            self._note(tally)
+        if stats := self._committer.check():
+            self._note(stats)
 
     def close(self) -> None:
-        self._intake.close()
+        self._source.close()
 
     def _is_full(self) -> bool:
         return len(self._ready) >= self._limit or self._ready_bytes >= _BATCH_BYTES
 
-    def _release(self, survey: Survey) -> None:
-        room = (_BATCH_STEPS - len(self._ready), _BATCH_BYTES - self._ready_bytes)
-        self._extend(self._intake.release(survey, self._wait_seconds, *room))
+    def _release(self, end_offsets: EndOffsets) -> None:
+        room = (_BATCH_ITEMS - len(self._ready), _BATCH_BYTES - self._ready_bytes)
+        self._extend(self._source.release(end_offsets, self._wait_seconds, *room))
 
-    def _extend(self, steps: list[Step]) -> None:
-        self._ready += steps
-        self._ready_bytes += sum(step.size for step in steps)
+    def _extend(self, items: list[BatchItem]) -> None:
+        self._ready += items
+        self._ready_bytes += sum(item.size for item in items)
 
-    def _note(self, tally: Tally) -> None:
-        for step in self._ready[: tally.steps]:
-            self.offsets[step.partition] = step.next_offset
-            self._ready_bytes -= step.size
-        del self._ready[: tally.steps]
+    def _note(self, stats: BatchStats) -> None:
+        for item in self._ready[: stats.items]:
+            self.offsets[item.partition] = item.next_offset
+            self._ready_bytes -= item.size
+        del self._ready[: stats.items]
         self._last_commit = time.monotonic()
-        tally.publish()
-        self._catalog.want(dict.fromkeys(tally.missing))
-        for _, letter in tally.letters:
+        stats.publish()
+        self._catalog.want(dict.fromkeys(stats.missing))
+        for _, letter in stats.letters:
             place = (letter.partition, letter.offset)
             log.warning("Dead letter from partition %d, offset %d: %s: %s", *place, letter.reason, letter.detail)
 
-    def _narrow(self, batch: list[Step], failure: WriteFailed) -> None:
+    def _narrow(self, batch: list[BatchItem], failure: WriteFailed) -> None:
         """Halve the batch until one record is left, and blame that only while other writes succeed."""
         self._limit = max(1, len(batch) // 2)
         if len(batch) > 1:
@@ -139,12 +139,12 @@ class Term:
             return
         record = batch[0].record
         if record is None or not record.events or record.unstorable is not None:
-            raise Neo4jAway(str(failure))
+            raise Neo4jUnavailable(str(failure))
         self._committer.prove_writable()
         if failure.may_pass:
             record.failing_since = record.failing_since or time.monotonic()
             if time.monotonic() - record.failing_since < self._patience:
-                raise Neo4jAway(str(failure))
+                raise Neo4jUnavailable(str(failure))
         record.strikes += 1
         if record.strikes < _STRIKES:
             time.sleep(record.strikes / 2)

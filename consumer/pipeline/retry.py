@@ -9,15 +9,15 @@ from confluent_kafka import KafkaError
 from consumer.audit.decoder import Decoder
 from consumer.kafka.cluster import Cluster, Topic
 from consumer.kafka.dead_letters import DeadLetter, letter_of
-from consumer.kafka.errors import KafkaAway
+from consumer.kafka.errors import KafkaUnavailable
 from consumer.kafka.reader import Reader
-from consumer.pipeline.decode import Record, decode
+from consumer.pipeline.decode import DecodedMessage, decode
 from consumer.pipeline.failures import WriteFailed, blame
-from consumer.runtime.metrics import Fate
+from consumer.runtime.metrics import RecordOutcome
 from consumer.settings import Settings
 from consumer.store.writer import GraphWriter
 
-Verdict = tuple[Fate, tuple[str, str] | None]
+Verdict = tuple[RecordOutcome, tuple[str, str] | None]
 
 _BATCH = 100
 _BATCH_BYTES = 200_000  # `run` waits while a batch is analysed
@@ -34,7 +34,7 @@ def letters_in(settings: Settings, cluster: Cluster, topic: Topic) -> Iterator[D
             for message in reader.read():
                 number, offset, error = message.partition(), message.offset() or 0, message.error()
                 if error is not None and error.code() != KafkaError._PARTITION_EOF:
-                    raise KafkaAway(f"cannot read the topic {topic.name}: {error.str()}")
+                    raise KafkaUnavailable(f"cannot read the topic {topic.name}: {error.str()}")
                 if number in unread:
                     if error is None and (letter := letter_of(message)):
                         yield letter
@@ -42,7 +42,7 @@ def letters_in(settings: Settings, cluster: Cluster, topic: Topic) -> Iterator[D
                         del unread[number]
                 heard = time.monotonic()
             if time.monotonic() - heard > _SILENCE_SECONDS:
-                raise KafkaAway(f"Kafka stopped sending the topic {topic.name}; try again")
+                raise KafkaUnavailable(f"Kafka stopped sending the topic {topic.name}; try again")
 
 
 def replay(
@@ -54,7 +54,7 @@ def replay(
         for letter, verdict in zip(batch, _apply(settings, writer, records), strict=True):
             if letter.value is None:
                 verdict = (
-                    Fate.DEAD_LETTER,
+                    RecordOutcome.DEAD_LETTER,
                     (letter.reason, "its text was not kept; `offsets reset` can go back to it"),
                 )
             yield letter, verdict
@@ -72,12 +72,12 @@ def _batches(letters: Iterator[DeadLetter]) -> Iterator[list[DeadLetter]]:
         yield batch
 
 
-def _apply(settings: Settings, writer: GraphWriter, records: list[Record]) -> list[Verdict]:
+def _apply(settings: Settings, writer: GraphWriter, records: list[DecodedMessage]) -> list[Verdict]:
     is_locked = False
     try:
-        with writer.transaction() as change:
+        with writer.transaction() as transaction:
             is_locked = True
-            return [record.verdict(change.graph.apply(record.events)) for record in records]
+            return [record.verdict(transaction.graph.apply(record.events)) for record in records]
     except Exception as error:
         failure = blame(error, settings)
         if not is_locked or not isinstance(failure, WriteFailed):

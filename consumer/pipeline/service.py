@@ -13,11 +13,11 @@ from consumer.errors import UserError
 from consumer.kafka.cluster import Cluster, Topic
 from consumer.kafka.dead_letters import DeadLetters
 from consumer.kafka.election import Election
-from consumer.kafka.errors import KafkaAway, NoSuchTopic
+from consumer.kafka.errors import KafkaUnavailable, NoSuchTopic
 from consumer.pipeline.committer import Committer, OffsetsMoved
-from consumer.pipeline.failures import Neo4jAway, outages
-from consumer.pipeline.leader import Term, TopicReplaced
-from consumer.pipeline.merge import Survey
+from consumer.pipeline.failures import Neo4jUnavailable, outages
+from consumer.pipeline.leader import LeaderSession, TopicReplaced
+from consumer.pipeline.merge import EndOffsets
 from consumer.runtime import metrics
 from consumer.runtime.deadline import Deadline
 from consumer.runtime.endpoint import serving
@@ -31,7 +31,7 @@ from consumer.store.writer import GraphWriter
 
 log = logging.getLogger(__name__)
 
-_SURVEY_SECONDS = 0.5
+_END_OFFSETS_SECONDS = 0.5
 _CHECK_SECONDS = 2
 _RETRY_SECONDS = 1
 _NAP_SECONDS = 0.05
@@ -79,9 +79,9 @@ class _Service:
         self._cluster = Cluster(settings)
         self._letters = DeadLetters(settings, self._cluster)
         self._election: Election | None = None
-        self._term: Term | None = None
+        self._leader: LeaderSession | None = None
         self._topic: Topic | None = None
-        self._survey: Survey | None = None
+        self._end_offsets: EndOffsets | None = None
         self._goal: dict[int, int] | None = None
         """For `--until-caught-up`: the ends, when first seen, of the partitions that held anything."""
         self._stored: dict[int, int] = {}
@@ -91,32 +91,32 @@ class _Service:
 
     def turn(self) -> None:
         self._health.beat()
-        self._when_due("kafka", _SURVEY_SECONDS, self._watch_kafka)
+        self._when_due("kafka", _END_OFFSETS_SECONDS, self._watch_kafka)
         self._when_due("neo4j", _CHECK_SECONDS, self._watch_neo4j)
         if self._election is not None:
             self._election.poll()
-        if self._election is not None and self._election.is_leader and self._survey is not None:
+        if self._election is not None and self._election.is_leader and self._end_offsets is not None:
             metrics.LEADER.set(1)
             self._when_due("writing", 0, self._write)
         else:
             self._stand_by()
-        if self._term is None or not self._when_due("reading", 0, self._read):
+        if self._leader is None or not self._when_due("reading", 0, self._read):
             time.sleep(_NAP_SECONDS)
 
     def is_caught_up(self) -> bool:
         """A standby is caught up when the leader is."""
         if not self._until_caught_up or self._goal is None:
             return False
-        if self._term is None:
+        if self._leader is None:
             return _reaches(self._stored, self._goal) and self._is_passed_over()
         # An offset past the end is left from before Kafka lost records, and is about to be moved back.
-        ends = self._survey.ends if self._survey else []
-        pairs = zip(self._term.offsets, ends, strict=False)
+        ends = self._end_offsets.ends if self._end_offsets else []
+        pairs = zip(self._leader.offsets, ends, strict=False)
         reached = {number: offset for number, (offset, end) in enumerate(pairs) if offset <= end}
-        return _reaches(reached, self._goal) and not self._term.awaits_catalog
+        return _reaches(reached, self._goal) and not self._leader.awaits_catalog
 
     def close(self) -> None:
-        self._end_term()
+        self._stop_leading()
         if self._election is not None:
             self._election.close()
 
@@ -130,17 +130,17 @@ class _Service:
         try:
             with outages(self._settings, has_answered=self._neo4j_has_answered):
                 action()
-        except (KafkaAway, Neo4jAway) as error:
-            metrics.RETRIES.labels("kafka" if isinstance(error, KafkaAway) else "neo4j").inc()
+        except (KafkaUnavailable, Neo4jUnavailable) as error:
+            metrics.RETRIES.labels("kafka" if isinstance(error, KafkaUnavailable) else "neo4j").inc()
             self._health.down(name, str(error))
             self._due[name] = time.monotonic() + _RETRY_SECONDS
             return False
         except OffsetsMoved:
             log.warning("Something else moved the offsets in Neo4j; going on from there")
-            self._end_term()
+            self._stop_leading()
         except TopicReplaced:
-            self._end_term()
-            self._survey, self._due["kafka"] = None, 0
+            self._stop_leading()
+            self._end_offsets, self._due["kafka"] = None, 0
         else:
             self._health.up(name)
             self._due[name] = time.monotonic() + period
@@ -158,12 +158,12 @@ class _Service:
         if topic != self._topic:
             starts = self._cluster.starts(topic)
             if self._topic is not None:
-                change = "has more partitions" if topic.id == self._topic.id else "was made anew; reading it all"
-                log.warning("The topic %s %s", topic.name, change)
-            self._end_term()
+                transaction = "has more partitions" if topic.id == self._topic.id else "was made anew; reading it all"
+                log.warning("The topic %s %s", topic.name, transaction)
+            self._stop_leading()
             self._topic, self._stored = topic, {}
             self._goal = {number: end for number, end in enumerate(ends) if end > starts[number]}
-        self._survey = Survey(ends, asked, time.monotonic())
+        self._end_offsets = EndOffsets(ends, asked, time.monotonic())
         self._election = self._election or Election(self._settings)
         self._show_lag()
 
@@ -173,46 +173,46 @@ class _Service:
             self._neo4j_has_answered = True
             for (gauge, label), size in zip(_SIZES.values(), session.run(_SIZES_QUERY).value(), strict=True):
                 gauge.labels(label).set(size)
-            if self._term is None and self._topic is not None:
+            if self._leader is None and self._topic is not None:
                 self._stored = {number: p.offset for number, p in offsets.read(session, self._topic).items()}
-        if self._term is not None:
-            self._term.check()
+        if self._leader is not None:
+            self._leader.check()
             self._publish()
 
     def _read(self) -> None:
-        if self._term is not None and self._survey is not None:
-            self._term.read(self._survey, can_write=time.monotonic() >= self._due["writing"])
+        if self._leader is not None and self._end_offsets is not None:
+            self._leader.read(self._end_offsets, can_write=time.monotonic() >= self._due["writing"])
 
     def _write(self) -> None:
-        if self._term is None:
-            self._begin_term()
-        elif self._term.write():
+        if self._leader is None:
+            self._start_leading()
+        elif self._leader.write():
             self._publish()
 
-    def _begin_term(self) -> None:
+    def _start_leading(self) -> None:
         settings, topic = self._settings, self._topic
         assert topic is not None
         committer = Committer(settings, self._driver, self._writer, self._letters, topic)
         wait = 0 if self._until_caught_up else settings.merge_wait_seconds
-        self._term = Term(settings, self._cluster, topic, committer, self._catalog, wait)
+        self._leader = LeaderSession(settings, self._cluster, topic, committer, self._catalog, wait)
         self._catalog.start()
         self._has_stood_by = False
-        log.info("Leading: reading %s from offsets %s", topic.name, self._term.offsets)
+        log.info("Leading: reading %s from offsets %s", topic.name, self._leader.offsets)
         self._show_lag()
         try:
             self._letters.create_topic()
-        except KafkaAway as error:
+        except KafkaUnavailable as error:
             log.warning("The first dead letter will hold up the stream: %s", error)
 
-    def _end_term(self) -> None:
-        if self._term is not None:
+    def _stop_leading(self) -> None:
+        if self._leader is not None:
             self._catalog.stop()
-            self._term.close()
-            self._term = None
+            self._leader.close()
+            self._leader = None
             metrics.LAG.clear()
 
     def _stand_by(self) -> None:
-        self._end_term()
+        self._stop_leading()
         metrics.LEADER.set(0)
         self._health.forget("reading", "writing")
         if self._is_passed_over() and not self._has_stood_by:
@@ -220,13 +220,13 @@ class _Service:
             log.info("Standing by in the group %s", self._settings.kafka_group)
 
     def _publish(self) -> None:
-        if self._term is not None and self._election is not None:
-            self._election.publish(self._term.offsets)
+        if self._leader is not None and self._election is not None:
+            self._election.publish(self._leader.offsets)
             self._show_lag()
 
     def _show_lag(self) -> None:
-        if self._term is not None and self._survey is not None:
-            for number, (offset, end) in enumerate(zip(self._term.offsets, self._survey.ends, strict=True)):
+        if self._leader is not None and self._end_offsets is not None:
+            for number, (offset, end) in enumerate(zip(self._leader.offsets, self._end_offsets.ends, strict=True)):
                 metrics.LAG.labels(number).set(max(0, end - offset))
 
 

@@ -8,16 +8,16 @@ from itertools import groupby
 from confluent_kafka import KafkaError, Message
 
 from consumer.audit.decoder import Decoder
-from consumer.audit.prefilter import dismiss
+from consumer.audit.prefilter import is_plain_query
 from consumer.kafka.cluster import Cluster, Topic
 from consumer.kafka.reader import Reader
 from consumer.kafka.sift_progress import SiftProgress
-from consumer.pipeline.decode import Record, decode
-from consumer.pipeline.merge import Lane, Step, Survey, release
+from consumer.pipeline.decode import DecodedMessage, decode
+from consumer.pipeline.merge import BatchItem, EndOffsets, PartitionBuffer, release
 from consumer.runtime import metrics
-from consumer.runtime.metrics import Fate
+from consumer.runtime.metrics import RecordOutcome
 from consumer.settings import Settings
-from consumer.store.offsets import Position
+from consumer.store.offsets import Checkpoint
 
 log = logging.getLogger(__name__)
 
@@ -25,79 +25,85 @@ _BUFFER_BYTES = 48_000_000
 _MAX_FRONTENDS = 100  # a label's values must not be up to the topic
 
 
-class Intake:
-    def __init__(self, settings: Settings, cluster: Cluster, topic: Topic, positions: Mapping[int, Position]) -> None:
+class OrderedSource:
+    def __init__(
+        self, settings: Settings, cluster: Cluster, topic: Topic, checkpoints: Mapping[int, Checkpoint]
+    ) -> None:
         self._cluster = cluster
         self._topic = topic
         self._decoder = Decoder(settings)
         self._max_bytes = settings.max_record_bytes
         self._sift = SiftProgress(settings, cluster, topic)
         self._newest: dict[str, int] = {}
-        self.lanes = [
-            Lane(number, *positions[number][:2]) if number in positions else Lane(number, start)
+        self.buffers = [
+            PartitionBuffer(number, *checkpoints[number][:2])
+            if number in checkpoints
+            else PartitionBuffer(number, start)
             for number, start in enumerate(cluster.starts(topic))
         ]
         self._out_of_range: set[int] = set()
-        self._reader = Reader(settings, topic.name, [lane.next_offset for lane in self.lanes])
+        self._reader = Reader(settings, topic.name, [buffer.next_offset for buffer in self.buffers])
 
-    def read(self, survey: Survey) -> None:
+    def read(self, end_offsets: EndOffsets) -> None:
         """Take in what has arrived, after a short wait at most. Raises KafkaAway."""
         self._restart_out_of_range()
         now = time.monotonic()
         for partition, messages in groupby(self._reader.read(), Message.partition):
             if partition is not None:
-                self._take_run(self.lanes[partition], list(messages), survey, now)
+                self._take_run(self.buffers[partition], list(messages), end_offsets, now)
             else:
                 for error in filter(None, map(Message.error, messages)):
                     self._complain(error)
 
-    def release(self, survey: Survey, wait_seconds: float, room: int, room_bytes: int) -> list[Step]:
+    def release(self, end_offsets: EndOffsets, wait_seconds: float, room: int, room_bytes: int) -> list[BatchItem]:
         # Behind `sift`, a partition is only as current as the replica that fills it.
-        moments = self._sift.complete_until(survey.asked) if wait_seconds else [survey.asked] * len(self.lanes)
-        for lane, moment in zip(self.lanes, moments, strict=True):
-            lane.measure(survey._replace(asked=moment))
-        steps = release(self.lanes, wait_seconds, room, room_bytes)
-        share = _BUFFER_BYTES // len(self.lanes)
-        for lane in self.lanes:
-            limit = share // 2 if self._reader.is_held(lane.partition) else share
-            self._reader.hold(lane.partition, lane.size > limit)
-        return steps
+        moments = (
+            self._sift.complete_until(end_offsets.asked) if wait_seconds else [end_offsets.asked] * len(self.buffers)
+        )
+        for buffer, moment in zip(self.buffers, moments, strict=True):
+            buffer.advance_watermark(end_offsets._replace(asked=moment))
+        items = release(self.buffers, wait_seconds, room, room_bytes)
+        share = _BUFFER_BYTES // len(self.buffers)
+        for buffer in self.buffers:
+            limit = share // 2 if self._reader.is_held(buffer.partition) else share
+            self._reader.hold(buffer.partition, buffer.size > limit)
+        return items
 
-    def tails(self) -> list[Step]:
-        return [step for lane in self.lanes if (step := lane.tail())]
+    def tails(self) -> list[BatchItem]:
+        return [item for buffer in self.buffers if (item := buffer.tail())]
 
     def close(self) -> None:
         self._reader.close()
         metrics.NEWEST_EVENT.clear()
 
-    def _take_run(self, lane: Lane, run: list[Message], survey: Survey, now: float) -> None:
+    def _take_run(self, buffer: PartitionBuffer, run: list[Message], end_offsets: EndOffsets, now: float) -> None:
         """Nearly every record is a query, and costs no more than the first line here. An error event is never one."""
-        kept = [place for place, value in enumerate(map(Message.value, run)) if not (value and dismiss(value))]
+        kept = [place for place, value in enumerate(map(Message.value, run)) if not (value and is_plain_query(value))]
         last_query, start = None, 0
         for place in (*kept, len(run)):
             if place > start:
                 last_query = run[place - 1]
-                lane.passed[Fate.IRRELEVANT] += place - start
-                lane.next_offset = (last_query.offset() or 0) + 1
+                buffer.passed[RecordOutcome.IRRELEVANT] += place - start
+                buffer.next_offset = (last_query.offset() or 0) + 1
             if place < len(run):
                 if (error := run[place].error()) is None:
-                    self._take(lane, run[place], survey, now)
+                    self._take(buffer, run[place], end_offsets, now)
                 else:
-                    self._note_event(lane, run[place], error)
+                    self._note_event(buffer, run[place], error)
             start = place + 1
         if last_query is not None:
             self._decode(last_query)  # a sample is enough to tell each frontend's time
 
-    def _take(self, lane: Lane, message: Message, survey: Survey, now: float) -> None:
+    def _take(self, buffer: PartitionBuffer, message: Message, end_offsets: EndOffsets, now: float) -> None:
         record, offset = self._decode(message), message.offset() or 0
         if record.events or record.problems:
             self._sift.note(message)
-            lane.add(offset, record, survey, now)
+            buffer.add(offset, record, end_offsets, now)
         else:
-            lane.passed[record.skipped] += 1
-            lane.next_offset = offset + 1
+            buffer.passed[record.skipped] += 1
+            buffer.next_offset = offset + 1
 
-    def _decode(self, message: Message) -> Record:
+    def _decode(self, message: Message) -> DecodedMessage:
         timestamp = message.timestamp()[1]
         if timestamp <= 0:
             timestamp = int(time.time() * 1000)
@@ -109,11 +115,11 @@ class Intake:
                 metrics.NEWEST_EVENT.labels(ascii(frontend[:64])[1:-1]).set(moment // 1000)
         return record
 
-    def _note_event(self, lane: Lane, message: Message, error: KafkaError) -> None:
+    def _note_event(self, buffer: PartitionBuffer, message: Message, error: KafkaError) -> None:
         if error.code() == KafkaError._PARTITION_EOF:
-            lane.next_offset = max(lane.next_offset, message.offset() or 0)
+            buffer.next_offset = max(buffer.next_offset, message.offset() or 0)
         elif error.code() == KafkaError._AUTO_OFFSET_RESET:
-            self._out_of_range.add(lane.partition)
+            self._out_of_range.add(buffer.partition)
         else:
             self._complain(error)
 
@@ -128,14 +134,14 @@ class Intake:
         if self._cluster.describe(self._topic.name) != self._topic:
             return  # nothing was lost: the topic is a new one, and this intake is about to be replaced
         while self._out_of_range:
-            lane = self.lanes[self._out_of_range.pop()]
-            start, place = starts[lane.partition], f"{self._topic.name} partition {lane.partition}"
-            if not start <= lane.next_offset <= ends[lane.partition]:
-                if lane.next_offset < start:
-                    metrics.LOST.inc(start - lane.next_offset)
-                    log.error("Kafka deleted offsets %d to %d of %s unread", lane.next_offset, start - 1, place)
+            buffer = self.buffers[self._out_of_range.pop()]
+            start, place = starts[buffer.partition], f"{self._topic.name} partition {buffer.partition}"
+            if not start <= buffer.next_offset <= ends[buffer.partition]:
+                if buffer.next_offset < start:
+                    metrics.LOST.inc(start - buffer.next_offset)
+                    log.error("Kafka deleted offsets %d to %d of %s unread", buffer.next_offset, start - 1, place)
                 else:
-                    log.error("%s now ends before offset %d; reading it from the start", place, lane.next_offset)
+                    log.error("%s now ends before offset %d; reading it from the start", place, buffer.next_offset)
                 metrics.LAST_LOSS.set_to_current_time()
-                lane.next_offset = start
-            self._reader.restart(lane.partition, lane.next_offset)
+                buffer.next_offset = start
+            self._reader.restart(buffer.partition, buffer.next_offset)

@@ -6,41 +6,41 @@ from dataclasses import dataclass, field
 
 from consumer.errors import UserError
 from consumer.kafka.dead_letters import DeadLetter
-from consumer.pipeline.decode import Record
-from consumer.pipeline.merge import Step
+from consumer.pipeline.decode import DecodedMessage
+from consumer.pipeline.merge import BatchItem
 from consumer.runtime import metrics
-from consumer.runtime.metrics import UNSTORABLE, Fate
+from consumer.runtime.metrics import UNSTORABLE, RecordOutcome
 from lineage_core.model.events import Outcome
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Code
 
-GUARD_WINDOW = 500
+LIMIT_WINDOW = 500
 
 
 @dataclass(slots=True)
-class Tally:
+class BatchStats:
     topic: str
-    steps: int = 0
-    fates: defaultdict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    items: int = 0
+    record_outcomes: defaultdict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     """By partition."""
     kinds: list[str] = field(default_factory=list)
     problems: list[Code] = field(default_factory=list)
     jobs: int = 0
     resolved_jobs: int = 0
     missing: list[TableName] = field(default_factory=list)
-    letters: list[tuple[Record, DeadLetter]] = field(default_factory=list)
+    letters: list[tuple[DecodedMessage, DeadLetter]] = field(default_factory=list)
 
-    def add(self, step: Step, outcomes: Sequence[Outcome]) -> None:
-        self.steps += 1
-        fates, record = self.fates[step.partition], step.record
-        for passed, count in step.passed.items():
-            fates[passed.value] += count
+    def add(self, item: BatchItem, outcomes: Sequence[Outcome]) -> None:
+        self.items += 1
+        record_outcomes, record = self.record_outcomes[item.partition], item.record
+        for passed, count in item.passed.items():
+            record_outcomes[passed.value] += count
         if record is None:
             return
-        fate, fault = record.verdict(outcomes)
-        fates[fate.value] += 1
+        record_outcome, fault = record.verdict(outcomes)
+        record_outcomes[record_outcome.value] += 1
         if fault is not None:
-            source = (self.topic, step.partition, step.next_offset - 1, record.timestamp)
+            source = (self.topic, item.partition, item.next_offset - 1, record.timestamp)
             self.letters.append((record, DeadLetter(fault[0], fault[1], *source, record.value)))
         self.problems += [problem.code for problem in record.problems]
         for outcome in outcomes:
@@ -51,7 +51,7 @@ class Tally:
             self.missing += outcome.missing
 
     def totals(self) -> Counter[str]:
-        return sum(self.fates.values(), Counter())
+        return sum(self.record_outcomes.values(), Counter())
 
     def publish(self) -> None:
         totals = self.totals()
@@ -70,7 +70,7 @@ class Tally:
         metrics.LAST_COMMIT.set_to_current_time()
 
 
-class Guard:
+class DeadLetterLimit:
     """Keeps a wrong topic or a bad release from emptying a whole topic into the dead letters.
 
     SQL that cannot be parsed does not count: its record was in a format we know.
@@ -80,39 +80,39 @@ class Guard:
         self._max_share = max_share
         self._recent: deque[tuple[int, int]] = deque()
 
-    def check(self, tally: Tally) -> None:
+    def check(self, stats: BatchStats) -> None:
         """Raises UserError if this transaction would take the recent records past the limit."""
-        recent = [*self._recent, self._weigh(tally)]
+        recent = [*self._recent, self._weigh(stats)]
         total = bad = 0
-        while recent and total < GUARD_WINDOW:
+        while recent and total < LIMIT_WINDOW:
             records, letters = recent.pop()
             # Of a batch that reaches back beyond the window, only its share counts.
-            part = min(1, (GUARD_WINDOW - total) / records) if total else 1
+            part = min(1, (LIMIT_WINDOW - total) / records) if total else 1
             total, bad = total + round(records * part), bad + round(letters * part)
-        if tally.letters and total >= GUARD_WINDOW and bad > total * self._max_share:
-            letter = tally.letters[-1][1]
+        if stats.letters and total >= LIMIT_WINDOW and bad > total * self._max_share:
+            letter = stats.letters[-1][1]
             cause = (
                 "cannot be stored"
                 if letter.reason == UNSTORABLE
                 else "cannot be decoded: the topic's format looks wrong"
             )
             raise UserError(
-                f"stopped, because {bad:,} of the last {total:,} records in {tally.topic} {cause} "
+                f"stopped, because {bad:,} of the last {total:,} records in {stats.topic} {cause} "
                 f"(partition {letter.partition}, offset {letter.offset}: {letter.detail}). "
                 "Run `starrocks-lineage doctor`; to go on regardless, set LINEAGE_MAX_DEAD_LETTER_SHARE=1"
             )
 
-    def note(self, tally: Tally) -> None:
-        if (weight := self._weigh(tally))[0]:
+    def note(self, stats: BatchStats) -> None:
+        if (weight := self._weigh(stats))[0]:
             self._recent.append(weight)
-        if len(self._recent) > GUARD_WINDOW:
+        if len(self._recent) > LIMIT_WINDOW:
             self._recent.popleft()
 
-    def _weigh(self, tally: Tally) -> tuple[int, int]:
-        totals = tally.totals()
-        bad = [letter for _, letter in tally.letters if letter.reason in (Code.UNDECODABLE, UNSTORABLE)]
+    def _weigh(self, stats: BatchStats) -> tuple[int, int]:
+        totals = stats.totals()
+        bad = [letter for _, letter in stats.letters if letter.reason in (Code.UNDECODABLE, UNSTORABLE)]
         fragments = _count_fragments(bad)
-        return totals.total() - totals[Fate.NOT_AUDIT.value] - fragments, len(bad) - fragments
+        return totals.total() - totals[RecordOutcome.NOT_AUDIT.value] - fragments, len(bad) - fragments
 
 
 def _count_fragments(letters: Sequence[DeadLetter]) -> int:

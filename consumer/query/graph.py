@@ -6,7 +6,7 @@ from typing import Any
 import neo4j
 
 from consumer.store import codec
-from lineage_core.report.current import Report, report_claims
+from lineage_core.report.current import Report, report_edges
 
 _CURRENT = {
     "table_edges": """
@@ -67,6 +67,6 @@ def job_edges(driver: neo4j.Driver, database: str, job_ids: Iterable[str]) -> di
     with driver.session(database=database) as session:
         rows = session.execute_read(lambda tx, ids: tx.run(_JOB_RECORDS, ids=ids).values(), list(job_ids))
     return {
-        job_id: report_claims(target, codec.decode_job(job_id, facts, runs).work.claims)
+        job_id: report_edges(target, codec.decode_job(job_id, facts, runs).lineage.edge_properties)
         for job_id, target, facts, runs in rows
     }

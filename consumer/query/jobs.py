@@ -33,16 +33,16 @@ def job_pages(driver: neo4j.Driver, database: str) -> Iterator[Page]:
     """No transaction stays open while the caller waits for a slow receiver."""
     after = ""
     while True:
-        with asking(driver, database) as ask:
-            jobs = [row["job"] for row in ask(_JOBS, after=after, limit=PAGE_SIZE)]
+        with asking(driver, database) as read:
+            jobs = [row["job"] for row in read(_JOBS, after=after, limit=PAGE_SIZE)]
         if not jobs:
             return
         after = jobs[-1]["id"]
         edges = job_edges(driver, database, [job["id"] for job in jobs])
         jobs = [job | edges[job["id"]] for job in jobs if job["id"] in edges]  # one may have been pruned meanwhile
-        with asking(driver, database) as ask:
+        with asking(driver, database) as read:
             ids = {table for job in jobs for table in (*inputs_of(job), *job["writes"])}
-            tables = {row["table"]["id"]: row["table"] for row in ask(_TABLES, ids=list(ids))}
+            tables = {row["table"]["id"]: row["table"] for row in read(_TABLES, ids=list(ids))}
         columns = {column["id"]: (table, column["name"]) for table in tables.values() for column in table["columns"]}
         yield Page(jobs, tables, columns)
 

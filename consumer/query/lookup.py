@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from consumer.errors import UserError
-from consumer.query.session import Ask
+from consumer.query.session import ReadQuery
 from consumer.text import printable
 
 MAX_CANDIDATES = 20
@@ -40,41 +40,41 @@ class Start(NamedTuple):
         return self.id != self.table
 
 
-def find_start(ask: Ask, name: str) -> Start:
+def find_start(read: ReadQuery, name: str) -> Start:
     """A whole id, or its last parts if only one live table or column ends in them. Raises UserError otherwise."""
     name = name.encode(errors="replace").decode().strip()
     parts = [quoted or bare for quoted, bare in _PART.findall(name)]
-    found = _matches(ask, _TABLE_BY_ID, id=name) or _matches(ask, _COLUMN_BY_ID, id=name) or _by_parts(ask, parts)
+    found = _matches(read, _TABLE_BY_ID, id=name) or _matches(read, _COLUMN_BY_ID, id=name) or _by_parts(read, parts)
     found = [start for start in found if not start.dropped] or found
     if len(found) == 1:
         return found[0]
     if found:
         raise UserError(_listing(f"{name} could be several things; give one of these:", sorted(s.id for s in found)))
-    if tables := _tables_in(ask, parts):
+    if tables := _tables_in(read, parts):
         raise UserError(_listing(f"{name} is a database; give one of its tables:", tables))
-    if near := _near(ask, [name] if "://" in name else parts):
+    if near := _near(read, [name] if "://" in name else parts):
         raise UserError(_listing(f"no table or column is called {name}; did you mean one of these?", near))
-    if not ask("MATCH (t:Table) RETURN t.id LIMIT 1"):
+    if not read("MATCH (t:Table) RETURN t.id LIMIT 1"):
         raise UserError("the graph holds no tables yet; fill it with `run`, `ingest` or `sync`")
     raise UserError(printable(f"no table or column is called {name}"))
 
 
-def _matches(ask: Ask, match: str, **parameters: str | None) -> list[Start]:
+def _matches(read: ReadQuery, match: str, **parameters: str | None) -> list[Start]:
     """The live ones, and the dropped ones only if there are none: they must not crowd the live ones out."""
     live = f"{match} WITH t, c WHERE t.dropped_at IS NULL AND c.dropped_at IS NULL"
-    rows = ask(f"{live} {_FOUND} LIMIT $limit", limit=MAX_CANDIDATES + 1, **parameters)
-    rows = rows or ask(f"{match} {_FOUND} LIMIT $limit", limit=MAX_CANDIDATES + 1, **parameters)
+    rows = read(f"{live} {_FOUND} LIMIT $limit", limit=MAX_CANDIDATES + 1, **parameters)
+    rows = rows or read(f"{match} {_FOUND} LIMIT $limit", limit=MAX_CANDIDATES + 1, **parameters)
     return [Start(**row) for row in rows]
 
 
-def _by_parts(ask: Ask, parts: list[str]) -> list[Start]:
+def _by_parts(read: ReadQuery, parts: list[str]) -> list[Start]:
     found = []
     if 1 <= len(parts) <= 3:
-        found += _matches(ask, _TABLES_BY_NAME, **_table_parts(parts))
+        found += _matches(read, _TABLES_BY_NAME, **_table_parts(parts))
     if len(parts) == 1:
-        found += _matches(ask, _COLUMNS_BY_NAME, column=parts[0].lower())
+        found += _matches(read, _COLUMNS_BY_NAME, column=parts[0].lower())
     if 2 <= len(parts) <= 4:
-        found += _matches(ask, _COLUMNS_OF_TABLES, column=parts[-1].lower(), **_table_parts(parts[:-1]))
+        found += _matches(read, _COLUMNS_OF_TABLES, column=parts[-1].lower(), **_table_parts(parts[:-1]))
     return found
 
 
@@ -82,37 +82,37 @@ def _table_parts(parts: list[str]) -> dict[str, str | None]:
     return dict(zip(("catalog", "database", "table"), [None, None, *parts][-3:], strict=True))
 
 
-def _tables_in(ask: Ask, parts: list[str]) -> list[str]:
+def _tables_in(read: ReadQuery, parts: list[str]) -> list[str]:
     if not 1 <= len(parts) <= 2:
         return []
     catalog, database = ["default_catalog", *parts][-2:]
     query = """MATCH (t:Table {catalog: $catalog, database: $database}) WHERE t.dropped_at IS NULL
         RETURN t.id AS id LIMIT $limit"""
-    return sorted(row["id"] for row in ask(query, catalog=catalog, database=database, limit=MAX_CANDIDATES + 1))
+    return sorted(row["id"] for row in read(query, catalog=catalog, database=database, limit=MAX_CANDIDATES + 1))
 
 
-def _near(ask: Ask, parts: list[str]) -> list[str]:
+def _near(read: ReadQuery, parts: list[str]) -> list[str]:
     """The misspelt part may be a column, or a table with or without a column after it."""
     if not parts:
         return []
-    tables = _near_nodes(ask, "Table", parts[-1])
+    tables = _near_nodes(read, "Table", parts[-1])
     if len(parts) == 1:
-        return tables + _near_nodes(ask, "Column", parts[0])
+        return tables + _near_nodes(read, "Column", parts[0])
     query = f"{_NAMED_TABLES} MATCH (t)-[:HAS_COLUMN]->(c) RETURN c.name AS name, c.id AS id LIMIT 10000"
-    columns = _closest(parts[-1], ask(query, **_table_parts(parts[:-1])))
-    return columns + tables or _near_nodes(ask, "Table", parts[-2])
+    columns = _closest(parts[-1], read(query, **_table_parts(parts[:-1])))
+    return columns + tables or _near_nodes(read, "Table", parts[-2])
 
 
-def _near_nodes(ask: Ask, label: str, name: str) -> list[str]:
+def _near_nodes(read: ReadQuery, label: str, name: str) -> list[str]:
     """Compares only names that share a half with this one, since one slip leaves the other half whole."""
     half = (len(name) + 1) // 2
-    pieces = {piece for text in (name, name.lower(), name.upper()) for piece in (text, text[:half], text[-half:])}
+    pieces = {raw for text in (name, name.lower(), name.upper()) for raw in (text, text[:half], text[-half:])}
     test = "CONTAINS" if label == "Table" else "STARTS WITH"  # only tables have a text index
     query = f"""
         UNWIND $pieces AS piece
         CALL (piece) {{ MATCH (n:{label}) WHERE n.name {test} piece RETURN n LIMIT $limit }}
         RETURN DISTINCT n.name AS name, n.id AS id"""
-    return _closest(name, ask(query, pieces=sorted(filter(None, pieces)), limit=_NAMES_TO_COMPARE))
+    return _closest(name, read(query, pieces=sorted(filter(None, pieces)), limit=_NAMES_TO_COMPARE))
 
 
 def _closest(name: str, rows: list[dict[str, str]]) -> list[str]:

@@ -10,12 +10,12 @@ from neo4j.time import DateTime
 Row = dict[str, Any]
 
 
-class Ask(Protocol):
+class ReadQuery(Protocol):
     def __call__(self, query: str, /, **parameters: Any) -> list[Row]: ...
 
 
 @contextmanager
-def asking(driver: neo4j.Driver, database: str) -> Iterator[Ask]:
+def asking(driver: neo4j.Driver, database: str) -> Iterator[ReadQuery]:
     # A young graph has no FED or HAD_COLUMN yet, which Neo4j would warn about.
     with (
         driver.session(

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from consumer.query.lookup import Start
-from consumer.query.session import Ask, plain
+from consumer.query.session import ReadQuery, plain
 from consumer.query.walk import MAX_EDGES, MAX_FAN_OUT, Walk, edge_link
 from consumer.render.diagram import LINK_TYPES, Graph, Record, grouped
 from consumer.render.tree import counted
@@ -28,8 +28,8 @@ _JOBS = """UNWIND $ids AS id MATCH (j:Job {id: id})
 
 
 class Subgraph:
-    def __init__(self, ask: Ask, start: Start, walks: Sequence[Walk], *, history: bool) -> None:
-        self._ask = ask
+    def __init__(self, read: ReadQuery, start: Start, walks: Sequence[Walk], *, history: bool) -> None:
+        self._read = read
         self._start = start
         self._walks = walks
         self._history = history
@@ -64,7 +64,7 @@ class Subgraph:
             )
 
     def _capped(self, query: str, what: str, **parameters: object) -> list[Record]:
-        rows = self._ask(query, limit=MAX_DETAILS + 1, **parameters)
+        rows = self._read(query, limit=MAX_DETAILS + 1, **parameters)
         if len(rows) > MAX_DETAILS:
             self._left_out.append(f"Only the nearest {MAX_DETAILS:,} {what} are shown; trace a column for its own.")
         return rows[:MAX_DETAILS]
@@ -91,23 +91,23 @@ class Subgraph:
     def _tables(self, links: list[Record], with_columns: bool) -> list[Record]:
         rows = self._capped(_COLUMNS_OF_TABLES, "columns", ids=self._reached) if with_columns else []
         named = {link[end] for link in links for end in ("source", "target")} | {self._start.id}
-        rows += self._ask(_COLUMNS_BY_ID, ids=list(named - {row["column"]["id"] for row in rows}))
+        rows += self._read(_COLUMNS_BY_ID, ids=list(named - {row["column"]["id"] for row in rows}))
         columns = grouped(rows, "table")
-        tables = self._ask(_TABLES, ids=sorted({*self._reached, *columns}))
+        tables = self._read(_TABLES, ids=sorted({*self._reached, *columns}))
         return [
             {"catalog": None, "database": None} | plain(row["t"]) | {"columns": _in_order(columns[row["t"]["id"]])}
             for row in tables
         ]
 
     def _jobs(self) -> list[Record]:
-        writers = [row["id"] for row in self._ask(_WRITERS, id=self._start.table, limit=MAX_JOBS + 1)]
+        writers = [row["id"] for row in self._read(_WRITERS, id=self._start.table, limit=MAX_JOBS + 1)]
         behind_links = [job for link in self._links for job in link["jobs"]]
         ids = list(dict.fromkeys(behind_links if self._start.is_column else writers + behind_links))
         if len(ids) > MAX_JOBS:
             self._left_out.append(f"Only the nearest {MAX_JOBS:,} jobs are shown.")
         return [
             {"name": None} | job | {key: sorted(job[key]) for key in ("reads", "writes")}
-            for job in (plain(row["j"]) for row in self._ask(_JOBS, ids=sorted(ids[:MAX_JOBS])))
+            for job in (plain(row["j"]) for row in self._read(_JOBS, ids=sorted(ids[:MAX_JOBS])))
         ]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from consumer.query.lookup import find_start
-from consumer.query.session import Ask
+from consumer.query.session import ReadQuery
 from consumer.query.subgraph import Subgraph
 from consumer.query.walk import Direction, Walker
 from consumer.render.diagram import Diagram
@@ -14,7 +14,7 @@ FORMATS = ("tree", "json", "mermaid", "html")
 
 
 def trace(
-    ask: Ask,
+    read: ReadQuery,
     name: str,
     directions: Sequence[Direction] = ("upstream", "downstream"),
     *,
@@ -22,7 +22,7 @@ def trace(
     history: bool = False,
     format: str = "tree",
 ) -> str:
-    start = find_start(ask, name)
-    walks = [Walker(ask, start, direction, history=history).walk(depth) for direction in directions]
-    graph = Subgraph(ask, start, walks, history=history).to_dict(depth, detailed=format in ("json", "html"))
+    start = find_start(read, name)
+    walks = [Walker(read, start, direction, history=history).walk(depth) for direction in directions]
+    graph = Subgraph(read, start, walks, history=history).to_dict(depth, detailed=format in ("json", "html"))
     return trace_tree(Diagram(graph), start, walks) if format == "tree" else render(graph, format)

@@ -1,7 +1,7 @@
 """What may read a view's column: fetches the part of the graph that `possible_reads` needs."""
 
 from consumer.query.lookup import Start
-from consumer.query.session import Ask
+from consumer.query.session import ReadQuery
 from consumer.render.diagram import Record
 from lineage_core.report.view_readers import possible_reads
 
@@ -13,10 +13,10 @@ _INFLUENCES = f"""{_SOURCES} MATCH (s)-[i:INFLUENCES]->(t)
     RETURN s.id AS source, t.id AS target, i.jobs AS jobs"""
 
 
-def possible_readers(ask: Ask, start: Start) -> list[Record]:
-    influences = ask(_INFLUENCES, column=start.id, view=start.table)
+def possible_readers(read: ReadQuery, start: Start) -> list[Record]:
+    influences = read(_INFLUENCES, column=start.id, view=start.table)
     around = {
-        "column_edges": ask(_VALUES, column=start.id, view=start.table),
+        "column_edges": read(_VALUES, column=start.id, view=start.table),
         "influences": influences,
         "table_edges": [{"target": influence["target"], "via": [start.table]} for influence in influences],
     }

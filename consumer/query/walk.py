@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from consumer.query.lookup import Start
-from consumer.query.session import Ask, Row, plain
+from consumer.query.session import ReadQuery, Row, plain
 from consumer.query.view_columns import possible_readers
 from consumer.render.diagram import Record
 
@@ -36,8 +36,8 @@ class Walk:
 
 
 class Walker:
-    def __init__(self, ask: Ask, start: Start, direction: Direction, *, history: bool) -> None:
-        self._ask = ask
+    def __init__(self, read: ReadQuery, start: Start, direction: Direction, *, history: bool) -> None:
+        self._read = read
         self._start = start
         self._history = history
         self._walk = Walk(direction, {start.id: 0})
@@ -90,7 +90,7 @@ class Walker:
             UNWIND $ids AS id MATCH (n:{self._label} {{id: id}})
             RETURN id, COUNT {{ (n){self._pattern()}() }} AS edges,
                    COUNT {{ (n)-[:{self._job_types()[0]}]->() }} AS jobs"""
-        for row in self._ask(query, ids=frontier):
+        for row in self._read(query, ids=frontier):
             self._walk.more[row["id"]] = row["edges"] + (row["jobs"] if row["id"] in self._views else 0)
 
     def _expand(self, ids: list[str], pattern: str, values: str) -> list[Row]:
@@ -98,7 +98,7 @@ class Walker:
             UNWIND $ids AS id MATCH (n:{self._label} {{id: id}})
             CALL (n) {{ MATCH (n){pattern}(far) RETURN far.id AS far_id, {values} LIMIT $fan_out }}
             WITH * LIMIT $budget RETURN id, far_id, facts"""
-        rows = self._ask(query, ids=ids, fan_out=MAX_FAN_OUT, budget=self._budget) if ids and self._budget > 0 else []
+        rows = self._read(query, ids=ids, fan_out=MAX_FAN_OUT, budget=self._budget) if ids and self._budget > 0 else []
         self._budget -= len(rows)
         self._walk.more.subtract(row["id"] for row in rows)
         return rows
@@ -123,7 +123,7 @@ class Walker:
         return [_view_link(view, target, jobs) for (view, target), jobs in by_pair.items()]
 
     def _possible_readers(self) -> list[Record]:
-        links = possible_readers(self._ask, self._start)
+        links = possible_readers(self._read, self._start)
         self._budget -= len(links[:MAX_FAN_OUT])
         self._walk.more[self._start.id] += len(links[MAX_FAN_OUT:])
         return links[:MAX_FAN_OUT]

@@ -10,7 +10,7 @@ from lineage_core.model.problems import Code
 PREFIX = "starrocks_lineage"
 
 
-class Fate(StrEnum):
+class RecordOutcome(StrEnum):
     """The `outcome` of a Kafka record. One that holds several audit records has the last that any of them has."""
 
     NOT_AUDIT = "not_audit"
@@ -50,7 +50,7 @@ def _histogram(name: str, meaning: str, *buckets: float) -> Histogram:
 
 
 CONSUMED = _counter("consumed_records_total", "Kafka records whose offsets were committed.")
-RECORDS = _counter("records_total", "The same records, each under one outcome.", outcome=tuple(Fate))
+RECORDS = _counter("records_total", "The same records, each under one outcome.", outcome=tuple(RecordOutcome))
 STATEMENTS = _counter("statements_total", "Statements applied to the graph.", kind=())
 PROBLEMS = _counter("problems_total", "Problems met in records and statements.", code=tuple(Code))
 JOB_RUNS = _counter("job_runs_total", "Runs of jobs applied to the graph.")

@@ -3,11 +3,11 @@
 from confluent_kafka import Message
 
 from consumer.audit.decoder import Decoder
-from consumer.audit.prefilter import dismiss
+from consumer.audit.prefilter import is_plain_query
 from consumer.settings.audit import AuditSettings
 
 
-class Sieve:
+class RecordFilter:
     def __init__(self, settings: AuditSettings) -> None:
         self._decoder = Decoder(settings)
 
@@ -16,7 +16,7 @@ class Sieve:
         return [message for message in messages if (payload := message.value()) and self._matters(payload)]
 
     def _matters(self, payload: bytes) -> bool:
-        if dismiss(payload):
+        if is_plain_query(payload):
             return False
         try:
             return any(found.skipped is None for found in self._decoder.decode(payload, 0))

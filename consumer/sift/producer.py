@@ -10,7 +10,7 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from consumer.kafka.config import producer_config
 from consumer.kafka.dead_letters import DeadLetter, DeadLetters
-from consumer.kafka.errors import KafkaAway, new_client
+from consumer.kafka.errors import KafkaUnavailable, new_client
 from consumer.kafka.sift_progress import origin_headers
 from consumer.kafka.sifted_topic import max_message_bytes
 from consumer.runtime import metrics
@@ -29,7 +29,7 @@ _ONE_BATCH = {
 }
 
 
-class Outbox:
+class OrderedProducer:
     def __init__(self, settings: Settings, dead_letters: DeadLetters) -> None:
         self._source, self._topic = settings.kafka_topic, settings.sifted_topic
         self._headers = origin_headers(settings)
@@ -107,8 +107,8 @@ class Outbox:
             raise self._away(error.args[0]) from None
         return producer
 
-    def _away(self, error: KafkaError) -> KafkaAway:
-        return KafkaAway(f"cannot write to the topic {self._topic}: {error.str()}")
+    def _away(self, error: KafkaError) -> KafkaUnavailable:
+        return KafkaUnavailable(f"cannot write to the topic {self._topic}: {error.str()}")
 
     def _give_up(self, message: Message) -> None:
         detail = f"the topic {self._topic} refuses a record of this size: raise its max.message.bytes"

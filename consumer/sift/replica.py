@@ -7,14 +7,14 @@ from contextlib import closing
 from consumer.errors import UserError
 from consumer.kafka.cluster import Cluster
 from consumer.kafka.dead_letters import DeadLetters
-from consumer.kafka.errors import KafkaAway
-from consumer.kafka.sifted_topic import Route, find_route
+from consumer.kafka.errors import KafkaUnavailable
+from consumer.kafka.sifted_topic import TopicPair, find_topics
 from consumer.runtime import metrics
 from consumer.runtime.health import Health
 from consumer.settings import Settings
-from consumer.sift.filter import Sieve
-from consumer.sift.producer import Outbox
-from consumer.sift.source import Share
+from consumer.sift.filter import RecordFilter
+from consumer.sift.producer import OrderedProducer
+from consumer.sift.source import SourceConsumer
 
 _COMMIT_SECONDS = 0.25
 _CHECK_SECONDS = 3
@@ -30,50 +30,50 @@ class Replica:
         self._stopping = stopping
         self._cluster = Cluster(settings)
         self._dead_letters = DeadLetters(settings, self._cluster)
-        self._sieve = Sieve(settings)
+        self._filter = RecordFilter(settings)
 
     def run(self) -> None:
         """Until asked to stop. An outage is waited out."""
         while not self._stopping():
             self._health.beat()
             try:
-                self._follow(find_route(self._cluster, self._settings))
-            except KafkaAway as error:
+                self._follow(find_topics(self._cluster, self._settings))
+            except KafkaUnavailable as error:
                 self._wait_out(str(error))
 
-    def _follow(self, route: Route) -> None:
+    def _follow(self, topics: TopicPair) -> None:
         """Until either topic changes, or the place in the source is lost."""
-        outbox = Outbox(self._settings, self._dead_letters)
+        producer = OrderedProducer(self._settings, self._dead_letters)
         check_at = commit_at = 0.0
-        with closing(Share(self._settings, self._cluster, route)) as share:
-            while not (self._stopping() or share.is_broken):
+        with closing(SourceConsumer(self._settings, self._cluster, topics)) as source:
+            while not (self._stopping() or source.is_broken):
                 self._health.beat()
                 try:
                     if is_check_due := time.monotonic() >= check_at:
-                        if find_route(self._cluster, self._settings) != route:
+                        if find_topics(self._cluster, self._settings) != topics:
                             return
                         check_at = time.monotonic() + _CHECK_SECONDS
-                    self._copy(share, outbox)
-                except KafkaAway as error:
+                    self._copy(source, producer)
+                except KafkaUnavailable as error:
                     check_at = 0
                     self._wait_out(str(error))
                     continue
                 if time.monotonic() >= commit_at:
-                    share.commit()
+                    source.commit()
                     commit_at = time.monotonic() + _COMMIT_SECONDS
-                if share.fault:
-                    self._wait_out(share.fault)
-                    share.fault, check_at = None, time.monotonic() + _CHECK_SECONDS
+                if source.fault:
+                    self._wait_out(source.fault)
+                    source.fault, check_at = None, time.monotonic() + _CHECK_SECONDS
                 elif is_check_due:
                     self._health.up("kafka")
 
-    def _copy(self, share: Share, outbox: Outbox) -> None:
-        if not outbox.waiting:
-            messages = share.read()
-            outbox.waiting = self._sieve.kept(messages)
-            metrics.SIFTED.labels("dropped").inc(len(messages) - len(outbox.waiting))
-        outbox.flush()
-        share.mark_copied()
+    def _copy(self, source: SourceConsumer, producer: OrderedProducer) -> None:
+        if not producer.waiting:
+            messages = source.read()
+            producer.waiting = self._filter.kept(messages)
+            metrics.SIFTED.labels("dropped").inc(len(messages) - len(producer.waiting))
+        producer.flush()
+        source.mark_copied()
 
     def _wait_out(self, reason: str) -> None:
         metrics.RETRIES.labels("kafka").inc()

@@ -7,8 +7,8 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 
 from consumer.kafka.cluster import Cluster
 from consumer.kafka.config import consumer_config
-from consumer.kafka.errors import KafkaAway, new_client
-from consumer.kafka.sifted_topic import Route, group_of
+from consumer.kafka.errors import KafkaUnavailable, new_client
+from consumer.kafka.sifted_topic import TopicPair, group_of
 from consumer.runtime import metrics
 from consumer.settings import Settings
 
@@ -26,12 +26,12 @@ _FIXED = {
 }
 
 
-class Share:
+class SourceConsumer:
     """What `read` gave counts as copied from the next call of `mark_copied`, and only that is ever committed."""
 
-    def __init__(self, settings: Settings, cluster: Cluster, route: Route) -> None:
+    def __init__(self, settings: Settings, cluster: Cluster, topics: TopicPair) -> None:
         self._cluster = cluster
-        self._route = route
+        self._topics = topics
         self._read: dict[int, int] = {}
         self._copied: dict[int, int] = {}
         """For each partition held, the first offset not yet copied."""
@@ -41,14 +41,14 @@ class Share:
         self.fault: str | None = None
         """The last error that the client reported; the caller clears it."""
         self._consumer = new_client(Consumer, consumer_config(settings) | _FIXED | {"group.id": group_of(settings)})
-        self._consumer.subscribe([route.source.name], on_assign=self._assigned, on_revoke=self._revoked)
+        self._consumer.subscribe([topics.source.name], on_assign=self._assigned, on_revoke=self._revoked)
 
     def read(self) -> list[Message]:
         """Waits only briefly. Partitions change hands inside this call, so all that it gave before must be copied."""
         try:
             messages = self._consumer.consume(_BATCH, _POLL_SECONDS)
         except KafkaException as error:
-            self.is_broken, self.fault = True, f"cannot read {self._route.source.name}: {error.args[0].str()}"
+            self.is_broken, self.fault = True, f"cannot read {self._topics.source.name}: {error.args[0].str()}"
             return []
         records = []
         for message in messages:
@@ -69,7 +69,7 @@ class Share:
         """A failure costs only duplicates, and the next call tries again."""
         if self._copied == self._committed:
             return
-        topic, stamp = self._route.source.name, self._route.stamp
+        topic, stamp = self._topics.source.name, self._topics.stamp
         offsets = [TopicPartition(topic, partition, offset, stamp) for partition, offset in self._copied.items()]
         try:
             results = self._consumer.commit(offsets=offsets, asynchronous=False)
@@ -84,16 +84,16 @@ class Share:
     def _note(self, error: KafkaError) -> None:
         if error.code() == KafkaError._AUTO_OFFSET_RESET or error.fatal():
             self.is_broken = True
-        self.fault = f"cannot read {self._route.source.name}: {error.str()}"
+        self.fault = f"cannot read {self._topics.source.name}: {error.str()}"
 
     def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         """Never raises: `consume` would drop the records that it had gathered."""
-        source = self._route.source
+        source = self._topics.source
         try:
             stored = consumer.committed(partitions, timeout=_TIMEOUT_SECONDS) if partitions else []
             starts, ends = self._cluster.starts(source), self._cluster.ends(source)
             self._copied = {at.partition: self._resume(at, starts[at.partition], ends[at.partition]) for at in stored}
-        except (KafkaException, KafkaAway, IndexError) as error:  # IndexError: the topic has just grown
+        except (KafkaException, KafkaUnavailable, IndexError) as error:  # IndexError: the topic has just grown
             self._copied, self.is_broken = {}, True
             self.fault = f"cannot find the place in {source.name}: {error}"
         consumer.assign([TopicPartition(source.name, *place) for place in self._copied.items()])
@@ -102,7 +102,7 @@ class Share:
     def _resume(self, stored: TopicPartition, start: int, end: int) -> int:
         if stored.error is not None:
             raise KafkaException(stored.error)
-        if not self._route.counts(stored) or stored.offset > end:
+        if not self._topics.counts(stored) or stored.offset > end:
             return start
         if stored.offset < start:
             lost = start - stored.offset

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 import orjson
 
 from lineage_core.model.effects import Session
-from lineage_core.model.job_lineage import ColumnRename, Content, Recipe, Work
-from lineage_core.model.lineage import ColumnSpec, Derivation, Kind, Lineage, Origin, Schema
+from lineage_core.model.job_lineage import ColumnRename, InlinedTable, JobLineage, ResolutionInputs
+from lineage_core.model.lineage import ColumnSpec, Dataflow, Derivation, Kind, Origin, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Code, Problem
-from lineage_core.model.records import Job, LooseColumn, Table
+from lineage_core.model.records import Job, OffSchemaColumn, Table
 
 # Each map leads from a stored key, which never changes, to the attribute that holds its value.
 TABLE_RUNS = {
@@ -39,7 +39,7 @@ TABLE_FACTS = {
     "altered_unseen": "altered_unseen",
     "name": "name",
     "schema": "schema",
-    "loose": "loose_columns",
+    "loose": "off_schema_columns",
 }
 JOB_RUNS = {
     "last_seen": "last_seen",
@@ -58,26 +58,26 @@ JOB_FACTS = {
     "handle": "handle",
     "retired_at": "retired_at",
     "recoverable": "recoverable",
-    "work": "work",
+    "work": "lineage",
 }
 _JOB_LINEAGE = {
     "reads": "reads",
-    "lineage": "lineage",
+    "lineage": "dataflow",
     "flows": "flows",
     "problems": "problems",
     "missing": "missing",
-    "recipe": "recipe",
+    "recipe": "inputs",
     "definition": "definition",
 }
 # These are stored as lists, in this order.
 _LISTS: dict[type, tuple[str, ...]] = {
     TableName: ("id", "catalog", "database", "name"),
     ColumnSpec: ("name", "type", "key", "auto_increment", "generated", "inputs", "conditions", "aggregated"),
-    LooseColumn: ("type", "dropped_at", "guessed", "renamed_to"),
+    OffSchemaColumn: ("type", "dropped_at", "guessed", "renamed_to"),
     Problem: ("code", "message"),
-    Recipe: ("sql", "session", "place", "target", "schemas", "scratch", "views", "renames"),
+    ResolutionInputs: ("sql", "session", "place", "target", "schemas", "scratch", "views", "renames"),
     Session: ("catalog", "database"),
-    Content: ("schema", "works"),
+    InlinedTable: ("schema", "lineages"),
     ColumnRename: ("table", "old", "new"),
 }
 KINDS = {
@@ -102,7 +102,7 @@ def table_facts(table: Table) -> str:
 def decode_table(key: str, facts: str, runs: str) -> Table:
     data = orjson.loads(facts) | orjson.loads(runs)
     data["name"], data["schema"] = _record(TableName, data["name"]), _schema(data["schema"])
-    data["loose"] = {column: _record(LooseColumn, values) for column, values in data["loose"].items()}
+    data["loose"] = {column: _record(OffSchemaColumn, values) for column, values in data["loose"].items()}
     return Table(intern(key), **_attributes(data, TABLE_FACTS | TABLE_RUNS))
 
 
@@ -116,7 +116,7 @@ def job_facts(job: Job) -> str:
 
 def decode_job(job_id: str, facts: str, runs: str) -> Job:
     data = orjson.loads(facts) | orjson.loads(runs)
-    data["work"] = _work(data["work"])
+    data["work"] = _job_lineage(data["work"])
     return Job(job_id, **_attributes(data, JOB_FACTS | JOB_RUNS))
 
 
@@ -147,9 +147,9 @@ def _plain(value: object) -> object:
         return [getattr(value, attribute) for attribute in attributes]
     if isinstance(value, frozenset):
         return sorted(value)
-    if isinstance(value, Work):
+    if isinstance(value, JobLineage):
         return _fields(value, _JOB_LINEAGE)
-    if isinstance(value, Lineage):
+    if isinstance(value, Dataflow):
         columns = {
             target: [
                 [origin.table, origin.column, KIND_NAMES[step.kind], step.expression, step.guessed, sorted(step.via)]
@@ -180,20 +180,20 @@ def _schema(columns: list[list[Any]] | None) -> Schema | None:
     )
 
 
-def _work(data: dict[str, Any]) -> Work:
-    return Work(
+def _job_lineage(data: dict[str, Any]) -> JobLineage:
+    return JobLineage(
         tuple(map(intern, data["reads"])),
-        _lineage(data["lineage"]),
+        _dataflow(data["lineage"]),
         data["flows"],
         tuple(_record(Problem, (Code(code), message)) for code, message in data["problems"]),
         tuple(_record(TableName, name) for name in data["missing"]),
-        data["recipe"] and _recipe(*data["recipe"]),
-        data["definition"] and _work(data["definition"]),
+        data["recipe"] and _inputs(*data["recipe"]),
+        data["definition"] and _job_lineage(data["definition"]),
     )
 
 
-def _lineage(data: dict[str, Any]) -> Lineage:
-    return Lineage(
+def _dataflow(data: dict[str, Any]) -> Dataflow:
+    return Dataflow(
         {
             intern(target): {
                 Origin(intern(table), intern(column)): Derivation(KINDS[kind], intern(expression), guessed, names(via))
@@ -208,7 +208,7 @@ def _lineage(data: dict[str, Any]) -> Lineage:
     )
 
 
-def _recipe(
+def _inputs(
     sql: str,
     session: list[str],
     place: int,
@@ -217,18 +217,21 @@ def _recipe(
     scratch: dict[str, Any],
     views: dict[str, Any],
     renames: list[list[Any]],
-) -> Recipe:
-    return Recipe(
+) -> ResolutionInputs:
+    return ResolutionInputs(
         sql=sql,
         session=_record(Session, session),
         place=place,
         target=target,
         schemas={key: _schema(columns) or () for key, columns in schemas.items()},
-        scratch=_contents(scratch),
-        views=_contents(views),
+        scratch=_inlined_tables(scratch),
+        views=_inlined_tables(views),
         renames=tuple(_record(ColumnRename, rename) for rename in renames),
     )
 
 
-def _contents(data: dict[str, Any]) -> dict[str, Content]:
-    return {key: _record(Content, (_schema(schema), tuple(map(_work, works)))) for key, (schema, works) in data.items()}
+def _inlined_tables(data: dict[str, Any]) -> dict[str, InlinedTable]:
+    return {
+        key: _record(InlinedTable, (_schema(schema), tuple(map(_job_lineage, lineages))))
+        for key, (schema, lineages) in data.items()
+    }

@@ -8,11 +8,11 @@ from typing import Any
 import neo4j
 
 from consumer.store import codec
-from lineage_core.graph.state.dedup import SeenKeys, Segment
+from lineage_core.graph.state.dedup import DedupWindow, Segment
 from lineage_core.model.ids import database_key
-from lineage_core.model.job_lineage import Claim, EdgeKey
+from lineage_core.model.job_lineage import EdgeKey, EdgeProperties
 from lineage_core.model.lineage import Kind
-from lineage_core.model.records import Connection, Edge, Inflow, Table
+from lineage_core.model.records import Connection, Edge, IncomingLineage, Table
 
 SEGMENT_HEADER = struct.Struct(">qqq")
 
@@ -45,13 +45,13 @@ def tables(tx: neo4j.Transaction, keys: Collection[str]) -> dict[str, Table]:
     return {row[0]: codec.decode_table(*row) for row in _list(tx, _TABLES, keys=list(keys))}
 
 
-def inflows(tx: neo4j.Transaction, keys: Collection[str]) -> dict[str, Inflow]:
-    found = {key: Inflow() for key in keys}
+def incoming(tx: neo4j.Transaction, keys: Collection[str]) -> dict[str, IncomingLineage]:
+    found = {key: IncomingLineage() for key in keys}
     for key, job_id, facts, runs in _list(tx, _JOBS, keys=list(keys)):
         found[key].jobs[job_id] = codec.decode_job(job_id, facts, runs)
     for row in _list(tx, _EDGES, keys=list(keys)):
         key, source, column, target, direct, kind, expression, guessed, via, kinds, jobs, *times = row
-        claim = Claim(
+        properties = EdgeProperties(
             bool(direct),
             codec.KINDS.get(kind, Kind.CONDITIONAL),
             intern(expression or ""),
@@ -60,7 +60,7 @@ def inflows(tx: neo4j.Transaction, keys: Collection[str]) -> dict[str, Inflow]:
             codec.names(kinds),
         )
         edge_key = EdgeKey(intern(source), column and intern(column), target and intern(target))
-        found[key].edges[edge_key] = Edge(claim, tuple(map(intern, jobs)), *times)
+        found[key].edges[edge_key] = Edge(properties, tuple(map(intern, jobs)), *times)
     return found
 
 
@@ -83,13 +83,13 @@ def connections(tx: neo4j.Transaction) -> dict[str, Connection]:
     return {key: Connection(*values) for key, *values in rows}
 
 
-def seen_keys(tx: neo4j.Transaction) -> SeenKeys:
+def dedup_window(tx: neo4j.Transaction) -> DedupWindow:
     stored = _list(tx, "MATCH (s:LineageSeen {id: 'seen'}) RETURN [key IN keys(s) WHERE key <> 'id' | s[key]]")
     segments = []
     for data in stored:
         number, oldest, newest = SEGMENT_HEADER.unpack_from(data)
         segments.append(Segment(number, oldest, newest, bytearray(data[SEGMENT_HEADER.size :])))
-    return SeenKeys(segments)
+    return DedupWindow(segments)
 
 
 def _list(tx: neo4j.Transaction, query: str, **parameters: Any) -> list[Any]:

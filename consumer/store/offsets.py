@@ -20,7 +20,7 @@ SET o += row
 """
 
 
-class Position(NamedTuple):
+class Checkpoint(NamedTuple):
     offset: int
     """Of the first record not yet applied."""
     clock: tuple[int, int]
@@ -31,18 +31,18 @@ class Position(NamedTuple):
     """New with every write, so that a writer can tell its own from another's."""
 
 
-def read(tx: neo4j.Transaction | neo4j.Session, topic: Topic) -> dict[int, Position]:
+def read(tx: neo4j.Transaction | neo4j.Session, topic: Topic) -> dict[int, Checkpoint]:
     """By partition. One that is absent starts from its earliest record."""
     rows = tx.run(_READ, topic._asdict()).values()
     return {
-        number: Position(offset, (newest, last), orjson.loads(outcomes), stamp)
+        number: Checkpoint(offset, (newest, last), orjson.loads(outcomes), stamp)
         for number, offset, newest, last, outcomes, stamp in rows
     }
 
 
-def write(tx: neo4j.Transaction, topic: Topic, positions: Mapping[int, Position]) -> None:
+def write(tx: neo4j.Transaction, topic: Topic, checkpoints: Mapping[int, Checkpoint]) -> None:
     rows = [
-        {**position._asdict(), "partition": number, "outcomes": orjson.dumps(position.outcomes).decode()}
-        for number, position in positions.items()
+        {**checkpoint._asdict(), "partition": number, "outcomes": orjson.dumps(checkpoint.outcomes).decode()}
+        for number, checkpoint in checkpoints.items()
     ]
     tx.run(_WRITE, topic._asdict(), rows=rows).consume()

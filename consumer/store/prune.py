@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import neo4j
 
-from consumer.store.writer import Change, GraphWriter
+from consumer.store.writer import GraphWriter, WriteTransaction
 
 BATCH_SIZE = 2_000
 
@@ -79,7 +79,7 @@ def delete_history(writer: GraphWriter, cutoff: int, batch_size: int = BATCH_SIZ
         yield sort.name, total
 
 
-def _delete_batch(change: Change, sort: _Sort, cutoff: int, size: int) -> int:
+def _delete_batch(change: WriteTransaction, sort: _Sort, cutoff: int, size: int) -> int:
     query = f"{sort.find} WITH found LIMIT $size {sort.delete}"
     rows = change.tx.run(query, cutoff=cutoff, size=size).value()
     # A column is also listed in its table's record, so it is deleted through that.
@@ -87,5 +87,5 @@ def _delete_batch(change: Change, sort: _Sort, cutoff: int, size: int) -> int:
     change.records.prefetch({key for key, _ in columns})
     for key, name in columns:
         if table := change.records.table(key):
-            table.loose_columns.pop(name, None)
+            table.off_schema_columns.pop(name, None)
     return len(rows)

@@ -15,7 +15,7 @@ from lineage_core.graph.state.dedup import SEGMENTS, Segment
 from lineage_core.model.ids import database_key
 from lineage_core.model.job_lineage import EdgeKey
 from lineage_core.model.names import column_id
-from lineage_core.model.records import Connection, Edge, Inflow, Job, Table
+from lineage_core.model.records import Connection, Edge, IncomingLineage, Job, Table
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ _table_facts = attrgetter(*codec.TABLE_FACTS.values())
 _job_facts = attrgetter(*codec.JOB_FACTS.values())
 
 
-class Difference:
+class ChangeSet:
     def __init__(self) -> None:
         self._rows: defaultdict[Statement, list[list[Any]]] = defaultdict(list)
 
@@ -53,7 +53,7 @@ class Difference:
             if new.is_node:
                 self._add_table_node(old if old is not None and old.is_node else None, new)
 
-    def add_inflow(self, key: str, old: Inflow, new: Inflow, *, is_node: bool) -> None:
+    def add_incoming(self, key: str, old: IncomingLineage, new: IncomingLineage, *, is_node: bool) -> None:
         if old.jobs != new.jobs:
             for job_id in old.jobs.keys() - new.jobs.keys():
                 self._rows[cypher.DELETE_JOB_RECORD].append([job_id])
@@ -84,7 +84,7 @@ class Difference:
         name = new.name
         row = [name.catalog or None, name.database or None, name.name, new.kind, new.written_at, new.dropped_at]
         self._rows[cypher.PUT_TABLE].append([new.key, *row, new.renamed_to])
-        if old is not None and (old.schema, old.loose_columns) == (new.schema, new.loose_columns):
+        if old is not None and (old.schema, old.off_schema_columns) == (new.schema, new.off_schema_columns):
             return
         before, after = _columns(old) if old else {}, _columns(new)
         for column in before.keys() - after.keys():
@@ -113,7 +113,7 @@ class Difference:
         self._rows[cypher.PUT_JOB_RECORD].append([new.id, target, handle, codec.job_facts(new), codec.job_runs(new)])
         if not is_node:
             return
-        details = [f"{code}: {message}" for code, message in new.work.problems]
+        details = [f"{code}: {message}" for code, message in new.lineage.problems]
         is_incomplete = (new.retired_at is None and bool(details)) or None
         row = [new.id, new.kind, new.name, new.sql, new.user, new.query_id, new.first_seen, new.last_seen]
         self._rows[cypher.PUT_JOB].append([*row, new.retired_at, new.problem_codes, details, is_incomplete])
@@ -151,7 +151,7 @@ class Difference:
             self._rows[now.create].append(row)
 
 
-def _only_seen_again(old: Inflow, new: Inflow) -> tuple[str, int] | None:
+def _only_seen_again(old: IncomingLineage, new: IncomingLineage) -> tuple[str, int] | None:
     """The job and the hour, if all that changed is `last_seen` on every edge that lists that job."""
     if old.edges.keys() != new.edges.keys():
         return None
@@ -159,31 +159,37 @@ def _only_seen_again(old: Inflow, new: Inflow) -> tuple[str, int] | None:
     job, hour = changed.jobs[0], changed.last_seen
     for key, edge in old.edges.items():
         is_moved = edge.retired_at is None and job in edge.jobs
-        if new.edges[key] != (Edge(edge.claim, edge.jobs, edge.first_seen, hour) if is_moved else edge):
+        if new.edges[key] != (Edge(edge.properties, edge.jobs, edge.first_seen, hour) if is_moved else edge):
             return None
     return job, hour
 
 
 def _columns(table: Table) -> dict[str, tuple[int | None, str | None, int | None]]:
     """Position, type and dropped_at."""
-    loose = {name: (None, column.type, column.dropped_at) for name, column in table.loose_columns.items()}
+    loose = {name: (None, column.type, column.dropped_at) for name, column in table.off_schema_columns.items()}
     return loose | {column.name: (place, column.type, None) for place, column in enumerate(table.schema or (), 1)}
 
 
 def _job_links(target: str, job: Job) -> set[tuple[Link, str, str]]:
     is_retired = job.retired_at is not None
-    reads = {(cypher.READ_BY[is_retired], source, job.id) for source in job.work.reads}
+    reads = {(cypher.READ_BY[is_retired], source, job.id) for source in job.lineage.reads}
     return reads | {(cypher.WRITES[is_retired], job.id, target)}
 
 
 def _edge_values(key: EdgeKey, edge: Edge) -> list[Any]:
-    claim = edge.claim
+    properties = edge.properties
     common = [list(edge.jobs), edge.first_seen, edge.last_seen, edge.retired_at]
     if key.source_column is None:
-        return [*common, claim.direct, sorted(claim.via)]
+        return [*common, properties.direct, sorted(properties.via)]
     if key.target_column is None:
-        return [*common, sorted(claim.kinds)]
-    return [*common, codec.KIND_NAMES[claim.kind], claim.expression, claim.guessed, sorted(claim.via)]
+        return [*common, sorted(properties.kinds)]
+    return [
+        *common,
+        codec.KIND_NAMES[properties.kind],
+        properties.expression,
+        properties.guessed,
+        sorted(properties.via),
+    ]
 
 
 def _idle_since(table: Table) -> int | None:

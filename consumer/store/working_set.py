@@ -8,8 +8,8 @@ from operator import attrgetter
 import neo4j
 
 from consumer.store import load
-from consumer.store.save import Difference
-from lineage_core.model.records import Connection, Inflow, Table
+from consumer.store.save import ChangeSet
+from lineage_core.model.records import Connection, IncomingLineage, Table
 
 MAX_BYTES = 120_000_000
 # Rough sizes in memory. An edge is there twice, as itself and in its job's lineage.
@@ -20,21 +20,21 @@ _table_fields = attrgetter(*(field.name for field in fields(Table)))
 @dataclass(slots=True)
 class _Entry:
     table: Table | None
-    inflow: Inflow | None = None
+    incoming: IncomingLineage | None = None
     readers: set[str] | None = None
     size: int = 0
 
     def measure(self) -> int:
         size = _TABLE_BYTES + _READER_BYTES * len(self.readers or ())
         if self.table is not None:
-            size += _COLUMN_BYTES * (len(self.table.schema or ()) + len(self.table.loose_columns))
-        if self.inflow is not None:
-            size += _EDGE_BYTES * len(self.inflow.edges)
-            for job in self.inflow.jobs.values():
-                work = job.work
-                size += _JOB_BYTES + len(job.sql) + _EDGE_BYTES * len(work.claims) * work.weight
-                if work.recipe is not None:
-                    size += len(work.recipe.sql) + _COLUMN_BYTES * sum(map(len, work.recipe.schemas.values()))
+            size += _COLUMN_BYTES * (len(self.table.schema or ()) + len(self.table.off_schema_columns))
+        if self.incoming is not None:
+            size += _EDGE_BYTES * len(self.incoming.edges)
+            for job in self.incoming.jobs.values():
+                lineage = job.lineage
+                size += _JOB_BYTES + len(job.sql) + _EDGE_BYTES * len(lineage.edge_properties) * lineage.weight
+                if lineage.inputs is not None:
+                    size += len(lineage.inputs.sql) + _COLUMN_BYTES * sum(map(len, lineage.inputs.schemas.values()))
         return size
 
 
@@ -42,7 +42,7 @@ class WorkingSet:
     """Implements the graph layer's `Store`. Call `begin`, change the records, then take the `difference`."""
 
     def __init__(self, tx: neo4j.Transaction, max_bytes: int = MAX_BYTES) -> None:
-        self.seen = load.seen_keys(tx)
+        self.seen = load.dedup_window(tx)
         self.connections: dict[str, Connection] = load.connections(tx)
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
         self._size = 0
@@ -52,19 +52,19 @@ class WorkingSet:
     def begin(self, tx: neo4j.Transaction) -> None:
         self._tx = tx
         self._tables_before: dict[str, Table | None] = {}
-        self._inflows_before: dict[str, Inflow] = {}
+        self._incoming_before: dict[str, IncomingLineage] = {}
         self._connections_before = dict(self.connections)
         self._seen_before = {segment.number: len(segment.keys) for segment in self.seen.segments}
         self._new_readers: defaultdict[str, set[str]] = defaultdict(set)
 
-    def difference(self) -> Difference:
-        difference = Difference()
+    def difference(self) -> ChangeSet:
+        difference = ChangeSet()
         for key, before in self._tables_before.items():
             difference.add_table(before, self._entries[key].table)
-        for key, inflow in self._inflows_before.items():
+        for key, incoming in self._incoming_before.items():
             entry = self._entries[key]
             is_node = entry.table is not None and entry.table.is_node
-            difference.add_inflow(key, inflow, entry.inflow or Inflow(), is_node=is_node)
+            difference.add_incoming(key, incoming, entry.incoming or IncomingLineage(), is_node=is_node)
         difference.add_connections(self._connections_before, self.connections)
         difference.add_seen(s for s in self.seen.segments if self._seen_before.get(s.number) != len(s.keys))
         return difference
@@ -88,30 +88,30 @@ class WorkingSet:
         self._entry(table.key).table = table
 
     def remove(self, key: str) -> None:
-        self.inflow(key).jobs.clear()
+        self.incoming(key).jobs.clear()
         self._entry(key).table = None
 
-    def inflow(self, key: str) -> Inflow:
+    def incoming(self, key: str) -> IncomingLineage:
         entry = self._entry(key)
-        if entry.inflow is None:
+        if entry.incoming is None:
             self.prefetch((), [key])
-        inflow = entry.inflow or Inflow()
-        if key not in self._inflows_before:
-            self._inflows_before[key] = Inflow(dict(inflow.jobs), dict(inflow.edges))
-        return inflow
+        incoming = entry.incoming or IncomingLineage()
+        if key not in self._incoming_before:
+            self._incoming_before[key] = IncomingLineage(dict(incoming.jobs), dict(incoming.edges))
+        return incoming
 
-    def prefetch(self, tables: Collection[str], inflows: Collection[str] = ()) -> None:
-        self._load_tables({*tables, *inflows})
-        entries = {key: self._entry(key) for key in (*tables, *inflows)}
+    def prefetch(self, tables: Collection[str], targets: Collection[str] = ()) -> None:
+        self._load_tables({*tables, *targets})
+        entries = {key: self._entry(key) for key in (*tables, *targets)}
         # Whoever reads a view or a scratch table reads its jobs.
         looked_through = [key for key, e in entries.items() if e.table and (e.table.scratch or e.table.kind == "view")]
-        unloaded = {key for key in (*inflows, *looked_through) if entries[key].inflow is None}
+        unloaded = {key for key in (*targets, *looked_through) if entries[key].incoming is None}
         if not unloaded:
             return
         sources: set[str] = set()
-        for key, inflow in load.inflows(self._tx, unloaded).items():
-            entries[key].inflow = inflow
-            sources.update(source for job in inflow.current_jobs() for source in job.work.lineage.tables)
+        for key, incoming in load.incoming(self._tx, unloaded).items():
+            entries[key].incoming = incoming
+            sources.update(source for job in incoming.current_jobs() for source in job.lineage.dataflow.tables)
         self._load_tables(sources)
 
     def note_reader(self, sources: Iterable[str], reader: str) -> None:
@@ -131,7 +131,9 @@ class WorkingSet:
         return load.tables_in(self._tx, catalog, database) | new
 
     def targets_of(self, handle: str) -> set[str]:
-        new = {key for key in self._inflows_before if any(j.handle == handle for j in self.inflow(key).jobs.values())}
+        new = {
+            key for key in self._incoming_before if any(j.handle == handle for j in self.incoming(key).jobs.values())
+        }
         return load.targets_of(self._tx, handle) | new
 
     def _entry(self, key: str) -> _Entry:
@@ -147,11 +149,11 @@ class WorkingSet:
         absent = [key for key in keys if key not in self._entries]
         found = load.tables(self._tx, absent) if absent else {}
         for key in absent:
-            self._entries[key] = _Entry(found[key]) if key in found else _Entry(None, Inflow(), set())
+            self._entries[key] = _Entry(found[key]) if key in found else _Entry(None, IncomingLineage(), set())
             self._entry(key)
 
 
 def _copied(table: Table) -> Table:
     copy = Table(*_table_fields(table))
-    copy.loose_columns = dict(table.loose_columns)
+    copy.off_schema_columns = dict(table.off_schema_columns)
     return copy

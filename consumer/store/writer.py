@@ -10,7 +10,7 @@ import neo4j
 from consumer.settings import Settings
 from consumer.store import schema as stored_format
 from consumer.store.working_set import MAX_BYTES, WorkingSet
-from lineage_core.graph.engine import Deadline, Graph
+from lineage_core.graph.engine import Deadline, LineageEngine
 from lineage_core.model.options import HOUR
 from lineage_core.resolution.resolver import Resolver
 
@@ -38,8 +38,8 @@ RETURN count(*)
 """
 
 
-class Change(NamedTuple):
-    graph: Graph
+class WriteTransaction(NamedTuple):
+    graph: LineageEngine
     tx: neo4j.Transaction
     records: WorkingSet
 
@@ -71,7 +71,7 @@ class GraphWriter:
                 pass
 
     @contextmanager
-    def transaction(self, *, bypasses_records: bool = False) -> Iterator[Change]:
+    def transaction(self, *, bypasses_records: bool = False) -> Iterator[WriteTransaction]:
         """Blocks until no other writer is in a transaction. Commits on the way out, unless something was raised.
 
         Say `bypasses_records` when changing the graph through `tx`, so that every writer loads it anew.
@@ -87,8 +87,8 @@ class GraphWriter:
             if records is None or revision != self._revision:
                 records = WorkingSet(tx, self._cache_bytes)
             records.begin(tx)
-            graph = Graph(records, self._options, self.resolver, self._deadline)
-            yield Change(graph, tx, records)
+            graph = LineageEngine(records, self._options, self.resolver, self._deadline)
+            yield WriteTransaction(graph, tx, records)
 
             difference = records.difference()
             difference.write(tx)

@@ -5,16 +5,16 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import assert_never
 
-from lineage_core.graph.handlers.context import Run, RunCatalog
+from lineage_core.graph.handlers.context import StatementCatalog, StatementContext
 from lineage_core.graph.handlers.ddl import Ddl
 from lineage_core.graph.handlers.snapshots import Snapshots
 from lineage_core.graph.handlers.writes import Writes
-from lineage_core.graph.jobs.builder import Tracer, defined_kind
-from lineage_core.graph.jobs.edges import Ledger
-from lineage_core.graph.jobs.retirement import Succession
-from lineage_core.graph.jobs.schema_changes import Reshaper
+from lineage_core.graph.jobs.builder import JobLineageBuilder, defined_kind
+from lineage_core.graph.jobs.edges import EdgeAggregator
+from lineage_core.graph.jobs.retirement import RetirementPolicy
+from lineage_core.graph.jobs.schema_changes import SchemaPropagator
 from lineage_core.graph.state.dedup import statement_key
-from lineage_core.graph.state.lookup import Namespace
+from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
 from lineage_core.model import effects
 from lineage_core.model.effects import Effect, Session
@@ -23,7 +23,7 @@ from lineage_core.model.ids import temporary_key
 from lineage_core.model.names import TableName
 from lineage_core.model.options import Options
 from lineage_core.model.problems import Code, DeadlineExceeded, Problem
-from lineage_core.model.records import Moment
+from lineage_core.model.records import EventTime
 from lineage_core.resolution.resolver import Resolver
 from lineage_core.syntax import logged
 from lineage_core.syntax.statement import Statement
@@ -36,29 +36,29 @@ _NOT_KEYED = (effects.Use, effects.Unreadable)
 _PRECEDENCE = {status: place for place, status in enumerate(Status)}
 
 
-class Graph:
+class LineageEngine:
     """After an exception the store's records are half changed, and neither it nor this object may be used again."""
 
     def __init__(self, store: Store, options: Options, resolver: Resolver, deadline: Deadline = nullcontext) -> None:
         self._store = store
         self._resolver = resolver
         self._deadline = deadline
-        self._names = names = Namespace(store, options)
-        self._ledger = ledger = Ledger(store)
-        self._tracer = tracer = Tracer(store, names, ledger, resolver)
-        self._reshaper = reshaper = Reshaper(store, ledger, tracer)
-        self._succession = succession = Succession(store, ledger, options)
-        self._writes = Writes(store, options, resolver, names, ledger, tracer, reshaper, succession)
-        self._ddl = Ddl(store, names, ledger, reshaper, succession)
-        self._snapshots = Snapshots(store, resolver, names, ledger, reshaper, self._writes, self._runs_of)
+        self._lookup = lookup = TableLookup(store, options)
+        self._aggregator = aggregator = EdgeAggregator(store)
+        self._builder = builder = JobLineageBuilder(store, lookup, aggregator, resolver)
+        self._propagator = propagator = SchemaPropagator(store, aggregator, builder)
+        self._retirement = retirement = RetirementPolicy(store, aggregator, options)
+        self._writes = Writes(store, options, resolver, lookup, aggregator, builder, propagator, retirement)
+        self._ddl = Ddl(store, lookup, aggregator, propagator, retirement)
+        self._snapshots = Snapshots(store, resolver, lookup, aggregator, propagator, self._writes, self._runs_of)
         self.newest_time: int | None = None
         """Of the logged events applied."""
 
     def apply(self, events: Sequence[Event]) -> list[Outcome]:
         """Apply the events in the order given. Bad SQL is reported in its outcome and never raises."""
-        readings = [self._read(event) for event in events]
-        self._prefetch(events, readings)
-        return [self._apply_event(event, read) for event, read in zip(events, readings, strict=True)]
+        parsed_events = [self._read(event) for event in events]
+        self._prefetch(events, parsed_events)
+        return [self._apply_event(event, read) for event, read in zip(events, parsed_events, strict=True)]
 
     def learn(self, snapshots: Sequence[Snapshot], time: int, *, repair_drift: bool) -> int:
         """Take in what StarRocks showed at `time`, and count the objects that this changed.
@@ -67,7 +67,7 @@ class Graph:
         """
         return self._snapshots.learn(snapshots, time, repair_drift=repair_drift)
 
-    def _read(self, event: Event) -> logged.Reading:
+    def _read(self, event: Event) -> logged.ParsedEvent:
         try:
             with self._deadline():
                 read = logged.read(event, self._resolver)
@@ -75,20 +75,20 @@ class Graph:
                 if repaired is not None and read.statements and self._is_malformed(read.statements[-1]):
                     statements = self._resolver.read(repaired, succeeded=True)
                     if statements and not self._is_malformed(statements[-1]):
-                        return logged.Reading(statements)
+                        return logged.ParsedEvent(statements)
                 return read
         except DeadlineExceeded:
-            return logged.Reading([], _TOO_SLOW)
+            return logged.ParsedEvent([], _TOO_SLOW)
 
     def _is_malformed(self, statement: Statement) -> bool:
-        found = self._resolver.resolve(statement, Session("default_catalog", "db"), self._catalog("", Moment(0)))
+        found = self._resolver.resolve(statement, Session("default_catalog", "db"), self._catalog("", EventTime(0)))
         return any(isinstance(e, effects.Unreadable) and e.problem.code == Code.SYNTAX_ERROR for e in found)
 
-    def _prefetch(self, events: Sequence[Event], readings: Sequence[logged.Reading]) -> None:
+    def _prefetch(self, events: Sequence[Event], parsed_events: Sequence[logged.ParsedEvent]) -> None:
         tables: set[str] = set()
         targets: set[str] = set()
         connections = set(self._store.connections)
-        for event, read in zip(events, readings, strict=True):
+        for event, read in zip(events, parsed_events, strict=True):
             session = Session(event.catalog, event.database)
             for statement in read.statements:
                 if ids := self._resolver.mentions(statement, session):
@@ -100,17 +100,17 @@ class Graph:
                     tables.update(temporary_key(key, event.connection) for key in ids)
         self._store.prefetch(tables, targets)
 
-    def _apply_event(self, event: Event, read: logged.Reading) -> Outcome:
+    def _apply_event(self, event: Event, read: logged.ParsedEvent) -> Outcome:
         outcome = Outcome()
-        at = Moment(event.time, event.logged)
+        at = EventTime(event.time, event.logged)
         session = Session(event.catalog, event.database)
-        self._names.keep_alive(event.connection, at)
+        self._lookup.keep_alive(event.connection, at)
         for place, statement in enumerate(read.statements):
-            run = Run(event, at, session, statement, self._catalog(event.connection, at), outcome)
-            status = self._apply_statement(run, statement_key(event.key, place))
+            context = StatementContext(event, at, session, statement, self._catalog(event.connection, at), outcome)
+            status = self._apply_statement(context, statement_key(event.key, place))
             if _PRECEDENCE[status] > _PRECEDENCE[outcome.status]:
                 outcome.status = status
-            session = run.session
+            session = context.session
         if read.problem is not None:
             outcome.status = Status.UNREADABLE
             outcome.unreadable.append(read.problem)
@@ -118,13 +118,13 @@ class Graph:
             self.newest_time = max(self.newest_time or 0, event.time)
         return outcome
 
-    def _apply_statement(self, run: Run, key: bytes) -> Status:
+    def _apply_statement(self, context: StatementContext, key: bytes) -> Status:
         try:
             with self._deadline():
-                found = self._resolver.resolve(run.statement, run.session, run.catalog)
+                found = self._resolver.resolve(context.statement, context.session, context.catalog)
         except DeadlineExceeded:
             found = (effects.Unreadable(_TOO_SLOW),)
-        at, seen = run.at, self._store.seen
+        at, seen = context.at, self._store.seen
         defined: list[TableName] = []
         is_keyed = False
         for effect in found:
@@ -136,51 +136,53 @@ class Graph:
                 return Status.DUPLICATE
             seen.add(key, at.rank)
         if defined and at.logged:
-            return self._define_once(found, defined, run, key.hex())
-        return self._apply_effects(found, run)
+            return self._define_once(found, defined, context, key.hex())
+        return self._apply_effects(found, context)
 
-    def _define_once(self, found: Sequence[Effect], names: Sequence[TableName], run: Run, key: str) -> Status:
+    def _define_once(
+        self, found: Sequence[Effect], names: Sequence[TableName], context: StatementContext, key: str
+    ) -> Status:
         """A table's last SWAP or RENAME must be recognised even when its key is older than all that are remembered."""
-        at = run.at
-        tables = [self._names.find_permanent(name, at) for name in names]
+        at = context.at
+        tables = [self._lookup.find_permanent(name, at) for name in names]
         earlier = [table.defined_by if table and table.defined == at.rank else "" for table in tables]
         if any(key in keys for keys in earlier):
             return Status.DUPLICATE
-        status = self._apply_effects(found, run)
+        status = self._apply_effects(found, context)
         for name, keys in zip(names, earlier, strict=True):
             if (table := self._store.table(name.id)) and table.defined == at.rank:
                 table.defined_by = f"{key} {keys}"[:_MAX_DEFINING_KEYS_CHARACTERS]
         return status
 
-    def _apply_effects(self, found: Sequence[Effect], run: Run) -> Status:
+    def _apply_effects(self, found: Sequence[Effect], context: StatementContext) -> Status:
         status = Status.IRRELEVANT
         for place, effect in enumerate(found):
-            result = self._apply_effect(effect, place, run)
+            result = self._apply_effect(effect, place, context)
             if result is Status.APPLIED and not isinstance(effect, effects.Write):
-                run.outcome.kinds.append(re.sub(r"(?<=.)(?=[A-Z])", "_", type(effect).__name__).lower())
+                context.outcome.kinds.append(re.sub(r"(?<=.)(?=[A-Z])", "_", type(effect).__name__).lower())
             if _PRECEDENCE[result] > _PRECEDENCE[status]:
                 status = result
-            self._reshaper.propagate(run.at)
-            self._ledger.settle(run.at.time)
+            self._propagator.propagate(context.at)
+            self._aggregator.settle(context.at.time)
         return status
 
-    def _apply_effect(self, effect: Effect, place: int, run: Run) -> Status:
-        at, connection, ddl = run.at, run.event.connection, self._ddl
+    def _apply_effect(self, effect: Effect, place: int, context: StatementContext) -> Status:
+        at, connection, ddl = context.at, context.event.connection, self._ddl
         match effect:
             case effects.Write():
-                return self._writes.apply(effect, place, run)
+                return self._writes.apply(effect, place, context)
             case effects.Rename(table, to):
                 return ddl.rename(table, to, at)
             case effects.Swap(table, other):
                 return ddl.swap(table, other, at)
             case effects.CreateTable(table) | effects.AlterColumns(table) | effects.Drop(table) if (
-                self._names.is_excluded(table)
+                self._lookup.is_excluded(table)
             ):
                 return Status.EXCLUDED
             case effects.CreateTable():
                 return ddl.create(effect, connection, at)
             case effects.AlterColumns():
-                run.outcome.problems += effect.problems
+                context.outcome.problems += effect.problems
                 return ddl.alter_columns(effect, at)
             case effects.Drop():
                 return ddl.drop(effect, connection, at)
@@ -201,26 +203,29 @@ class Graph:
                 self._writes.refresh(view, at)
                 return Status.APPLIED
             case effects.StopJob(handle):
-                return Status.APPLIED if self._succession.stop(handle, at.rank, at.time) else Status.IRRELEVANT
+                return Status.APPLIED if self._retirement.stop(handle, at.rank, at.time) else Status.IRRELEVANT
             case effects.SetDynamicOverwrite(value):
-                self._names.set_dynamic_overwrite(connection, value, at)
+                self._lookup.set_dynamic_overwrite(connection, value, at)
                 return Status.APPLIED
             case effects.Use(session):
-                run.session = session
+                context.session = session
                 return Status.IRRELEVANT
             case effects.Unreadable(problem):
-                run.outcome.unreadable.append(problem)
+                context.outcome.unreadable.append(problem)
                 return Status.UNREADABLE
             case _:
                 assert_never(effect)
 
-    def _catalog(self, connection: str, at: Moment) -> RunCatalog:
-        return RunCatalog(self._store, self._names, self._tracer, connection, at)
+    def _catalog(self, connection: str, at: EventTime) -> StatementCatalog:
+        return StatementCatalog(self._store, self._lookup, self._builder, connection, at)
 
-    def _runs_of(self, event: Event) -> list[Run]:
-        at, session = Moment(event.time, event.logged), Session(event.catalog, event.database)
+    def _runs_of(self, event: Event) -> list[StatementContext]:
+        at, session = EventTime(event.time, event.logged), Session(event.catalog, event.database)
         statements = self._read(event).statements
-        return [Run(event, at, session, statement, self._catalog("", at), Outcome()) for statement in statements]
+        return [
+            StatementContext(event, at, session, statement, self._catalog("", at), Outcome())
+            for statement in statements
+        ]
 
 
 def _defined_by(effect: Effect) -> tuple[TableName, ...]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, Literal, NamedTuple, Protocol
 
-from lineage_core.model.lineage import Lineage, Schema
+from lineage_core.model.lineage import Dataflow, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Problem
 
@@ -53,7 +53,7 @@ class Write:
     mode: Mode
     reads: tuple[TableName, ...]
     """Everything the SQL reads, even when the query is empty on its face."""
-    lineage: Lineage
+    dataflow: Dataflow
     """Generated columns are left out. Filters are kept even when only constants are written."""
     schema: Schema | None = None
     """Of the target, when the statement defines it and every column can be named."""

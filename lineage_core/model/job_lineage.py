@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lineage_core.model.effects import Session
-from lineage_core.model.lineage import ROWS, UNKNOWN, Kind, Lineage, Schema
+from lineage_core.model.lineage import ROWS, UNKNOWN, Dataflow, Kind, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Problem
 
 STAND_INS = (ROWS, UNKNOWN)
-_MAX_NESTED_WORKS = 64  # a scratch table that keeps reading itself would double its recipe every time
+_MAX_NESTED_LINEAGES = 64  # a scratch table that keeps reading itself would double its recipe every time
 
 
 class EdgeKey(NamedTuple):
@@ -22,7 +22,7 @@ class EdgeKey(NamedTuple):
     target_column: str | None = None
 
 
-class Claim(NamedTuple):
+class EdgeProperties(NamedTuple):
     """What is said of an edge, by one job or by all of them."""
 
     direct: bool = False
@@ -33,11 +33,11 @@ class Claim(NamedTuple):
     kinds: frozenset[str] = frozenset()
 
 
-class Content(NamedTuple):
+class InlinedTable(NamedTuple):
     """What a table that is looked through holds."""
 
     schema: Schema | None
-    works: tuple["Work", ...]
+    lineages: tuple["JobLineage", ...]
 
 
 class ColumnRename(NamedTuple):
@@ -47,7 +47,7 @@ class ColumnRename(NamedTuple):
     """None when it was dropped."""
 
 
-class Recipe(NamedTuple):
+class ResolutionInputs(NamedTuple):
     """What it takes to resolve a statement again as of when it ran."""
 
     sql: str
@@ -57,68 +57,72 @@ class Recipe(NamedTuple):
     target: str
     """As the statement named it; the job may have moved since."""
     schemas: Mapping[str, Schema]
-    scratch: Mapping[str, Content]
-    views: Mapping[str, Content]
+    scratch: Mapping[str, InlinedTable]
+    views: Mapping[str, InlinedTable]
     """As they were then, once one of them has changed. One with no works was not a view at all."""
     renames: tuple[ColumnRename, ...] = ()
 
-    def bounded(self) -> "Recipe":
-        if sum(work.weight for work in self.nested_works()) <= _MAX_NESTED_WORKS:
+    def bounded(self) -> "ResolutionInputs":
+        if sum(lineage.weight for lineage in self.nested_lineages()) <= _MAX_NESTED_LINEAGES:
             return self
-        return self._replace(scratch=_without_recipes(self.scratch), views=_without_recipes(self.views))
+        return self._replace(scratch=_without_inputs(self.scratch), views=_without_inputs(self.views))
 
-    def nested_works(self) -> list["Work"]:
-        return [work for content in (*self.scratch.values(), *self.views.values()) for work in content.works]
+    def nested_lineages(self) -> list["JobLineage"]:
+        return [lineage for inlined in (*self.scratch.values(), *self.views.values()) for lineage in inlined.lineages]
 
 
 @dataclass(frozen=True)
-class Work:
+class JobLineage:
     reads: tuple[str, ...]
     """The tables and views named, through any scratch tables."""
-    lineage: Lineage = field(default_factory=Lineage)
+    dataflow: Dataflow = field(default_factory=Dataflow)
     flows: bool = False
     """False when only constants are written. The lineage is still needed by whoever counts a view's rows."""
     problems: tuple[Problem, ...] = ()
     missing: tuple[TableName, ...] = ()
-    recipe: Recipe | None = None
+    inputs: ResolutionInputs | None = None
     """Only while there are problems."""
-    definition: "Work | None" = None
+    definition: "JobLineage | None" = None
     """A view's work before other views were looked through, so that it can follow them."""
 
     @cached_property
-    def claims(self) -> dict[EdgeKey, Claim]:
+    def edge_properties(self) -> dict[EdgeKey, EdgeProperties]:
         if not self.flows:
             return {}
-        claims: dict[EdgeKey, Claim] = {}
+        edge_properties: dict[EdgeKey, EdgeProperties] = {}
         direct = set()
-        for target, origins in self.lineage.columns.items():
+        for target, origins in self.dataflow.columns.items():
             for (table, column), (kind, expression, guessed, via) in origins.items():
                 direct.add(table)
                 if target != UNKNOWN and column not in STAND_INS:
-                    claims[EdgeKey(table, column, target)] = Claim(False, kind, expression, guessed, via)
-        for (table, column), kinds in self.lineage.influences.items():
+                    edge_properties[EdgeKey(table, column, target)] = EdgeProperties(
+                        False, kind, expression, guessed, via
+                    )
+        for (table, column), kinds in self.dataflow.influences.items():
             if column not in STAND_INS:
-                claims[EdgeKey(table, column)] = Claim(kinds=kinds)
-        for table, via in self.lineage.tables.items():
-            claims[EdgeKey(table)] = Claim(direct=table in direct, via=via)
-        return claims
+                edge_properties[EdgeKey(table, column)] = EdgeProperties(kinds=kinds)
+        for table, via in self.dataflow.tables.items():
+            edge_properties[EdgeKey(table)] = EdgeProperties(direct=table in direct, via=via)
+        return edge_properties
 
     @cached_property
     def value_sources(self) -> frozenset[str]:
-        columns = self.lineage.columns.values()
+        columns = self.dataflow.columns.values()
         return frozenset(origin.table for origins in columns for origin in origins if origin.column != ROWS)
 
     def reads_column(self, table: str, column: str) -> bool:
-        return any((table, column) in origins for origins in (self.lineage.influences, *self.lineage.columns.values()))
+        return any(
+            (table, column) in origins for origins in (self.dataflow.influences, *self.dataflow.columns.values())
+        )
 
     @cached_property
     def weight(self) -> int:
         """How many works are nested in this one."""
-        return 1 + sum(work.weight for work in self.recipe.nested_works()) if self.recipe else 1
+        return 1 + sum(lineage.weight for lineage in self.inputs.nested_lineages()) if self.inputs else 1
 
 
-def _without_recipes(contents: Mapping[str, Content]) -> dict[str, Content]:
+def _without_inputs(inlined_tables: Mapping[str, InlinedTable]) -> dict[str, InlinedTable]:
     return {
-        key: Content(content.schema, tuple(replace(work, recipe=None) for work in content.works))
-        for key, content in contents.items()
+        key: InlinedTable(inlined.schema, tuple(replace(lineage, inputs=None) for lineage in inlined.lineages))
+        for key, inlined in inlined_tables.items()
     }

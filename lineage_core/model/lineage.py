@@ -41,7 +41,7 @@ class Derivation(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Lineage:
+class Dataflow:
     """Never changed once built, so it can be shared and cached."""
 
     columns: Mapping[str, Mapping[Origin, Derivation]] = field(default_factory=dict)

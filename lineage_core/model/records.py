@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lineage_core.model.job_lineage import Claim, EdgeKey, Work
+from lineage_core.model.job_lineage import EdgeKey, EdgeProperties, JobLineage
 from lineage_core.model.lineage import Schema
 from lineage_core.model.names import TableName
 
 
-class Moment(NamedTuple):
+class EventTime(NamedTuple):
     time: int
     logged: bool = True
 
@@ -18,7 +18,7 @@ class Moment(NamedTuple):
         return self.time if self.logged else 0
 
 
-class LooseColumn(NamedTuple):
+class OffSchemaColumn(NamedTuple):
     """A column outside the table's schema: one that has left, or one that SQL named while the schema was unknown."""
 
     type: str | None = None
@@ -37,7 +37,7 @@ class Table:
     tombstone: bool = False
     """Known only from a DROP IF EXISTS, and kept for a while to stop late events."""
     schema: Schema | None = None
-    loose_columns: dict[str, LooseColumn] = field(default_factory=dict)
+    off_schema_columns: dict[str, OffSchemaColumn] = field(default_factory=dict)
     created: bool = False
     """Its CREATE was seen."""
     altered_unseen: bool = False
@@ -66,8 +66,8 @@ class Table:
     def present_name(self, column: str) -> str | None:
         """Of a column that may have been renamed; None if it has been dropped."""
         name: str | None = column
-        for _ in range(len(self.loose_columns) + 1):
-            loose = self.loose_columns.get(name or "")
+        for _ in range(len(self.off_schema_columns) + 1):
+            loose = self.off_schema_columns.get(name or "")
             if loose is None or loose.dropped_at is None:
                 return name
             name = loose.renamed_to
@@ -76,7 +76,7 @@ class Table:
     def gone_columns(self, since: int = 0) -> set[str]:
         return {
             name
-            for name, column in self.loose_columns.items()
+            for name, column in self.off_schema_columns.items()
             if column.dropped_at is not None and column.dropped_at >= since
         }
 
@@ -90,7 +90,7 @@ class Job(NamedTuple):
     first_seen: int
     last_seen: int
     logged: bool
-    work: Work
+    lineage: JobLineage
     user: str | None = None
     query_id: str | None = None
     dbt_node: str | None = None
@@ -113,18 +113,18 @@ class Job(NamedTuple):
 
     @property
     def problem_codes(self) -> list[str]:
-        return sorted({problem.code.value for problem in self.work.problems})
+        return sorted({problem.code.value for problem in self.lineage.problems})
 
     def retired(self, time: int, *, recoverable: bool = False) -> "Job":
-        work = self.work if recoverable else Work(self.work.reads, problems=self.work.problems)
-        return self._replace(retired_at=time, recoverable=recoverable, work=work, rivals_since=None)
+        lineage = self.lineage if recoverable else JobLineage(self.lineage.reads, problems=self.lineage.problems)
+        return self._replace(retired_at=time, recoverable=recoverable, lineage=lineage, rivals_since=None)
 
     def recovered(self) -> "Job":
         return self._replace(retired_at=None, recoverable=False)
 
 
 class Edge(NamedTuple):
-    claim: Claim
+    properties: EdgeProperties
     jobs: tuple[str, ...]
     first_seen: int
     last_seen: int
@@ -132,7 +132,7 @@ class Edge(NamedTuple):
 
 
 @dataclass(slots=True)
-class Inflow:
+class IncomingLineage:
     """The jobs that write one table and the edges into it, retired ones included."""
 
     jobs: dict[str, Job] = field(default_factory=dict)

@@ -3,71 +3,78 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from lineage_core.model.job_lineage import Claim, EdgeKey
+from lineage_core.model.job_lineage import EdgeKey, EdgeProperties
 from lineage_core.model.names import column_id
-from lineage_core.model.records import Inflow, Table
+from lineage_core.model.records import IncomingLineage, Table
 
 Report = dict[str, list[dict[str, Any]]]
 EDGE_LISTS = ("table_edges", "column_edges", "influences")
 
 
-def report(tables: Iterable[tuple[Table, Inflow]]) -> Report:
+def report(tables: Iterable[tuple[Table, IncomingLineage]]) -> Report:
     result: Report = {name: [] for name in (*EDGE_LISTS, "jobs", "problems", "tables")}
-    for table, inflow in sorted(tables, key=lambda pair: pair[0].key):
+    for table, incoming in sorted(tables, key=lambda pair: pair[0].key):
         if not table.is_node:
             continue
         result["tables"].append(_table(table))
-        for key, edge in inflow.edges.items():
+        for key, edge in incoming.edges.items():
             if edge.retired_at is None:
-                name, described = describe_edge(table.key, key, edge.claim)
+                name, described = describe_edge(table.key, key, edge.properties)
                 result[name].append({**described, "jobs": list(edge.jobs)})
-        for job in sorted(inflow.current_jobs()):
+        for job in sorted(incoming.current_jobs()):
             result["jobs"].append(
                 {
                     "id": job.id,
                     "kind": job.kind,
                     "name": job.name,
                     "sql": job.sql,
-                    "reads": list(job.work.reads),
+                    "reads": list(job.lineage.reads),
                     "writes": [table.key],
                     "problems": job.problem_codes,
                 }
             )
             result["problems"] += [
-                {"code": code.value, "message": message, "place": table.key} for code, message in job.work.problems
+                {"code": code.value, "message": message, "place": table.key} for code, message in job.lineage.problems
             ]
     result["problems"] = list({tuple(problem.values()): problem for problem in result["problems"]}.values())
     return _with_sorted_edges(result)
 
 
-def report_claims(target: str, claims: Mapping[EdgeKey, Claim]) -> Report:
+def report_edges(target: str, edge_properties: Mapping[EdgeKey, EdgeProperties]) -> Report:
     result: Report = {name: [] for name in EDGE_LISTS}
-    for key, claim in claims.items():
-        name, described = describe_edge(target, key, claim)
+    for key, properties in edge_properties.items():
+        name, described = describe_edge(target, key, properties)
         result[name].append(described)
     return _with_sorted_edges(result)
 
 
-def describe_edge(target: str, key: EdgeKey, claim: Claim) -> tuple[str, dict[str, Any]]:
+def describe_edge(target: str, key: EdgeKey, properties: EdgeProperties) -> tuple[str, dict[str, Any]]:
     """The list that the edge belongs in, and its ends and properties."""
     if key.source_column is None:
-        return "table_edges", {"source": key.source, "target": target, "direct": claim.direct, "via": sorted(claim.via)}
+        return "table_edges", {
+            "source": key.source,
+            "target": target,
+            "direct": properties.direct,
+            "via": sorted(properties.via),
+        }
     source = column_id(key.source, key.source_column)
     if key.target_column is None:
-        return "influences", {"source": source, "target": target, "kinds": sorted(claim.kinds)}
+        return "influences", {"source": source, "target": target, "kinds": sorted(properties.kinds)}
     return "column_edges", {
         "source": source,
         "target": column_id(target, key.target_column),
-        "kind": claim.kind.name.lower(),
-        "guessed": claim.guessed,
-        "expression": claim.expression,
-        "via": sorted(claim.via),
+        "kind": properties.kind.name.lower(),
+        "guessed": properties.guessed,
+        "expression": properties.expression,
+        "via": sorted(properties.via),
     }
 
 
 def _table(table: Table) -> dict[str, Any]:
     columns = [(column.name, column.type) for column in table.schema or ()]
-    columns += sorted((name, loose.type) for name, loose in table.loose_columns.items() if loose.dropped_at is None)
+    columns += sorted(
+        (name, loose.type) for name, loose in table.off_schema_columns.items() if loose.dropped_at is None
+    )
     return {
         "id": table.key,
         "catalog": table.name.catalog or None,

@@ -14,7 +14,7 @@ MAX_COLUMN_EDGES = 500_000
 MAX_STEPS = 10_000_000
 
 
-class Occasion:
+class ResolutionContext:
     def __init__(self, options: Options, naming: Naming, session: Session, catalog: Catalog) -> None:
         self.options = options
         self.naming = naming

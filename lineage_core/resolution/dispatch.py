@@ -7,50 +7,50 @@ from lineage_core.model import effects
 from lineage_core.model.effects import Effect, Session
 from lineage_core.model.ids import task_handle
 from lineage_core.resolution import loads, schemas, writes
-from lineage_core.resolution.context import Occasion
+from lineage_core.resolution.context import ResolutionContext
 from lineage_core.syntax import statement_nodes as statements
 
 
-def effects_of(node: statements.Node, occasion: Occasion, dynamic_overwrite: bool | None) -> Sequence[Effect]:
+def effects_of(node: statements.Node, context: ResolutionContext, dynamic_overwrite: bool | None) -> Sequence[Effect]:
     match node:
         case statements.Insert():
-            return [writes.insert(node, occasion, dynamic_overwrite)]
+            return [writes.insert(node, context, dynamic_overwrite)]
         case statements.CreateFromQuery():
-            return [writes.create_from_query(node, occasion)]
+            return [writes.create_from_query(node, context)]
         case statements.RowChange():
-            return [writes.row_change(node, occasion)]
+            return [writes.row_change(node, context)]
         case statements.Export():
-            return [writes.export(node, occasion)]
+            return [writes.export(node, context)]
         case statements.Dictionary():
-            return [writes.dictionary(node, occasion)]
+            return [writes.dictionary(node, context)]
         case statements.BrokerLoad():
-            return loads.broker_load(node, occasion)
+            return loads.broker_load(node, context)
         case statements.RoutineLoad():
-            return [loads.routine_load(node, occasion)]
+            return [loads.routine_load(node, context)]
         case statements.Pipe():
-            return [loads.pipe(node, occasion)]
+            return [loads.pipe(node, context)]
         case statements.CreateTable():
-            return [schemas.create_table(node, occasion)]
+            return [schemas.create_table(node, context)]
         case statements.AlterTable():
-            return schemas.alter_table(node, occasion)
+            return schemas.alter_table(node, context)
         case statements.TableCommand():
-            return [_table_command(node, occasion)]
+            return [_table_command(node, context)]
         case statements.DatabaseCommand():
-            return [_database_command(node, occasion)]
+            return [_database_command(node, context)]
         case statements.DropDictionary(name):
-            return [effects.Drop(occasion.naming.dictionary(name))]
+            return [effects.Drop(context.naming.dictionary(name))]
         case statements.SetCatalog(catalog):
             return [effects.Use(Session(catalog, ""))]
         case statements.SetDynamicOverwrite(value):
             return [effects.SetDynamicOverwrite(value)]
         case statements.StopJob(kind, job):
-            return [effects.StopJob(task_handle(job[-1]) if kind == "task" else loads.job_handle(kind, job, occasion))]
+            return [effects.StopJob(task_handle(job[-1]) if kind == "task" else loads.job_handle(kind, job, context))]
         case _:
             assert_never(node)
 
 
-def _table_command(node: statements.TableCommand, occasion: Occasion) -> Effect:
-    table = occasion.table(node.table)
+def _table_command(node: statements.TableCommand, context: ResolutionContext) -> Effect:
+    table = context.table(node.table)
     match node.verb:
         case "drop":
             return effects.Drop(table, node.if_exists, node.temporary)
@@ -62,9 +62,9 @@ def _table_command(node: statements.TableCommand, occasion: Occasion) -> Effect:
             return effects.Refresh(table)
 
 
-def _database_command(node: statements.DatabaseCommand, occasion: Occasion) -> Effect:
-    session, parts = occasion.session, node.database
-    catalog, database = occasion.naming.database(parts, session)
+def _database_command(node: statements.DatabaseCommand, context: ResolutionContext) -> Effect:
+    session, parts = context.session, node.database
+    catalog, database = context.naming.database(parts, session)
     match node.verb:
         case "use":
             return effects.Use(Session(parts[0] if len(parts) == 2 else session.catalog, parts[-1]))
@@ -74,5 +74,5 @@ def _database_command(node: statements.DatabaseCommand, occasion: Occasion) -> E
             return effects.RecoverDatabase(catalog, database)
         case "rename":
             return effects.RenameDatabase(
-                catalog, database, occasion.naming.database((*parts[:-1], node.to), session)[1]
+                catalog, database, context.naming.database((*parts[:-1], node.to), session)[1]
             )

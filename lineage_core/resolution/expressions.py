@@ -7,7 +7,7 @@ from lineage_core.model.lineage import ROWS, UNKNOWN, Derivation, Kind, Origin
 from lineage_core.model.problems import Code
 from lineage_core.resolution import functions
 from lineage_core.resolution.columns import Origins, blurred
-from lineage_core.resolution.context import Occasion
+from lineage_core.resolution.context import ResolutionContext
 from lineage_core.resolution.findings import Findings, Result
 from lineage_core.resolution.scope import Match, Scope
 from lineage_core.syntax import nodes
@@ -32,7 +32,7 @@ class Aliases(Enum):
 class Evaluator:
     """For the expressions of one SELECT."""
 
-    def __init__(self, occasion: Occasion, scope: Scope, findings: Findings, subqueries: Subqueries) -> None:
+    def __init__(self, context: ResolutionContext, scope: Scope, findings: Findings, subqueries: Subqueries) -> None:
         self.scope = scope
         self.aliases = Aliases.HIDDEN
         self.outputs: Mapping[str | None, Sequence[Origins]] = {}
@@ -40,7 +40,7 @@ class Evaluator:
         self.aggregates = 0
         """How many have been met."""
         self.mentioned: set[str] = set()
-        self._occasion = occasion
+        self._context = context
         self._findings = findings
         self._subqueries = subqueries
         self._items: dict[str, list[nodes.Output]] = {}
@@ -85,7 +85,7 @@ class Evaluator:
             return known[0]
         if len(gaps) == 1 and not known:
             if gaps[0].table is not None:
-                self._occasion.proven.add(Origin(gaps[0].table, name))
+                self._context.proven.add(Origin(gaps[0].table, name))
             return gaps[0].column(name)
         if known and not gaps:
             self._findings.report(Code.AMBIGUOUS_COLUMN, f"more than one source has a column `{name}`")
@@ -125,7 +125,7 @@ class Evaluator:
             self._collect(operand, kind, text, found)
 
     def _add(self, origins: Origins, kind: Kind, text: str, found: _Found) -> None:
-        self._occasion.spend(len(origins) + 1)
+        self._context.spend(len(origins) + 1)
         step = Derivation(kind, text)
         for origin, derivation in origins.items():
             inner = derivation.kind
@@ -143,7 +143,7 @@ class Evaluator:
             for origins in self.outputs[first]:
                 self._add(origins, kind, text, found)
             return
-        match = self.scope.match(parts, self._occasion.proven)
+        match = self.scope.match(parts, self._context.proven)
         self.mentioned.add(match.name)
         is_unqualified = match.name == first and (len(parts) == 1 or match.is_field)
         aliased = self._select_alias(match) if is_unqualified and first in self._items else None
@@ -163,7 +163,7 @@ class Evaluator:
         is_aggregate, self.aggregates = self.aggregates > before, before
         if match.gaps:
             # The alias's own definition, as in `sum(x) AS x`, may have shown that the column exists.
-            is_proven = any((gap.table, match.name) in self._occasion.proven for gap in match.gaps)
+            is_proven = any((gap.table, match.name) in self._context.proven for gap in match.gaps)
             if is_proven or (is_aggregate and (self._in_aggregate or self.aliases is Aliases.GROUPING)):
                 return None
             if self.aliases is Aliases.SECOND:
@@ -203,11 +203,11 @@ class Evaluator:
             self._add(item.origins, kind, text, found)
 
     def _lookup(self, lookup: nodes.Lookup, kind: Kind, text: str, found: _Found) -> None:
-        occasion = self._occasion
-        table = occasion.naming.dictionary(lookup.source[-1]) if lookup.in_dictionary else occasion.table(lookup.source)
+        context = self._context
+        table = context.naming.dictionary(lookup.source[-1]) if lookup.in_dictionary else context.table(lookup.source)
         self._findings.read(table)
         self._collect_all(lookup.keys, kind, text, found)
-        schema = occasion.schema(table, self._findings) or ()
+        schema = context.schema(table, self._findings) or ()
         keys = [column.name for column in schema if column.key]
         self._findings.influence([Origin(table.id, key) for key in keys], "join")
         if lookup.column is None or len(keys) > len(lookup.keys):

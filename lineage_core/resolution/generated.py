@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lineage_core.model.lineage import ColumnSpec, Schema
 from lineage_core.model.names import TableName
 from lineage_core.resolution.columns import Columns, Field, Origins
-from lineage_core.resolution.context import Occasion
+from lineage_core.resolution.context import ResolutionContext
 from lineage_core.resolution.findings import Findings
 from lineage_core.resolution.queries import Queries
 from lineage_core.resolution.scope import FromItem, Joined, Scope
@@ -22,7 +22,9 @@ def with_expression(column: ColumnSpec, expression: nodes.Shown | None) -> Colum
     return column._replace(generated=expression.text, inputs=inputs, conditions=conditions)
 
 
-def looked_up(target: TableName, schema: Schema | None, occasion: Occasion, findings: Findings) -> dict[str, Origins]:
+def looked_up(
+    target: TableName, schema: Schema | None, context: ResolutionContext, findings: Findings
+) -> dict[str, Origins]:
     """What the target's generated columns fetch from other tables with `dict_mapping` whenever a row is written."""
     placed = {}
     for column in schema or ():
@@ -31,11 +33,11 @@ def looked_up(target: TableName, schema: Schema | None, occasion: Occasion, find
         if expression is None:
             continue
         # An unqualified name meant the database in use when the table was made, which is nearly always its own.
-        session, occasion.session = occasion.session, occasion.session._replace(database=target.database)
-        relations = Queries(occasion).relations({})
+        session, context.session = context.session, context.session._replace(database=target.database)
+        relations = Queries(context).relations({})
         inputs = Columns([Field(name, {}) for name in column.inputs])
         placed[column.name] = relations.evaluator(Scope(Joined([FromItem(("",), inputs, ())]))).value(*expression)
-        occasion.session = session
+        context.session = session
         findings.add(relations.findings)
     return placed
 

@@ -9,7 +9,7 @@ from lineage_core.model.names import TableName, location_name
 from lineage_core.model.problems import Code, Problem
 from lineage_core.resolution import targets, writes
 from lineage_core.resolution.columns import Columns, Field, Gap, Origins, blurred, merge
-from lineage_core.resolution.context import Occasion
+from lineage_core.resolution.context import ResolutionContext
 from lineage_core.resolution.findings import Findings, Result
 from lineage_core.resolution.generated import looked_up
 from lineage_core.resolution.naming import Unresolvable
@@ -23,68 +23,68 @@ _OPERATION = "__op"  # says whether a row is an upsert or a delete
 _Input = tuple[TableName, statements.Mapping]
 
 
-def broker_load(node: statements.BrokerLoad, occasion: Occasion) -> list[Write]:
+def broker_load(node: statements.BrokerLoad, context: ResolutionContext) -> list[Write]:
     inputs: dict[TableName, list[_Input]] = {}
     for source, target, mapping in node.parts:
         if isinstance(source, str):
-            sources = [occasion.table((*node.database, source))]
+            sources = [context.table((*node.database, source))]
         else:
             sources = [location_name(uri) for uri in source.uris]
-        inputs.setdefault(occasion.table((*node.database, target)), []).extend((one, mapping) for one in sources)
-    return [_load("load", target, its_inputs, occasion) for target, its_inputs in inputs.items()]
+        inputs.setdefault(context.table((*node.database, target)), []).extend((one, mapping) for one in sources)
+    return [_load("load", target, its_inputs, context) for target, its_inputs in inputs.items()]
 
 
-def routine_load(node: statements.RoutineLoad, occasion: Occasion) -> Write:
-    handle = job_handle("routine_load", node.job, occasion)
+def routine_load(node: statements.RoutineLoad, context: ResolutionContext) -> Write:
+    handle = job_handle("routine_load", node.job, context)
     if node.target is not None and node.source is not None:
-        ends = location_name(node.source.uris[0]), occasion.table((*node.job[:-1], node.target))
-    elif (running := occasion.catalog.routine_load(handle)) is not None:
+        ends = location_name(node.source.uris[0]), context.table((*node.job[:-1], node.target))
+    elif (running := context.catalog.routine_load(handle)) is not None:
         ends = running
     else:
         raise Unresolvable(Problem(Code.UNKNOWN_SCHEMA, f"the routine load `{node.job[-1]}` is older than the log"))
-    return replace(
-        _load("routine_load", ends[1], [(ends[0], node.mapping)], occasion), name=node.job[-1], handle=handle
-    )
+    return replace(_load("routine_load", ends[1], [(ends[0], node.mapping)], context), name=node.job[-1], handle=handle)
 
 
-def pipe(node: statements.Pipe, occasion: Occasion) -> Write:
-    write = writes.insert(node.insert, occasion, None)
-    return replace(
-        write, kind="pipe", mode=Mode.ADD, name=node.name[-1], handle=job_handle("pipe", node.name, occasion)
-    )
+def pipe(node: statements.Pipe, context: ResolutionContext) -> Write:
+    write = writes.insert(node.insert, context, None)
+    return replace(write, kind="pipe", mode=Mode.ADD, name=node.name[-1], handle=job_handle("pipe", node.name, context))
 
 
-def job_handle(kind: str, name: Name, occasion: Occasion) -> str:
-    return f"{kind}:{occasion.table(name).id}"
+def job_handle(kind: str, name: Name, context: ResolutionContext) -> str:
+    return f"{kind}:{context.table(name).id}"
 
 
-def _load(kind: JobKind, target: TableName, inputs: Sequence[_Input], occasion: Occasion) -> Write:
+def _load(kind: JobKind, target: TableName, inputs: Sequence[_Input], context: ResolutionContext) -> Write:
     findings = Findings()
-    schema = occasion.schema(target, findings)
+    schema = context.schema(target, findings)
     writable = None if schema is None else [column.name for column in schema if column.generated is None]
     columns: dict[str, dict[Origin, Derivation]] = {}
     for source, mapping in inputs:
         findings.read(source)
-        for name, origins in _mapped(source, mapping, writable, occasion, findings).items():
+        for name, origins in _mapped(source, mapping, writable, context, findings).items():
             merge(columns.setdefault(name, {}), origins)
-    placed = targets.within(dict(columns), target, schema, findings) | looked_up(target, schema, occasion, findings)
+    placed = targets.within(dict(columns), target, schema, findings) | looked_up(target, schema, context, findings)
     return targets.write(kind, target, Mode.ADD, placed, Result([], frozenset(findings.tables), findings))
 
 
 def _mapped(
-    source: TableName, mapping: statements.Mapping, writable: list[str] | None, occasion: Occasion, findings: Findings
+    source: TableName,
+    mapping: statements.Mapping,
+    writable: list[str] | None,
+    context: ResolutionContext,
+    findings: Findings,
 ) -> targets.Placed:
     """A field with the name of one of the table's columns feeds it; any other is there for the expressions."""
     assigned = {assignment.column for assignment in mapping.assignments}
     if not source.is_location:
-        schema = occasion.schema(source, findings)
+        schema = context.schema(source, findings)
         listed = None if schema is None else [column.name for column in schema]
     else:
         listed = list(mapping.fields) or (writable and [name for name in writable if name not in assigned])
     fields = {name: _field(source, name) for name in (*(listed or ()), *mapping.path_fields)}
     unlisted = [Gap(source.id)] if source.is_location or listed is None else []
     columns = Columns([*(Field(*pair) for pair in fields.items()), *unlisted])
-    relations = Queries(occasion).relations({})
+    relations = Queries(context).relations({})
     evaluator = relations.evaluator(Scope(Joined([FromItem(("",), columns, ())], rows=frozenset([source.id]))))
     placed = {name: fields[name] for name in writable or () if name in fields}
     if writable is None or listed is None:

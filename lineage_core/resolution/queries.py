@@ -17,7 +17,7 @@ from lineage_core.resolution.columns import (
     merge,
     without,
 )
-from lineage_core.resolution.context import Occasion
+from lineage_core.resolution.context import ResolutionContext
 from lineage_core.resolution.expressions import Aliases, Evaluator
 from lineage_core.resolution.findings import Findings, Result
 from lineage_core.resolution.relations import Ctes, Relations, renamed
@@ -28,18 +28,18 @@ _STEPS_PER_ROUND = 50  # for each column of a recursive CTE; nested ones multipl
 
 
 class Queries:
-    def __init__(self, occasion: Occasion) -> None:
-        self._occasion = occasion
+    def __init__(self, context: ResolutionContext) -> None:
+        self._context = context
 
     def query(self, node: nodes.Query, ctes: Ctes, outer: Scope | None, order: Sequence[nodes.Keys] = ()) -> Result:
         """`order` is that of any parentheses around it."""
         ctes = self.with_ctes(node.prelude, ctes, outer)
         order = [node.order, *order] if node.order else order
         if node.rest:
-            result = self._combined(self._term(node.first, ctes, outer), node.rest, ctes, outer)
+            result = self._combined(self._leader(node.first, ctes, outer), node.rest, ctes, outer)
             self._sort_outputs(result, order, ctes)
         else:
-            result = self._term(node.first, ctes, outer, order)
+            result = self._leader(node.first, ctes, outer, order)
         return _emptied(result) if node.empty else result
 
     def with_ctes(self, prelude: nodes.With | None, ctes: Ctes, outer: Scope | None) -> Ctes:
@@ -52,26 +52,28 @@ class Queries:
                 result = self._recursive(cte._replace(query=body), ctes, outer)
             else:
                 result = _named(self.query(cte.query, ctes, outer), cte.columns)
-            ctes[self._occasion.naming.cte(cte.name)] = result
+            ctes[self._context.naming.cte(cte.name)] = result
         return ctes
 
     def relations(self, ctes: Ctes, outer: Scope | None = None) -> Relations:
-        return Relations(self._occasion, self.query, ctes, outer)
+        return Relations(self._context, self.query, ctes, outer)
 
     def _recursive(self, cte: nodes.Cte, ctes: Ctes, outer: Scope | None) -> Result:
         """The later branches see the CTE itself, and are gone through again until nothing new reaches a column."""
         node = cte.query
         visible = dict(self.with_ctes(node.prelude, ctes, outer))
-        result = first = _named(self._term(node.first, visible, outer), cte.columns)
+        result = first = _named(self._leader(node.first, visible, outer), cte.columns)
         while True:
-            self._occasion.spend(_STEPS_PER_ROUND * (len(first.items) + 100))
-            visible[self._occasion.naming.cte(cte.name)] = known = result
+            self._context.spend(_STEPS_PER_ROUND * (len(first.items) + 100))
+            visible[self._context.naming.cte(cte.name)] = known = result
             result = self._combined(first, node.rest, visible, outer)
             if _kinds(result) == _kinds(known) and result.rows == known.rows:
                 self._sort_outputs(result, [node.order] if node.order else [], visible)
                 return _emptied(result) if node.empty else result
 
-    def _term(self, term: nodes.Term, ctes: Ctes, outer: Scope | None, order: Sequence[nodes.Keys] = ()) -> Result:
+    def _leader(
+        self, term: nodes.QueryTerm, ctes: Ctes, outer: Scope | None, order: Sequence[nodes.Keys] = ()
+    ) -> Result:
         if isinstance(term, nodes.Select):
             return self._select(term, ctes, outer, order)
         if isinstance(term, nodes.Query):
@@ -99,12 +101,12 @@ class Queries:
             before = evaluator.aggregates
             if isinstance(item, nodes.Star):
                 found = _starred(item, joined, findings)
-                self._occasion.check_width(len(items) + len(found))
+                self._context.check_width(len(items) + len(found))
             else:
                 found = [Field(item.name, evaluator.output(item))]
             items += found
             plain += found if evaluator.aggregates == before else ()
-        self._occasion.check_width(len(items))
+        self._context.check_width(len(items))
 
         evaluator.aliases = Aliases.GROUPING
         if node.group is not None:
@@ -128,7 +130,7 @@ class Queries:
         for operator, term in rest:
             if operator != "intersect":
                 groups.append((operator, []))
-            groups[-1][1].append(self._term(term, ctes, outer))
+            groups[-1][1].append(self._leader(term, ctes, outer))
         findings, rows, empty = Findings(), set[str](), True
         columns = [{} if isinstance(item, Gap) else dict(item.origins) for item in first.items]
         for operator_before, results in groups:
@@ -161,7 +163,7 @@ class Queries:
             message = f"the branches of a set operation have {len(first.items)} and {len(branch.items)} columns"
             findings.report(Code.COLUMN_COUNT_MISMATCH, message)
             placed = [blurred(item.origins for item in branch.items)] * len(first.items)
-        self._occasion.spend(sum(map(len, placed)))
+        self._context.spend(sum(map(len, placed)))
         return placed
 
     def _sort_outputs(self, result: Result, order: Sequence[nodes.Keys], ctes: Ctes) -> None:

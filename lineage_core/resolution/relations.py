@@ -19,7 +19,7 @@ from lineage_core.resolution.columns import (
     without,
 )
 from lineage_core.resolution.columns import table_columns as columns_of
-from lineage_core.resolution.context import Occasion
+from lineage_core.resolution.context import ResolutionContext
 from lineage_core.resolution.expressions import Evaluator
 from lineage_core.resolution.findings import Findings, Result
 from lineage_core.resolution.naming import completed
@@ -35,15 +35,15 @@ ResolveQuery = Callable[[nodes.Query, Ctes, Scope | None], Result]
 class Relations:
     """For the FROM of one SELECT."""
 
-    def __init__(self, occasion: Occasion, queries: ResolveQuery, ctes: Ctes, outer: Scope | None) -> None:
+    def __init__(self, context: ResolutionContext, queries: ResolveQuery, ctes: Ctes, outer: Scope | None) -> None:
         self.findings = Findings()
-        self._occasion = occasion
+        self._context = context
         self._queries = queries
         self._ctes = ctes
         self._outer = outer
 
     def evaluator(self, scope: Scope) -> Evaluator:
-        return Evaluator(self._occasion, scope, self.findings, self._subquery)
+        return Evaluator(self._context, scope, self.findings, self._subquery)
 
     def joined(self, source: nodes.From | None, before: Sequence[Joined] = ()) -> Joined:
         """`before` is what stands to its left, which only a table function can see."""
@@ -53,7 +53,7 @@ class Relations:
             for join in chain.joins:
                 left = self._join(left, self._relation(join.right, [*before, result, left]), join)
             result = _side_by_side([result, left]) if result.sources else left
-            self._occasion.check_width(len(result.starred))
+            self._context.check_width(len(result.starred))
         return result
 
     def pivoted(self, joined: Joined, pivot: nodes.Pivot) -> Joined:
@@ -63,7 +63,7 @@ class Relations:
         items = without(joined.starred, frozenset(evaluator.mentioned))
         for item in items:
             self.findings.influence(item.origins, "group_by")
-        self._occasion.check_width(len(pivot.values) * len(aggregates))
+        self._context.check_width(len(pivot.values) * len(aggregates))
         for value in pivot.values:
             for aggregate, origins in zip(pivot.aggregates, aggregates, strict=True):
                 items.append(Field(value if len(aggregates) == 1 else f"{value}_{aggregate.name}", origins))
@@ -78,7 +78,7 @@ class Relations:
     def _relation(self, relation: nodes.Relation, before: Sequence[Joined]) -> Joined:
         match relation:
             case nodes.Table(name, alias):
-                cte = self._ctes.get(self._occasion.naming.cte(name[0])) if self._ctes and len(name) == 1 else None
+                cte = self._ctes.get(self._context.naming.cte(name[0])) if self._ctes and len(name) == 1 else None
                 return self._table(relation) if cte is None else self._derived(cte, alias or name[0], ())
             case nodes.Derived(query, alias, names):
                 return self._derived(self._queries(query, self._ctes, self._outer), alias or "", names)
@@ -90,15 +90,15 @@ class Relations:
                 return self.joined(relation, before)
 
     def _table(self, node: nodes.Table) -> Joined:
-        table = self._occasion.table(node.name)
+        table = self._context.table(node.name)
         self.findings.read(table)
-        catalog, database, name = completed(node.name, self._occasion.session)
-        columns = columns_of(table.id, self._occasion.schema(table, self.findings))
+        catalog, database, name = completed(node.name, self._context.session)
+        columns = columns_of(table.id, self._context.schema(table, self.findings))
         return _only((catalog, database, node.alias or name), columns, frozenset([table.id]))
 
     def _derived(self, result: Result, alias: str, names: Sequence[str]) -> Joined:
         self.findings.add(result.findings)
-        self._occasion.spend(len(result.items) + len(result.findings.influences) // 8)
+        self._context.spend(len(result.items) + len(result.findings.influences) // 8)
         items = renamed(result.items, names, self.findings)
         return _only((alias,), Columns(items), result.rows, result.empty)
 
@@ -127,7 +127,7 @@ class Relations:
         if join.never and join.side in ("left", "right"):
             left, right = (left, _unmatched(right)) if join.side == "left" else (_unmatched(left), right)
         both = _side_by_side([left, right])
-        self._occasion.check_width(len(both.starred))
+        self._context.check_width(len(both.starred))
         evaluator = self.evaluator(Scope(both, self._outer))
         evaluator.influence([join.on], "join")
         merged = {name: self._using(name, left, right, join.side, evaluator) for name in join.using}
@@ -142,7 +142,7 @@ class Relations:
                 "right": right.empty,
                 "full": left.empty and right.empty,
             }[join.side]
-        if merged and self._occasion.options.starrocks_version >= USING_MERGES_SINCE:
+        if merged and self._context.options.starrocks_version >= USING_MERGES_SINCE:
             names = frozenset(merged)
             result.merged.update(merged)
             result.starred = [*(Field(*pair) for pair in merged.items()), *without(result.starred, names)]
@@ -156,7 +156,7 @@ class Relations:
         """Both sides are known to have the column. Before 4.0.2 a side that was itself joined by it has two."""
         sides = []
         for joined in (left, right):
-            match = joined.match(name, self._occasion.proven)
+            match = joined.match(name, self._context.proven)
             sides.append(evaluator.certain(match._replace(known=match.known[:1])))
             self.findings.influence(sides[-1], "join")
         if side != "full":

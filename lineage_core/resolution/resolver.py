@@ -9,12 +9,12 @@ from lineage_core.model.lineage import ColumnSpec, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.options import Options
 from lineage_core.model.problems import Code, Problem
-from lineage_core.resolution.context import Occasion
+from lineage_core.resolution.context import ResolutionContext
 from lineage_core.resolution.dispatch import effects_of
 from lineage_core.resolution.generated import with_expression
 from lineage_core.resolution.naming import Naming, Unresolvable
 from lineage_core.syntax.parsing import TOO_DEEP, parse_expression
-from lineage_core.syntax.statement import Reader, Statement
+from lineage_core.syntax.statement import Statement, StatementParser
 from lineage_core.syntax.statement_nodes import RoutineLoad
 
 REMEMBERED_BYTES = 80_000_000
@@ -31,7 +31,7 @@ class Resolver:
     def __init__(self, options: Options, cache: bool = True) -> None:
         self._options = options
         self._naming = Naming(options)
-        self._reader = Reader(remember=cache)
+        self._parser = StatementParser(remember=cache)
         self._resolved: LRUCache[tuple[str, Session, bool | None], _Resolved]
         self._resolved = LRUCache(REMEMBERED_BYTES * cache, lambda resolved: resolved.size)
         self.hits = 0
@@ -39,7 +39,7 @@ class Resolver:
 
     def read(self, text: str, *, succeeded: bool = False) -> list[Statement]:
         """If the text is known to have `succeeded`, its plain queries are not checked for errors."""
-        return self._reader.read(text, succeeded=succeeded)
+        return self._parser.read(text, succeeded=succeeded)
 
     def resolve(self, statement: Statement, session: Session, catalog: Catalog) -> tuple[Effect, ...]:
         key = (statement.skeleton, session, statement.dynamic_overwrite)
@@ -51,14 +51,14 @@ class Resolver:
         if node is None or isinstance(node, Problem):
             return () if node is None else (Unreadable(node),)
         self.misses += 1
-        occasion = Occasion(self._options, self._naming, _running_in(statement, session), catalog)
+        context = ResolutionContext(self._options, self._naming, _running_in(statement, session), catalog)
         try:
-            effects = tuple(effects_of(node, occasion, key[2]))
+            effects = tuple(effects_of(node, context, key[2]))
         except Unresolvable as error:
             return (Unreadable(error.problem),)
         except RecursionError:
             return (Unreadable(Problem(Code.TOO_LARGE, TOO_DEEP)),)
-        resolved = _Resolved(tuple(occasion.schemas.items()), effects, _size(statement, occasion, effects))
+        resolved = _Resolved(tuple(context.schemas.items()), effects, _size(statement, context, effects))
         # ALTER ROUTINE LOAD depends on more than schemas.
         if resolved.size * 20 <= self._resolved.maxsize and not isinstance(node, RoutineLoad):
             self._resolved[key] = resolved
@@ -66,7 +66,7 @@ class Resolver:
 
     def mentions(self, statement: Statement, session: Session) -> tuple[str, ...]:
         """The ids of the tables that it may name, the written one first."""
-        return self._naming.ids(statement.form.tables, _running_in(statement, session))
+        return self._naming.ids(statement.parsed_template.tables, _running_in(statement, session))
 
     def name(self, catalog: str, database: str, name: str) -> TableName:
         return self._naming.name(catalog, database, name)
@@ -77,12 +77,12 @@ class Resolver:
 
 
 def _running_in(statement: Statement, session: Session) -> Session:
-    task = statement.form.task
+    task = statement.parsed_template.task
     return session._replace(database=task.name[-2]) if task and len(task.name) > 1 else session
 
 
-def _size(statement: Statement, occasion: Occasion, effects: tuple[Effect, ...]) -> int:
-    lineages = [effect.lineage for effect in effects if isinstance(effect, Write)]
-    edges = sum(len(one.influences) + sum(len(origins) + 1 for origins in one.columns.values()) for one in lineages)
-    columns = sum(len(schema or ()) for schema in occasion.schemas.values())
+def _size(statement: Statement, context: ResolutionContext, effects: tuple[Effect, ...]) -> int:
+    dataflows = [effect.dataflow for effect in effects if isinstance(effect, Write)]
+    edges = sum(len(one.influences) + sum(len(origins) + 1 for origins in one.columns.values()) for one in dataflows)
+    columns = sum(len(schema or ()) for schema in context.schemas.values())
     return 2000 + 3 * len(statement.skeleton) + 250 * edges + 50 * columns

@@ -6,23 +6,23 @@ from lineage_core.model.effects import AlterColumns, CreateTable, Effect, Rename
 from lineage_core.model.lineage import ColumnSpec, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Code, Problem
-from lineage_core.resolution.context import Occasion
+from lineage_core.resolution.context import ResolutionContext
 from lineage_core.resolution.functions import is_aggregate
 from lineage_core.resolution.generated import with_expression
 from lineage_core.syntax import statement_nodes as statements
 
 
-def create_table(node: statements.CreateTable, occasion: Occasion) -> CreateTable:
-    schema = occasion.schema(occasion.table(node.like)) if node.like else _schema(node.columns)
-    return CreateTable(occasion.table(node.table), schema, node.if_not_exists, node.temporary)
+def create_table(node: statements.CreateTable, context: ResolutionContext) -> CreateTable:
+    schema = context.schema(context.table(node.like)) if node.like else _schema(node.columns)
+    return CreateTable(context.table(node.table), schema, node.if_not_exists, node.temporary)
 
 
-def alter_table(node: statements.AlterTable, occasion: Occasion) -> list[Effect]:
-    table = occasion.table(node.table)
+def alter_table(node: statements.AlterTable, context: ResolutionContext) -> list[Effect]:
+    table = context.table(node.table)
     effects: list[Effect] = []
     changes = [action for action in node.actions if not isinstance(action, statements.RenameTable)]
     if changes:
-        alteration = _Alteration(table, occasion.schema(table))
+        alteration = _Alteration(table, context.schema(table))
         for change in changes:
             if node.materialized and isinstance(change, statements.PlaceColumn):
                 message = f"what feeds `{change.column.name}`, added to {table.id}, is not followed"
@@ -32,7 +32,7 @@ def alter_table(node: statements.AlterTable, occasion: Occasion) -> list[Effect]
         effects.append(alteration.effect())
     for action in node.actions:
         if isinstance(action, statements.RenameTable):
-            other = occasion.table((*node.table[:-1], action.to))
+            other = context.table((*node.table[:-1], action.to))
             effects.append(Swap(table, other) if action.swap else Rename(table, other))
     return effects
 

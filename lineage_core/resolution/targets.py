@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from lineage_core.model.effects import JobKind, Mode, Write
-from lineage_core.model.lineage import UNKNOWN, Lineage, Origin, Schema
+from lineage_core.model.lineage import UNKNOWN, Dataflow, Origin, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Code, Problem
 from lineage_core.resolution.columns import Field, Gap, Item, Origins, blurred, lined_up
@@ -79,7 +79,7 @@ def write(kind: JobKind, target: TableName, mode: Mode, placed: Placed, result: 
         target=target,
         mode=mode,
         reads=tuple(sorted(findings.reads)),
-        lineage=Lineage(placed, influences, tables, result.rows),
+        dataflow=Dataflow(placed, influences, tables, result.rows),
         problems=tuple(problems),
         missing=tuple(missing),
     )

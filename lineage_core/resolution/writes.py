@@ -8,7 +8,7 @@ from lineage_core.model.names import TableName, location_name
 from lineage_core.model.problems import Code
 from lineage_core.resolution import targets
 from lineage_core.resolution.columns import Field, Origins, merge, table_columns
-from lineage_core.resolution.context import Occasion
+from lineage_core.resolution.context import ResolutionContext
 from lineage_core.resolution.findings import Findings, Result
 from lineage_core.resolution.generated import looked_up
 from lineage_core.resolution.naming import completed
@@ -21,14 +21,14 @@ _OWN_ROW = "`target`"
 """Stands for the target of an UPDATE or DELETE where it is not read anew."""
 
 
-def insert(node: statements.Insert, occasion: Occasion, dynamic_overwrite: bool | None) -> Write:
-    target = occasion.table(node.target)
-    result = Queries(occasion).query(node.source, {}, None)
+def insert(node: statements.Insert, context: ResolutionContext, dynamic_overwrite: bool | None) -> Write:
+    target = context.table(node.target)
+    result = Queries(context).query(node.source, {}, None)
     findings, partitions = result.findings, node.partitions
     if findings.reads:
-        schema = occasion.schema(target, findings)
-        placed = targets.within(_inserted(node, result, target, schema, occasion), target, schema, findings)
-        placed |= looked_up(target, schema, occasion, findings) if any(placed.values()) else {}
+        schema = context.schema(target, findings)
+        placed = targets.within(_inserted(node, result, target, schema, context), target, schema, findings)
+        placed |= looked_up(target, schema, context, findings) if any(placed.values()) else {}
     else:
         placed = {}
         findings.problems = {problem for problem in findings.problems if problem.code is Code.UNKNOWN_SCHEMA}
@@ -40,7 +40,7 @@ def insert(node: statements.Insert, occasion: Occasion, dynamic_overwrite: bool 
 
 
 def _inserted(
-    node: statements.Insert, result: Result, target: TableName, schema: Schema | None, occasion: Occasion
+    node: statements.Insert, result: Result, target: TableName, schema: Schema | None, context: ResolutionContext
 ) -> targets.Placed:
     if node.by_name:
         return targets.by_name(result.items)
@@ -48,14 +48,14 @@ def _inserted(
         return targets.by_position(result.items, node.columns, target, result.findings)
     if schema is None:
         return targets.guessed(result.items)
-    constant = node.partitions.static_keys if node.partitions and not occasion.naming.is_built_in(target) else ()
+    constant = node.partitions.static_keys if node.partitions and not context.naming.is_built_in(target) else ()
     names = [column.name for column in schema if column.generated is None and column.name not in constant]
     return targets.by_position(result.items, names, target, result.findings)
 
 
-def export(node: statements.Export, occasion: Occasion) -> Write:
+def export(node: statements.Export, context: ResolutionContext) -> Write:
     """An output without a name of its own is called by its position, as a CSV file's columns are."""
-    result = Queries(occasion).query(node.source, {}, None)
+    result = Queries(context).query(node.source, {}, None)
     named = targets.by_name(result.items)
     items = [
         Field(f"${place}", item.origins) if isinstance(item, Field) and item.name not in named else item
@@ -64,9 +64,9 @@ def export(node: statements.Export, occasion: Occasion) -> Write:
     return targets.write("export", location_name(node.target.uris[0]), Mode.ADD, targets.by_name(items), result)
 
 
-def create_from_query(node: statements.CreateFromQuery, occasion: Occasion) -> Write:
-    target = occasion.table(node.table)
-    result = Queries(occasion).query(node.source, {}, None)
+def create_from_query(node: statements.CreateFromQuery, context: ResolutionContext) -> Write:
+    target = context.table(node.table)
+    result = Queries(context).query(node.source, {}, None)
     if node.columns:
         placed, is_whole = targets.by_position(result.items, node.columns, target, result.findings), True
     else:
@@ -74,8 +74,8 @@ def create_from_query(node: statements.CreateFromQuery, occasion: Occasion) -> W
         is_whole = UNKNOWN not in placed
     schema = tuple(ColumnSpec(name, key=name in node.keys) for name in placed if name != UNKNOWN) if is_whole else None
     write = targets.write(node.kind, target, Mode.REPLACE, placed, result)
-    lineage = write.lineage if is_whole else replace(write.lineage, passes_on=targets.passed_on(result.items))
-    return replace(write, lineage=lineage, schema=schema, if_not_exists=node.if_not_exists, temporary=node.temporary)
+    dataflow = write.dataflow if is_whole else replace(write.dataflow, passes_on=targets.passed_on(result.items))
+    return replace(write, dataflow=dataflow, schema=schema, if_not_exists=node.if_not_exists, temporary=node.temporary)
 
 
 def _by_own_names(result: Result) -> targets.Placed:
@@ -87,30 +87,30 @@ def _by_own_names(result: Result) -> targets.Placed:
     return placed
 
 
-def dictionary(node: statements.Dictionary, occasion: Occasion) -> Write:
+def dictionary(node: statements.Dictionary, context: ResolutionContext) -> Write:
     source = nodes.From([nodes.Chain(nodes.Table(node.source), [])])
     items = [nodes.Output(nodes.Column((name,)), name, name) for name in (*node.values, *node.keys)]
-    result = Queries(occasion).query(nodes.Query(nodes.Select(items, source)), {}, None)
+    result = Queries(context).query(nodes.Query(nodes.Select(items, source)), {}, None)
     for key in result.items[len(node.values) :]:
         result.findings.influence(key.origins, "join")
     placed = targets.by_name(result.items[: len(node.values)])
-    write = targets.write("dictionary", occasion.naming.dictionary(node.name), Mode.REPLACE, placed, result)
+    write = targets.write("dictionary", context.naming.dictionary(node.name), Mode.REPLACE, placed, result)
     return replace(write, schema=tuple(ColumnSpec(name) for name in node.values))
 
 
-def row_change(node: statements.RowChange, occasion: Occasion) -> Write:
+def row_change(node: statements.RowChange, context: ResolutionContext) -> Write:
     """The target is its own source only where one of its columns feeds a value, or where it is read again."""
-    target = occasion.table(node.target)
-    schema = occasion.schema(target)
-    queries = Queries(occasion)
+    target = context.table(node.target)
+    schema = context.schema(target)
+    queries = Queries(context)
     relations = queries.relations(queries.with_ctes(node.prelude, {}, None))
     findings = relations.findings
     joined = relations.joined(node.sources)
-    catalog, database, name = completed(node.target, occasion.session)
+    catalog, database, name = completed(node.target, context.session)
     own = table_columns(_OWN_ROW, schema)
     joined.sources.insert(0, FromItem((catalog, database, node.alias or name), own, own.items))
     joined.rows |= {_OWN_ROW}
-    occasion.proven.update(Origin(_OWN_ROW, assignment.column) for assignment in node.assignments)
+    context.proven.update(Origin(_OWN_ROW, assignment.column) for assignment in node.assignments)
     evaluator = relations.evaluator(Scope(joined))
     evaluator.influence([node.where], "filter")
     placed = {column: _as_target(evaluator.value(*value), target, findings) for column, value in node.assignments}

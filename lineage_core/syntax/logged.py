@@ -8,21 +8,23 @@ from lineage_core.resolution.resolver import Resolver
 from lineage_core.syntax.statement import Statement
 
 
-class Reading(NamedTuple):
+class ParsedEvent(NamedTuple):
     statements: list[Statement]
     problem: Problem | None = None
 
 
-def read(event: Event, resolver: Resolver) -> Reading:
+def read(event: Event, resolver: Resolver) -> ParsedEvent:
     if event.logged and not event.cut and _is_withheld(event.sql):
         message = "the record holds no SQL: see enable_audit_sql and enable_sql_desensitize_in_log in fe.conf"
-        return Reading([], Problem(Code.SQL_WITHHELD, message))
+        return ParsedEvent([], Problem(Code.SQL_WITHHELD, message))
     statements = resolver.read(event.sql, succeeded=event.logged)
     if event.cut:
         # Even if it parses, its last name may have lost letters and its last source may be gone.
         whole = [statement for statement in statements if statement.terminated]
-        return Reading(whole, Problem(Code.TRUNCATED, "the record is cut off, so its last statement was not applied"))
-    return Reading(statements)
+        return ParsedEvent(
+            whole, Problem(Code.TRUNCATED, "the record is cut off, so its last statement was not applied")
+        )
+    return ParsedEvent(statements)
 
 
 def without_stray_quote(event: Event) -> str | None:

@@ -168,11 +168,11 @@ class With(NamedTuple):
 
 class Branch(NamedTuple):
     operator: Literal["union", "except", "intersect"]
-    term: "Term"
+    term: "QueryTerm"
 
 
 class Query(NamedTuple):
-    first: "Term"
+    first: "QueryTerm"
     rest: Sequence[Branch] = ()
     prelude: With | None = None
     order: Keys | None = None
@@ -180,4 +180,4 @@ class Query(NamedTuple):
     """LIMIT 0, or a HAVING that is false on its face."""
 
 
-Term = Select | Values | Query
+QueryTerm = Select | Values | Query

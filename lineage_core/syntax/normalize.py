@@ -2,7 +2,7 @@
 
 import re
 
-from lineage_core.syntax.script import NUMBER_SLOT, STRING_SLOT, UNCLOSED, Piece
+from lineage_core.syntax.script import NUMBER_SLOT, STRING_SLOT, UNCLOSED, RawStatement
 
 _FLAGS = re.VERBOSE | re.IGNORECASE | re.ASCII
 _FEW_ROWS_CHARACTERS = 500
@@ -25,21 +25,21 @@ _RUN_NAMES = re.compile(
 )
 
 
-def without_rows(piece: Piece) -> Piece:
+def without_rows(raw: RawStatement) -> RawStatement:
     """An INSERT … VALUES of constants means the same with one row, whatever its size."""
-    template = piece.template
+    template = raw.template
     head = _UP_TO_ROWS.match(template) if len(template) > _FEW_ROWS_CHARACTERS else None
     if head is None:
-        return piece
+        return raw
     rows = template[head.end() :].lower()
     if any(word in rows for word in _NOT_ONLY_ROWS) or not rows.rstrip().endswith(")"):
-        return piece
-    return piece._replace(template=f"{head[0]}?)")
+        return raw
+    return raw._replace(template=f"{head[0]}?)")
 
 
-def with_short_lists(piece: Piece) -> tuple[Piece, set[int]]:
+def with_short_lists(raw: RawStatement) -> tuple[RawStatement, set[int]]:
     """Each IN list of literals is cut to its first, whose slots are given too."""
-    template, literals = piece.template, piece.literals
+    template, literals = raw.template, raw.literals
     parts: list[str] = []
     kept: list[str] = []
     firsts: set[int] = set()
@@ -52,8 +52,8 @@ def with_short_lists(piece: Piece) -> tuple[Piece, set[int]]:
             firsts.add(len(kept) - 1)
             position, slot = found.end(1), slot + before + _count_slots(found[1])
     if not firsts:
-        return piece, firsts
-    return piece._replace(template="".join(parts) + template[position:], literals=kept + literals[slot:]), firsts
+        return raw, firsts
+    return raw._replace(template="".join(parts) + template[position:], literals=kept + literals[slot:]), firsts
 
 
 def without_run_names(template: str) -> str:

@@ -13,8 +13,8 @@ from lineage_core.syntax.errors import Malformed, TooLarge, Withheld
 from lineage_core.syntax.generated.SqlParser import SqlParser as Sql
 from lineage_core.syntax.nodes import Name, Shown
 from lineage_core.syntax.queries import QueryBuilder
-from lineage_core.syntax.script import UNCLOSED, Piece, split
-from lineage_core.syntax.source import Reading, Source
+from lineage_core.syntax.script import UNCLOSED, RawStatement, split
+from lineage_core.syntax.source import LiteralDependency, Source
 from lineage_core.syntax.statement_nodes import Node, Task
 from lineage_core.syntax.tokens import Tokens
 from lineage_core.syntax.writes import WriteBuilder
@@ -33,10 +33,10 @@ _DESCRIPTIONS = {Sql.NUMBER: "number", Sql.STRING: "string", Sql.BINARY_STRING: 
 _DESCRIPTIONS |= dict.fromkeys((Sql.IDENTIFIER, Sql.QUOTED_IDENTIFIER, Sql.DOT_IDENTIFIER), "name")
 
 
-class Form(NamedTuple):
+class ParsedTemplate(NamedTuple):
     """What all statements with this template have in common, if their literals give the same `readings`."""
 
-    readings: tuple[Reading, ...]
+    dependencies: tuple[LiteralDependency, ...]
     masked: str
     skeleton: str
     shape: str
@@ -47,35 +47,36 @@ class Form(NamedTuple):
 class Parsed(NamedTuple):
     node: Node | None
     """None when the statement cannot affect lineage."""
-    form: Form
+    parsed_template: ParsedTemplate
 
 
-def parse(piece: Piece) -> Parsed | Problem:
+def parse(raw: RawStatement) -> Parsed | Problem:
     try:
-        tokens = _tokens(piece.template)
-        source = Source(tokens, piece.literals)
+        tokens = _tokens(raw.template)
+        source = Source(tokens, raw.literals)
         node, task = _statement(runtime.run("statement", tokens.types), source)
     except Malformed as error:
-        line, column = piece.position(tokens.offset(error.token))
+        line, column = raw.position(tokens.offset(error.token))
         return Problem(
             Code.SYNTAX_ERROR, f"line {line}, column {column}: {error.reason or _found(tokens, error.token)}"
         )
     except (TooLarge, RecursionError) as error:
-        return Problem(
-            Code.TOO_LARGE, f"line {_first_line(piece)}: {error if isinstance(error, TooLarge) else TOO_DEEP}"
-        )
+        return Problem(Code.TOO_LARGE, f"line {_first_line(raw)}: {error if isinstance(error, TooLarge) else TOO_DEEP}")
     except Withheld:
-        return Problem(Code.SQL_WITHHELD, f"line {_first_line(piece)}: a path or a name is masked in the log")
+        return Problem(Code.SQL_WITHHELD, f"line {_first_line(raw)}: a path or a name is masked in the log")
     tables = tuple(dict.fromkeys(source.tables))
-    return Parsed(node, Form(tuple(source.readings), source.masked(), source.skeleton(), source.shape(), tables, task))
+    return Parsed(
+        node,
+        ParsedTemplate(tuple(source.dependencies), source.masked(), source.skeleton(), source.shape(), tables, task),
+    )
 
 
 def parse_expression(text: str) -> Shown | None:
     """Of a generated column. None if it cannot be read."""
-    for piece in split(text)[:1]:
+    for raw in split(text)[:1]:
         try:
-            tokens = _tokens(piece.template)
-            source = Source(tokens, piece.literals)
+            tokens = _tokens(raw.template)
+            source = Source(tokens, raw.literals)
             return DefinitionBuilder(source, QueryBuilder(source)).generated(
                 runtime.run("loneExpression", tokens.types).value
             )
@@ -156,6 +157,6 @@ def _found(tokens: Tokens, index: int) -> str:
     return f"unexpected {what}{rest}"
 
 
-def _first_line(piece: Piece) -> int:
-    start = re.search(r"\S", piece.template)
-    return piece.position(start.start() if start else 0)[0]
+def _first_line(raw: RawStatement) -> int:
+    start = re.search(r"\S", raw.template)
+    return raw.position(start.start() if start else 0)[0]

@@ -44,15 +44,15 @@ class QueryBuilder:
                 return self.query(context.bare, naming)
             return self.continued(self.query(context.inner, naming), context.tail)
         prelude = self.prelude(getattr(context, "ctes", None), naming)
-        first = self._term(context.first or context, naming)
+        first = self._leader(context.first or context, naming)
         return self.continued(first, context.tail)._replace(prelude=prelude)
 
     def subquery(self, context: Context) -> nodes.Query:
         return self.query(context, OutputNames.NONE)
 
-    def continued(self, first: nodes.Term, tail: Context) -> nodes.Query:
+    def continued(self, first: nodes.QueryTerm, tail: Context) -> nodes.Query:
         rest = [
-            nodes.Branch(_OPERATORS[self._source.types[operator]], self._term(term, OutputNames.NONE))
+            nodes.Branch(_OPERATORS[self._source.types[operator]], self._leader(term, OutputNames.NONE))
             for operator, term in zip(tail.operators, tail.terms, strict=True)
         ]
         order = self._keys(tail.order, tail.order.keys) if tail.order else None
@@ -107,7 +107,7 @@ class QueryBuilder:
             self._source.blank(context.names[0].start, context.names[-1].stop)
             self._source.blank_in_shape(context.start, context.stop)
 
-    def _term(self, context: Context, naming: OutputNames) -> nodes.Term:
+    def _leader(self, context: Context, naming: OutputNames) -> nodes.QueryTerm:
         select = context.select_
         if select is None:
             return self.query(context.inner, naming)

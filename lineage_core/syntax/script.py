@@ -40,7 +40,7 @@ _STAND_INS = {
 _SPACES = " \t\r\n"
 
 
-class Piece(NamedTuple):
+class RawStatement(NamedTuple):
     """One statement, without its semicolon."""
 
     text: str
@@ -63,11 +63,11 @@ class Piece(NamedTuple):
         return _advanced(self.line, self.column, self.text[:offset])
 
 
-def split(text: str) -> list[Piece]:
+def split(text: str) -> list[RawStatement]:
     """Empty statements are left out. Nothing after an unclosed quote can be told from its content."""
     parts = _SPECIAL.split(text)
     template = parts.copy()
-    pieces: list[Piece] = []
+    pieces: list[RawStatement] = []
     literals: list[str] = []
     comments: list[str] = []
     start, line, column = 0, 1, 1
@@ -87,19 +87,19 @@ def split(text: str) -> list[Piece]:
             comments.append(part)
         elif stand_in == ";":
             written = "".join(parts[start:index])
-            _add(pieces, Piece(written, "".join(template[start:index]), literals, comments, line, column, True))
+            _add(pieces, RawStatement(written, "".join(template[start:index]), literals, comments, line, column, True))
             line, column = _advanced(line, column, written + ";")
             start, literals, comments = index + 1, [], []
     written = "".join(parts[start:]) if start else text
-    _add(pieces, Piece(written, "".join(template[start:]), literals, comments, line, column, False))
+    _add(pieces, RawStatement(written, "".join(template[start:]), literals, comments, line, column, False))
     return pieces
 
 
-def _add(pieces: list[Piece], piece: Piece) -> None:
-    if piece.template.strip(_SPACES + "\u3000"):
-        pieces.append(piece)
+def _add(pieces: list[RawStatement], raw: RawStatement) -> None:
+    if raw.template.strip(_SPACES + "\u3000"):
+        pieces.append(raw)
     elif pieces:
-        pieces[-1].comments.extend(piece.comments)  # dbt can put its comment after the semicolon
+        pieces[-1].comments.extend(raw.comments)  # dbt can put its comment after the semicolon
 
 
 def _advanced(line: int, column: int, passed: str) -> tuple[int, int]:

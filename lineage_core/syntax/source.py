@@ -18,7 +18,7 @@ MAX_EXPRESSION_CHARACTERS = 500
 _LITERALS = (SqlParser.NUMBER, SqlParser.STRING, SqlParser.BINARY_STRING)
 
 
-class Reading(NamedTuple):
+class LiteralDependency(NamedTuple):
     slot: int
     view: View
     value: str
@@ -33,7 +33,7 @@ class Source:
     def __init__(self, tokens: Tokens, literals: Sequence[str]) -> None:
         self.texts = tokens.texts
         self.types = tokens.types
-        self.readings: list[Reading] = []
+        self.dependencies: list[LiteralDependency] = []
         self.tables: list[Name] = []
         """Every name that may be a table's, the written one first."""
         self.shape_start = 0
@@ -55,7 +55,7 @@ class Source:
         slot = self._slots.get(index)
         value = view(self.texts[index] if slot is None else self._literals[slot])
         if slot is not None:
-            self.readings.append(Reading(slot, view, value))
+            self.dependencies.append(LiteralDependency(slot, view, value))
         if view is as_written or index not in self._kept:
             self._kept[index] = self.texts[index][:-1] + value if slot is not None else value
         if shown:

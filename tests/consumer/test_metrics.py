@@ -29,4 +29,4 @@ def test_the_page_lists_every_metric_with_its_meaning():
 
 
 def test_the_page_lists_the_outcomes_in_their_order():
-    assert [re.match(r"\| `(\w+)`", line)[1] for line in table("Outcomes")] == list(metrics.Fate)
+    assert [re.match(r"\| `(\w+)`", line)[1] for line in table("Outcomes")] == list(metrics.RecordOutcome)

@@ -27,9 +27,9 @@ def started(command, log, environment=None):
             process.kill()
 
 
-def ask(port, route, **parameters):
+def ask(port, topics, **parameters):
     with build_opener(ProxyHandler({})).open(
-        f"http://127.0.0.1:{port}/api/v1/{route}?{urlencode(parameters)}"
+        f"http://127.0.0.1:{port}/api/v1/{topics}?{urlencode(parameters)}"
     ) as reply:
         return json.load(reply)["data"]
 

@@ -2,33 +2,35 @@
 
 from dataclasses import dataclass
 
-from lineage_core.graph.jobs.builder import Tracer
-from lineage_core.graph.state.lookup import Namespace
+from lineage_core.graph.jobs.builder import JobLineageBuilder
+from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
 from lineage_core.model.effects import Session
 from lineage_core.model.events import Event, Outcome
-from lineage_core.model.job_lineage import Content
+from lineage_core.model.job_lineage import InlinedTable
 from lineage_core.model.lineage import Schema
 from lineage_core.model.names import TableName
-from lineage_core.model.records import Moment, Table
+from lineage_core.model.records import EventTime, Table
 from lineage_core.syntax.statement import Statement
 
 
-class RunCatalog:
+class StatementCatalog:
     """Implements resolution's `Catalog` for one statement."""
 
-    def __init__(self, store: Store, names: Namespace, tracer: Tracer, connection: str, at: Moment) -> None:
+    def __init__(
+        self, store: Store, lookup: TableLookup, builder: JobLineageBuilder, connection: str, at: EventTime
+    ) -> None:
         self._store = store
-        self._names = names
-        self._tracer = tracer
+        self._lookup = lookup
+        self._builder = builder
         self._connection = connection
         self._at = at
-        self._contents: dict[str, Content | None] = {}
+        self._inlined_tables: dict[str, InlinedTable | None] = {}
         self.hidden: set[str] = set()
         """Tables whose present schema must not be used."""
 
     def find(self, name: TableName) -> Table | None:
-        return self._names.find(name, self._connection, self._at)
+        return self._lookup.find(name, self._connection, self._at)
 
     def schema(self, table: TableName) -> Schema | None:
         known = self.find(table)
@@ -38,32 +40,32 @@ class RunCatalog:
             self.hidden.add(table.id)
         if table.id in self.hidden:
             return None
-        content = self.scratch_content(table) if known.scratch else None
-        return content.schema if content else known.schema
+        inlined = self.inlined_scratch(table) if known.scratch else None
+        return inlined.schema if inlined else known.schema
 
-    def scratch_content(self, name: TableName) -> Content | None:
-        if name.id not in self._contents:
+    def inlined_scratch(self, name: TableName) -> InlinedTable | None:
+        if name.id not in self._inlined_tables:
             table = self.find(name)
             if table is None:
-                self._contents[name.id] = Content(None, ()) if self._names.is_scratch(name) else None
+                self._inlined_tables[name.id] = InlinedTable(None, ()) if self._lookup.is_scratch(name) else None
             else:
-                self._contents[name.id] = self._tracer.content(table) if table.scratch else None
-        return self._contents[name.id]
+                self._inlined_tables[name.id] = self._builder.inlined(table) if table.scratch else None
+        return self._inlined_tables[name.id]
 
     def routine_load(self, handle: str) -> tuple[TableName, TableName] | None:
         for key in sorted(self._store.targets_of(handle)):
-            for job in self._store.inflow(key).current_jobs():
-                source = self._store.table(job.work.reads[0]) if job.handle == handle and job.work.reads else None
+            for job in self._store.incoming(key).current_jobs():
+                source = self._store.table(job.lineage.reads[0]) if job.handle == handle and job.lineage.reads else None
                 if source and (target := self._store.table(key)):
                     return source.name, target.name
         return None
 
 
 @dataclass(slots=True)
-class Run:
+class StatementContext:
     event: Event
-    at: Moment
+    at: EventTime
     session: Session
     statement: Statement
-    catalog: RunCatalog
+    catalog: StatementCatalog
     outcome: Outcome

@@ -3,20 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from lineage_core.graph.handlers.context import Run
+from lineage_core.graph.handlers.context import StatementContext
 from lineage_core.graph.handlers.writes import Writes
-from lineage_core.graph.jobs.edges import Ledger
+from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.edits import as_guess
 from lineage_core.graph.jobs.retirement import merged
-from lineage_core.graph.jobs.schema_changes import Reshaper
-from lineage_core.graph.state.lookup import Namespace
+from lineage_core.graph.jobs.schema_changes import SchemaPropagator
+from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
 from lineage_core.model.effects import Session, Write
 from lineage_core.model.events import Event, Snapshot
 from lineage_core.model.lineage import Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Code
-from lineage_core.model.records import Moment, Table
+from lineage_core.model.records import EventTime, Table
 from lineage_core.resolution.resolver import Resolver
 
 
@@ -25,42 +25,42 @@ class Snapshots:
         self,
         store: Store,
         resolver: Resolver,
-        names: Namespace,
-        ledger: Ledger,
-        reshaper: Reshaper,
+        lookup: TableLookup,
+        aggregator: EdgeAggregator,
+        propagator: SchemaPropagator,
         writes: Writes,
-        runs_of: Callable[[Event], list[Run]],
+        runs_of: Callable[[Event], list[StatementContext]],
     ) -> None:
         self._store = store
         self._resolver = resolver
-        self._names = names
-        self._ledger = ledger
-        self._reshaper = reshaper
+        self._lookup = lookup
+        self._aggregator = aggregator
+        self._propagator = propagator
         self._writes = writes
         self._runs_of = runs_of
 
     def learn(self, snapshots: Sequence[Snapshot], time: int, *, repair_drift: bool) -> int:
-        at = Moment(time, logged=False)
+        at = EventTime(time, logged=False)
         named = {self._resolver.name(found.catalog, found.database, found.name): found for found in snapshots}
         self._store.prefetch([name.id for name in named], [name.id for name in named if named[name].definition])
         wanted = {name: found for name, found in named.items() if self._is_wanted(name, time, repair_drift)}
         # Schemas first, since a definition can name any of them.
         changed = {name for name, found in wanted.items() if self._learn_schema(name, found, at, repair_drift)}
         for name, found in wanted.items():
-            if found.definition and self._learn_definition(self._names.ensure(name), found, at, repair_drift):
+            if found.definition and self._learn_definition(self._lookup.ensure(name), found, at, repair_drift):
                 changed.add(name)
-        self._reshaper.propagate(at)
-        self._ledger.settle(time)
+        self._propagator.propagate(at)
+        self._aggregator.settle(time)
         return len(changed)
 
     def _is_wanted(self, name: TableName, time: int, repair_drift: bool) -> bool:
-        if self._names.is_excluded(name) or self._names.is_scratch(name):
+        if self._lookup.is_excluded(name) or self._lookup.is_scratch(name):
             return False
         table = self._store.table(name.id)
         return table is None or (table.defined <= time and (repair_drift or table.dropped_at is None))
 
-    def _learn_schema(self, name: TableName, found: Snapshot, at: Moment, repair_drift: bool) -> bool:
-        table = self._names.ensure(name)
+    def _learn_schema(self, name: TableName, found: Snapshot, at: EventTime, repair_drift: bool) -> bool:
+        table = self._lookup.ensure(name)
         if not found.schema or (table.schema is not None and not repair_drift):
             return False
         schema = tuple(self._resolver.generated(column) if column.generated else column for column in found.schema)
@@ -69,52 +69,54 @@ class Snapshots:
         if found.kind == "materialized_view":
             schema = _in_order_of(table.schema, schema)
         before = (table.kind, table.schema, table.dropped_at)
-        self._reshaper.define(table, found.kind, schema, at)
+        self._propagator.define(table, found.kind, schema, at)
         return before != (table.kind, table.schema, table.dropped_at)
 
-    def _learn_definition(self, view: Table, found: Snapshot, at: Moment, repair_drift: bool) -> bool:
-        inflow = self._store.inflow(view.key)
-        defining = [job for job in inflow.current_jobs() if job.kind == found.kind]
+    def _learn_definition(self, view: Table, found: Snapshot, at: EventTime, repair_drift: bool) -> bool:
+        incoming = self._store.incoming(view.key)
+        defining = [job for job in incoming.current_jobs() if job.kind == found.kind]
         if view.kind != found.kind or (defining and not repair_drift):
             return False
         definition = self._read_definition(found, at)
         if definition is None:
             return False
-        run, write = definition[0], replace(definition[1], target=view.name)
+        context, write = definition[0], replace(definition[1], target=view.name)
 
         # StarRocks does not say in which database the definition's unqualified names were meant.
-        elsewhere = self._definition(run, run.session._replace(database=f"{found.database} "))
+        elsewhere = self._definition(context, context.session._replace(database=f"{found.database} "))
         assumed = set(write.reads).difference(elsewhere.reads if elsewhere else ())
         if assumed.intersection(write.missing):
             return False
         if assumed:
-            write = replace(write, lineage=as_guess(write.lineage))
-        work = self._writes.trace(write, 0, run)
-        if work is None:
+            write = replace(write, dataflow=as_guess(write.dataflow))
+        lineage = self._writes.trace(write, 0, context)
+        if lineage is None:
             return False
         for job in defining:
-            if job.work.claims.keys() == work.claims.keys() or (job.logged and (assumed or work.problems)):
+            if job.lineage.edge_properties.keys() == lineage.edge_properties.keys() or (
+                job.logged and (assumed or lineage.problems)
+            ):
                 return False
-        job = self._writes.job(view, write, self._ledger.trimmed(work, view, 0), run, replaces=True)
-        retired = [old.retired(at.time) for old in inflow.current_jobs()]
-        self._ledger.record(view, [*retired, merged(inflow.jobs.get(job.id, job), job)], at.time)
-        self._reshaper.announce(view)
+        job = self._writes.job(view, write, self._aggregator.trimmed(lineage, view, 0), context, replaces=True)
+        retired = [old.retired(at.time) for old in incoming.current_jobs()]
+        self._aggregator.record(view, [*retired, merged(incoming.jobs.get(job.id, job), job)], at.time)
+        self._propagator.announce(view)
         return True
 
-    def _read_definition(self, found: Snapshot, at: Moment) -> tuple[Run, Write] | None:
+    def _read_definition(self, found: Snapshot, at: EventTime) -> tuple[StatementContext, Write] | None:
         """The first reading that fits the view's columns, else the first that can be read."""
         readings = []
         for sql in _statements_for(found):
             event = Event(sql=sql, time=at.time, key="", catalog=found.catalog, database=found.database, logged=False)
-            for run in self._runs_of(event)[:1]:
-                if write := self._definition(run, run.session):
+            for context in self._runs_of(event)[:1]:
+                if write := self._definition(context, context.session):
                     if all(problem.code is Code.UNKNOWN_SCHEMA for problem in write.problems):
-                        return run, write
-                    readings.append((run, write))
+                        return context, write
+                    readings.append((context, write))
         return readings[0] if readings else None
 
-    def _definition(self, run: Run, session: Session) -> Write | None:
-        effects = self._resolver.resolve(run.statement, session, run.catalog)
+    def _definition(self, context: StatementContext, session: Session) -> Write | None:
+        effects = self._resolver.resolve(context.statement, session, context.catalog)
         return effects[0] if effects and isinstance(effects[0], Write) else None
 
 

@@ -2,23 +2,23 @@
 
 from dataclasses import replace
 
-from lineage_core.graph.handlers.context import Run
-from lineage_core.graph.jobs.builder import Tracer, defined_kind, tables_used
-from lineage_core.graph.jobs.edges import Ledger
+from lineage_core.graph.handlers.context import StatementContext
+from lineage_core.graph.jobs.builder import JobLineageBuilder, defined_kind, tables_used
+from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.edits import without_guesses
-from lineage_core.graph.jobs.pinned_views import freeze_readers
-from lineage_core.graph.jobs.retirement import Succession
-from lineage_core.graph.jobs.schema_changes import Reshaper
-from lineage_core.graph.state.lookup import Namespace
+from lineage_core.graph.jobs.pinned_views import pin_views
+from lineage_core.graph.jobs.retirement import RetirementPolicy
+from lineage_core.graph.jobs.schema_changes import SchemaPropagator
+from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
 from lineage_core.model.credentials import redact
 from lineage_core.model.effects import Mode, Write
 from lineage_core.model.events import Status
 from lineage_core.model.ids import job_id, job_signature
-from lineage_core.model.job_lineage import Recipe, Work
-from lineage_core.model.lineage import Lineage
+from lineage_core.model.job_lineage import JobLineage, ResolutionInputs
+from lineage_core.model.lineage import Dataflow
 from lineage_core.model.options import HOUR, Options
-from lineage_core.model.records import Job, Moment, Table
+from lineage_core.model.records import EventTime, Job, Table
 from lineage_core.resolution.resolver import Resolver
 
 MAX_SQL_CHARACTERS = 16_384
@@ -30,113 +30,117 @@ class Writes:
         store: Store,
         options: Options,
         resolver: Resolver,
-        names: Namespace,
-        ledger: Ledger,
-        tracer: Tracer,
-        reshaper: Reshaper,
-        succession: Succession,
+        lookup: TableLookup,
+        aggregator: EdgeAggregator,
+        builder: JobLineageBuilder,
+        propagator: SchemaPropagator,
+        retirement: RetirementPolicy,
     ) -> None:
         self._store = store
         self._options = options
         self._resolver = resolver
-        self._names = names
-        self._ledger = ledger
-        self._tracer = tracer
-        self._reshaper = reshaper
-        self._succession = succession
+        self._lookup = lookup
+        self._aggregator = aggregator
+        self._builder = builder
+        self._propagator = propagator
+        self._retirement = retirement
 
-    def apply(self, write: Write, place: int, run: Run) -> Status:
-        if self._names.is_excluded(write.target):
+    def apply(self, write: Write, place: int, context: StatementContext) -> Status:
+        if self._lookup.is_excluded(write.target):
             return Status.EXCLUDED
         if defined_kind(write):
-            return self._create(write, place, run)
-        if _is_maintenance(write, run):
+            return self._create(write, place, context)
+        if _is_maintenance(write, context):
             return Status.IRRELEVANT
-        target = run.catalog.find(write.target)
-        if target is not None and run.at.rank < target.replaced:
+        target = context.catalog.find(write.target)
+        if target is not None and context.at.rank < target.replaced:
             return Status.LATE
         is_view = target is not None and target.kind == "materialized_view" and target.dropped_at is None
-        if write.kind == "insert" and (is_view or run.event.source == "MV"):
-            return self._refresh_by_query(write, place, run)
+        if write.kind == "insert" and (is_view or context.event.source == "MV"):
+            return self._refresh_by_query(write, place, context)
         if target is not None and target.dropped_at is not None and not target.tombstone:
             # Its CREATE is not in the log, so the old schema cannot be trusted.
-            self._reshaper.define(target, "table", None, run.at)
-            write = self._resolved_again(write, place, run)
+            self._propagator.define(target, "table", None, context.at)
+            write = self._resolved_again(write, place, context)
         replaces = write.mode is Mode.REPLACE or (
-            write.mode is Mode.OVERWRITE and not self._names.overwrites_dynamically(run.event.connection)
+            write.mode is Mode.OVERWRITE and not self._lookup.overwrites_dynamically(context.event.connection)
         )
-        plain = target if self._is_plain(write, target, run) else None
+        plain = target if self._is_plain(write, target, context) else None
         if plain is not None and replaces in write.derived:
-            return self._record(plain, write, self._again(write.derived[replaces], run), run, replaces=replaces)
-        work = self.trace(write, place, run)
-        if work is None:
+            return self._record(plain, write, self._again(write.derived[replaces], context), context, replaces=replaces)
+        lineage = self.trace(write, place, context)
+        if lineage is None:
             return Status.LATE
-        if not work.reads and not work.problems and not replaces:
+        if not lineage.reads and not lineage.problems and not replaces:
             return Status.IRRELEVANT
         if target is None or target.tombstone:
-            target = self._names.ensure(write.target)
+            target = self._lookup.ensure(write.target)
         if target.kind == "unknown":
             target.kind = "table"
-        job = self.job(target, write, work, run, replaces=replaces)
-        if plain is not None and not run.catalog.hidden:
+        job = self.job(target, write, lineage, context, replaces=replaces)
+        if plain is not None and not context.catalog.hidden:
             write.derived[replaces] = job
-        return self._record(target, write, job, run, replaces=replaces)
+        return self._record(target, write, job, context, replaces=replaces)
 
-    def refresh(self, view: Table, at: Moment) -> bool:
+    def refresh(self, view: Table, at: EventTime) -> bool:
         """Move a materialized view's times, and say whether its definition is known."""
-        jobs = [job for job in self._store.inflow(view.key).current_jobs() if job.kind == "materialized_view"]
+        jobs = [job for job in self._store.incoming(view.key).current_jobs() if job.kind == "materialized_view"]
         seen = [job._replace(last_seen=at.time, logged=at.logged) for job in jobs if job.rank <= at.rank]
-        self._ledger.record(view, seen, at.time)
+        self._aggregator.record(view, seen, at.time)
         _note_written(view, at)
         return bool(jobs)
 
-    def trace(self, write: Write, place: int, run: Run) -> Work | None:
+    def trace(self, write: Write, place: int, context: StatementContext) -> JobLineage | None:
         """None when it read a view or scratch table that has changed since."""
-        catalog = run.catalog
+        catalog = context.catalog
         used = tables_used(write)
         schemas = {name.id: schema for name in used if (schema := catalog.schema(name)) is not None}
-        scratch = {name.id: content for name in used if (content := catalog.scratch_content(name)) is not None}
+        scratch = {name.id: inlined for name in used if (inlined := catalog.inlined_scratch(name)) is not None}
         changed = [table for name in write.reads if name.id in catalog.hidden and (table := catalog.find(name))]
         if any(table.scratch or table.kind == "view" for table in changed):
             return None
-        if scratch and _outlived_its_scratch_table(write, run):
+        if scratch and _outlived_its_scratch_table(write, context):
             return None
-        if self._wrote_no_rows(write, run):
-            write = replace(write, lineage=Lineage(), problems=(), missing=())
-        recipe = Recipe(run.statement.skeleton, run.session, place, write.target.id, schemas, scratch, {})
-        work = self._tracer.work(write, recipe)
+        if self._wrote_no_rows(write, context):
+            write = replace(write, dataflow=Dataflow(), problems=(), missing=())
+        inputs = ResolutionInputs(
+            context.statement.skeleton, context.session, place, write.target.id, schemas, scratch, {}
+        )
+        lineage = self._builder.build(write, inputs)
         if not catalog.hidden:
-            return work
+            return lineage
         target = catalog.find(write.target)
-        is_refresh = run.event.source == "MV" and target is not None and target.schema is None
-        work = self._ledger.trimmed(work if is_refresh else without_guesses(work), target, run.at.rank)
-        return replace(work, recipe=None)
+        is_refresh = context.event.source == "MV" and target is not None and target.schema is None
+        lineage = self._aggregator.trimmed(lineage if is_refresh else without_guesses(lineage), target, context.at.rank)
+        return replace(lineage, inputs=None)
 
-    def job(self, target: Table, write: Write, work: Work, run: Run, *, replaces: bool) -> Job:
-        shape = run.statement.shape
-        scratch = {name.name for name in write.reads if run.catalog.scratch_content(name) is not None}
+    def job(
+        self, target: Table, write: Write, lineage: JobLineage, context: StatementContext, *, replaces: bool
+    ) -> Job:
+        shape = context.statement.shape
+        scratch = {name.name for name in write.reads if context.catalog.inlined_scratch(name) is not None}
         if target.scratch:
             scratch.add(target.name.name)
         if scratch:
             folded = {name.lower() for name in scratch}
             shape = " ".join(["?" if token in folded else token for token in shape.split(" ")])
-        signature = job_signature(shape, work.reads, replaces, write.handle)
-        job = Job(job_id(signature, target.key), signature, write.kind, "", 0, 0, False, work, label=write.name)
-        return self._again(job._replace(handle=write.handle), run)
+        signature = job_signature(shape, lineage.reads, replaces, write.handle)
+        job = Job(job_id(signature, target.key), signature, write.kind, "", 0, 0, False, lineage, label=write.name)
+        return self._again(job._replace(handle=write.handle), context)
 
-    def _again(self, job: Job, run: Run) -> Job:
+    def _again(self, job: Job, context: StatementContext) -> Job:
         """The job as this run shows it."""
-        statement, event, task = run.statement, run.event, run.statement.task
+        statement, event, task = context.statement, context.event, context.statement.task
         sql = redact(statement.text) if self._options.keep_literals else statement.masked
         return Job(
             job.id,
             job.signature,
             job.kind,
             sql if len(sql) <= MAX_SQL_CHARACTERS else sql[: MAX_SQL_CHARACTERS - 1] + "…",
-            run.at.time,
-            run.at.time,
-            run.at.logged,
-            job.work,
+            context.at.time,
+            context.at.time,
+            context.at.logged,
+            job.lineage,
             event.user,
             event.query_id,
             statement.dbt_node,
@@ -144,29 +148,29 @@ class Writes:
             task.handle if task else job.handle,
         )
 
-    def _is_plain(self, write: Write, target: Table | None, run: Run) -> bool:
+    def _is_plain(self, write: Write, target: Table | None, context: StatementContext) -> bool:
         """Whether its job follows from the statement alone, as it does between tables that are all known nodes."""
-        if write.problems or not write.reads or run.catalog.hidden or self._wrote_no_rows(write, run):
+        if write.problems or not write.reads or context.catalog.hidden or self._wrote_no_rows(write, context):
             return False
         if target is None or target.kind != "table" or not target.is_node:
             return False
         for name in write.reads:
-            source = run.catalog.find(name)
+            source = context.catalog.find(name)
             if source is None or source.kind == "view" or not source.is_node:
                 return False
         return True
 
-    def _wrote_no_rows(self, write: Write, run: Run) -> bool:
+    def _wrote_no_rows(self, write: Write, context: StatementContext) -> bool:
         """Only these statements have done their scanning by the time they are logged."""
-        if not (self._options.zero_scan_is_empty and run.event.scanned_nothing):
+        if not (self._options.zero_scan_is_empty and context.event.scanned_nothing):
             return False
-        has_run = write.kind in ("insert", "ctas", "update", "delete") and run.statement.task is None
-        return has_run and run.event.source != "MV"
+        has_run = write.kind in ("insert", "ctas", "update", "delete") and context.statement.task is None
+        return has_run and context.event.source != "MV"
 
-    def _create(self, write: Write, place: int, run: Run) -> Status:
-        connection, at = run.event.connection, run.at
+    def _create(self, write: Write, place: int, context: StatementContext) -> Status:
+        connection, at = context.event.connection, context.at
         if write.temporary:
-            existing = self._names.find_temporary(write.target, connection, at)
+            existing = self._lookup.find_temporary(write.target, connection, at)
         else:
             existing = self._store.table(write.target.id)
         exists = existing is not None and existing.dropped_at is None
@@ -174,89 +178,91 @@ class Writes:
             return Status.LATE
         if write.if_not_exists and existing and exists and (existing.schema is not None or existing.created):
             return Status.IRRELEVANT
-        work = self.trace(write, place, run)
-        if work is None:
+        lineage = self.trace(write, place, context)
+        if lineage is None:
             return Status.LATE
         if write.temporary:
-            target = self._names.new_temporary(write.target, connection, at)
+            target = self._lookup.new_temporary(write.target, connection, at)
         else:
-            target = self._names.ensure(write.target)
-        before = [job.work for job in self._store.inflow(target.key).definitions()]
-        if target.kind == write.kind == "view" and before and before != [work]:
-            freeze_readers(target, self._store, self._ledger, at.time)
-        self._reshaper.define(target, defined_kind(write) or "table", write.schema, at)
+            target = self._lookup.ensure(write.target)
+        before = [job.lineage for job in self._store.incoming(target.key).definitions()]
+        if target.kind == write.kind == "view" and before and before != [lineage]:
+            pin_views(target, self._store, self._aggregator, at.time)
+        self._propagator.define(target, defined_kind(write) or "table", write.schema, at)
         target.created = True
         if at.rank < target.replaced:
             return Status.LATE
-        status = self._record(target, write, self.job(target, write, work, run, replaces=True), run, replaces=True)
-        if write.kind == "view" and before != [work]:
+        status = self._record(
+            target, write, self.job(target, write, lineage, context, replaces=True), context, replaces=True
+        )
+        if write.kind == "view" and before != [lineage]:
             target.reshaped = max(target.reshaped, at.rank if before else 0)
-            self._reshaper.announce(target)
+            self._propagator.announce(target)
         return status
 
-    def _refresh_by_query(self, write: Write, place: int, run: Run) -> Status:
-        view = self._names.ensure(write.target)
+    def _refresh_by_query(self, write: Write, place: int, context: StatementContext) -> Status:
+        view = self._lookup.ensure(write.target)
         if view.dropped_at is not None:
-            if run.at.time < view.dropped_at + HOUR:
+            if context.at.time < view.dropped_at + HOUR:
                 return Status.LATE  # it was under way when the view was dropped
-            self._reshaper.define(view, "materialized_view", None, run.at)
+            self._propagator.define(view, "materialized_view", None, context.at)
         view.kind = "materialized_view"
-        if self.refresh(view, run.at):
-            run.outcome.kinds.append("refresh")
+        if self.refresh(view, context.at):
+            context.outcome.kinds.append("refresh")
             return Status.APPLIED
         # It is older than the log. Its stored column order is not the query's, so only names can be matched.
-        run.catalog.hidden.add(view.key)
-        write = self._resolved_again(write, place, run)
-        work = self.trace(write, place, run)
-        if work is None:
+        context.catalog.hidden.add(view.key)
+        write = self._resolved_again(write, place, context)
+        lineage = self.trace(write, place, context)
+        if lineage is None:
             return Status.LATE
-        return self._record(view, write, self.job(view, write, work, run, replaces=True), run, replaces=True)
+        return self._record(view, write, self.job(view, write, lineage, context, replaces=True), context, replaces=True)
 
-    def _resolved_again(self, write: Write, place: int, run: Run) -> Write:
-        effect = self._resolver.resolve(run.statement, run.session, run.catalog)[place]
+    def _resolved_again(self, write: Write, place: int, context: StatementContext) -> Write:
+        effect = self._resolver.resolve(context.statement, context.session, context.catalog)[place]
         return effect if isinstance(effect, Write) else write
 
-    def _record(self, target: Table, write: Write, job: Job, run: Run, *, replaces: bool) -> Status:
-        at, outcome, work = run.at, run.outcome, job.work
-        old = self._store.inflow(target.key).jobs.get(job.id)
+    def _record(self, target: Table, write: Write, job: Job, context: StatementContext, *, replaces: bool) -> Status:
+        at, outcome, lineage = context.at, context.outcome, job.lineage
+        old = self._store.incoming(target.key).jobs.get(job.id)
         if old is not None and old.logged and at.rank < max(old.last_seen, old.retired_at or 0):
             if old.retired_at is None and at.logged and at.time < old.first_seen:
-                self._ledger.record(target, [old._replace(first_seen=at.time)], at.time)
+                self._aggregator.record(target, [old._replace(first_seen=at.time)], at.time)
             return Status.LATE
 
-        is_job = bool(work.reads or work.problems) or write.kind == "view"
+        is_job = bool(lineage.reads or lineage.problems) or write.kind == "view"
         until = at.rank if replaces else None
         if target.emptied is not None and at.rank >= target.emptied and write.kind not in ("update", "delete"):
             until, target.emptied = at.rank if replaces else target.emptied, None
         if write.handle is not None:
-            self._succession.stop(write.handle, at.rank, at.time, spare=job.id)
+            self._retirement.stop(write.handle, at.rank, at.time, spare=job.id)
         if is_job:
-            self._succession.admit(target, job, until)
+            self._retirement.admit(target, job, until)
             outcome.jobs += 1
-            outcome.resolved_jobs += not work.problems
+            outcome.resolved_jobs += not lineage.problems
         else:
-            self._ledger.record(target, self._succession.replaced_jobs(target, at.rank, at.time), at.time)
+            self._aggregator.record(target, self._retirement.replaced_jobs(target, at.rank, at.time), at.time)
         if write.kind != "view":
             _note_written(target, at)
         outcome.kinds.append(write.kind)
-        outcome.problems += work.problems
-        outcome.missing += work.missing
+        outcome.problems += lineage.problems
+        outcome.missing += lineage.missing
         return Status.APPLIED
 
 
-def _note_written(table: Table, at: Moment) -> None:
+def _note_written(table: Table, at: EventTime) -> None:
     if at.rank >= table.written:
         table.written, table.written_at = at.rank, at.time
 
 
-def _outlived_its_scratch_table(write: Write, run: Run) -> bool:
-    target = run.catalog.find(write.target)
-    unseen = [name for name in write.reads if run.catalog.find(name) is None and not name.is_dictionary]
-    is_gone = any(map(run.catalog.scratch_content, unseen))
-    return is_gone and run.at.logged and target is not None and target.written >= run.at.rank
+def _outlived_its_scratch_table(write: Write, context: StatementContext) -> bool:
+    target = context.catalog.find(write.target)
+    unseen = [name for name in write.reads if context.catalog.find(name) is None and not name.is_dictionary]
+    is_gone = any(map(context.catalog.inlined_scratch, unseen))
+    return is_gone and context.at.logged and target is not None and target.written >= context.at.rank
 
 
-def _is_maintenance(write: Write, run: Run) -> bool:
+def _is_maintenance(write: Write, context: StatementContext) -> bool:
     """StarRocks rewrites a table for some ALTERs by a task that copies it into its own temporary partitions."""
-    by_task = run.event.logged and run.event.source in ("TASK", "")
+    by_task = context.event.logged and context.event.source in ("TASK", "")
     return by_task and write.temporary_partition and write.reads == (write.target,)

@@ -4,15 +4,17 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from lineage_core.graph.jobs.inline import Origins, add_origin
-from lineage_core.model.job_lineage import ColumnRename, Work
-from lineage_core.model.lineage import UNKNOWN, Lineage, Origin
+from lineage_core.model.job_lineage import ColumnRename, JobLineage
+from lineage_core.model.lineage import UNKNOWN, Dataflow, Origin
 
 
-def without_columns(work: Work, sources: Mapping[str, Collection[str]], targets: Collection[str] = ()) -> Work:
+def without_columns(
+    lineage: JobLineage, sources: Mapping[str, Collection[str]], targets: Collection[str] = ()
+) -> JobLineage:
     """A source table leaves too when nothing else of it is left."""
     if not targets and not any(sources.values()):
-        return work
-    old = work.lineage
+        return lineage
+    old = lineage.dataflow
 
     def stays(origin: Origin) -> bool:
         return origin.column not in sources.get(origin.table, ())
@@ -26,71 +28,71 @@ def without_columns(work: Work, sources: Mapping[str, Collection[str]], targets:
     new = replace(old, columns=columns, influences=influences)
     emptied = _tables_behind(old) - _tables_behind(new)
     tables = {table: via for table, via in old.tables.items() if table not in emptied}
-    return replace(work, lineage=replace(new, tables=tables))
+    return replace(lineage, dataflow=replace(new, tables=tables))
 
 
-def without_guesses(work: Work, keep: Collection[str] = ()) -> Work:
+def without_guesses(lineage: JobLineage, keep: Collection[str] = ()) -> JobLineage:
     """The data still flows, but into no column that can be named."""
     columns: dict[str, Origins] = {}
-    for target, origins in work.lineage.columns.items():
+    for target, origins in lineage.dataflow.columns.items():
         for origin, derivation in origins.items():
             is_withdrawn = derivation.guessed and target not in keep
             add_origin(columns.setdefault(UNKNOWN if is_withdrawn else target, {}), origin, derivation)
-    return replace(work, lineage=replace(work.lineage, columns=columns))
+    return replace(lineage, dataflow=replace(lineage.dataflow, columns=columns))
 
 
-def as_guess(lineage: Lineage) -> Lineage:
+def as_guess(dataflow: Dataflow) -> Dataflow:
     columns = {
         target: {origin: derivation._replace(guessed=True) for origin, derivation in origins.items()}
-        for target, origins in lineage.columns.items()
+        for target, origins in dataflow.columns.items()
     }
-    return replace(lineage, columns=columns)
+    return replace(dataflow, columns=columns)
 
 
-def with_column_renamed(work: Work, rename: ColumnRename, target: str) -> Work:
-    recipe = work.recipe and work.recipe._replace(renames=(*work.recipe.renames, rename))
+def with_column_renamed(lineage: JobLineage, rename: ColumnRename, target: str) -> JobLineage:
+    inputs = lineage.inputs and lineage.inputs._replace(renames=(*lineage.inputs.renames, rename))
     if rename.new is None:
         gone = [rename.old]
-        return replace(without_columns(work, {rename.table: gone}, gone * (rename.table == target)), recipe=recipe)
+        return replace(without_columns(lineage, {rename.table: gone}, gone * (rename.table == target)), inputs=inputs)
     old, new = Origin(rename.table, rename.old), Origin(rename.table, rename.new)
-    lineage = _with_origins(work.lineage, lambda origin: new if origin == old else origin)
+    dataflow = _with_origins(lineage.dataflow, lambda origin: new if origin == old else origin)
     if rename.table == target:
-        columns = {rename.new if name == rename.old else name: origins for name, origins in lineage.columns.items()}
-        lineage = replace(lineage, columns=columns)
+        columns = {rename.new if name == rename.old else name: origins for name, origins in dataflow.columns.items()}
+        dataflow = replace(dataflow, columns=columns)
     return replace(
-        work,
-        lineage=lineage,
-        recipe=recipe,
-        definition=work.definition and with_column_renamed(work.definition, rename, target),
+        lineage,
+        dataflow=dataflow,
+        inputs=inputs,
+        definition=lineage.definition and with_column_renamed(lineage.definition, rename, target),
     )
 
 
-def with_source_renamed(work: Work, old: str, new: str) -> Work:
-    if old == new or (old not in work.reads and old not in work.lineage.tables):
-        return work
+def with_source_renamed(lineage: JobLineage, old: str, new: str) -> JobLineage:
+    if old == new or (old not in lineage.reads and old not in lineage.dataflow.tables):
+        return lineage
 
     def renamed(table: str) -> str:
         return new if table == old else table
 
     tables: dict[str, frozenset[str]] = {}
-    for table, via in work.lineage.tables.items():
+    for table, via in lineage.dataflow.tables.items():
         tables[renamed(table)] = tables.get(renamed(table), frozenset()) | via
-    lineage = _with_origins(work.lineage, lambda origin: origin._replace(table=renamed(origin.table)))
-    lineage = replace(lineage, tables=tables, rows=frozenset(map(renamed, lineage.rows)))
-    return replace(work, lineage=lineage, reads=tuple(sorted(set(map(renamed, work.reads)))))
+    dataflow = _with_origins(lineage.dataflow, lambda origin: origin._replace(table=renamed(origin.table)))
+    dataflow = replace(dataflow, tables=tables, rows=frozenset(map(renamed, dataflow.rows)))
+    return replace(lineage, dataflow=dataflow, reads=tuple(sorted(set(map(renamed, lineage.reads)))))
 
 
-def _with_origins(lineage: Lineage, change: Callable[[Origin], Origin]) -> Lineage:
-    columns: dict[str, Origins] = {target: {} for target in lineage.columns}
-    for target, origins in lineage.columns.items():
+def _with_origins(dataflow: Dataflow, change: Callable[[Origin], Origin]) -> Dataflow:
+    columns: dict[str, Origins] = {target: {} for target in dataflow.columns}
+    for target, origins in dataflow.columns.items():
         for origin, derivation in origins.items():
             add_origin(columns[target], change(origin), derivation)
     influences: dict[Origin, frozenset[str]] = {}
-    for origin, kinds in lineage.influences.items():
+    for origin, kinds in dataflow.influences.items():
         influences[change(origin)] = influences.get(change(origin), frozenset()) | kinds
-    return replace(lineage, columns=columns, influences=influences)
+    return replace(dataflow, columns=columns, influences=influences)
 
 
-def _tables_behind(lineage: Lineage) -> set[str]:
-    feeding = {origin.table for origins in lineage.columns.values() for origin in origins}
-    return feeding | {origin.table for origin in lineage.influences}
+def _tables_behind(dataflow: Dataflow) -> set[str]:
+    feeding = {origin.table for origins in dataflow.columns.values() for origin in origins}
+    return feeding | {origin.table for origin in dataflow.influences}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from lineage_core.model.lineage import ROWS, UNKNOWN, Derivation, Kind, Lineage, Origin, Schema
+from lineage_core.model.lineage import ROWS, UNKNOWN, Dataflow, Derivation, Kind, Origin, Schema
 
 Origins = dict[Origin, Derivation]
 _UNCHANGED = Derivation(Kind.IDENTITY, "")
@@ -17,7 +17,7 @@ def add_origin(origins: Origins, origin: Origin, new: Derivation) -> None:
     origins[origin] = new
 
 
-def look_through(outer: Lineage, held: Mapping[str, Sequence[Lineage]], *, as_views: bool) -> Lineage:
+def look_through(outer: Dataflow, held: Mapping[str, Sequence[Dataflow]], *, as_views: bool) -> Dataflow:
     """Replace each table in `held` by what fills it.
 
     With `v` as `SELECT a + 1 AS x FROM s WHERE b > 0`, `SELECT x FROM v` is fed by s.a and influenced by s.b.
@@ -41,50 +41,50 @@ def look_through(outer: Lineage, held: Mapping[str, Sequence[Lineage]], *, as_vi
         for base, _ in _behind(origin, held.get(origin.table, ()))
     ]
     for table in outer.tables.keys() & held.keys():
-        for lineage in held[table]:
-            reached.extend(lineage.influences.items())
-            for source, views in lineage.tables.items():
+        for dataflow in held[table]:
+            reached.extend(dataflow.influences.items())
+            for source, views in dataflow.tables.items():
                 tables[source] = tables.get(source, frozenset()) | views | via[table] | outer.tables[table]
     for origin, kinds in reached:
         influences[origin] = influences.get(origin, frozenset()) | kinds
 
     rows = outer.rows.difference(held).union(*(inner.rows for table in outer.rows for inner in held.get(table, ())))
-    return Lineage(columns, influences, tables, rows, _passed_on(outer.passes_on, held))
+    return Dataflow(columns, influences, tables, rows, _passed_on(outer.passes_on, held))
 
 
-def with_generated_columns(lineage: Lineage, schema: Schema | None) -> Lineage:
+def with_generated_columns(dataflow: Dataflow, schema: Schema | None) -> Dataflow:
     generated = [column for column in schema or () if column.generated is not None]
     if not generated:
-        return lineage
-    columns = dict(lineage.columns)
+        return dataflow
+    columns = dict(dataflow.columns)
     for column in generated:
         # What it looks up in other tables stays for as long as its expression does.
-        earlier = lineage.columns.get(column.name, {})
+        earlier = dataflow.columns.get(column.name, {})
         origins = {origin: old for origin, old in earlier.items() if old.expression == column.generated}
         for name in column.inputs:
             kind = Kind.CONDITIONAL if name in column.conditions else Kind.TRANSFORMATION
             step = Derivation(kind, column.generated or "")
-            for origin, inner in lineage.columns.get(name, {}).items():
+            for origin, inner in dataflow.columns.get(name, {}).items():
                 add_origin(origins, origin, _chained(inner, step, frozenset()))
         columns.pop(column.name, None)
         if origins:
             columns[column.name] = origins
-    return replace(lineage, columns=columns)
+    return replace(dataflow, columns=columns)
 
 
-def _behind(origin: Origin, lineages: Sequence[Lineage]) -> Iterator[tuple[Origin, Derivation]]:
-    for lineage in lineages:
+def _behind(origin: Origin, dataflows: Sequence[Dataflow]) -> Iterator[tuple[Origin, Derivation]]:
+    for dataflow in dataflows:
         if origin.column == ROWS:
-            yield from ((Origin(table, ROWS), _UNCHANGED) for table in lineage.rows)
+            yield from ((Origin(table, ROWS), _UNCHANGED) for table in dataflow.rows)
         elif origin.column == UNKNOWN:
-            tables = {base.table for origins in lineage.columns.values() for base in origins}
+            tables = {base.table for origins in dataflow.columns.values() for base in origins}
             yield from ((Origin(table, UNKNOWN), _UNCHANGED) for table in tables)
-        elif origin.column in lineage.columns:
-            yield from lineage.columns[origin.column].items()
-        elif lineage.passes_on is not None:
-            yield Origin(lineage.passes_on, origin.column), _UNCHANGED
+        elif origin.column in dataflow.columns:
+            yield from dataflow.columns[origin.column].items()
+        elif dataflow.passes_on is not None:
+            yield Origin(dataflow.passes_on, origin.column), _UNCHANGED
         else:
-            yield from ((Origin(base.table, UNKNOWN), _UNCHANGED) for base in lineage.columns.get(UNKNOWN, ()))
+            yield from ((Origin(base.table, UNKNOWN), _UNCHANGED) for base in dataflow.columns.get(UNKNOWN, ()))
 
 
 def _chained(inner: Derivation, outer: Derivation, via: frozenset[str]) -> Derivation:
@@ -94,7 +94,7 @@ def _chained(inner: Derivation, outer: Derivation, via: frozenset[str]) -> Deriv
     return Derivation(kind, expression, inner.guessed or outer.guessed, inner.via | outer.via | via)
 
 
-def _passed_on(table: str | None, held: Mapping[str, Sequence[Lineage]]) -> str | None:
+def _passed_on(table: str | None, held: Mapping[str, Sequence[Dataflow]]) -> str | None:
     if table is None or table not in held:
         return table
     is_plain_copy = len(held[table]) == 1 and held[table][0].columns.keys() <= {UNKNOWN}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from lineage_core.graph.jobs.edges import Ledger
+from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.schema_changes import STREAMS
 from lineage_core.graph.state.store import Store
 from lineage_core.model.ids import earlier_signature, job_id
@@ -12,51 +12,56 @@ from lineage_core.model.records import Job, Table
 _DEFINITIONS = ("view", "materialized_view", "dictionary", *STREAMS)
 
 
-class Succession:
-    def __init__(self, store: Store, ledger: Ledger, options: Options) -> None:
+class RetirementPolicy:
+    def __init__(self, store: Store, aggregator: EdgeAggregator, options: Options) -> None:
         self._store = store
-        self._ledger = ledger
+        self._aggregator = aggregator
         self._retire_after = options.retire_after_days * DAY
 
     def admit(self, table: Table, job: Job, replaces_until: int | None) -> None:
         """Record a run. Jobs last seen up to the rank `replaces_until` retire, unless it rebuilds the table."""
-        inflow = self._store.inflow(table.key)
+        incoming = self._store.incoming(table.key)
         time = job.last_seen
         changes: list[Job] = []
         if replaces_until is not None and self._rebuilds(table, job):
-            changes, replaces_until = self._ledger.recovered_jobs(table), None
+            changes, replaces_until = self._aggregator.recovered_jobs(table), None
         elif replaces_until is not None:
             changes = self.replaced_jobs(table, replaces_until, time)
 
-        old = inflow.jobs.get(job.id)
+        old = incoming.jobs.get(job.id)
         if old is not None:
             job = merged(old, job)
-            if replaces_until is None and old.retired_at is None and old.work is not job.work and old.work != job.work:
+            if (
+                replaces_until is None
+                and old.retired_at is None
+                and old.lineage is not job.lineage
+                and old.lineage != job.lineage
+            ):
                 job, earlier = _keeping_earlier_lineage(table, old, job)
-                changes += [merged(inflow.jobs.get(kept.id, kept), kept) for kept in earlier]
+                changes += [merged(incoming.jobs.get(kept.id, kept), kept) for kept in earlier]
 
         if job.dbt_node is not None and not table.scratch:
             successors = [
-                other for other in inflow.current_jobs() if other.rank > job.rank and _is_one_model(job, other)
+                other for other in incoming.current_jobs() if other.rank > job.rank and _is_one_model(job, other)
             ]
             if successors:
-                self._ledger.record(table, [*changes, job.retired(successors[0].last_seen)], time)
+                self._aggregator.record(table, [*changes, job.retired(successors[0].last_seen)], time)
                 return
 
         settled = {job.id, *(change.id for change in changes)}
-        for rival in inflow.jobs.values():
+        for rival in incoming.jobs.values():
             if rival.retired_at is None and rival.id not in settled and not table.scratch:
                 after = self._after_run_of(job, rival)
                 if after is not rival:
                     changes.append(after)
-        self._ledger.record(table, [*changes, job], time)
+        self._aggregator.record(table, [*changes, job], time)
 
     def replaced_jobs(self, table: Table, rank: int, time: int, *, streams_too: bool = False) -> list[Job]:
         """The jobs whose rows are gone, retired. A routine load or pipe goes on writing and is never logged again."""
         table.replaced = max(table.replaced, rank)
         return [
             job.retired(time if job.retired_at is None else job.retired_at)
-            for job in self._store.inflow(table.key).jobs.values()
+            for job in self._store.incoming(table.key).jobs.values()
             if (job.retired_at is None or job.recoverable)
             and job.rank <= rank
             and (streams_too or job.recoverable or job.kind not in STREAMS)
@@ -66,10 +71,10 @@ class Succession:
         """Retire the jobs of a task, pipe or routine load, and say whether there were any."""
         found = False
         for key in sorted(self._store.targets_of(handle)):
-            jobs = [job for job in self._store.inflow(key).jobs.values() if job.retired_at is None or job.recoverable]
+            jobs = [job for job in self._store.incoming(key).jobs.values() if job.retired_at is None or job.recoverable]
             stopped = [job.retired(time) for job in jobs if job.handle == handle and job.rank <= rank]
             if (table := self._store.table(key)) and stopped:
-                self._ledger.record(table, [job for job in stopped if job.id != spare], time)
+                self._aggregator.record(table, [job for job in stopped if job.id != spare], time)
                 found = True
         return found
 
@@ -77,14 +82,14 @@ class Succession:
         """Whether its values come from the table itself, directly or through one copy."""
         if table.scratch or job.kind in _DEFINITIONS:
             return False
-        sources = job.work.value_sources
+        sources = job.lineage.value_sources
         if table.key in sources:
             return True
-        jobs = self._store.inflow(table.key).jobs.values()
-        if all(other.work == job.work for other in jobs if other.retired_at is None or other.recoverable):
+        jobs = self._store.incoming(table.key).jobs.values()
+        if all(other.lineage == job.lineage for other in jobs if other.retired_at is None or other.recoverable):
             return False  # nothing would be lost, so the sources' jobs need not be loaded
         copies = sources & self._store.readers(table.key)
-        return any(feeds_from(self._store.inflow(copy).current_jobs(), table) for copy in copies)
+        return any(feeds_from(self._store.incoming(copy).current_jobs(), table) for copy in copies)
 
     def _after_run_of(self, job: Job, rival: Job) -> Job:
         time = job.last_seen
@@ -92,7 +97,7 @@ class Succession:
             return rival
         if _is_one_model(job, rival):
             return rival.retired(time)
-        if rival.kind in _DEFINITIONS or not job.logged or job.kind == "delete" or not job.work.flows:
+        if rival.kind in _DEFINITIONS or not job.logged or job.kind == "delete" or not job.lineage.flows:
             return rival
         if rival.rivals_since is None:
             return rival._replace(rivals_since=time)
@@ -104,7 +109,7 @@ def _is_one_model(job: Job, other: Job) -> bool:
 
 
 def feeds_from(jobs: Iterable[Job], table: Table) -> bool:
-    return any(table.key in job.work.value_sources for job in jobs)
+    return any(table.key in job.lineage.value_sources for job in jobs)
 
 
 def merged(old: Job, new: Job) -> Job:
@@ -122,10 +127,13 @@ def _keeping_earlier_lineage(table: Table, old: Job, new: Job) -> tuple[Job, lis
 
     The rows written before are still there, so the old lineage lives on as a job of its own, which then ages.
     """
-    if not new.work.flows:
-        return new._replace(work=old.work), []
-    lost = any(not claim.guessed and key not in new.work.claims for key, claim in old.work.claims.items())
+    if not new.lineage.flows:
+        return new._replace(lineage=old.lineage), []
+    lost = any(
+        not properties.guessed and key not in new.lineage.edge_properties
+        for key, properties in old.lineage.edge_properties.items()
+    )
     if not lost or (new.dbt_node is not None and not table.scratch):
         return new, []
-    signature = earlier_signature(old.signature, old.work.claims)
+    signature = earlier_signature(old.signature, old.lineage.edge_properties)
     return new, [old._replace(id=job_id(signature, table.key), signature=signature)]

@@ -25,7 +25,7 @@ def statement_key(event_key: str, place: int) -> bytes:
     return blake2b(f"{event_key}\0{place}".encode(errors="replace"), digest_size=KEY_BYTES).digest()
 
 
-class SeenKeys:
+class DedupWindow:
     """About a million keys in 8 MB. Only the last segment ever changes, so saving it is cheap."""
 
     def __init__(self, segments: list[Segment] | None = None) -> None:

@@ -8,12 +8,12 @@ from lineage_core.graph.state.store import Store
 from lineage_core.model.ids import temporary_key
 from lineage_core.model.names import TableName
 from lineage_core.model.options import DAY, HOUR, SYSTEM_DATABASES, Options
-from lineage_core.model.records import Connection, Moment, Table
+from lineage_core.model.records import Connection, EventTime, Table
 
 IDLE_LIMIT = DAY  # StarRocks closes a connection after eight idle hours by default
 
 
-def expiry(at: Moment) -> int:
+def expiry(at: EventTime) -> int:
     """To the hour, so that a busy record is not rewritten."""
     return at.time - at.time % HOUR + HOUR + IDLE_LIMIT
 
@@ -30,7 +30,7 @@ def _any_match(patterns: tuple[str, ...], *texts: str) -> bool:
     return any(re.match(translate(pattern), text, re.IGNORECASE) for pattern in patterns for text in texts)
 
 
-class Namespace:
+class TableLookup:
     def __init__(self, store: Store, options: Options) -> None:
         self._store = store
         self._options = options
@@ -45,18 +45,18 @@ class Namespace:
     def is_scratch(self, name: TableName) -> bool:
         return name.is_dictionary or (not name.is_location and _matches(name, self._options.scratch_tables))
 
-    def find(self, name: TableName, connection: str, at: Moment) -> Table | None:
+    def find(self, name: TableName, connection: str, at: EventTime) -> Table | None:
         temporary = self.find_temporary(name, connection, at) if connection in self._store.connections else None
         return temporary or self.find_permanent(name, at)
 
-    def find_permanent(self, name: TableName, at: Moment) -> Table | None:
+    def find_permanent(self, name: TableName, at: EventTime) -> Table | None:
         table = self._store.table(name.id)
         if table is not None and table.tombstone and (table.expires_at or 0) < at.rank:
             self._store.remove(table.key)  # whether or not the store has swept it away yet
             return None
         return table
 
-    def find_temporary(self, name: TableName, connection: str, at: Moment) -> Table | None:
+    def find_temporary(self, name: TableName, connection: str, at: EventTime) -> Table | None:
         if connection not in self._store.connections:
             return None
         table = self._store.table(temporary_key(name.id, connection))
@@ -75,14 +75,14 @@ class Namespace:
             table.tombstone, table.dropped_at, table.expires_at = False, None, None
         return table
 
-    def new_temporary(self, name: TableName, connection: str, at: Moment) -> Table:
+    def new_temporary(self, name: TableName, connection: str, at: EventTime) -> Table:
         table = Table(temporary_key(name.id, connection), name, scratch=True, expires_at=expiry(at))
         self._store.remove(table.key)
         self._store.add(table)
         self._store.connections.setdefault(connection, Connection(expiry(at)))
         return table
 
-    def keep_alive(self, connection: str, at: Moment) -> None:
+    def keep_alive(self, connection: str, at: EventTime) -> None:
         known = self._store.connections.get(connection)
         if known is None or known.expires_at >= expiry(at):
             return
@@ -90,7 +90,7 @@ class Namespace:
         setting = known.dynamic_overwrite if known.expires_at >= at.time else None
         self._store.connections[connection] = Connection(expiry(at), setting)
 
-    def set_dynamic_overwrite(self, connection: str, value: bool | None, at: Moment) -> None:
+    def set_dynamic_overwrite(self, connection: str, value: bool | None, at: EventTime) -> None:
         known = self._store.connections.get(connection, Connection(expiry(at)))
         self._store.connections[connection] = known._replace(dynamic_overwrite=value)
 

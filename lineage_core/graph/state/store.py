@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Protocol
 
-from lineage_core.graph.state.dedup import SeenKeys
-from lineage_core.model.records import Connection, Inflow, Table
+from lineage_core.graph.state.dedup import DedupWindow
+from lineage_core.model.records import Connection, IncomingLineage, Table
 
 
 class Store(Protocol):
     """Records are changed in place. The searches may find too much, never too little: the graph checks them."""
 
-    seen: SeenKeys
+    seen: DedupWindow
     connections: dict[str, Connection]
 
     def table(self, key: str) -> Table | None: ...
@@ -21,9 +21,9 @@ class Store(Protocol):
     def remove(self, key: str) -> None:
         """Forget a table that is no node, and its jobs."""
 
-    def inflow(self, key: str) -> Inflow: ...
+    def incoming(self, key: str) -> IncomingLineage: ...
 
-    def prefetch(self, tables: Collection[str], inflows: Collection[str] = ()) -> None:
+    def prefetch(self, tables: Collection[str], targets: Collection[str] = ()) -> None:
         """A hint that these are about to be asked for."""
 
     def note_reader(self, sources: Iterable[str], reader: str) -> None: ...
@@ -41,10 +41,10 @@ class MemoryStore:
     """The whole graph."""
 
     def __init__(self) -> None:
-        self.seen = SeenKeys()
+        self.seen = DedupWindow()
         self.connections: dict[str, Connection] = {}
         self.tables: dict[str, Table] = {}
-        self._inflows: defaultdict[str, Inflow] = defaultdict(Inflow)
+        self._incoming: defaultdict[str, IncomingLineage] = defaultdict(IncomingLineage)
         self._readers: defaultdict[str, set[str]] = defaultdict(set)
 
     def table(self, key: str) -> Table | None:
@@ -55,12 +55,12 @@ class MemoryStore:
 
     def remove(self, key: str) -> None:
         self.tables.pop(key, None)
-        self._inflows.pop(key, None)
+        self._incoming.pop(key, None)
 
-    def inflow(self, key: str) -> Inflow:
-        return self._inflows[key]
+    def incoming(self, key: str) -> IncomingLineage:
+        return self._incoming[key]
 
-    def prefetch(self, tables: Collection[str], inflows: Collection[str] = ()) -> None:
+    def prefetch(self, tables: Collection[str], targets: Collection[str] = ()) -> None:
         """Everything is here already."""
 
     def note_reader(self, sources: Iterable[str], reader: str) -> None:
@@ -75,4 +75,6 @@ class MemoryStore:
         return {key for key, table in self.tables.items() if (table.name.catalog, table.name.database) == home}
 
     def targets_of(self, handle: str) -> set[str]:
-        return {key for key, inflow in self._inflows.items() if any(j.handle == handle for j in inflow.jobs.values())}
+        return {
+            key for key, incoming in self._incoming.items() if any(j.handle == handle for j in incoming.jobs.values())
+        }

@@ -8,7 +8,7 @@ import random
 import sys
 import time
 
-from consumer.audit.prefilter import dismiss
+from consumer.audit.prefilter import is_plain_query
 from lineage_core.model.credentials import redact
 from tests.consumer.audit.formats import FORMATS, Entry, decode, file_log, json_body
 
@@ -76,7 +76,7 @@ def check(payload):
         assert isinstance(decoded.time, int)
         if event := decoded.event:
             "".join([event.sql, event.key, event.database, event.catalog, event.connection]).encode()
-    if dismiss(payload):
+    if is_plain_query(payload):
         # Mangling can make a query that no StarRocks ran, which the decoder passes on to be reported.
         assert not any(decoded.event and _writes(decoded.event.sql) for decoded in found)
     redact(payload.decode(errors="replace"))

@@ -13,8 +13,8 @@ def test_mangled_records_never_raise():
 
 @pytest.mark.parametrize("start", ["", START, '{"queryId":"1","stmt":"', '{"message":"'], ids=range(4))
 @pytest.mark.parametrize(
-    "piece", ["[", " ", "\\", "'", "/*", "|Digest=", "|", '"stmt":"', '","digest":"",', '{"a":', "\n{", "token", "://"]
+    "raw", ["[", " ", "\\", "'", "/*", "|Digest=", "|", '"stmt":"', '","digest":"",', '{"a":', "\n{", "token", "://"]
 )
-def test_long_repetitions_end(start, piece):
+def test_long_repetitions_end(start, raw):
     """At this size anything quadratic would run for many minutes."""
-    check((start + piece * (100_000 // len(piece))).encode())
+    check((start + raw * (100_000 // len(raw))).encode())

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from consumer.audit.prefilter import dismiss
+from consumer.audit.prefilter import is_plain_query
 from tests.consumer.audit.formats import FORMATS, Entry, verdicts
 from tests.consumer.audit.fuzz import random_message
 
@@ -10,16 +10,16 @@ from tests.consumer.audit.fuzz import random_message
 @pytest.mark.parametrize("write", FORMATS.values(), ids=FORMATS)
 def test_ordinary_queries_are_dismissed_in_every_format(write):
     queries = ["SELECT a FROM s WHERE b = 'x'", " select 1;", '/* {"a": 1} */ (SELECT 1)', "SHOW TABLES", "select\n1"]
-    assert [sql for sql in queries if not dismiss(write(Entry(sql, "EOF")).encode())] == []
+    assert [sql for sql in queries if not is_plain_query(write(Entry(sql, "EOF")).encode())] == []
 
 
 def test_a_query_with_ctes_is_dismissed():
-    assert dismiss(FORMATS["bare/file"](Entry("WITH c AS (SELECT 1) SELECT * FROM c", "EOF")).encode())
+    assert is_plain_query(FORMATS["bare/file"](Entry("WITH c AS (SELECT 1) SELECT * FROM c", "EOF")).encode())
 
 
 def test_dismissing_never_changes_an_answer():
     chance = random.Random(1)
     messages = [random_message(chance) for _ in range(6000)]
-    dismissed = [message for message in messages if dismiss(message.encode())]
+    dismissed = [message for message in messages if is_plain_query(message.encode())]
     assert len(dismissed) > 300
     assert [message for message in dismissed if set(verdicts(message)) != {"irrelevant"}] == []

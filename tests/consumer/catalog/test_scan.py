@@ -4,7 +4,7 @@ import pytest
 
 from consumer.catalog.batches import Spool
 from consumer.catalog.connection import Connection, UnreachableError
-from consumer.catalog.scan import Survey
+from consumer.catalog.scan import CatalogScan
 from lineage_core.model.events import Snapshot
 from lineage_core.model.lineage import ColumnSpec
 
@@ -14,9 +14,9 @@ pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnraisableException
 def surveyed(frontend, **settings):
     """Every snapshot by its name, and the failures."""
     settings = frontend.settings(**settings)
-    survey = Survey(Connection(settings), settings)
-    found = [snapshot for fetched in survey.batches() for snapshot in fetched.snapshots]
-    return {f"{s.catalog}.{s.database}.{s.name}".removeprefix("default_catalog."): s for s in found}, survey.failures
+    scan = CatalogScan(Connection(settings), settings)
+    found = [snapshot for fetched in scan.batches() for snapshot in fetched.snapshots]
+    return {f"{s.catalog}.{s.database}.{s.name}".removeprefix("default_catalog."): s for s in found}, scan.failures
 
 
 def test_columns_come_in_order_without_the_hidden_ones(frontend):
@@ -105,7 +105,7 @@ def test_starrocks_going_away_between_catalogs_is_an_error(frontend):
     for name in ("db.t", "hive.db.t"):
         frontend.table(name, "a")
     settings = frontend.settings(starrocks_catalogs="*")
-    batches = Survey(Connection(settings), settings).batches()
+    batches = CatalogScan(Connection(settings), settings).batches()
     next(batches)
     frontend.stop()
     with pytest.raises(UnreachableError):
@@ -116,7 +116,7 @@ def test_a_large_database_comes_in_batches_stamped_with_starrocks_clock(frontend
     for number in range(1000):
         frontend.table(f"db.t{number}", "a b c d e f g h")
     frontend.clock = lambda: 1_700_000_000.9
-    batches = list(Survey(Connection(frontend.settings()), frontend.settings()).batches())
+    batches = list(CatalogScan(Connection(frontend.settings()), frontend.settings()).batches())
     assert len({snapshot.name for fetched in batches for snapshot in fetched.snapshots}) == 1000
     assert max(len(fetched.snapshots) for fetched in batches) < 500
     assert {fetched.time for fetched in batches} == {1_700_000_000_000}

@@ -2,7 +2,7 @@ import time
 from contextlib import contextmanager
 
 from consumer.catalog import lookup_queue
-from consumer.catalog.lookup_queue import Wish, Wishlist
+from consumer.catalog.lookup_queue import LookupQueue, LookupRequest
 from consumer.catalog.watcher import CatalogWatcher
 from consumer.runtime import metrics
 from consumer.settings import Settings
@@ -123,31 +123,31 @@ def test_while_starrocks_is_down_nothing_waits_and_afterwards_all_arrives(fronte
 
 
 def test_a_miss_is_forgotten_in_time():
-    now, wish = 0, Wish("c", "d", "t")
-    wishes = Wishlist(lambda: now)
-    wishes.add(wish)
-    wishes.done(wish)
-    wishes.add(wish)
-    assert wishes.first() is None
+    now, request = 0, LookupRequest("c", "d", "t")
+    requests = LookupQueue(lambda: now)
+    requests.add(request)
+    requests.done(request)
+    requests.add(request)
+    assert requests.first() is None
     now = lookup_queue.MEMORY_SECONDS
-    wishes.add(wish)
-    assert wishes.first() == wish
+    requests.add(request)
+    assert requests.first() == request
 
 
 def test_the_list_and_its_memory_are_bounded():
-    wishes = Wishlist(lambda: 0)
-    many = [Wish("c", "d", f"t{number}") for number in range(lookup_queue.MAX_REMEMBERED + 1)]
-    for wish in many:
-        wishes.add(wish)
-        wishes.done(wish)
-    for wish in (many[1], many[0]):
-        wishes.add(wish)
-    assert wishes.first() == many[0]
+    requests = LookupQueue(lambda: 0)
+    many = [LookupRequest("c", "d", f"t{number}") for number in range(lookup_queue.MAX_REMEMBERED + 1)]
+    for request in many:
+        requests.add(request)
+        requests.done(request)
+    for request in (many[1], many[0]):
+        requests.add(request)
+    assert requests.first() == many[0]
 
-    for wish in many:
-        wishes.add(wish._replace(database="other"))
+    for request in many:
+        requests.add(request._replace(database="other"))
     waiting = 0
-    while wish := wishes.first():
-        wishes.done(wish)
+    while request := requests.first():
+        requests.done(request)
         waiting += 1
     assert waiting == lookup_queue.MAX_WAITING

@@ -10,7 +10,7 @@ from jsonschema import Draft202012Validator, FormatChecker, ValidationError
 from referencing import Registry, Resource
 
 from consumer.openlineage.naming import dataset_name
-from consumer.query import jobs
+from consumer.query import jobs as job_pages
 from consumer.query.graph import current_graph
 from tests.consumer.query.shop import HISTORY, full, invoke, play, short
 
@@ -152,7 +152,7 @@ def test_each_job_has_only_its_own_lineage(export, driver):
 
 def test_events_are_the_same_every_time_until_a_job_runs_again(export, shop, driver, monkeypatch):
     before = export()
-    monkeypatch.setattr(jobs, "PAGE_SIZE", 2)
+    monkeypatch.setattr(job_pages, "PAGE_SIZE", 2)
     assert export().stdout == before.stdout
     play(driver, {30: "INSERT OVERWRITE mailing SELECT address FROM signups"})
     after = export()

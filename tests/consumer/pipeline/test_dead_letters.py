@@ -3,7 +3,7 @@
 import pytest
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
-from consumer.pipeline.stats import GUARD_WINDOW
+from consumer.pipeline.stats import LIMIT_WINDOW
 from consumer.query.graph import current_graph, dump
 from tests.consumer.pipeline.records import START, create_topic, read_all, record, records, send
 from tests.consumer.pipeline.rig import outcomes
@@ -92,11 +92,11 @@ def test_a_slow_statement_is_given_up_and_a_longer_deadline_takes_it(environment
 
 
 def test_it_stops_when_nearly_everything_is_undecodable(environment, driver, kafka, audit_topic):
-    count = 10 * GUARD_WINDOW
+    count = 10 * LIMIT_WINDOW
     send(kafka.brokers, audit_topic, [UNDECODABLE] * count + [record("INSERT INTO t SELECT a FROM s", START + 1)])
     error = command(environment, "run", "--until-caught-up", status=2).stderr.splitlines()[-1]
     assert "format looks wrong" in error
-    assert outcomes(driver).total() < GUARD_WINDOW
+    assert outcomes(driver).total() < LIMIT_WINDOW
 
     log = catch_up(environment, "--max-dead-letter-share=1").stderr
     assert outcomes(driver) == {"dead_letter": count, "applied": 1}
@@ -105,7 +105,7 @@ def test_it_stops_when_nearly_everything_is_undecodable(environment, driver, kaf
 
 
 def test_the_lines_of_one_long_statement_do_not_stop_it(environment, driver, kafka, audit_topic):
-    lines = record("SELEC " + "a,\n" * 2 * GUARD_WINDOW + "b", START, state="ERR").split(b"\n")
+    lines = record("SELEC " + "a,\n" * 2 * LIMIT_WINDOW + "b", START, state="ERR").split(b"\n")
     send(kafka.brokers, audit_topic, [*lines, record("INSERT INTO t SELECT a FROM s", START + 1)])
     catch_up(environment)
     assert outcomes(driver)["applied"] == 1

@@ -64,7 +64,7 @@ ANSWERS = {
 }
 
 
-def ask(driver, title, **names):
+def read(driver, title, **names):
     profiler = Profiler(driver)
     rows = profiler(recipes()[title], since=day(14), **{key: full(name) for key, name in names.items()})
     return rows, profiler.cost
@@ -82,14 +82,14 @@ def test_every_recipe_on_the_page_has_an_answer_here():
 def test_recipe(driver, title):
     play(driver, HISTORY)
     names, columns, expected = ANSWERS[title]
-    rows, cost = ask(driver, title, **names)
+    rows, cost = read(driver, title, **names)
     assert [" ".join(cell(row[column]) for column in columns.split()) for row in rows] == expected
     assert not [operator for operator in unbounded(cost.operators) if "Scan" not in operator]  # tiny graphs may scan
 
 
 def test_a_number_comes_with_its_expression_and_views(driver):
     play(driver, HISTORY)
-    rows, _ = ask(driver, "Where this number comes from", column="revenue.total")
+    rows, _ = read(driver, "Where this number comes from", column="revenue.total")
     assert "price * rate" in rows[0]["expression"]
     assert "sum(" in rows[-1]["expression"]
     assert rows[-1]["via"] == [full("big"), full("paid")]
@@ -100,7 +100,7 @@ def test_recipes_end_in_a_graph_where_everything_feeds_everything(driver):
     union = " UNION ALL ".join(f"SELECT a FROM {table}" for table in tables)
     statements = [f"CREATE TABLE {table} (a INT)" for table in tables] + [f"INSERT INTO {t} {union}" for t in tables]
     play(driver, {0: ";\n".join(statements)})
-    sizes = {title: len(ask(driver, title, table="t0", column="t0.a", target="t1.a")[0]) for title in recipes()}
+    sizes = {title: len(read(driver, title, table="t0", column="t0.a", target="t1.a")[0]) for title in recipes()}
     assert list(sizes.values()) == [12, 12, 12, 144, 12, 12, 1, 0, 0, 1, 0]
 
 

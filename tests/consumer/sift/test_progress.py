@@ -8,7 +8,7 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 
 from consumer.kafka.cluster import Cluster
 from consumer.kafka.sift_progress import SiftProgress, origin_headers
-from consumer.kafka.sifted_topic import Route, group_of
+from consumer.kafka.sifted_topic import TopicPair, group_of
 from consumer.settings import Settings
 from tests.consumer.pipeline.records import create_topic, read_all, send
 
@@ -23,22 +23,22 @@ class Scene:
         self.arrive(1)
         send(brokers, names[1], [b"x"], 1)  # so that both topics are ready
         cluster = Cluster(self.settings)
-        self.route = Route(*map(cluster.describe, names))
-        self.progress = SiftProgress(self.settings, cluster, self.route.target)
+        self.topics = TopicPair(*map(cluster.describe, names))
+        self.progress = SiftProgress(self.settings, cluster, self.topics.target)
 
     def arrive(self, partition):
         send(self.settings.kafka_brokers, self.settings.kafka_topic, [b"x"], partition)
 
     def show_record(self, headers):
         producer = Producer({"bootstrap.servers": self.settings.kafka_brokers})
-        producer.produce(self.route.target.name, b"x", partition=0, headers=headers)
+        producer.produce(self.topics.target.name, b"x", partition=0, headers=headers)
         producer.flush()
-        self.progress.note(read_all(self.settings.kafka_brokers, self.route.target.name)[-1])
+        self.progress.note(read_all(self.settings.kafka_brokers, self.topics.target.name)[-1])
 
     def commit(self, partition, offset, stamp=None):
         config = {"bootstrap.servers": self.settings.kafka_brokers, "group.id": group_of(self.settings)}
         with closing(Consumer(config)) as consumer:
-            place = TopicPartition(self.route.source.name, partition, offset, stamp or self.route.stamp)
+            place = TopicPartition(self.topics.source.name, partition, offset, stamp or self.topics.stamp)
             consumer.commit(offsets=[place], asynchronous=False)
 
     def complete_since(self, moment):
@@ -72,5 +72,5 @@ def test_a_partition_is_complete_once_sift_has_passed_the_end_that_it_had(scene)
 
 
 def test_nothing_is_awaited_from_a_source_that_is_gone(scene):
-    scene.show_record([("sifted_from", f"{scene.route.source.name}-gone"), ("sifted_by", "group")])
+    scene.show_record([("sifted_from", f"{scene.topics.source.name}-gone"), ("sifted_by", "group")])
     assert scene.complete_since(time.monotonic()) == [True, True]

@@ -82,6 +82,6 @@ if __name__ == "__main__":
         writer = new_writer(driver)
         write(writer, *LOG)
         with writer.transaction() as change:
-            position = offsets.Position(len(LOG), (LOG[-1].time, LOG[-1].time), {"applied": len(LOG)}, "stamp")
+            position = offsets.Checkpoint(len(LOG), (LOG[-1].time, LOG[-1].time), {"applied": len(LOG)}, "stamp")
             offsets.write(change.tx, TOPIC, {0: position})
         _save(driver, FOLDER / f"version-{FORMAT_VERSION}.json")

@@ -14,7 +14,7 @@ from tests.lineage_core.graph.histories import history
 def stored_records(writer, keys):
     with writer.transaction() as change:
         change.records.prefetch(keys, keys)
-        return {key: (change.records.table(key), change.records.inflow(key)) for key in keys}
+        return {key: (change.records.table(key), change.records.incoming(key)) for key in keys}
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -32,7 +32,7 @@ def test_batch_sizes_restarts_and_replays_change_nothing(driver, seed):
     memory = played(*log)
     assert current_graph(driver) == memory.to_dict()
     nodes = {key: table for key, table in memory.store.tables.items() if table.is_node}
-    assert stored_records(new_writer(driver), nodes) == {k: (t, memory.store.inflow(k)) for k, t in nodes.items()}
+    assert stored_records(new_writer(driver), nodes) == {k: (t, memory.store.incoming(k)) for k, t in nodes.items()}
 
     before = dump(driver)
     for _ in range(3):

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from lineage_core.graph.engine import Graph
+from lineage_core.graph.engine import LineageEngine
 from lineage_core.graph.state.store import MemoryStore
 from lineage_core.model.events import Status
 from lineage_core.model.options import Options
@@ -81,6 +81,6 @@ def test_a_missed_deadline_is_a_problem_and_the_next_event_counts():
         if next(late, False):
             raise DeadlineExceeded
 
-    graph = Graph(MemoryStore(), Options(), Resolver(Options()), deadline)
+    graph = LineageEngine(MemoryStore(), Options(), Resolver(Options()), deadline)
     first, second = graph.apply([event(TABLES), event(TABLES)])
     assert ([problem.code for problem in first.unreadable], second.status) == (["too_large"], Status.APPLIED)

@@ -25,8 +25,8 @@ def test_it_resolves_the_jobs_that_lacked_it_and_deletes_wrong_guesses():
 
     assert columns(analysis) == {"s.a -> t.b", "s.b -> t.c"}
     assert analysis.to_dict()["problems"] == []
-    assert all(edge.retired_at is None for edge in analysis.store.inflow("default_catalog.db.t").edges.values())
-    assert analysis.store.table("default_catalog.db.t").loose_columns == {}
+    assert all(edge.retired_at is None for edge in analysis.store.incoming("default_catalog.db.t").edges.values())
+    assert analysis.store.table("default_catalog.db.t").off_schema_columns == {}
 
 
 def test_learning_the_same_again_changes_nothing():

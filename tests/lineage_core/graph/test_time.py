@@ -18,7 +18,7 @@ def after(*steps, **options):
 
 
 def edge(analysis, source):
-    return analysis.store.inflow("default_catalog.db.t").edges[EdgeKey(f"default_catalog.db.{source}")]
+    return analysis.store.incoming("default_catalog.db.t").edges[EdgeKey(f"default_catalog.db.{source}")]
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_an_edge_keeps_its_times_to_the_hour_and_first_seen_when_it_returns():
 
 def test_an_edge_lists_its_newest_twenty_jobs():
     analysis = after(*((n, f"INSERT INTO t SELECT a AS v{n} FROM s1") for n in range(1, 26)))
-    jobs = analysis.store.inflow("default_catalog.db.t").jobs
+    jobs = analysis.store.incoming("default_catalog.db.t").jobs
     assert [jobs[key].first_seen for key in edge(analysis, "s1").jobs] == [START + n * DAY for n in range(25, 5, -1)]
 
 
@@ -174,4 +174,4 @@ def test_a_forgotten_insert_from_a_dropped_scratch_table_is_late():
 )
 def test_typed_lists_and_partition_definitions_make_no_new_job(sql):
     runs = [event(sql.format(day=day, dates=", ".join(["DATE '2026-01-01'"] * day)), day) for day in (1, 2, 3)]
-    assert len(played(event(TABLES), *runs).store.inflow("default_catalog.db.m").jobs) == 1
+    assert len(played(event(TABLES), *runs).store.incoming("default_catalog.db.m").jobs) == 1

@@ -14,7 +14,7 @@ from lineage_core import analyze
 from lineage_core.syntax.script import split
 
 SCRIPTS = [path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.parent.glob("*/cases/*.sql"))]
-STATEMENTS = [re.sub(r"(?m)^-- .*\n", "", piece.text).strip() for script in SCRIPTS for piece in split(script)]
+STATEMENTS = [re.sub(r"(?m)^-- .*\n", "", raw.text).strip() for script in SCRIPTS for raw in split(script)]
 SETUP = "CREATE TABLE s (a INT, b INT, c INT); CREATE TABLE t (x INT, y INT); CREATE TABLE r (p INT, q INT);"
 
 _WORD = re.compile(r"\s*(?:'[^']*'|\w+|.)", re.DOTALL)

@@ -63,8 +63,8 @@ def by_the_grammar(text):
     return [(token.type, token.text) for token in SqlLexer(InputStream(text)).getAllTokens()]
 
 
-def by_the_scanner(piece):
-    tokens, literals = Tokens(piece.template), iter(piece.literals)
+def by_the_scanner(raw):
+    tokens, literals = Tokens(raw.template), iter(raw.literals)
     texts = [text[:-1] + next(literals) if text[-1] <= STRING_SLOT else text for text in tokens.texts]
     return list(zip(tokens.types, texts, strict=True))
 
@@ -72,10 +72,10 @@ def by_the_scanner(piece):
 def assert_equal(text):
     """A function's `$$` body and an unclosed quote are the scanner's own business."""
     pieces = split(text)
-    if "$$" in text or any(piece.template.endswith(UNCLOSED) for piece in pieces):
+    if "$$" in text or any(raw.template.endswith(UNCLOSED) for raw in pieces):
         return False
     expected = [(kind, "\x03" if text in "\0\1" else text) for kind, text in by_the_grammar(text)]
-    assert [token for piece in pieces for token in by_the_scanner(piece)] == expected, text
+    assert [token for raw in pieces for token in by_the_scanner(raw)] == expected, text
     return True
 
 
