@@ -23,6 +23,7 @@ lint: .venv/.with-lint ## Check style, formatting and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 grammar: .venv/.installed ## Regenerate the parser; ARGS=--check only says whether it is stale
 	PATH="$(CURDIR)/$(BIN):$$PATH" grammar/generate $(ARGS)

@@ -18,3 +18,7 @@ def printable_json(value: object, indent: int | None = None) -> str:
     """Chinese stays readable; controls become escapes that parse back to the same text."""
     text = json.dumps(value, ensure_ascii=False, indent=indent)
     return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

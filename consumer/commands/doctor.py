@@ -6,10 +6,10 @@ from collections import Counter
 import click
 
 from consumer.doctor.checks import examine
-from consumer.doctor.findings import Finding, counted
+from consumer.doctor.findings import Finding
 from consumer.settings import Settings
 from consumer.settings.loading import with_settings
-from consumer.text import printable
+from consumer.text import counted, printable
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 

@@ -5,11 +5,11 @@ import click
 from consumer.openlineage.events import EventBuilder
 from consumer.openlineage.transport import send
 from consumer.query.jobs import job_pages
-from consumer.render.tree import counted
 from consumer.settings import Settings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
 from consumer.store.connection import connect, explained
+from consumer.text import counted
 
 
 @click.command("export")

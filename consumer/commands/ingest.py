@@ -7,7 +7,6 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TaskProgressColum
 from consumer.files.inputs import open_files
 from consumer.files.logs import Fault
 from consumer.pipeline.ingest import Ingestion
-from consumer.render.tree import counted
 from consumer.settings import Settings
 from consumer.settings.audit import AuditSettings
 from consumer.settings.lineage import LineageSettings
@@ -15,7 +14,7 @@ from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
 from consumer.store.connection import connect, explained
 from consumer.store.writer import GraphWriter
-from consumer.text import printable
+from consumer.text import counted, printable
 from lineage_core.model.events import Status
 
 _MAX_SHOWN = 50

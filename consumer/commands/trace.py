@@ -5,13 +5,18 @@ from pathlib import Path
 import click
 
 from consumer.commands.output import deliver, format_for
-from consumer.query.session import asking
-from consumer.query.trace import FORMATS, trace
+from consumer.query.session import reading
+from consumer.query.trace import trace
 from consumer.query.walk import Direction
+from consumer.render.diagram import Diagram
+from consumer.render.formats import render
+from consumer.render.trace_tree import trace_tree
 from consumer.settings import Settings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
 from consumer.store.connection import connect, explained
+
+FORMATS = ("tree", "json", "mermaid", "html")
 
 
 @click.command("trace")
@@ -40,6 +45,9 @@ def command(
     asked: dict[Direction, bool] = {"upstream": upstream, "downstream": downstream}
     directions = [direction for direction in asked if asked[direction]] or list(asked)
     format = format or format_for(output, "tree")
-    with explained(settings), connect(settings) as driver, asking(driver, settings.neo4j_database) as read:
-        text = trace(read, name, directions, depth=depth, history=history, format=format)
+    with explained(settings), connect(settings) as driver, reading(driver, settings.neo4j_database) as read:
+        found = trace(read, name, directions, depth=depth, history=history, detailed=format in ("json", "html"))
+    text = (
+        trace_tree(Diagram(found.graph), found.start, found.walks) if format == "tree" else render(found.graph, format)
+    )
     deliver(text, format, output)

@@ -10,11 +10,12 @@ from urllib.parse import urlsplit
 from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AclOperation, AdminClient, ClusterMetadata  # type: ignore[attr-defined]
 
-from consumer.doctor.findings import Finding, counted, failed, ok
+from consumer.doctor.findings import Finding, failed, ok
 from consumer.errors import UserError
 from consumer.kafka.config import client_config
 from consumer.kafka.errors import new_client, refusal
 from consumer.settings.kafka import KafkaSettings
+from consumer.text import counted
 
 TIMEOUT_SECONDS = 15
 _CONNECT_SECONDS = 5

@@ -21,7 +21,3 @@ def warning(text: str, fix: str) -> Finding:
 
 def failed(text: str, fix: str) -> Finding:
     return Finding("failed", text, fix)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 import neo4j
 from neo4j.exceptions import Neo4jError
 
-from consumer.doctor.findings import Finding, counted, failed, ok
+from consumer.doctor.findings import Finding, failed, ok
 from consumer.settings.neo4j import Neo4jSettings
 from consumer.store import schema as stored_format
 from consumer.store.connection import connect, explained
+from consumer.text import counted
 
 _OLDEST = (5, 23)  # the first with CALL (...) { ... }
 

@@ -6,9 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from consumer.audit.decoder import FLATTENED, Decoded, Decoder, Skip
-from consumer.doctor.findings import Finding, counted, failed, ok, warning
+from consumer.doctor.findings import Finding, failed, ok, warning
 from consumer.doctor.sampling import SampledMessage
 from consumer.settings import Settings
+from consumer.text import counted
 from lineage_core.analysis import Analysis
 from lineage_core.model.events import Status
 from lineage_core.model.options import HOUR

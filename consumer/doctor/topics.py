@@ -8,10 +8,11 @@ from confluent_kafka.admin import AclOperation, ConfigResource, ResourceType  # 
 from confluent_kafka.cimpl import NewTopic
 
 from consumer.doctor.brokers import TIMEOUT_SECONDS, Brokers, denies
-from consumer.doctor.findings import Finding, counted, failed, ok, warning
+from consumer.doctor.findings import Finding, failed, ok, warning
 from consumer.kafka.cluster import Cluster
 from consumer.kafka.dead_letters import DeadLetters
 from consumer.settings import Settings
+from consumer.text import counted
 
 _HOUR_MS = 3_600_000
 _SHORT_RETENTION_MS = 24 * _HOUR_MS

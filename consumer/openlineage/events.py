@@ -19,7 +19,7 @@ from openlineage.client.uuid import generate_static_uuid
 
 from consumer.openlineage.naming import dataset_name, job_name
 from consumer.query.jobs import Page, inputs_of
-from consumer.render.diagram import Record
+from lineage_core.report.rows import Record
 
 _VERSION = version("starrocks-lineage")
 PRODUCER = f"urn:starrocks-lineage:{_VERSION}"

@@ -1,6 +1,6 @@
 """Names by OpenLineage's conventions, so that our datasets meet those of other producers."""
 
-from consumer.render.diagram import Record
+from lineage_core.report.rows import Record
 
 _SCHEMES = {"s3a": "s3", "s3n": "s3"}
 _FILE_SYSTEMS = ("hdfs", "viewfs", "file")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import neo4j
 
 from consumer.query.graph import job_edges
-from consumer.query.session import asking
-from consumer.render.diagram import Record
+from consumer.query.session import reading
+from lineage_core.report.rows import Record
 
 PAGE_SIZE = 200
 
@@ -33,14 +33,14 @@ def job_pages(driver: neo4j.Driver, database: str) -> Iterator[Page]:
     """No transaction stays open while the caller waits for a slow receiver."""
     after = ""
     while True:
-        with asking(driver, database) as read:
+        with reading(driver, database) as read:
             jobs = [row["job"] for row in read(_JOBS, after=after, limit=PAGE_SIZE)]
         if not jobs:
             return
         after = jobs[-1]["id"]
         edges = job_edges(driver, database, [job["id"] for job in jobs])
         jobs = [job | edges[job["id"]] for job in jobs if job["id"] in edges]  # one may have been pruned meanwhile
-        with asking(driver, database) as read:
+        with reading(driver, database) as read:
             ids = {table for job in jobs for table in (*inputs_of(job), *job["writes"])}
             tables = {row["table"]["id"]: row["table"] for row in read(_TABLES, ids=list(ids))}
         columns = {column["id"]: (table, column["name"]) for table in tables.values() for column in table["columns"]}

@@ -15,7 +15,7 @@ class ReadQuery(Protocol):
 
 
 @contextmanager
-def asking(driver: neo4j.Driver, database: str) -> Iterator[ReadQuery]:
+def reading(driver: neo4j.Driver, database: str) -> Iterator[ReadQuery]:
     # A young graph has no FED or HAD_COLUMN yet, which Neo4j would warn about.
     with (
         driver.session(

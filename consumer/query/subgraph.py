@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from consumer.query.lookup import Start
 from consumer.query.session import ReadQuery, plain
 from consumer.query.walk import MAX_EDGES, MAX_FAN_OUT, Walk, edge_link
-from consumer.render.diagram import LINK_TYPES, Graph, Record, grouped
-from consumer.render.tree import counted
+from consumer.text import counted
+from lineage_core.report.rows import LINK_TYPES, Graph, Record, grouped
 
 MAX_DETAILS = 20_000
 """Of columns, of column edges and of influences, in a table's trace."""

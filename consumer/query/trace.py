@@ -1,16 +1,20 @@
-"""A whole trace, from a name to the text to print."""
+"""What feeds a table or column, and what it feeds."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from consumer.query.lookup import find_start
+from consumer.query.lookup import Start, find_start
 from consumer.query.session import ReadQuery
 from consumer.query.subgraph import Subgraph
-from consumer.query.walk import Direction, Walker
-from consumer.render.diagram import Diagram
-from consumer.render.formats import render
-from consumer.render.trace_tree import trace_tree
+from consumer.query.walk import Direction, Walk, Walker
+from lineage_core.report.rows import Graph
 
-FORMATS = ("tree", "json", "mermaid", "html")
+
+class Trace(NamedTuple):
+    start: Start
+    walks: list[Walk]
+    graph: Graph
+    """What `trace --format json` prints."""
 
 
 def trace(
@@ -20,9 +24,9 @@ def trace(
     *,
     depth: int | None = None,
     history: bool = False,
-    format: str = "tree",
-) -> str:
+    detailed: bool = True,
+) -> Trace:
+    """`detailed` adds the jobs, and the columns of a table's trace. Raises UserError for an unknown name."""
     start = find_start(read, name)
     walks = [Walker(read, start, direction, history=history).walk(depth) for direction in directions]
-    graph = Subgraph(read, start, walks, history=history).to_dict(depth, detailed=format in ("json", "html"))
-    return trace_tree(Diagram(graph), start, walks) if format == "tree" else render(graph, format)
+    return Trace(start, walks, Subgraph(read, start, walks, history=history).to_dict(depth, detailed=detailed))

@@ -2,7 +2,7 @@
 
 from consumer.query.lookup import Start
 from consumer.query.session import ReadQuery
-from consumer.render.diagram import Record
+from lineage_core.report.rows import Record
 from lineage_core.report.view_readers import possible_reads
 
 _SOURCES = "MATCH (:Column {id: $column})<-[:FEEDS]-(s)"

@@ -7,7 +7,7 @@ from typing import Literal
 from consumer.query.lookup import Start
 from consumer.query.session import ReadQuery, Row, plain
 from consumer.query.view_columns import possible_readers
-from consumer.render.diagram import Record
+from lineage_core.report.rows import Record
 
 MAX_EDGES = 2000
 """In each direction."""

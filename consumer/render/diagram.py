@@ -1,17 +1,7 @@
 """What every format needs to know about a graph: its links as one list, and words for them."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
-
+from lineage_core.report.rows import LINK_TYPES, Graph, Record
 from lineage_core.report.view_readers import view_reads
-
-Graph = dict[str, Any]
-"""As `Analysis.to_dict()` gives it. A trace adds `trace`, `view_reads` and `left_out`."""
-Record = dict[str, Any]
-"""One table, column, job or edge of a Graph."""
-
-LINK_TYPES = {"table_edges": "table", "column_edges": "column", "influences": "influence", "view_reads": "view"}
 
 
 class Diagram:
@@ -60,10 +50,3 @@ def link_notes(link: Record) -> list[str]:
 
 def short_name(node: str) -> str:
     return node.removeprefix("default_catalog.")
-
-
-def grouped(records: Iterable[Record], key: str) -> defaultdict[str, list[Record]]:
-    groups = defaultdict(list)
-    for record in records:
-        groups[record[key]].append(record)
-    return groups

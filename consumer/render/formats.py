@@ -1,10 +1,11 @@
 """The one entry point of this package."""
 
-from consumer.render.diagram import Diagram, Graph
+from consumer.render.diagram import Diagram
 from consumer.render.mermaid import flowchart
 from consumer.render.page import page
 from consumer.render.text import target_trees
 from consumer.text import printable_json
+from lineage_core.report.rows import Graph
 
 FORMATS = ("text", "tree", "json", "mermaid", "html")
 """`tree` is what `trace` calls its text."""

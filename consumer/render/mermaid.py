@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from consumer.render.diagram import Diagram, Record, grouped, link_notes, short_name
+from consumer.render.diagram import Diagram, link_notes, short_name
 from consumer.text import printable
+from lineage_core.report.rows import Record, grouped
 
 _SHAPES = {"view": '(["{}"])', "materialized_view": '[["{}"]]', "location": '[/"{}"/]'}
 _DEFAULT_MAX_EDGES = 500

@@ -11,9 +11,10 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from consumer.render.diagram import Diagram, Record, link_notes, short_name
+from consumer.render.diagram import Diagram, link_notes, short_name
 from consumer.render.layout import lay_out
 from consumer.text import printable_json
+from lineage_core.report.rows import Record
 
 MAX_TABLES = 1000
 MAX_TABLE_PAIRS = 3000

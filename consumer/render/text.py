@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from consumer.render.diagram import Diagram, Record, grouped, link_notes, short_name
-from consumer.render.tree import Branch, counted, forest, noted
+from consumer.render.diagram import Diagram, link_notes, short_name
+from consumer.render.tree import Branch, forest, noted
+from consumer.text import counted
+from lineage_core.report.rows import Record, grouped
 
 
 def target_trees(diagram: Diagram) -> str:

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from consumer.query.lookup import Start
 from consumer.query.walk import Walk
-from consumer.render.diagram import Diagram, Record, link_notes, short_name
+from consumer.render.diagram import Diagram, link_notes, short_name
 from consumer.render.tree import Branch, forest, noted
+from lineage_core.report.rows import Record
 
 
 def trace_tree(diagram: Diagram, start: Start, walks: Sequence[Walk]) -> str:

@@ -28,7 +28,3 @@ def forest(trees: Sequence[Branch]) -> str:
 
 def noted(label: str, notes: Sequence[str]) -> str:
     return f"{label}  [{', '.join(notes)}]" if notes else label
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

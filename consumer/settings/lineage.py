@@ -29,6 +29,12 @@ class LineageSettings(Group):
     """Keep literals in a job's `sql`. Credentials are removed anyway."""
     retire_after_days: PositiveInt = _DEFAULT.retire_after_days
     """How long other jobs must have written a table before an idle job retires."""
+    sql_dialect: str = Field(_DEFAULT.sql_dialect, pattern="^(starrocks|trino)$")
+    """The cluster's global `sql_dialect`: `starrocks` or `trino`."""
+    track_queries: bool = _DEFAULT.track_queries
+    """Count successful SELECTs, and record who reads each table and column."""
+    max_readers: PositiveInt = _DEFAULT.max_readers
+    """Past this many readers, a new one counts under its user alone."""
 
     def options(self) -> Options:
         values = {name: getattr(self, name) for name in LineageSettings.model_fields}

@@ -9,10 +9,12 @@ import neo4j
 
 from consumer.store import codec
 from lineage_core.graph.state.dedup import DedupWindow, Segment
+from lineage_core.model.connection import Connection
 from lineage_core.model.ids import database_key
+from lineage_core.model.incoming import Edge, IncomingLineage
 from lineage_core.model.job_lineage import EdgeKey, EdgeProperties
 from lineage_core.model.lineage import Kind
-from lineage_core.model.records import Connection, Edge, IncomingLineage, Table
+from lineage_core.model.records import Table
 
 SEGMENT_HEADER = struct.Struct(">qqq")
 

@@ -1,12 +1,10 @@
 """The place in the topic, kept in the graph so that it commits with the changes it led to."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import neo4j
 import orjson
-
-from consumer.kafka.cluster import Topic
 
 _READ = """
 MATCH (o:LineageOffset {cluster: $cluster, topic_id: $id, topic: $name})
@@ -18,6 +16,17 @@ UNWIND $rows AS row
 MERGE (o:LineageOffset {cluster: $cluster, topic_id: $id, topic: $name, partition: row.partition})
 SET o += row
 """
+
+
+class Topic(Protocol):
+    """What offsets are keyed by, so that a topic made anew starts from its earliest record."""
+
+    @property
+    def cluster(self) -> str: ...
+    @property
+    def id(self) -> str: ...
+    @property
+    def name(self) -> str: ...
 
 
 class Checkpoint(NamedTuple):
@@ -33,7 +42,7 @@ class Checkpoint(NamedTuple):
 
 def read(tx: neo4j.Transaction | neo4j.Session, topic: Topic) -> dict[int, Checkpoint]:
     """By partition. One that is absent starts from its earliest record."""
-    rows = tx.run(_READ, topic._asdict()).values()
+    rows = tx.run(_READ, _key(topic)).values()
     return {
         number: Checkpoint(offset, (newest, last), orjson.loads(outcomes), stamp)
         for number, offset, newest, last, outcomes, stamp in rows
@@ -42,7 +51,17 @@ def read(tx: neo4j.Transaction | neo4j.Session, topic: Topic) -> dict[int, Check
 
 def write(tx: neo4j.Transaction, topic: Topic, checkpoints: Mapping[int, Checkpoint]) -> None:
     rows = [
-        {**checkpoint._asdict(), "partition": number, "outcomes": orjson.dumps(checkpoint.outcomes).decode()}
+        {
+            "offset": checkpoint.offset,
+            "clock": checkpoint.clock,
+            "stamp": checkpoint.stamp,
+            "partition": number,
+            "outcomes": orjson.dumps(checkpoint.outcomes).decode(),
+        }
         for number, checkpoint in checkpoints.items()
     ]
-    tx.run(_WRITE, topic._asdict(), rows=rows).consume()
+    tx.run(_WRITE, _key(topic), rows=rows).consume()
+
+
+def _key(topic: Topic) -> dict[str, str]:
+    return {"cluster": topic.cluster, "id": topic.id, "name": topic.name}

@@ -12,10 +12,12 @@ from consumer.store import codec, cypher
 from consumer.store.cypher import Link, Statement
 from consumer.store.load import SEGMENT_HEADER
 from lineage_core.graph.state.dedup import SEGMENTS, Segment
+from lineage_core.model.connection import Connection
 from lineage_core.model.ids import database_key
+from lineage_core.model.incoming import Edge, IncomingLineage
 from lineage_core.model.job_lineage import EdgeKey
 from lineage_core.model.names import column_id
-from lineage_core.model.records import Connection, Edge, IncomingLineage, Job, Table
+from lineage_core.model.records import Job, Table
 
 log = logging.getLogger(__name__)
 

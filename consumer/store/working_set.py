@@ -9,7 +9,9 @@ import neo4j
 
 from consumer.store import load
 from consumer.store.save import ChangeSet
-from lineage_core.model.records import Connection, IncomingLineage, Table
+from lineage_core.model.connection import Connection
+from lineage_core.model.incoming import IncomingLineage
+from lineage_core.model.records import Table
 
 MAX_BYTES = 120_000_000
 # Rough sizes in memory. An edge is there twice, as itself and in its job's lineage.

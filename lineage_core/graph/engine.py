@@ -70,7 +70,7 @@ class LineageEngine:
     def _read(self, event: Event) -> logged.ParsedEvent:
         try:
             with self._deadline():
-                read = logged.read(event, self._resolver)
+                read = logged.read(event, self._resolver.parser)
                 repaired = logged.without_stray_quote(event)
                 if repaired is not None and read.statements and self._is_malformed(read.statements[-1]):
                     statements = self._resolver.read(repaired, succeeded=True)

@@ -25,3 +25,7 @@ class Options:
     zero_scan_is_empty: bool = False
     keep_literals: bool = False
     retire_after_days: int = 100
+    sql_dialect: str = "starrocks"
+    """The cluster's default: `starrocks` or `trino`."""
+    track_queries: bool = False
+    max_readers: int = 20_000

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lineage_core.model.job_lineage import EdgeKey, EdgeProperties, JobLineage
+from lineage_core.model.job_lineage import JobLineage
 from lineage_core.model.lineage import Schema
 from lineage_core.model.names import TableName
 
@@ -121,36 +121,3 @@ class Job(NamedTuple):
 
     def recovered(self) -> "Job":
         return self._replace(retired_at=None, recoverable=False)
-
-
-class Edge(NamedTuple):
-    properties: EdgeProperties
-    jobs: tuple[str, ...]
-    first_seen: int
-    last_seen: int
-    retired_at: int | None = None
-
-
-@dataclass(slots=True)
-class IncomingLineage:
-    """The jobs that write one table and the edges into it, retired ones included."""
-
-    jobs: dict[str, Job] = field(default_factory=dict)
-    edges: dict[EdgeKey, Edge] = field(default_factory=dict)
-
-    def current_jobs(self) -> list[Job]:
-        return [job for job in self.jobs.values() if job.retired_at is None]
-
-    def definitions(self) -> list[Job]:
-        """A view's jobs, even while it is dropped."""
-        return self.current_jobs() or self.recoverable_jobs()
-
-    def recoverable_jobs(self) -> list[Job]:
-        return [job for job in self.jobs.values() if job.recoverable]
-
-
-class Connection(NamedTuple):
-    """Kept only for a connection that has set `dynamic_overwrite` or made a TEMPORARY table."""
-
-    expires_at: int
-    dynamic_overwrite: bool | None = None

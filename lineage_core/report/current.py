@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from lineage_core.model.incoming import IncomingLineage
 from lineage_core.model.job_lineage import EdgeKey, EdgeProperties
 from lineage_core.model.names import column_id
-from lineage_core.model.records import IncomingLineage, Table
+from lineage_core.model.records import Table
 
 Report = dict[str, list[dict[str, Any]]]
 EDGE_LISTS = ("table_edges", "column_edges", "influences")

@@ -31,7 +31,7 @@ class Resolver:
     def __init__(self, options: Options, cache: bool = True) -> None:
         self._options = options
         self._naming = Naming(options)
-        self._parser = StatementParser(remember=cache)
+        self.parser = StatementParser(remember=cache)
         self._resolved: LRUCache[tuple[str, Session, bool | None], _Resolved]
         self._resolved = LRUCache(REMEMBERED_BYTES * cache, lambda resolved: resolved.size)
         self.hits = 0
@@ -39,7 +39,7 @@ class Resolver:
 
     def read(self, text: str, *, succeeded: bool = False) -> list[Statement]:
         """If the text is known to have `succeeded`, its plain queries are not checked for errors."""
-        return self._parser.read(text, succeeded=succeeded)
+        return self.parser.read(text, succeeded=succeeded)
 
     def resolve(self, statement: Statement, session: Session, catalog: Catalog) -> tuple[Effect, ...]:
         key = (statement.skeleton, session, statement.dynamic_overwrite)

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from lineage_core.graph.jobs.edits import with_column_renamed, without_columns
 from lineage_core.graph.state.store import Store
+from lineage_core.model.incoming import Edge, IncomingLineage
 from lineage_core.model.job_lineage import ColumnRename, EdgeKey, EdgeProperties, JobLineage
 from lineage_core.model.options import HOUR
-from lineage_core.model.records import Edge, IncomingLineage, Job, OffSchemaColumn, Table
+from lineage_core.model.records import Job, OffSchemaColumn, Table
 
 JOBS_ON_AN_EDGE = 20
 

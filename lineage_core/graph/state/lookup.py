@@ -5,10 +5,11 @@ from fnmatch import translate
 from functools import lru_cache
 
 from lineage_core.graph.state.store import Store
+from lineage_core.model.connection import Connection
 from lineage_core.model.ids import temporary_key
 from lineage_core.model.names import TableName
 from lineage_core.model.options import DAY, HOUR, SYSTEM_DATABASES, Options
-from lineage_core.model.records import Connection, EventTime, Table
+from lineage_core.model.records import EventTime, Table
 
 IDLE_LIMIT = DAY  # StarRocks closes a connection after eight idle hours by default
 

@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterable
 from typing import Protocol
 
 from lineage_core.graph.state.dedup import DedupWindow
-from lineage_core.model.records import Connection, IncomingLineage, Table
+from lineage_core.model.connection import Connection
+from lineage_core.model.incoming import IncomingLineage
+from lineage_core.model.records import Table
 
 
 class Store(Protocol):
