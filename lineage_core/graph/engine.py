@@ -1,12 +1,11 @@
 """The entry to this layer: events and snapshots in, changes to a store out."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import assert_never
 
 from lineage_core.graph.handlers.context import StatementCatalog, StatementContext
 from lineage_core.graph.handlers.ddl import Ddl
+from lineage_core.graph.handlers.dispatch import Dispatcher
 from lineage_core.graph.handlers.snapshots import Snapshots
 from lineage_core.graph.handlers.writes import Writes
 from lineage_core.graph.jobs.builder import JobLineageBuilder, defined_kind
@@ -50,6 +49,7 @@ class LineageEngine:
         self._retirement = retirement = RetirementPolicy(store, aggregator, options)
         self._writes = Writes(store, options, resolver, lookup, aggregator, builder, propagator, retirement)
         self._ddl = Ddl(store, lookup, aggregator, propagator, retirement)
+        self._dispatcher = Dispatcher(store, lookup, aggregator, propagator, retirement, self._writes, self._ddl)
         self._snapshots = Snapshots(store, resolver, lookup, aggregator, propagator, self._writes, self._runs_of)
         self.newest_time: int | None = None
         """Of the logged events applied."""
@@ -68,6 +68,8 @@ class LineageEngine:
         return self._snapshots.learn(snapshots, time, repair_drift=repair_drift)
 
     def _read(self, event: Event) -> logged.ParsedEvent:
+        if event.failed or event.is_query:
+            return logged.ParsedEvent([])
         try:
             with self._deadline():
                 read = logged.read(event, self._resolver.parser)
@@ -102,6 +104,8 @@ class LineageEngine:
 
     def _apply_event(self, event: Event, read: logged.ParsedEvent) -> Outcome:
         outcome = Outcome()
+        if event.failed or event.is_query:
+            return outcome
         at = EventTime(event.time, event.logged)
         session = Session(event.catalog, event.database)
         self._lookup.keep_alive(event.connection, at)
@@ -137,7 +141,7 @@ class LineageEngine:
             seen.add(key, at.rank)
         if defined and at.logged:
             return self._define_once(found, defined, context, key.hex())
-        return self._apply_effects(found, context)
+        return self._dispatcher.apply(found, context)
 
     def _define_once(
         self, found: Sequence[Effect], names: Sequence[TableName], context: StatementContext, key: str
@@ -148,73 +152,11 @@ class LineageEngine:
         earlier = [table.defined_by if table and table.defined == at.rank else "" for table in tables]
         if any(key in keys for keys in earlier):
             return Status.DUPLICATE
-        status = self._apply_effects(found, context)
+        status = self._dispatcher.apply(found, context)
         for name, keys in zip(names, earlier, strict=True):
             if (table := self._store.table(name.id)) and table.defined == at.rank:
                 table.defined_by = f"{key} {keys}"[:_MAX_DEFINING_KEYS_CHARACTERS]
         return status
-
-    def _apply_effects(self, found: Sequence[Effect], context: StatementContext) -> Status:
-        status = Status.IRRELEVANT
-        for place, effect in enumerate(found):
-            result = self._apply_effect(effect, place, context)
-            if result is Status.APPLIED and not isinstance(effect, effects.Write):
-                context.outcome.kinds.append(re.sub(r"(?<=.)(?=[A-Z])", "_", type(effect).__name__).lower())
-            if _PRECEDENCE[result] > _PRECEDENCE[status]:
-                status = result
-            self._propagator.propagate(context.at)
-            self._aggregator.settle(context.at.time)
-        return status
-
-    def _apply_effect(self, effect: Effect, place: int, context: StatementContext) -> Status:
-        at, connection, ddl = context.at, context.event.connection, self._ddl
-        match effect:
-            case effects.Write():
-                return self._writes.apply(effect, place, context)
-            case effects.Rename(table, to):
-                return ddl.rename(table, to, at)
-            case effects.Swap(table, other):
-                return ddl.swap(table, other, at)
-            case effects.CreateTable(table) | effects.AlterColumns(table) | effects.Drop(table) if (
-                self._lookup.is_excluded(table)
-            ):
-                return Status.EXCLUDED
-            case effects.CreateTable():
-                return ddl.create(effect, connection, at)
-            case effects.AlterColumns():
-                context.outcome.problems += effect.problems
-                return ddl.alter_columns(effect, at)
-            case effects.Drop():
-                return ddl.drop(effect, connection, at)
-            case effects.Truncate(table):
-                return ddl.truncate(table, connection, at)
-            case effects.Recover(table):
-                return ddl.recover(self._store.table(table.id), at)
-            case effects.DropDatabase(catalog, database):
-                return ddl.drop_database(catalog, database, at)
-            case effects.RecoverDatabase(catalog, database):
-                return ddl.recover_database(catalog, database, at)
-            case effects.RenameDatabase(catalog, database, new_name):
-                return ddl.rename_database(catalog, database, new_name, at)
-            case effects.Refresh(table):
-                view = self._store.table(table.id)
-                if view is None or view.dropped_at is not None:
-                    return Status.IRRELEVANT
-                self._writes.refresh(view, at)
-                return Status.APPLIED
-            case effects.StopJob(handle):
-                return Status.APPLIED if self._retirement.stop(handle, at.rank, at.time) else Status.IRRELEVANT
-            case effects.SetDynamicOverwrite(value):
-                self._lookup.set_dynamic_overwrite(connection, value, at)
-                return Status.APPLIED
-            case effects.Use(session):
-                context.session = session
-                return Status.IRRELEVANT
-            case effects.Unreadable(problem):
-                context.outcome.unreadable.append(problem)
-                return Status.UNREADABLE
-            case _:
-                assert_never(effect)
 
     def _catalog(self, connection: str, at: EventTime) -> StatementCatalog:
         return StatementCatalog(self._store, self._lookup, self._builder, connection, at)

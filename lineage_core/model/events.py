@@ -11,7 +11,7 @@ from lineage_core.model.problems import Problem
 
 @dataclass(slots=True, kw_only=True)
 class Event:
-    """SQL that ran successfully: one audit record, or a whole script."""
+    """SQL that was sent to StarRocks: one audit record, or a whole script."""
 
     sql: str
     time: int
@@ -32,6 +32,19 @@ class Event:
     scanned_nothing: bool = False
     place: str = ""
     """Where it was read, for messages."""
+    failed: bool = False
+    """StarRocks reported an error. The event changes no edge, but may count as a failure of a known job."""
+    error: str | None = None
+    """Of a failed event: the error's code, and its message where the log has one."""
+    is_query: bool = False
+    """It only reads, so it is counted as a reader's and the engine passes over it."""
+    authorized_user: str | None = None
+    """Whose privileges it ran with, which differs from `user` after EXECUTE AS."""
+    hit_mvs: tuple[str, ...] = ()
+    """The materialized views that StarRocks read in place of the named tables. The log gives no database."""
+    prepared_id: str | None = None
+    """The prepared statement that it prepares or executes."""
+    is_prepare: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
