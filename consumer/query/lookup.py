@@ -27,6 +27,10 @@ _NAMED_TABLES = f"MATCH (t:Table {{name: $table}}) WHERE {_IN_PLACE} WITH t LIMI
 _COLUMNS_OF_TABLES = f"{_NAMED_TABLES} MATCH (t)-[:HAS_COLUMN|HAD_COLUMN]->(c) WHERE c.name = $column"
 
 
+class NotFound(UserError):
+    """No table or column has the name."""
+
+
 class Start(NamedTuple):
     id: str
     table: str
@@ -53,10 +57,10 @@ def find_start(read: ReadQuery, name: str) -> Start:
     if tables := _tables_in(read, parts):
         raise UserError(_listing(f"{name} is a database; give one of its tables:", tables))
     if near := _near(read, [name] if "://" in name else parts):
-        raise UserError(_listing(f"no table or column is called {name}; did you mean one of these?", near))
+        raise NotFound(_listing(f"no table or column is called {name}; did you mean one of these?", near))
     if not read("MATCH (t:Table) RETURN t.id LIMIT 1"):
-        raise UserError("the graph holds no tables yet; fill it with `run`, `ingest` or `sync`")
-    raise UserError(printable(f"no table or column is called {name}"))
+        raise NotFound("the graph holds no tables yet; fill it with `run`, `ingest` or `sync`")
+    raise NotFound(printable(f"no table or column is called {name}"))
 
 
 def _matches(read: ReadQuery, match: str, **parameters: str | None) -> list[Start]:
@@ -106,7 +110,7 @@ def _near(read: ReadQuery, parts: list[str]) -> list[str]:
 def _near_nodes(read: ReadQuery, label: str, name: str) -> list[str]:
     """Compares only names that share a half with this one, since one slip leaves the other half whole."""
     half = (len(name) + 1) // 2
-    pieces = {raw for text in (name, name.lower(), name.upper()) for raw in (text, text[:half], text[-half:])}
+    pieces = {part for text in (name, name.lower(), name.upper()) for part in (text, text[:half], text[-half:])}
     test = "CONTAINS" if label == "Table" else "STARTS WITH"  # only tables have a text index
     query = f"""
         UNWIND $pieces AS piece

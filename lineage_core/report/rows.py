@@ -1,19 +1,127 @@
-"""The shapes of a graph given as plain data."""
+"""The shapes of a graph given as plain data. Their keys are the public JSON, and times are ISO 8601 text."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any, Literal, NotRequired, TypeVar
 
-Graph = dict[str, Any]
-"""As `Analysis.to_dict()` gives it. A trace adds `trace`, `view_reads` and `left_out`."""
+from typing_extensions import TypedDict  # pydantic describes only this one before Python 3.12
+
 Record = dict[str, Any]
-"""One table, column, job or edge of a Graph."""
+"""A row with keys of its own added for drawing."""
 
-LINK_TYPES = {"table_edges": "table", "column_edges": "column", "influences": "influence", "view_reads": "view"}
+EdgeList = Literal["table_edges", "column_edges", "influences", "view_reads"]
+LINK_TYPES: dict[EdgeList, str] = {
+    "table_edges": "table",
+    "column_edges": "column",
+    "influences": "influence",
+    "view_reads": "view",
+}
+
+_Row = TypeVar("_Row", bound=Mapping[str, Any])
 
 
-def grouped(records: Iterable[Record], key: str) -> defaultdict[str, list[Record]]:
+class ColumnRow(TypedDict):
+    id: str
+    name: str
+    type: str | None
+    comment: str | None
+    dropped: NotRequired[bool]
+
+
+class TableRow(TypedDict):
+    id: str
+    catalog: str | None
+    database: str | None
+    name: str
+    kind: str
+    dropped: bool
+    comment: str | None
+    columns: list[ColumnRow]
+    written_at: NotRequired[str]
+    renamed_to: NotRequired[str]
+
+
+class EdgeRow(TypedDict):
+    """A table edge, a column edge, an influence or a read of a view. Each has the keys that apply to it."""
+
+    source: str
+    target: str
+    direct: NotRequired[bool]
+    kind: NotRequired[str]
+    kinds: NotRequired[list[str]]
+    guessed: NotRequired[bool]
+    expression: NotRequired[str]
+    via: NotRequired[list[str]]
+    via_columns: NotRequired[list[str]]
+    certain: NotRequired[bool]
+    jobs: NotRequired[list[str]]
+    first_seen: NotRequired[str]
+    last_seen: NotRequired[str]
+    retired_at: NotRequired[str]
+
+
+class JobRow(TypedDict):
+    id: str
+    kind: str
+    name: str | None
+    sql: str
+    reads: list[str]
+    writes: list[str]
+    uses: list[str]
+    problems: list[str]
+    runs: int
+    failures: int
+    broken_reason: str | None
+    user: NotRequired[str]
+    first_seen: NotRequired[str]
+    last_seen: NotRequired[str]
+    retired_at: NotRequired[str]
+    broken_at: NotRequired[str]
+    last_failed_at: NotRequired[str]
+    last_error: NotRequired[str]
+
+
+class ReaderRow(TypedDict):
+    user: str | None
+    app: str | None
+    name: str | None
+    queries: int
+    tables: list[str]
+    columns: list[str]
+
+
+class ProblemRow(TypedDict):
+    code: str
+    message: str
+    place: str
+
+
+class Edges(TypedDict):
+    table_edges: list[EdgeRow]
+    column_edges: list[EdgeRow]
+    influences: list[EdgeRow]
+
+
+class Report(Edges):
+    """What `analyze --format json` prints."""
+
+    jobs: list[JobRow]
+    problems: list[ProblemRow]
+    tables: list[TableRow]
+    readers: NotRequired[list[ReaderRow]]
+
+
+Graph = Mapping[str, Any]
+"""A `Report`, or a trace, which has more keys."""
+
+
+def grouped(rows: Iterable[_Row], key: str) -> defaultdict[str, list[_Row]]:
     groups = defaultdict(list)
-    for record in records:
-        groups[record[key]].append(record)
+    for row in rows:
+        groups[row[key]].append(row)
     return groups
+
+
+def iso_time(milliseconds: int) -> str:
+    return datetime.fromtimestamp(milliseconds // 1000, UTC).isoformat()

@@ -1,0 +1,164 @@
+"""The answers' shapes. Each is the JSON that its command prints and the API returns."""
+
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from lineage_core.report.rows import EdgeRow, Report
+
+
+class Caveat(TypedDict):
+    """Why an answer may be incomplete."""
+
+    code: str
+    message: str
+
+
+class JobSummary(TypedDict):
+    job: str
+    kind: str
+    name: str | None
+    user: str | None
+    last_seen: str | None
+    """Its last successful run. Null for a job known only from a script."""
+    writes: list[str]
+
+
+class ReaderSummary(TypedDict):
+    user: str | None
+    app: str | None
+    name: str | None
+    last_seen: str
+
+
+class Reached(TypedDict):
+    id: str
+    depth: int
+    more: int
+    """How many of its edges were not followed."""
+
+
+class Walks(TypedDict):
+    start: str
+    upstream: NotRequired[list[Reached]]
+    downstream: NotRequired[list[Reached]]
+
+
+class Use(JobSummary):
+    """A job whose SQL names a table or column."""
+
+    source: str
+    broken_reason: str | None
+
+
+class Query(ReaderSummary):
+    """A reader's queries of one table or column."""
+
+    source: str
+    queries: int
+    named: bool
+    via: list[str]
+
+
+class TraceAnswer(Report):
+    trace: Walks
+    view_reads: list[EdgeRow]
+    used_by: list[Use]
+    queried_by: list[Query]
+    left_out: list[str]
+    caveats: list[Caveat]
+
+
+class ImpactedJob(JobSummary):
+    reason: str
+    dormant: bool
+
+
+class ImpactedReader(ReaderSummary):
+    breaks: bool
+    reason: str | None
+    dormant: bool
+
+
+class ImpactAnswer(TypedDict):
+    breaks: list[ImpactedJob]
+    ends: list[ImpactedJob]
+    affected: list[str]
+    readers: list[ImpactedReader]
+    caveats: list[Caveat]
+
+
+class UnusedTable(TypedDict):
+    id: str
+    kind: str
+    written_at: str | None
+    last_reader: ReaderSummary | None
+    read_by: list[str]
+    """The unused tables that are made from it. They come before it, and must go first."""
+    jobs: list[JobSummary]
+    """The jobs that run only for it."""
+
+
+class UnusedColumn(TypedDict):
+    id: str
+    table: str
+    last_reader: ReaderSummary | None
+    used_by: list[JobSummary]
+    """The jobs that name it, and must be changed before it can go."""
+
+
+class UnusedAnswer(TypedDict):
+    since: str | None
+    as_of: str | None
+    watched: bool
+    """False if queries were not watched over the whole period. Nothing is listed then."""
+    tables: list[UnusedTable]
+    columns: list[UnusedColumn]
+    table_count: int
+    column_count: int
+    caveats: list[Caveat]
+
+
+class TroubledJob(JobSummary):
+    state: Literal["broken", "failing"]
+    since: str
+    """When it broke, or last failed."""
+    reason: str
+    """Why it is broken, or its error."""
+    last_error: str | None
+    failures: int
+    dormant: bool
+
+
+class Cause(TypedDict):
+    path: list[str]
+    """The tables from the stale one up to the one at fault."""
+    job: TroubledJob | None
+    """Null if no job is broken or failing: the last table of the path was just not written."""
+
+
+class Freshness(TypedDict):
+    id: str
+    written_at: str | None
+    usual_interval_seconds: int | None
+    overdue: bool
+    cause: Cause | None
+
+
+class MissingSchema(TypedDict):
+    table: str
+    jobs: int
+
+
+class StatusAnswer(TypedDict):
+    as_of: str | None
+    table: Freshness | None
+    """Of the table that was asked about."""
+    broken: list[TroubledJob]
+    failing: list[TroubledJob]
+    overdue: list[Freshness]
+    jobs: int
+    resolved_jobs: int
+    resolved_share: float | None
+    missing_schemas: list[MissingSchema]
+    caveats: list[Caveat]
