@@ -46,7 +46,7 @@ class Subgraph:
         links = list({_identity(link): link for link in sorted(links, key=_identity)}.values())
         jobs = self._jobs() if detailed else []
         by_type = grouped(links, "type")
-        edges = {key: [_without_type(link) for link in by_type[name]] for key, name in LINK_TYPES.items()}
+        edges: Record = {key: [_without_type(link) for link in by_type[name]] for key, name in LINK_TYPES.items()}
         return {
             "trace": {"start": self._start.id} | {walk.direction: _reached(walk) for walk in self._walks},
             "tables": self._tables(links, with_columns),

@@ -7,7 +7,7 @@ from lineage_core.report.view_readers import view_reads
 class Diagram:
     def __init__(self, graph: Graph) -> None:
         if "view_reads" not in graph:
-            graph = graph | {"view_reads": view_reads(graph)}
+            graph = {**graph, "view_reads": view_reads(graph)}
         self.tables: dict[str, Record] = {table["id"]: table for table in graph["tables"]}
         self.columns: dict[str, Record] = {
             column["id"]: column | {"table": table["id"]} for table in graph["tables"] for column in table["columns"]
