@@ -7,7 +7,6 @@ from typing import Any
 import neo4j
 from neo4j.time import DateTime
 
-from consumer.store.schema import require_current
 
 Row = dict[str, Any]
 
@@ -36,7 +35,6 @@ def reading(driver: neo4j.Driver, database: str, timeout: float | None = None) -
     with driver.session(
         database=database, default_access_mode=neo4j.READ_ACCESS, notifications_min_severity="OFF"
     ) as session:
-        require_current(session)
         with session.begin_transaction(timeout=timeout) as tx:
             yield ReadQuery(tx)
 
