@@ -1,10 +1,13 @@
-"""What a statement asks for, with every name completed. Views and scratch tables are ordinary tables here."""
+"""What a statement asks for, with every name completed. Views and scratch tables are ordinary tables here.
+
+Each effect's `label` is its `kind` in the metric of statements, so it is public and stays when a class is renamed.
+"""
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
-from lineage_core.model.lineage import Dataflow, Schema
+from lineage_core.model.lineage import Dataflow, Origin, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Problem
 
@@ -20,7 +23,10 @@ JobKind = Literal[
     "pipe",
     "export",
     "dictionary",
+    "stream_load",
+    "restore",
 ]
+Setting = Literal["dynamic_overwrite", "sql_dialect", "enable_groupby_use_output_alias", "enable_sql_transaction"]
 
 
 class Session(NamedTuple):
@@ -28,6 +34,10 @@ class Session(NamedTuple):
 
     catalog: str
     database: str
+    dialect: str = "starrocks"
+    """Or `trino`."""
+    group_by_alias: bool = False
+    """The value of `enable_groupby_use_output_alias`."""
 
 
 class Catalog(Protocol):
@@ -48,6 +58,7 @@ class Mode(Enum):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Write:
+    label: ClassVar[str] = "write"
     kind: JobKind
     target: TableName
     mode: Mode
@@ -68,20 +79,57 @@ class Write:
     """Includes one unknown_schema for each table in `missing`."""
     missing: tuple[TableName, ...] = ()
     """The tables, read or written but not defined here, whose schema the catalog lacked. Never a location."""
+    uses: frozenset[Origin] = frozenset()
+    """The columns that the SQL names or that a `*` carries into the result, the target's included."""
+    named_tables: tuple[TableName, ...] = ()
+    """Every table that must exist for the statement to run, those of an unused CTE included."""
+    comment: str | None = None
+    """Of the table or view that the statement creates."""
     derived: dict[bool, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
-    """Room for the next layer. The same object comes back for as long as the statement means the same."""
+    """The graph caches the built job here, keyed by whether the write replaces its target.
+
+    The resolver reuses this `Write` while the schemas it used are unchanged, so a repeated job is not built again.
+    """
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Read:
+    """A query. Only `Resolver.resolve_query` gives one."""
+
+    label: ClassVar[str] = "read"
+    reads: tuple[TableName, ...]
+    named_tables: tuple[TableName, ...] = ()
+    uses: frozenset[Origin] = frozenset()
+    named: frozenset[Origin] = frozenset()
+    """Those of `uses` that were not brought by a `*` alone."""
+    problems: tuple[Problem, ...] = ()
+    missing: tuple[TableName, ...] = ()
+    derived: dict[Any, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
+    """A cache for the graph, as in `Write`."""
 
 
 @dataclass(frozen=True, slots=True)
 class CreateTable:
+    label: ClassVar[str] = "create_table"
     table: TableName
     schema: Schema | None
     if_not_exists: bool = False
     temporary: bool = False
+    comment: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SetComment:
+    """Of a table. A column's comment changes through `AlterColumns`."""
+
+    label: ClassVar[str] = "set_comment"
+    table: TableName
+    comment: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class AlterColumns:
+    label: ClassVar[str] = "alter_columns"
     table: TableName
     schema: Schema | None
     """Afterwards; None if it is still unknown."""
@@ -92,12 +140,14 @@ class AlterColumns:
 
 @dataclass(frozen=True, slots=True)
 class Rename:
+    label: ClassVar[str] = "rename"
     table: TableName
     to: TableName
 
 
 @dataclass(frozen=True, slots=True)
 class Swap:
+    label: ClassVar[str] = "swap"
     table: TableName
     other: TableName
 
@@ -106,11 +156,13 @@ class Swap:
 class Truncate:
     """Of a whole table."""
 
+    label: ClassVar[str] = "truncate"
     table: TableName
 
 
 @dataclass(frozen=True, slots=True)
 class Drop:
+    label: ClassVar[str] = "drop"
     table: TableName
     if_exists: bool = False
     temporary: bool = False
@@ -118,28 +170,33 @@ class Drop:
 
 @dataclass(frozen=True, slots=True)
 class Recover:
+    label: ClassVar[str] = "recover"
     table: TableName
 
 
 @dataclass(frozen=True, slots=True)
 class Refresh:
+    label: ClassVar[str] = "refresh"
     table: TableName
 
 
 @dataclass(frozen=True, slots=True)
 class DropDatabase:
+    label: ClassVar[str] = "drop_database"
     catalog: str
     database: str
 
 
 @dataclass(frozen=True, slots=True)
 class RecoverDatabase:
+    label: ClassVar[str] = "recover_database"
     catalog: str
     database: str
 
 
 @dataclass(frozen=True, slots=True)
 class RenameDatabase:
+    label: ClassVar[str] = "rename_database"
     catalog: str
     database: str
     to: str
@@ -149,22 +206,87 @@ class RenameDatabase:
 class StopJob:
     """STOP ROUTINE LOAD, DROP PIPE or DROP TASK."""
 
+    label: ClassVar[str] = "stop_job"
     handle: str
 
 
 @dataclass(frozen=True, slots=True)
 class Use:
+    label: ClassVar[str] = "use"
     session: Session
 
 
 @dataclass(frozen=True, slots=True)
 class SetDynamicOverwrite:
+    label: ClassVar[str] = "set_dynamic_overwrite"
     value: bool | None
     """None goes back to the default."""
 
 
 @dataclass(frozen=True, slots=True)
+class SetSetting:
+    """A connection's own `dynamic_overwrite` is set by `SetDynamicOverwrite`, and every other case by this."""
+
+    label: ClassVar[str] = "set_setting"
+    name: Setting
+    value: bool | str | None
+    """A name in lower case for `sql_dialect`, and a bool for the others. None goes back to the default."""
+    is_global: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Begin:
+    """BEGIN or START TRANSACTION."""
+
+    label: ClassVar[str] = "begin"
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    """COMMIT."""
+
+    label: ClassVar[str] = "commit"
+
+
+@dataclass(frozen=True, slots=True)
+class Rollback:
+    """ROLLBACK."""
+
+    label: ClassVar[str] = "rollback"
+
+
+@dataclass(frozen=True, slots=True)
+class Backup:
+    label: ClassVar[str] = "backup"
+    snapshot: str
+    """The repository and the snapshot's name, as `Restore` has them too."""
+    catalog: str
+    database: str
+
+
+class RestoredTable(NamedTuple):
+    name: str
+    """In the snapshot."""
+    alias: str
+    """Afterwards; equal to `name` unless the statement renames it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Restore:
+    label: ClassVar[str] = "restore"
+    snapshot: str
+    catalog: str
+    database: str | None
+    """Where the tables go. None is the database that was backed up."""
+    tables: tuple[RestoredTable, ...]
+    """Empty for the whole snapshot."""
+    source_database: str | None = None
+    """The database that was backed up, where the statement names it."""
+
+
+@dataclass(frozen=True, slots=True)
 class Unreadable:
+    label: ClassVar[str] = "unreadable"
     problem: Problem
 
 
@@ -184,5 +306,12 @@ Effect = (
     | StopJob
     | Use
     | SetDynamicOverwrite
+    | SetSetting
+    | SetComment
+    | Begin
+    | Commit
+    | Rollback
+    | Backup
+    | Restore
     | Unreadable
 )

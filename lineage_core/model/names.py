@@ -6,10 +6,13 @@ from typing import NamedTuple
 MAX_ID_BYTES = 1024
 MAX_NAME_BYTES = 4096  # more than any name that StarRocks allows
 _DICTIONARIES = "`dictionary`"
+_VARIABLES = "`variable`"
+VARIABLE_COLUMN = "value"
+"""The only column of the table that stands for a user variable."""
 
 
 class TableName(NamedTuple):
-    """Build one with `table_name`, `location_name` or `dictionary_name`."""
+    """Build one with `table_name`, `location_name`, `dictionary_name` or `variable_name`."""
 
     id: str
     catalog: str
@@ -23,6 +26,10 @@ class TableName(NamedTuple):
     @property
     def is_dictionary(self) -> bool:
         return self.database == _DICTIONARIES
+
+    @property
+    def is_variable(self) -> bool:
+        return self.database == _VARIABLES
 
 
 def table_name(catalog: str, database: str, name: str) -> TableName:
@@ -38,6 +45,11 @@ def location_name(uri: str) -> TableName:
 def dictionary_name(catalog: str, name: str) -> TableName:
     """Dictionaries have one namespace in a cluster, which `catalog`, its built-in catalog, stands for."""
     return table_name(catalog, _DICTIONARIES, name)
+
+
+def variable_name(name: str) -> TableName:
+    """A user variable, without its `@`. It is treated as a temporary table with the one column `VARIABLE_COLUMN`."""
+    return TableName(_bounded(f"@{_quoted(name.lower())}"), "", _VARIABLES, f"@{name.lower()}")
 
 
 def column_id(table_id: str, column: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import assert_never
 
 from lineage_core.model import effects
-from lineage_core.model.effects import Effect, Session
+from lineage_core.model.effects import Effect
 from lineage_core.model.ids import task_handle
 from lineage_core.resolution import loads, schemas, writes
 from lineage_core.resolution.context import ResolutionContext
@@ -40,7 +40,7 @@ def effects_of(node: statements.Node, context: ResolutionContext, dynamic_overwr
         case statements.DropDictionary(name):
             return [effects.Drop(context.naming.dictionary(name))]
         case statements.SetCatalog(catalog):
-            return [effects.Use(Session(catalog, ""))]
+            return [effects.Use(context.session._replace(catalog=catalog, database=""))]
         case statements.SetDynamicOverwrite(value):
             return [effects.SetDynamicOverwrite(value)]
         case statements.StopJob(kind, job):
@@ -67,7 +67,8 @@ def _database_command(node: statements.DatabaseCommand, context: ResolutionConte
     catalog, database = context.naming.database(parts, session)
     match node.verb:
         case "use":
-            return effects.Use(Session(parts[0] if len(parts) == 2 else session.catalog, parts[-1]))
+            named = parts[0] if len(parts) == 2 else session.catalog
+            return effects.Use(session._replace(catalog=named, database=parts[-1]))
         case "drop":
             return effects.DropDatabase(catalog, database)
         case "recover":

@@ -4,7 +4,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from lineage_core.model.effects import Session
-from lineage_core.model.names import TableName, dictionary_name, table_name
+from lineage_core.model.names import TableName, dictionary_name, table_name, variable_name
 from lineage_core.model.options import Options
 from lineage_core.model.problems import Code, Problem
 from lineage_core.syntax.nodes import Name
@@ -36,6 +36,9 @@ class Naming:
     def dictionary(self, name: str) -> TableName:
         return dictionary_name(self._options.default_catalog_name, name)
 
+    def variable(self, name: str) -> TableName:
+        return variable_name(name)
+
     def is_built_in(self, table: TableName) -> bool:
         return table.catalog == self.name(BUILT_IN_CATALOG, "", "").catalog
 
@@ -58,4 +61,4 @@ class Naming:
 
 def completed(parts: Name, session: Session) -> Name:
     """Catalog, database and name. `d.t` takes the session's catalog, and is never a catalog and a table."""
-    return (*session[: 3 - len(parts)], *parts)
+    return (*(session.catalog, session.database)[: 3 - len(parts)], *parts)

@@ -37,9 +37,9 @@ class Resolver:
         self.hits = 0
         self.misses = 0
 
-    def read(self, text: str, *, succeeded: bool = False) -> list[Statement]:
+    def read(self, text: str, *, succeeded: bool = False, dialect: str = "starrocks") -> list[Statement]:
         """If the text is known to have `succeeded`, its plain queries are not checked for errors."""
-        return self.parser.read(text, succeeded=succeeded)
+        return self.parser.read(text, succeeded=succeeded, dialect=dialect)
 
     def resolve(self, statement: Statement, session: Session, catalog: Catalog) -> tuple[Effect, ...]:
         key = (statement.skeleton, session, statement.dynamic_overwrite)

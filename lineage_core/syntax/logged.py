@@ -12,11 +12,11 @@ class ParsedEvent(NamedTuple):
     problem: Problem | None = None
 
 
-def read(event: Event, parser: StatementParser) -> ParsedEvent:
+def read(event: Event, parser: StatementParser, dialect: str = "starrocks") -> ParsedEvent:
     if event.logged and not event.cut and _is_withheld(event.sql):
         message = "the record holds no SQL: see enable_audit_sql and enable_sql_desensitize_in_log in fe.conf"
         return ParsedEvent([], Problem(Code.SQL_WITHHELD, message))
-    statements = parser.read(event.sql, succeeded=event.logged)
+    statements = parser.read(event.sql, succeeded=event.logged, dialect=dialect)
     if event.cut:
         # Even if it parses, its last name may have lost letters and its last source may be gone.
         whole = [statement for statement in statements if statement.terminated]

@@ -72,7 +72,7 @@ class StatementParser:
             REMEMBERED_CHARACTERS * remember, _weight
         )
 
-    def read(self, text: str, *, succeeded: bool) -> list[Statement]:
+    def read(self, text: str, *, succeeded: bool, dialect: str = "starrocks") -> list[Statement]:
         return [self._statement(raw, succeeded) for raw in split(text)]
 
     def _statement(self, raw: RawStatement, succeeded: bool) -> Statement:
