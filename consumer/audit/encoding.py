@@ -1,36 +1,27 @@
 """Bytes to text, when nothing names the encoding."""
 
-import codecs
+from charset_normalizer import from_bytes
 
 REPLACEMENT = "\ufffd"
 
+# GB 2312 is the everyday part of GBK. Nearly any Latin-1 text is valid in the rest, and would get wrong names.
+_NARROW = ["utf_8", "gb2312"]
+_WIDE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
-def wide_encoding(start: bytes) -> str | None:
-    """UTF-16 or UTF-32, known by a byte order mark or by the zeros in two ASCII characters."""
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if len(start) < 4 or 0 not in start[:2]:
-        return None
-    return {(True, False, True, False): "utf-16-le", (False, True, False, True): "utf-16-be"}.get(
-        (bool(start[0]), bool(start[1]), bool(start[2]), bool(start[3]))
-    )
+
+def encoding_of(data: bytes) -> str:
+    """UTF-8 when none fits. SQL always holds ASCII characters, so UTF-16 and UTF-32 always hold zeros."""
+    best = from_bytes(data, cp_isolation=_WIDE if 0 in data else _NARROW, preemptive_behaviour=False).best()
+    return best.encoding if best else "utf_8"
 
 
 def to_text(data: bytes) -> str:
-    """UTF-8, else GBK where that reads as ordinary Chinese, else UTF-8 with the bad bytes replaced."""
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        damaged = data.decode(errors="replace")
-    if 2 * damaged.count(REPLACEMENT) <= _count_not_ascii(damaged) - 1:
-        return damaged
-    chinese = data.decode("gb18030", errors="replace")
-    # Most pairs of bytes are some GBK character, but text in another encoding seldom hits the common ones.
-    common = len(chinese.encode("gb2312", errors="ignore").decode("gb2312")) - len(chinese.encode("ascii", "ignore"))
-    return chinese if REPLACEMENT not in chinese[:-1] and 2 * common >= _count_not_ascii(chinese) else damaged
+    """Bytes that cannot be decoded become REPLACEMENT."""
+    text = data.decode(errors="replace")
+    is_utf_8 = REPLACEMENT not in text and "\0" not in text  # asking the library would cost more than the whole record
+    return text if is_utf_8 else data.decode(encoding_of(data), errors="replace")
 
 
-def _count_not_ascii(text: str) -> int:
-    return len(text) - len(text.encode("ascii", errors="ignore"))
+def wide_encoding(start: bytes) -> str | None:
+    found = encoding_of(start) if 0 in start else ""
+    return found if found.startswith(("utf_16", "utf_32")) else None

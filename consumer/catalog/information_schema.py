@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any, Literal
 
 from consumer.catalog.connection import Connection
-from consumer.catalog.scope import INTERNAL
+from lineage_core.resolution.naming import BUILT_IN_CATALOG
 from lineage_core.model.events import Snapshot
 from lineage_core.model.lineage import ColumnSpec, Schema
 
@@ -26,7 +26,7 @@ def clock(connection: Connection) -> int:
 
 
 def external_catalogs(connection: Connection) -> list[str]:
-    return sorted(row[0] for row in connection.rows("SHOW CATALOGS") if row[0] != INTERNAL)
+    return sorted(row[0] for row in connection.rows("SHOW CATALOGS") if row[0] != BUILT_IN_CATALOG)
 
 
 def databases(connection: Connection, catalog: str) -> list[str]:
@@ -44,7 +44,7 @@ def snapshots(connection: Connection, catalog: str, database: str, table: str | 
     if not kinds:
         return
     definitions: dict[str, bytes] = {}
-    if catalog == INTERNAL:  # another engine's views are in its own dialect
+    if catalog == BUILT_IN_CATALOG:  # another engine's views are in its own dialect
         for name, kind, definition in _definitions(selection):
             if name in kinds:
                 kinds[name] = kind

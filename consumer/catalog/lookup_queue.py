@@ -1,10 +1,11 @@
 """The tables waiting to be looked up, and a memory of those that were."""
 
 import time
-from collections import OrderedDict
 from collections.abc import Callable
 from threading import Lock
 from typing import NamedTuple
+
+from cachetools import TTLCache
 
 MEMORY_SECONDS = 600
 MAX_WAITING = 1000
@@ -23,16 +24,14 @@ class LookupQueue:
     """Safe for any thread. Hits are remembered like misses: a view whose text is hidden stays wanted for ever."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
         self._lock = Lock()
         self._waiting: dict[LookupRequest, None] = {}
-        self._asked: OrderedDict[LookupRequest, float] = OrderedDict()
+        self._asked: TTLCache[LookupRequest, None] = TTLCache(MAX_REMEMBERED, MEMORY_SECONDS, clock)
 
     def add(self, request: LookupRequest) -> None:
         """One that finds no room comes again with its job's next run, or with the next sync."""
         with self._lock:
-            asked = self._asked.get(request)
-            if (asked is None or self._clock() - asked >= MEMORY_SECONDS) and len(self._waiting) < MAX_WAITING:
+            if request not in self._asked and len(self._waiting) < MAX_WAITING:
                 self._waiting[request] = None
 
     def first(self) -> LookupRequest | None:
@@ -43,7 +42,4 @@ class LookupQueue:
     def done(self, request: LookupRequest) -> None:
         with self._lock:
             del self._waiting[request]
-            self._asked[request] = self._clock()
-            self._asked.move_to_end(request)
-            if len(self._asked) > MAX_REMEMBERED:
-                self._asked.popitem(last=False)
+            self._asked[request] = None

@@ -8,9 +8,10 @@ from dataclasses import replace
 from consumer.catalog import information_schema
 from consumer.catalog.batches import SnapshotBatch, Spool
 from consumer.catalog.connection import CatalogError, Connection, UnreachableError
-from consumer.catalog.scope import INTERNAL, is_wanted_database, matches
+from consumer.catalog.scope import is_wanted_database, matches
 from consumer.errors import UserError
 from consumer.settings import Settings
+from lineage_core.resolution.naming import BUILT_IN_CATALOG
 
 _MAX_FAILURES_IN_A_ROW = 3  # each can cost a whole time-out
 GRANT_ADVICE = "grant it SELECT on the tables, views and materialized views, as docs/catalog.md shows"
@@ -100,9 +101,9 @@ def _catalogs(connection: Connection, settings: Settings) -> tuple[list[str], li
         f"{connection.place} shows no catalog like {pattern}: check LINEAGE_STARROCKS_CATALOGS, "
         f"and that the user {settings.starrocks_user} has USAGE on it"
         for pattern in patterns
-        if not matches((pattern,), INTERNAL, *external)
+        if not matches((pattern,), BUILT_IN_CATALOG, *external)
     ]
-    return [INTERNAL, *(name for name in external if matches(patterns, name))], failures
+    return [BUILT_IN_CATALOG, *(name for name in external if matches(patterns, name))], failures
 
 
 def _databases(connection: Connection, settings: Settings, catalog: str) -> list[str]:

@@ -4,8 +4,7 @@ from fnmatch import fnmatchcase
 
 from consumer.settings import Settings
 from lineage_core.model.names import TableName
-
-INTERNAL = "default_catalog"
+from lineage_core.resolution.naming import BUILT_IN_CATALOG
 
 
 def matches(patterns: tuple[str, ...], *names: str) -> bool:
@@ -13,7 +12,7 @@ def matches(patterns: tuple[str, ...], *names: str) -> bool:
 
 
 def is_wanted_database(settings: Settings, catalog: str, database: str) -> bool:
-    in_graph = settings.default_catalog_name if catalog == INTERNAL else catalog
+    in_graph = settings.default_catalog_name if catalog == BUILT_IN_CATALOG else catalog
     return not matches(("information_schema", *settings.exclude_databases), database, f"{in_graph}.{database}")
 
 
@@ -22,7 +21,7 @@ def catalog_to_ask(settings: Settings, name: TableName) -> str | None:
     if name.is_location or name.is_dictionary or not name.database:
         return None
     if name.catalog.lower() == settings.default_catalog_name.lower():
-        catalog = INTERNAL
+        catalog = BUILT_IN_CATALOG
     elif matches(settings.starrocks_catalogs, name.catalog):
         catalog = name.catalog
     else:

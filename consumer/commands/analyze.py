@@ -4,7 +4,9 @@ from pathlib import Path
 
 import click
 
-from consumer.commands.output import deliver, format_for
+from consumer.commands.output import deliver, format_for, print_note
+from consumer.commands.variables import var_option
+from consumer.files.analyzing import analyze_files
 from consumer.files.inputs import open_files
 from consumer.files.logs import Fault
 from consumer.render.formats import FORMATS, render
@@ -19,25 +21,17 @@ from lineage_core.analysis import Analysis
 @click.command("analyze")
 @click.argument("names", nargs=-1, required=True, metavar="FILE...")
 @click.option("--database", default="db", show_default=True, metavar="NAME", help="Where each script starts.")
+@var_option
 @click.option("--format", type=click.Choice(FORMATS), help="[default: by the suffix of --output, else text]")
 @click.option("--output", type=Path, metavar="PATH", help="Write to this file instead of printing.")
 @with_settings(LineageSettings, AuditSettings)
-def command(settings: Settings, names: tuple[str, ...], database: str, format: str | None, output: Path | None) -> None:
+def command(settings: Settings, names: tuple[str, ...], database: str, variables: dict[str, str], format: str | None, output: Path | None) -> None:
     """Show the lineage of SQL scripts or audit logs, with no server.
 
     A FILE may be gzipped, a folder, or - for standard input. Scripts are applied in the order given, and then the
     logs in time order. The exit status is 0 for a clean run, 1 if there were problems, and 2 if it could not run.
     """
-    analysis = Analysis(settings.options())
-    with open_files(names, settings) as files:
-        if note := files.note():
-            click.echo(printable(note), err=True)
-        for item in files.read(database):
-            if isinstance(item, Fault):
-                analysis.report(item.problem, item.place)
-            else:
-                analysis.apply([item])
-    graph = analysis.to_dict()
+    graph = analyze_files(names, settings, database, variables, print_note).to_dict()
     format = format or format_for(output, "text")
     deliver(render(graph, format), format, output)
     if graph["problems"]:

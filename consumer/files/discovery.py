@@ -84,6 +84,8 @@ def _natural_order(path: Path) -> list[str]:
 
 def _named(name: str, stack: ExitStack) -> Source:
     if name == "-":
+        if sys.stdin is None:
+            raise UserError("cannot read standard input: it is closed")
         return _copied("<stdin>", sys.stdin.buffer, stack)
     if Path(name).is_file():
         return _on_disk(Path(name))

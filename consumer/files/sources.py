@@ -17,6 +17,7 @@ from lineage_core.syntax.relevance import outline
 Kind = Literal["log", "script", "binary"]
 DAMAGED_GZIP = (EOFError, gzip.BadGzipFile, zlib.error)
 
+_START_BYTES = 512
 _SAMPLE_CHARACTERS = 256 * 1024
 _OTHER_ARCHIVES = {b"PK\x03\x04": "zip", b"BZh9": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
 _COLOUR = re.compile(r"\x1b\[[\d;]*+[mK]")
@@ -43,10 +44,10 @@ def opened(source: Source) -> Iterator[tuple[IO[str], Callable[[], int]]]:
             is_gzip = raw.read(2) == b"\x1f\x8b"
             raw.seek(0)
             data = gzip.GzipFile(fileobj=raw) if is_gzip else raw
-            start = data.read(262)
+            start = data.read(_START_BYTES)
             data.seek(0)
             _refuse_archive(source, start)
-            wide = wide_encoding(start[:4])
+            wide = wide_encoding(start)
             text = io.TextIOWrapper(data, wide or "utf-8-sig", errors="replace" if wide else "surrogateescape")
             try:
                 yield text, raw.tell

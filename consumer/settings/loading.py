@@ -6,10 +6,12 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from difflib import get_close_matches
+from math import inf
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 import click
+from charset_normalizer import from_bytes
 from pydantic import SecretStr, ValidationError
 from pydantic.fields import FieldInfo
 
@@ -151,12 +153,12 @@ def _from_environment(environment: Mapping[str, str]) -> Iterator[_Given]:
 
 def _from_file(path: Path) -> Iterator[_Given]:
     try:
-        data = path.read_bytes()
-        document = tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+        text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16"], threshold=inf).best()
+        if text is None:
+            raise UserError(f"the settings file {path} is not UTF-8; save it as UTF-8")
+        document = tomllib.loads(str(text))
     except OSError as error:
         raise UserError(f"cannot read the settings file {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise UserError(f"the settings file {path} is not UTF-8; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"the settings file {path} is not valid TOML: {error}") from None
     for name, value in _flattened(document, "_"):
