@@ -1,10 +1,12 @@
 """What StarRocks' own catalog adds to the log: schemas and definitions that are unknown or have drifted."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
-from lineage_core.graph.handlers.context import StatementContext
+from lineage_core.graph.handlers.context import StatementCatalog, StatementContext
 from lineage_core.graph.handlers.writes import Writes
+from lineage_core.graph.jobs.builder import JobLineageBuilder
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.edits import as_guess
 from lineage_core.graph.jobs.retirement import merged
@@ -12,10 +14,10 @@ from lineage_core.graph.jobs.schema_changes import SchemaPropagator
 from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
 from lineage_core.model.effects import Session, Write
-from lineage_core.model.events import Event, Snapshot
+from lineage_core.model.events import Event, Outcome, Snapshot
 from lineage_core.model.lineage import Schema
 from lineage_core.model.names import TableName
-from lineage_core.model.problems import Code
+from lineage_core.model.problems import Code, DeadlineExceeded
 from lineage_core.model.records import EventTime, Table
 from lineage_core.resolution.resolver import Resolver
 
@@ -29,7 +31,10 @@ class Snapshots:
         aggregator: EdgeAggregator,
         propagator: SchemaPropagator,
         writes: Writes,
-        runs_of: Callable[[Event], list[StatementContext]],
+        runs_of: object = None,
+        *,
+        builder: JobLineageBuilder | None = None,
+        deadline: Callable[[], AbstractContextManager[object]] = nullcontext,
     ) -> None:
         self._store = store
         self._resolver = resolver
@@ -37,7 +42,8 @@ class Snapshots:
         self._aggregator = aggregator
         self._propagator = propagator
         self._writes = writes
-        self._runs_of = runs_of
+        self._builder = builder or JobLineageBuilder(store, lookup, aggregator, resolver)
+        self._deadline = deadline
 
     def learn(self, snapshots: Sequence[Snapshot], time: int, *, repair_drift: bool) -> int:
         at = EventTime(time, logged=False)
@@ -107,13 +113,24 @@ class Snapshots:
         """The first reading that fits the view's columns, else the first that can be read."""
         readings = []
         for sql in _statements_for(found):
-            event = Event(sql=sql, time=at.time, key="", catalog=found.catalog, database=found.database, logged=False)
-            for context in self._runs_of(event)[:1]:
-                if write := self._definition(context, context.session):
-                    if all(problem.code is Code.UNKNOWN_SCHEMA for problem in write.problems):
-                        return context, write
-                    readings.append((context, write))
+            context = self._parsed(sql, found, at)
+            if context and (write := self._definition(context, context.session)):
+                if all(problem.code is Code.UNKNOWN_SCHEMA for problem in write.problems):
+                    return context, write
+                readings.append((context, write))
         return readings[0] if readings else None
+
+    def _parsed(self, sql: str, found: Snapshot, at: EventTime) -> StatementContext | None:
+        try:
+            with self._deadline():
+                statements = self._resolver.read(sql)
+        except DeadlineExceeded:
+            return None
+        if not statements:
+            return None
+        event = Event(sql=sql, time=at.time, key="", catalog=found.catalog, database=found.database, logged=False)
+        catalog = StatementCatalog(self._store, self._lookup, self._builder, "", at)
+        return StatementContext(event, at, Session(found.catalog, found.database), statements[0], catalog, Outcome())
 
     def _definition(self, context: StatementContext, session: Session) -> Write | None:
         effects = self._resolver.resolve(context.statement, session, context.catalog)
