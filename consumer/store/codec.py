@@ -1,6 +1,7 @@
 """The graph's records as the JSON kept on bookkeeping nodes. This is part of the stored format.
 
 What changes on every run is kept apart from what is large, so that a busy job rewrites little.
+What format 2 added is left out while it has its default, so a record that uses none of it is stored as in format 1.
 """
 
 from collections.abc import Iterable, Mapping
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 import orjson
 
 from lineage_core.model.effects import Session
-from lineage_core.model.job_lineage import ColumnRename, InlinedTable, JobLineage, ResolutionInputs
+from lineage_core.model.job_lineage import ColumnRename, InlinedTable, JobLineage, ResolutionInputs, StoredStatement
 from lineage_core.model.lineage import ColumnSpec, Dataflow, Derivation, Kind, Origin, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Code, Problem
@@ -40,12 +41,20 @@ TABLE_FACTS = {
     "name": "name",
     "schema": "schema",
     "loose": "off_schema_columns",
+    "comment": "comment",
 }
 JOB_RUNS = {
     "last_seen": "last_seen",
     "user": "user",
     "query_id": "query_id",
     "rivals_since": "rivals_since",
+    "runs": "runs",
+    "submitted": "submitted",
+    "intervals": "intervals",
+    "usual_interval": "usual_interval",
+    "failures": "failures",
+    "last_failed_at": "last_failed_at",
+    "last_error": "last_error",
 }
 JOB_FACTS = {
     "signature": "signature",
@@ -59,6 +68,8 @@ JOB_FACTS = {
     "retired_at": "retired_at",
     "recoverable": "recoverable",
     "work": "lineage",
+    "broken_at": "broken_at",
+    "broken_reason": "broken_reason",
 }
 _JOB_LINEAGE = {
     "reads": "reads",
@@ -68,7 +79,25 @@ _JOB_LINEAGE = {
     "missing": "missing",
     "recipe": "inputs",
     "definition": "definition",
+    "uses": "uses",
+    "statements": "statements",
 }
+# The keys that format 1 lacks, with the value that their absence stands for.
+_DEFAULTS: dict[str, object] = {
+    "comment": None,
+    "runs": 1,
+    "submitted": False,
+    "intervals": (),
+    "usual_interval": None,
+    "failures": 0,
+    "last_failed_at": None,
+    "last_error": None,
+    "broken_at": None,
+    "broken_reason": None,
+    "uses": frozenset(),
+    "statements": (),
+}
+_REQUIRED = object()
 # These are stored as lists, in this order.
 _LISTS: dict[type, tuple[str, ...]] = {
     TableName: ("id", "catalog", "database", "name"),
@@ -76,10 +105,14 @@ _LISTS: dict[type, tuple[str, ...]] = {
     OffSchemaColumn: ("type", "dropped_at", "guessed", "renamed_to"),
     Problem: ("code", "message"),
     ResolutionInputs: ("sql", "session", "place", "target", "schemas", "scratch", "views", "renames"),
-    Session: ("catalog", "database"),
+    Session: ("catalog", "database", "dialect", "group_by_alias"),
     InlinedTable: ("schema", "lineages"),
     ColumnRename: ("table", "old", "new"),
+    Origin: ("table", "column"),
+    StoredStatement: ("sql", "session", "place", "target", "scratch_schemas"),
 }
+# For the lists that format 2 made longer: their length in format 1, and the defaults of the rest.
+_ADDED: dict[type, tuple[int, list[object]]] = {Session: (2, ["starrocks", False])}
 KINDS = {
     "conditional": Kind.CONDITIONAL,
     "identity": Kind.IDENTITY,
@@ -116,7 +149,7 @@ def job_facts(job: Job) -> str:
 
 def decode_job(job_id: str, facts: str, runs: str) -> Job:
     data = orjson.loads(facts) | orjson.loads(runs)
-    data["work"] = _job_lineage(data["work"])
+    data["work"], data["intervals"] = _job_lineage(data["work"]), tuple(data.get("intervals", ()))
     return Job(job_id, **_attributes(data, JOB_FACTS | JOB_RUNS))
 
 
@@ -126,7 +159,11 @@ def names(values: Iterable[str] | None) -> frozenset[str]:
 
 
 def _fields(record: object, keys: Mapping[str, str]) -> dict[str, Any]:
-    return {key: getattr(record, attribute) for key, attribute in keys.items()}
+    return {
+        key: value
+        for key, attribute in keys.items()
+        if (value := getattr(record, attribute)) != _DEFAULTS.get(key, _REQUIRED)
+    }
 
 
 def _attributes(data: Mapping[str, Any], keys: Mapping[str, str]) -> dict[str, Any]:
@@ -144,7 +181,9 @@ def _json(value: object) -> str:
 
 def _plain(value: object) -> object:
     if attributes := _LISTS.get(type(value)):
-        return [getattr(value, attribute) for attribute in attributes]
+        values = [getattr(value, attribute) for attribute in attributes]
+        length, defaults = _ADDED.get(type(value), (len(values), []))
+        return values[:length] if values[length:] == defaults else values
     if isinstance(value, frozenset):
         return sorted(value)
     if isinstance(value, JobLineage):
@@ -189,7 +228,14 @@ def _job_lineage(data: dict[str, Any]) -> JobLineage:
         tuple(_record(TableName, name) for name in data["missing"]),
         data["recipe"] and _inputs(*data["recipe"]),
         data["definition"] and _job_lineage(data["definition"]),
+        frozenset(Origin(intern(table), intern(column)) for table, column in data.get("uses", ())),
+        tuple(_statement(*values) for values in data.get("statements", ())),
     )
+
+
+def _statement(sql: str, session: list[Any], place: int, target: str, schemas: dict[str, Any]) -> StoredStatement:
+    scratch_schemas = {key: _schema(columns) for key, columns in schemas.items()}
+    return StoredStatement(sql, _record(Session, session), place, intern(target), scratch_schemas)
 
 
 def _dataflow(data: dict[str, Any]) -> Dataflow:

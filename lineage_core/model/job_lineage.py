@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lineage_core.model.effects import Session
-from lineage_core.model.lineage import ROWS, UNKNOWN, Dataflow, Kind, Schema
+from lineage_core.model.lineage import ROWS, UNKNOWN, Dataflow, Kind, Origin, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Problem
 
 STAND_INS = (ROWS, UNKNOWN)
-_MAX_NESTED_LINEAGES = 64  # a scratch table that keeps reading itself would double its recipe every time
+_MAX_NESTED_LINEAGES = 64  # a scratch table that keeps reading itself would double its inputs every time
 
 
 class EdgeKey(NamedTuple):
@@ -31,6 +31,7 @@ class EdgeProperties(NamedTuple):
     guessed: bool = False
     via: frozenset[str] = frozenset()
     kinds: frozenset[str] = frozenset()
+    via_columns: frozenset[str] = frozenset()
 
 
 class InlinedTable(NamedTuple):
@@ -47,6 +48,20 @@ class ColumnRename(NamedTuple):
     """None when it was dropped."""
 
 
+class StoredStatement(NamedTuple):
+    """One of a job's statements, kept so that it can be resolved against other schemas."""
+
+    sql: str
+    """Without the literals that do not bear on its lineage."""
+    session: Session
+    place: int
+    """Among the statement's effects."""
+    target: str
+    """The table id as the statement named it; the job may have moved since."""
+    scratch_schemas: Mapping[str, Schema | None]
+    """By table id, of the scratch tables that it reads or inserts into, as they were when it ran."""
+
+
 class ResolutionInputs(NamedTuple):
     """What it takes to resolve a statement again as of when it ran."""
 
@@ -59,7 +74,7 @@ class ResolutionInputs(NamedTuple):
     schemas: Mapping[str, Schema]
     scratch: Mapping[str, InlinedTable]
     views: Mapping[str, InlinedTable]
-    """As they were then, once one of them has changed. One with no works was not a view at all."""
+    """As they were then, once one of them has changed. One with no lineages was not a view at all."""
     renames: tuple[ColumnRename, ...] = ()
 
     def bounded(self) -> "ResolutionInputs":
@@ -83,7 +98,19 @@ class JobLineage:
     inputs: ResolutionInputs | None = None
     """Only while there are problems."""
     definition: "JobLineage | None" = None
-    """A view's work before other views were looked through, so that it can follow them."""
+    """A view's lineage before other views were looked through, so that it can follow them."""
+    uses: frozenset[Origin] = frozenset()
+    """The columns that its SQL names, through any scratch tables. One that is dropped or renamed stays here."""
+    statements: tuple[StoredStatement, ...] = ()
+    """Those that fill its scratch tables, then its own. Empty for a job from format 1 that is not yet filled in."""
+
+    def has_same_flow(self, other: "JobLineage") -> bool:
+        """Whether the two differ at most in their SQL and in the columns that it names."""
+        return self is other or self._flow == other._flow
+
+    @property
+    def _flow(self) -> object:
+        return self.reads, self.dataflow, self.flows, self.problems, self.missing, self.inputs, self.definition
 
     @cached_property
     def edge_properties(self) -> dict[EdgeKey, EdgeProperties]:
@@ -92,11 +119,11 @@ class JobLineage:
         edge_properties: dict[EdgeKey, EdgeProperties] = {}
         direct = set()
         for target, origins in self.dataflow.columns.items():
-            for (table, column), (kind, expression, guessed, via) in origins.items():
+            for (table, column), step in origins.items():
                 direct.add(table)
                 if target != UNKNOWN and column not in STAND_INS:
                     edge_properties[EdgeKey(table, column, target)] = EdgeProperties(
-                        False, kind, expression, guessed, via
+                        False, step.kind, step.expression, step.guessed, step.via
                     )
         for (table, column), kinds in self.dataflow.influences.items():
             if column not in STAND_INS:
@@ -117,7 +144,7 @@ class JobLineage:
 
     @cached_property
     def weight(self) -> int:
-        """How many works are nested in this one."""
+        """How many lineages are nested in this one."""
         return 1 + sum(lineage.weight for lineage in self.inputs.nested_lineages()) if self.inputs else 1
 
 

@@ -58,6 +58,7 @@ class Table:
     """Set until the next job replaces what was there."""
     defined_by: str = ""
     """The keys of the statements of rank `defined`, which time alone cannot tell from their replays."""
+    comment: str | None = None
 
     @property
     def is_node(self) -> bool:
@@ -102,6 +103,20 @@ class Job(NamedTuple):
     retired_at: int | None = None
     recoverable: bool = False
     """Retired only because its target was dropped or renamed."""
+    runs: int = 1
+    """Those that succeeded."""
+    submitted: bool = False
+    """Its last record was a SUBMIT TASK, which stands for the task's first run."""
+    intervals: tuple[int, ...] = ()
+    """The times between its latest runs."""
+    usual_interval: int | None = None
+    """The median of `intervals`."""
+    failures: int = 0
+    last_failed_at: int | None = None
+    last_error: str | None = None
+    broken_at: int | None = None
+    """When a change was logged after which StarRocks would reject it."""
+    broken_reason: str | None = None
 
     @property
     def rank(self) -> int:
@@ -116,8 +131,12 @@ class Job(NamedTuple):
         return sorted({problem.code.value for problem in self.lineage.problems})
 
     def retired(self, time: int, *, recoverable: bool = False) -> "Job":
-        lineage = self.lineage if recoverable else JobLineage(self.lineage.reads, problems=self.lineage.problems)
-        return self._replace(retired_at=time, recoverable=recoverable, lineage=lineage, rivals_since=None)
+        """Unless it may be recovered, it keeps only what history shows of it."""
+        lineage = self.lineage
+        if not recoverable:
+            lineage = JobLineage(lineage.reads, problems=lineage.problems, uses=lineage.uses)
+        job = self._replace(retired_at=time, recoverable=recoverable, lineage=lineage, rivals_since=None)
+        return job if job.broken_at is None else job._replace(broken_at=None, broken_reason=None)
 
     def recovered(self) -> "Job":
         return self._replace(retired_at=None, recoverable=False)

@@ -47,7 +47,8 @@ class StatementCatalog:
         if name.id not in self._inlined_tables:
             table = self.find(name)
             if table is None:
-                self._inlined_tables[name.id] = InlinedTable(None, ()) if self._lookup.is_scratch(name) else None
+                is_scratch = name.is_variable or self._lookup.is_scratch(name)
+                self._inlined_tables[name.id] = InlinedTable(None, ()) if is_scratch else None
             else:
                 self._inlined_tables[name.id] = self._builder.inlined(table) if table.scratch else None
         return self._inlined_tables[name.id]

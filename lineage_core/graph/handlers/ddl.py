@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.edits import with_source_renamed
-from lineage_core.graph.jobs.retirement import RetirementPolicy, feeds_from, merged
+from lineage_core.graph.jobs.retirement import RetirementPolicy, feeds_from
+from lineage_core.graph.jobs.runs import merged
 from lineage_core.graph.jobs.schema_changes import SchemaPropagator
 from lineage_core.graph.state.lookup import TableLookup, expiry
 from lineage_core.graph.state.store import Store
@@ -45,7 +46,15 @@ class Ddl:
             if table.created and not create.if_not_exists and at.logged and at.rank >= table.written:
                 table.emptied = at.rank  # its DROP is not in the log
         self._propagator.define(table, "table", create.schema, at)
-        table.created = True
+        table.created, table.comment = True, create.comment
+        return Status.APPLIED
+
+    def set_comment(self, name: TableName, comment: str | None, at: EventTime) -> Status:
+        if self._lookup.is_excluded(name):
+            return Status.EXCLUDED
+        if self._is_late(name, at):
+            return Status.LATE
+        self._lookup.ensure(name).comment = comment
         return Status.APPLIED
 
     def alter_columns(self, alter: effects.AlterColumns, at: EventTime) -> Status:
@@ -188,6 +197,7 @@ class Ddl:
         self._propagator.define(table, "table" if held.kind == "unknown" else held.kind, held.schema, at)
         self._propagator.announce(table)
         table.created, table.altered_unseen = held.created, held.altered_unseen
+        table.comment = held.comment
         if at.rank < table.replaced:
             return
         if not table.scratch and feeds_from(jobs, table):
@@ -199,9 +209,11 @@ class Ddl:
         for job in jobs:
             lineage = job.lineage if table.scratch else with_source_renamed(job.lineage, held.key, table.key)
             job = job._replace(id=job_id(job.signature, table.key), lineage=lineage)
-            old = known.get(job.id, job)
-            if old.retired_at is not None or old.rank <= at.rank:
-                changes.append(merged(old, job))
+            old = known.get(job.id)
+            if old is None:
+                changes.append(job)
+            elif old.retired_at is not None or old.rank <= at.rank:
+                changes.append(merged(old, job, all_new=held.scratch and not at.logged))
         self._aggregator.record(table, changes, at.time)
         if at.rank >= table.written:
             table.emptied, table.written, table.written_at = held.emptied, held.written, held.written_at

@@ -1,6 +1,7 @@
 """Statements that move data."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 from lineage_core.graph.handlers.context import StatementContext
 from lineage_core.graph.jobs.builder import JobLineageBuilder, defined_kind, tables_used
@@ -8,6 +9,7 @@ from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.edits import without_guesses
 from lineage_core.graph.jobs.pinned_views import pin_views
 from lineage_core.graph.jobs.retirement import RetirementPolicy
+from lineage_core.graph.jobs.runs import after_run
 from lineage_core.graph.jobs.schema_changes import SchemaPropagator
 from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
@@ -21,7 +23,11 @@ from lineage_core.model.options import HOUR, Options
 from lineage_core.model.records import EventTime, Job, Table
 from lineage_core.resolution.resolver import Resolver
 
+_ROW_CHANGES = ("update", "delete")
 MAX_SQL_CHARACTERS = 16_384
+
+_redacted = lru_cache(maxsize=1024)(redact)
+"""For SQL without literals, which repeats. It can still hold a key, inside a quoted name."""
 
 
 class Writes:
@@ -72,7 +78,9 @@ class Writes:
         if lineage is None:
             return Status.LATE
         if not lineage.reads and not lineage.problems and not replaces:
-            return Status.IRRELEVANT
+            is_scratch = target.scratch if target else self._lookup.is_scratch(write.target)
+            if write.kind not in _ROW_CHANGES or is_scratch:
+                return Status.IRRELEVANT
         if target is None or target.tombstone:
             target = self._lookup.ensure(write.target)
         if target.kind == "unknown":
@@ -82,10 +90,17 @@ class Writes:
             write.derived[replaces] = job
         return self._record(target, write, job, context, replaces=replaces)
 
-    def refresh(self, view: Table, at: EventTime) -> bool:
-        """Move a materialized view's times, and say whether its definition is known."""
+    def refresh(self, view: Table, at: EventTime, *, has_run: bool = False) -> bool:
+        """Move a materialized view's times, and say whether its definition is known.
+
+        A REFRESH statement only asks for a run. The query that does the work is logged too, and it `has_run`.
+        """
         jobs = [job for job in self._store.incoming(view.key).current_jobs() if job.kind == "materialized_view"]
-        seen = [job._replace(last_seen=at.time, logged=at.logged) for job in jobs if job.rank <= at.rank]
+        seen = []
+        for job in jobs:
+            if job.rank <= at.rank:
+                moved = job._replace(last_seen=at.time, logged=at.logged)
+                seen.append(after_run(job, moved) if has_run else moved)
         self._aggregator.record(view, seen, at.time)
         _note_written(view, at)
         return bool(jobs)
@@ -104,7 +119,7 @@ class Writes:
         if self._wrote_no_rows(write, context):
             write = replace(write, dataflow=Dataflow(), problems=(), missing=())
         inputs = ResolutionInputs(
-            context.statement.skeleton, context.session, place, write.target.id, schemas, scratch, {}
+            _redacted(context.statement.skeleton), context.session, place, write.target.id, schemas, scratch, {}
         )
         lineage = self._builder.build(write, inputs)
         if not catalog.hidden:
@@ -118,7 +133,8 @@ class Writes:
         self, target: Table, write: Write, lineage: JobLineage, context: StatementContext, *, replaces: bool
     ) -> Job:
         shape = context.statement.shape
-        scratch = {name.name for name in write.reads if context.catalog.inlined_scratch(name) is not None}
+        tables = [name for name in write.reads if not name.is_variable]
+        scratch = {name.name for name in tables if context.catalog.inlined_scratch(name) is not None}
         if target.scratch:
             scratch.add(target.name.name)
         if scratch:
@@ -131,7 +147,7 @@ class Writes:
     def _again(self, job: Job, context: StatementContext) -> Job:
         """The job as this run shows it."""
         statement, event, task = context.statement, context.event, context.statement.task
-        sql = redact(statement.text) if self._options.keep_literals else statement.masked
+        sql = redact(statement.text) if self._options.keep_literals else _redacted(statement.masked)
         return Job(
             job.id,
             job.signature,
@@ -146,15 +162,18 @@ class Writes:
             statement.dbt_node,
             task.name if task and task.scheduled else job.label,
             task.handle if task else job.handle,
+            submitted=task is not None and context.at.logged,
         )
 
     def _is_plain(self, write: Write, target: Table | None, context: StatementContext) -> bool:
         """Whether its job follows from the statement alone, as it does between tables that are all known nodes."""
-        if write.problems or not write.reads or context.catalog.hidden or self._wrote_no_rows(write, context):
+        if write.problems or context.catalog.hidden or self._wrote_no_rows(write, context):
+            return False
+        if not write.reads and write.kind not in _ROW_CHANGES:
             return False
         if target is None or target.kind != "table" or not target.is_node:
             return False
-        for name in write.reads:
+        for name in write.named_tables or write.reads:
             source = context.catalog.find(name)
             if source is None or source.kind == "view" or not source.is_node:
                 return False
@@ -181,21 +200,27 @@ class Writes:
         lineage = self.trace(write, place, context)
         if lineage is None:
             return Status.LATE
+        if write.target.is_variable and not lineage.reads and not lineage.problems:
+            # A variable that holds a constant reads like one that was never set, so it needs no record.
+            if existing is not None:
+                self._store.remove(existing.key)
+            return Status.IRRELEVANT
         if write.temporary:
             target = self._lookup.new_temporary(write.target, connection, at)
         else:
             target = self._lookup.ensure(write.target)
         before = [job.lineage for job in self._store.incoming(target.key).definitions()]
-        if target.kind == write.kind == "view" and before and before != [lineage]:
+        is_changed = len(before) != 1 or not lineage.has_same_flow(before[0])
+        if target.kind == write.kind == "view" and before and is_changed:
             pin_views(target, self._store, self._aggregator, at.time)
         self._propagator.define(target, defined_kind(write) or "table", write.schema, at)
-        target.created = True
+        target.created, target.comment = True, write.comment
         if at.rank < target.replaced:
             return Status.LATE
         status = self._record(
             target, write, self.job(target, write, lineage, context, replaces=True), context, replaces=True
         )
-        if write.kind == "view" and before != [lineage]:
+        if write.kind == "view" and is_changed:
             target.reshaped = max(target.reshaped, at.rank if before else 0)
             self._propagator.announce(target)
         return status
@@ -207,7 +232,7 @@ class Writes:
                 return Status.LATE  # it was under way when the view was dropped
             self._propagator.define(view, "materialized_view", None, context.at)
         view.kind = "materialized_view"
-        if self.refresh(view, context.at):
+        if self.refresh(view, context.at, has_run=True):
             context.outcome.kinds.append("refresh")
             return Status.APPLIED
         # It is older than the log. Its stored column order is not the query's, so only names can be matched.
@@ -230,9 +255,9 @@ class Writes:
                 self._aggregator.record(target, [old._replace(first_seen=at.time)], at.time)
             return Status.LATE
 
-        is_job = bool(lineage.reads or lineage.problems) or write.kind == "view"
+        is_job = bool(lineage.reads or lineage.problems) or write.kind in ("view", *_ROW_CHANGES)
         until = at.rank if replaces else None
-        if target.emptied is not None and at.rank >= target.emptied and write.kind not in ("update", "delete"):
+        if target.emptied is not None and at.rank >= target.emptied and write.kind not in _ROW_CHANGES:
             until, target.emptied = at.rank if replaces else target.emptied, None
         if write.handle is not None:
             self._retirement.stop(write.handle, at.rank, at.time, spare=job.id)
@@ -257,7 +282,8 @@ def _note_written(table: Table, at: EventTime) -> None:
 
 def _outlived_its_scratch_table(write: Write, context: StatementContext) -> bool:
     target = context.catalog.find(write.target)
-    unseen = [name for name in write.reads if context.catalog.find(name) is None and not name.is_dictionary]
+    tables = [name for name in write.reads if not name.is_dictionary and not name.is_variable]
+    unseen = [name for name in tables if context.catalog.find(name) is None]
     is_gone = any(map(context.catalog.inlined_scratch, unseen))
     return is_gone and context.at.logged and target is not None and target.written >= context.at.rank
 

@@ -1,4 +1,4 @@
-"""From a resolved statement to a job's work, both when it runs and again when a schema arrives."""
+"""From a resolved statement to a job's lineage, both when it runs and again when a schema arrives."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -9,15 +9,17 @@ from lineage_core.graph.jobs.inline import look_through, with_generated_columns
 from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
 from lineage_core.model.effects import Write
-from lineage_core.model.job_lineage import InlinedTable, JobLineage, ResolutionInputs
-from lineage_core.model.lineage import Schema
+from lineage_core.model.job_lineage import InlinedTable, JobLineage, ResolutionInputs, StoredStatement
+from lineage_core.model.lineage import Origin, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Code, Problem
 from lineage_core.model.records import Table
 from lineage_core.resolution.resolver import Resolver
 
+_MAX_STATEMENTS = 64  # a scratch table that is never emptied would gather them for ever
 
-class _InputsCatalog:
+
+class InputsCatalog:
     """The schemas a statement had when it ran, and today's for the tables it lacked."""
 
     def __init__(self, store: Store, schemas: Mapping[str, Schema | None]) -> None:
@@ -42,7 +44,7 @@ class JobLineageBuilder:
         self._resolver = resolver
 
     def build(self, write: Write, inputs: ResolutionInputs) -> JobLineage:
-        """Looks through the recipe's scratch tables and views, else today's, and makes a node of each table read."""
+        """Looks through the inputs' scratch tables and views, else today's, and makes a node of each table read."""
         reads: set[str] = set()
         hidden: dict[str, tuple[JobLineage, ...]] = {}
         excluded = [name.id for name in write.reads if self._lookup.is_excluded_source(name)]
@@ -67,14 +69,27 @@ class JobLineageBuilder:
         views = {**self.views_read(own), **inputs.views}
         lineage = self.through_views(own, write.kind, views)
         dataflow = with_generated_columns(lineage.dataflow, inputs.schemas.get(write.target.id))
-        if dataflow is lineage.dataflow and write.kind != "view" and not lineage.problems:
-            return lineage
         return replace(
             lineage,
             dataflow=dataflow,
             inputs=inputs.bounded() if lineage.problems else None,
             definition=own if write.kind == "view" else None,
+            uses=self._uses(write, inputs),
+            statements=_statements(write, inputs),
         )
+
+    def _uses(self, write: Write, inputs: ResolutionInputs) -> frozenset[Origin]:
+        """Each table whose column is used gets a node, even one that only an unused CTE names."""
+        named = {name.id: name for name in (*write.named_tables, *write.reads, write.target)}
+        left_out = set(inputs.scratch)
+        for key in {origin.table for origin in write.uses} - left_out:
+            if key not in named or self._lookup.is_excluded_source(named[key]):
+                left_out.add(key)
+            else:
+                self._lookup.ensure(named[key])
+        own = frozenset(origin for origin in write.uses if origin.table not in left_out) if left_out else write.uses
+        held = [lineage.uses for lineage in _scratch_lineages(write, inputs)]
+        return own.union(*held) if held else own
 
     def views_read(self, lineage: JobLineage) -> dict[str, InlinedTable]:
         """Those whose definition is known, as they are now."""
@@ -101,14 +116,14 @@ class JobLineageBuilder:
     def resolved_again(
         self, inputs: ResolutionInputs, target: str | None, target_schema: Schema | None, *, drifted: str | None = None
     ) -> tuple[JobLineage, Schema | None] | None:
-        """The work, and the schema that the statement gives its target. `drifted` had a wrong schema at the time."""
+        """The lineage, and the schema that the statement gives its target. `drifted` had a wrong schema at the time."""
         scratch = {key: self._refreshed(inlined) for key, inlined in inputs.scratch.items()}
         views = {key: self._refreshed(inlined) for key, inlined in inputs.views.items()}
         schemas: dict[str, Schema | None] = {key: inlined.schema for key, inlined in (scratch | views).items()}
         schemas[inputs.target] = target_schema
         stale = inputs.target if drifted == target else drifted
         schemas.update({key: schema for key, schema in inputs.schemas.items() if drifted is None or key != stale})
-        catalog = _InputsCatalog(self._store, schemas)
+        catalog = InputsCatalog(self._store, schemas)
         effects = [
             effect
             for statement in self._resolver.read(inputs.sql)
@@ -152,7 +167,28 @@ def inlined_view(store: Store, key: str) -> InlinedTable | None:
 
 def tables_used(write: Write) -> tuple[TableName, ...]:
     """The tables whose schema bears on the statement."""
-    return write.reads if defined_kind(write) else (*write.reads, write.target)
+    return _sources(write) if defined_kind(write) else (*_sources(write), write.target)
+
+
+def _sources(write: Write) -> tuple[TableName, ...]:
+    """The tables read, and those that only an unused CTE names."""
+    unread = [name for name in write.named_tables if name not in write.reads and name != write.target]
+    return (*write.reads, *unread)
+
+
+def _scratch_lineages(write: Write, inputs: ResolutionInputs) -> list[JobLineage]:
+    return [held for name in _sources(write) if name.id in inputs.scratch for held in inputs.scratch[name.id].lineages]
+
+
+def _statements(write: Write, inputs: ResolutionInputs) -> tuple[StoredStatement, ...]:
+    schemas = {key: inlined.schema for key, inlined in inputs.scratch.items()}
+    own = StoredStatement(inputs.sql, inputs.session, inputs.place, inputs.target, schemas)
+    earlier = {
+        (statement.sql, statement.session, statement.place): statement
+        for lineage in _scratch_lineages(write, inputs)
+        for statement in lineage.statements
+    }
+    return (*list(earlier.values())[1 - _MAX_STATEMENTS :], own)
 
 
 def defined_kind(write: Write) -> str | None:

@@ -68,7 +68,14 @@ def with_column_renamed(lineage: JobLineage, rename: ColumnRename, target: str) 
 
 
 def with_source_renamed(lineage: JobLineage, old: str, new: str) -> JobLineage:
-    if old == new or (old not in lineage.reads and old not in lineage.dataflow.tables):
+    if old == new:
+        return lineage
+    if any(origin.table == old for origin in lineage.uses):
+        uses = frozenset(
+            Origin(new, column) if table == old else Origin(table, column) for table, column in lineage.uses
+        )
+        lineage = replace(lineage, uses=uses)
+    if old not in lineage.reads and old not in lineage.dataflow.tables:
         return lineage
 
     def renamed(table: str) -> str:

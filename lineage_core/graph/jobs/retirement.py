@@ -1,13 +1,17 @@
 """Which of a table's jobs a newcomer replaces, supersedes or outlives."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
+from lineage_core.graph.jobs.runs import after_run, merged
 from lineage_core.graph.jobs.schema_changes import STREAMS
 from lineage_core.graph.state.store import Store
 from lineage_core.model.ids import earlier_signature, job_id
 from lineage_core.model.options import DAY, Options
 from lineage_core.model.records import Job, Table
+
+__all__ = ["RetirementPolicy", "feeds_from", "merged"]
 
 _DEFINITIONS = ("view", "materialized_view", "dictionary", *STREAMS)
 
@@ -30,13 +34,8 @@ class RetirementPolicy:
 
         old = incoming.jobs.get(job.id)
         if old is not None:
-            job = merged(old, job)
-            if (
-                replaces_until is None
-                and old.retired_at is None
-                and old.lineage is not job.lineage
-                and old.lineage != job.lineage
-            ):
+            job = after_run(old, job)
+            if replaces_until is None and old.retired_at is None and not old.lineage.has_same_flow(job.lineage):
                 job, earlier = _keeping_earlier_lineage(table, old, job)
                 changes += [merged(incoming.jobs.get(kept.id, kept), kept) for kept in earlier]
 
@@ -86,7 +85,7 @@ class RetirementPolicy:
         if table.key in sources:
             return True
         jobs = self._store.incoming(table.key).jobs.values()
-        if all(other.lineage == job.lineage for other in jobs if other.retired_at is None or other.recoverable):
+        if all(job.lineage.has_same_flow(old.lineage) for old in jobs if old.retired_at is None or old.recoverable):
             return False  # nothing would be lost, so the sources' jobs need not be loaded
         copies = sources & self._store.readers(table.key)
         return any(feeds_from(self._store.incoming(copy).current_jobs(), table) for copy in copies)
@@ -112,23 +111,14 @@ def feeds_from(jobs: Iterable[Job], table: Table) -> bool:
     return any(table.key in job.lineage.value_sources for job in jobs)
 
 
-def merged(old: Job, new: Job) -> Job:
-    """One job for two runs. A task's runs are logged without its name, so that is kept."""
-    return new._replace(
-        first_seen=min(old.first_seen, new.first_seen),
-        dbt_node=new.dbt_node or old.dbt_node,
-        label=new.label or old.label,
-        handle=new.handle or old.handle,
-    )
-
-
 def _keeping_earlier_lineage(table: Table, old: Job, new: Job) -> tuple[Job, list[Job]]:
     """The same SQL can mean something else once a view, a scratch table or a column order has changed.
 
     The rows written before are still there, so the old lineage lives on as a job of its own, which then ages.
     """
     if not new.lineage.flows:
-        return new._replace(lineage=old.lineage), []
+        kept = replace(old.lineage, uses=new.lineage.uses, statements=new.lineage.statements)
+        return new._replace(lineage=kept), []
     lost = any(
         not properties.guessed and key not in new.lineage.edge_properties
         for key, properties in old.lineage.edge_properties.items()

@@ -139,7 +139,13 @@ class SchemaPropagator:
         if lineage.definition is not None:
             views = self._builder.views_read(lineage.definition)
             followed = self._builder.through_views(lineage.definition, job.kind, views)
-            lineage = replace(followed, inputs=lineage.inputs, definition=lineage.definition)
+            lineage = replace(
+                lineage,
+                dataflow=followed.dataflow,
+                flows=followed.flows,
+                problems=followed.problems,
+                missing=followed.missing,
+            )
         elif (dataflow := with_generated_columns(lineage.dataflow, table.schema)) is not lineage.dataflow:
             lineage = replace(lineage, dataflow=dataflow)
         lineage = self._aggregator.trimmed(lineage, table, 0 if lineage.definition else job.rank)
