@@ -1,12 +1,15 @@
-"""Names come from other people's SQL, so they must never act on a terminal."""
+"""Words for people. Names come from other people's SQL, so they must never act on a terminal."""
 
 import json
 import re
+
+from lineage_core.model.options import DAY, HOUR
 
 # Beyond ASCII's controls: DEL and C1, line separators, the marks that reorder text, and what UTF-8 cannot encode.
 _UNSAFE = "\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _UNSAFE_IN_JSON = re.compile(f"[{_UNSAFE}]")
 _UNSAFE_IN_TEXT = re.compile(f"[\x00-\x1f{_UNSAFE}]")
+_UNITS = {"m": 60_000, "h": HOUR, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}
 
 
 def printable(text: str) -> str:
@@ -22,3 +25,23 @@ def printable_json(value: object, indent: int | None = None) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def short_name(node: str) -> str:
+    return node.removeprefix("default_catalog.")
+
+
+def duration(text: str) -> int:
+    """The milliseconds in `36h`, `90d`, `26w` or `2y`. Raises ValueError."""
+    match = re.fullmatch(r"(\d{1,6}) ?(min|minutes?|h|hours?|d|days?|w|weeks?|y|years?)", text.strip().lower())
+    if match is None:
+        raise ValueError("give a number and a unit (min, h, d, w or y), such as 90d")
+    return int(match[1]) * _UNITS[match[2][0]]
+
+
+def spoken(milliseconds: int) -> str:
+    """A length of time in the largest unit of which there are two, rounded down."""
+    for unit, noun in (("d", "day"), ("h", "hour"), ("m", "minute")):
+        if milliseconds >= 2 * _UNITS[unit] or milliseconds == _UNITS[unit]:
+            return counted(milliseconds // _UNITS[unit], noun)
+    return counted(milliseconds // 1000, "second")
