@@ -102,7 +102,16 @@ EDGES_SEEN = _each_row(
     "WITH r, seen WHERE job IN r.jobs SET r.last_seen = seen"
 )
 
-PUT_CONNECTION = _put("LineageConnection", "expires_at", "dynamic_overwrite")
+PUT_CONNECTION = _put("LineageConnection", "expires_at", "data")
+DELETE_CONNECTION = _delete("LineageConnection")
+DELETE_MARKER = _each_row(
+    "MATCH (m:LineageMarker {id: row[0]}) CALL (m) { MATCH (n)-[:MENTIONED_IN]->(m) DETACH DELETE n } DELETE m",
+    Phase.UNLINK,
+)
+CREATE_MARKER = _each_row(
+    f"CREATE (m:LineageMarker {_properties(('id', 'data', 'tables', 'expires_at', 'at'))}) "
+    "FOREACH (name IN row[2] | CREATE (:LineageMention {table: name})-[:MENTIONED_IN]->(m))"
+)
 PUT_SEEN = _each_row("MERGE (n:LineageSeen {id: 'seen'}) SET n += row[0]")
 
 HAS_COLUMN = _links("Table", "HAS_COLUMN", "HAD_COLUMN", "Column")

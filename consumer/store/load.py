@@ -6,6 +6,7 @@ from sys import intern
 from typing import Any
 
 import neo4j
+import orjson
 
 from consumer.store import codec
 from lineage_core.graph.state.dedup import DedupWindow, Segment
@@ -38,8 +39,14 @@ RETURN collect([key, source, source_column, target_column, r.direct, r.kind, r.e
                 r.jobs, r.first_seen.epochMillis, r.last_seen.epochMillis, r.retired_at.epochMillis])
 """
 _READERS = """
-MATCH (s:Table {id: $key})
-RETURN [(s)-[:FEEDS]->(t) | t.id] + [(s)-[:READ_BY]->()-[:WRITES]->(t) | t.id]
+UNWIND $keys AS key
+MATCH (s:Table {id: key})
+RETURN collect([key, COLLECT {
+    MATCH (s)-[:FEEDS]->(t) RETURN t.id AS id
+    UNION MATCH (s)-[:READ_BY]->()-[:WRITES]->(t) RETURN t.id AS id
+    UNION MATCH (s)-[:HAS_COLUMN|HAD_COLUMN]->()-[:USED_BY]->(job)
+          WITH DISTINCT job MATCH (job)-[:WRITES]->(t) RETURN t.id AS id
+}])
 """
 
 
@@ -66,8 +73,9 @@ def incoming(tx: neo4j.Transaction, keys: Collection[str]) -> dict[str, Incoming
     return found
 
 
-def readers(tx: neo4j.Transaction, key: str) -> set[str]:
-    return set(_list(tx, _READERS, key=key))
+def readers(tx: neo4j.Transaction, keys: Collection[str]) -> dict[str, set[str]]:
+    found = dict(_list(tx, _READERS, keys=list(keys)))
+    return {key: set(found.get(key, ())) for key in keys}
 
 
 def tables_in(tx: neo4j.Transaction, catalog: str, database: str) -> set[str]:
@@ -81,8 +89,9 @@ def targets_of(tx: neo4j.Transaction, handle: str) -> set[str]:
 
 
 def connections(tx: neo4j.Transaction) -> dict[str, Connection]:
-    rows = _list(tx, "MATCH (c:LineageConnection) RETURN collect([c.id, c.expires_at, c.dynamic_overwrite])")
-    return {key: Connection(*values) for key, *values in rows}
+    """Format 1 kept each field as a property."""
+    rows = _list(tx, "MATCH (c:LineageConnection) RETURN collect([c.id, coalesce(c.data, properties(c))])")
+    return {key: Connection.from_json(orjson.loads(data) if isinstance(data, str) else data) for key, data in rows}
 
 
 def dedup_window(tx: neo4j.Transaction) -> DedupWindow:

@@ -7,28 +7,54 @@ from operator import attrgetter
 from typing import Any
 
 import neo4j
+import orjson
 
 from consumer.store import codec, cypher
 from consumer.store.cypher import Link, Statement
 from consumer.store.load import SEGMENT_HEADER
+from consumer.store.working_set import WorkingSet
 from lineage_core.graph.state.dedup import SEGMENTS, Segment
 from lineage_core.model.connection import Connection
 from lineage_core.model.ids import database_key
 from lineage_core.model.incoming import Edge, IncomingLineage
 from lineage_core.model.job_lineage import EdgeKey
+from lineage_core.model.markers import Marker
 from lineage_core.model.names import column_id
 from lineage_core.model.records import Job, Table
 
 log = logging.getLogger(__name__)
 
+FORGET_ALL = "null"
+_MAX_TABLES_IN_A_NOTICE = 100
 _ROWS_PER_STATEMENT = 10_000
 _table_facts = attrgetter(*codec.TABLE_FACTS.values())
 _job_facts = attrgetter(*codec.JOB_FACTS.values())
 
 
 class ChangeSet:
-    def __init__(self) -> None:
+    def __init__(self, records: WorkingSet) -> None:
         self._rows: defaultdict[Statement, list[list[Any]]] = defaultdict(list)
+        self._restructured: set[str] = set()
+        nodes = set()
+        for key, old, new in records.touched_tables():
+            self.add_table(old, new)
+            if new is not None and new.is_node:
+                nodes.add(key)
+        for key, before, after in records.touched_incoming():
+            self.add_incoming(key, before, after, is_node=key in nodes)
+        self.add_connections(records.changed_connections())
+        self.add_markers(records.changed_markers())
+        self.add_seen(records.changed_segments())
+
+    def notice(self) -> str | None:
+        """What a `ReadCache` must forget, as JSON. None if only times and counts have moved."""
+        connections = cypher.PUT_CONNECTION in self._rows or cypher.DELETE_CONNECTION in self._rows
+        markers = cypher.DELETE_MARKER in self._rows
+        if len(self._restructured) > _MAX_TABLES_IN_A_NOTICE:
+            return FORGET_ALL
+        if not (self._restructured or connections or markers):
+            return None
+        return orjson.dumps({"tables": [*self._restructured], "connections": connections, "markers": markers}).decode()
 
     def __bool__(self) -> bool:
         return bool(self._rows)
@@ -46,9 +72,11 @@ class ChangeSet:
             return
         if new is None:
             self._rows[cypher.DELETE_TABLE_RECORD].append([old and old.key])
+            self._restructured.update([old.key] if old else ())
         elif old is not None and new.is_node and _table_facts(old) == _table_facts(new):
             self._rows[cypher.TABLE_RAN].append([new.key, codec.table_runs(new), new.written_at])
         else:
+            self._restructured.add(new.key)
             place = database_key(new.name.catalog, new.name.database)
             row = [new.key, place, codec.table_facts(new), codec.table_runs(new), new.expires_at, _idle_since(new)]
             self._rows[cypher.PUT_TABLE_RECORD].append(row)
@@ -59,6 +87,7 @@ class ChangeSet:
         if old.jobs != new.jobs:
             for job_id in old.jobs.keys() - new.jobs.keys():
                 self._rows[cypher.DELETE_JOB_RECORD].append([job_id])
+                self._restructured.add(key)
             for job in new.jobs.values():
                 self._add_job(key, old.jobs.get(job.id), job, is_node)
         if old.edges == new.edges:
@@ -71,11 +100,21 @@ class ChangeSet:
             for edge_key, edge in new.edges.items():
                 self._add_edge(key, edge_key, old.edges.get(edge_key), edge)
 
-    def add_connections(self, old: Mapping[str, Connection], new: Mapping[str, Connection]) -> None:
-        if old != new:
-            self._rows[cypher.PUT_CONNECTION] += [
-                [key, now.expires_at, now.dynamic_overwrite] for key, now in new.items() if old.get(key) != now
-            ]
+    def add_connections(self, changed: Mapping[str, Connection | None]) -> None:
+        for key, connection in changed.items():
+            if connection is None:
+                self._rows[cypher.DELETE_CONNECTION].append([key])
+            else:
+                data = orjson.dumps(connection.to_json()).decode()
+                self._rows[cypher.PUT_CONNECTION].append([key, connection.expires_at, data])
+
+    def add_markers(self, changed: Mapping[str, Marker | None]) -> None:
+        for key, marker in changed.items():
+            self._rows[cypher.DELETE_MARKER].append([key])
+            if marker is not None:
+                data = orjson.dumps(marker.data).decode()
+                row = [key, data, list(marker.tables), marker.expires_at, marker.data.get("at")]
+                self._rows[cypher.CREATE_MARKER].append(row)
 
     def add_seen(self, segments: Iterable[Segment]) -> None:
         for segment in segments:
@@ -111,6 +150,7 @@ class ChangeSet:
         if old is not None and is_node and _job_facts(old) == _job_facts(new):
             self._rows[cypher.JOB_RAN].append([new.id, codec.job_runs(new), new.last_seen, new.user, new.query_id])
             return
+        self._restructured.add(target)
         handle = new.handle if new.retired_at is None or new.recoverable else None
         self._rows[cypher.PUT_JOB_RECORD].append([new.id, target, handle, codec.job_facts(new), codec.job_runs(new)])
         if not is_node:

@@ -15,6 +15,7 @@ _UNIQUE_IDS = (
     "LineageTable",
     "LineageJob",
     "LineageConnection",
+    "LineageMarker",
 )
 _INDEXED = (
     ("Table", "name"),
@@ -29,10 +30,12 @@ _INDEXED = (
     ("LineageTable", "expires_at"),
     ("LineageJob", "target"),
     ("LineageJob", "handle"),
+    ("LineageMarker", "expires_at"),
+    ("LineageMention", "table"),
 )
 
 
-def stored_version(session: neo4j.Session) -> int | None:
+def stored_version(session: neo4j.Session | neo4j.Transaction) -> int | None:
     record = session.run("MATCH (state:LineageState) RETURN max(state.format_version)").single(strict=True)
     version: int | None = record[0]
     return version
@@ -43,6 +46,20 @@ def refuse_newer(version: int | None) -> None:
         raise UserError(
             f"the graph is in format version {version}, and this release knows only {FORMAT_VERSION}: "
             "upgrade starrocks-lineage"
+        )
+
+
+def require_current(session: neo4j.Session | neo4j.Transaction) -> None:
+    """For readers. An empty database passes."""
+    require_format(stored_version(session))
+
+
+def require_format(version: int | None) -> None:
+    refuse_newer(version)
+    if version is not None and version < FORMAT_VERSION:
+        raise UserError(
+            f"the graph is in format version {version} and needs an upgrade to {FORMAT_VERSION}: "
+            "start `starrocks-lineage run` of this release, which upgrades it"
         )
 
 

@@ -1,18 +1,22 @@
 """The part of the graph that recent batches touched: loaded on demand, kept between transactions, bounded in size."""
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, fields
 from operator import attrgetter
 
 import neo4j
 
 from consumer.store import load
-from consumer.store.save import ChangeSet
+from consumer.store.markers import MarkerCache
+from lineage_core.graph.state.dedup import DedupWindow, Segment
 from lineage_core.model.connection import Connection
 from lineage_core.model.incoming import IncomingLineage
+from lineage_core.model.markers import Marker
 from lineage_core.model.records import Table
 
+LOADING_MODULES = (__name__, load.__name__, MarkerCache.__module__)
+"""An exception thrown into one of these would leave a query or the cache half done."""
 MAX_BYTES = 120_000_000
 # Rough sizes in memory. An edge is there twice, as itself and in its job's lineage.
 _TABLE_BYTES, _COLUMN_BYTES, _JOB_BYTES, _EDGE_BYTES, _READER_BYTES = 800, 130, 2_500, 450, 120
@@ -41,11 +45,15 @@ class _Entry:
 
 
 class WorkingSet:
-    """Implements the graph layer's `Store`. Call `begin`, change the records, then take the `difference`."""
+    """Implements the graph layer's `Store`, and keeps each record that it hands out as it was at `begin`.
+
+    It writes nothing itself, so on a read transaction it is a private copy of the graph in memory.
+    """
 
     def __init__(self, tx: neo4j.Transaction, max_bytes: int = MAX_BYTES) -> None:
-        self.seen = load.dedup_window(tx)
-        self.connections: dict[str, Connection] = load.connections(tx)
+        self._seen: DedupWindow | None = None
+        self._connections: dict[str, Connection] | None = None
+        self._markers: MarkerCache | None = None
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
         self._size = 0
         self._max_bytes = max_bytes
@@ -55,21 +63,57 @@ class WorkingSet:
         self._tx = tx
         self._tables_before: dict[str, Table | None] = {}
         self._incoming_before: dict[str, IncomingLineage] = {}
-        self._connections_before = dict(self.connections)
-        self._seen_before = {segment.number: len(segment.keys) for segment in self.seen.segments}
+        self._connections_before: dict[str, Connection] | None = None
+        self._seen_before = _segment_sizes(self._seen)
         self._new_readers: defaultdict[str, set[str]] = defaultdict(set)
+        if self._markers is not None:
+            self._markers.changed = {}
 
-    def difference(self) -> ChangeSet:
-        difference = ChangeSet()
-        for key, before in self._tables_before.items():
-            difference.add_table(before, self._entries[key].table)
-        for key, incoming in self._incoming_before.items():
-            entry = self._entries[key]
-            is_node = entry.table is not None and entry.table.is_node
-            difference.add_incoming(key, incoming, entry.incoming or IncomingLineage(), is_node=is_node)
-        difference.add_connections(self._connections_before, self.connections)
-        difference.add_seen(s for s in self.seen.segments if self._seen_before.get(s.number) != len(s.keys))
-        return difference
+    def touched_tables(self) -> Iterator[tuple[str, Table | None, Table | None]]:
+        """The key of each table that was asked for, with its record before and after."""
+        return ((key, before, self._entries[key].table) for key, before in self._tables_before.items())
+
+    def touched_incoming(self) -> Iterator[tuple[str, IncomingLineage, IncomingLineage]]:
+        for key, before in self._incoming_before.items():
+            yield key, before, self._entries[key].incoming or IncomingLineage()
+
+    def changed_connections(self) -> dict[str, Connection | None]:
+        before, after = self._connections_before, self._connections
+        if before is None or after is None or before == after:
+            return {}
+        return {key: after.get(key) for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
+
+    def changed_markers(self) -> dict[str, Marker | None]:
+        return {} if self._markers is None else self._markers.changed
+
+    def changed_segments(self) -> list[Segment]:
+        segments = self._seen.segments if self._seen is not None else []
+        return [segment for segment in segments if self._seen_before.get(segment.number) != len(segment.keys)]
+
+    def forget(self, tables: Iterable[str], *, connections: bool, markers: bool) -> None:
+        """Between transactions, drop what another process has changed."""
+        for key in tables:
+            if (entry := self._entries.pop(key, None)) is not None:
+                self._size -= entry.size
+        if connections:
+            self._connections = None
+        if markers:
+            self._markers = None
+
+    @property
+    def seen(self) -> DedupWindow:
+        if self._seen is None:
+            self._seen = load.dedup_window(self._tx)
+            self._seen_before = _segment_sizes(self._seen)
+        return self._seen
+
+    @property
+    def connections(self) -> dict[str, Connection]:
+        if self._connections is None:
+            self._connections = load.connections(self._tx)
+        if self._connections_before is None:
+            self._connections_before = dict(self._connections)
+        return self._connections
 
     def shrink(self) -> None:
         """Between transactions, forget what was used longest ago."""
@@ -78,7 +122,9 @@ class WorkingSet:
             self._size -= entry.size
             entry.size = entry.measure()
             self._size += entry.size
-            self._entries.move_to_end(key)
+            self._entries.move_to_end(key, last=entry.size <= self._max_bytes)  # or it would push out all the others
+        if self._markers is not None and self._markers.is_oversized:
+            self._markers = None
         while self._size > self._max_bytes:
             self._size -= self._entries.popitem(last=False)[1].size
         self.begin(self._tx)
@@ -90,7 +136,9 @@ class WorkingSet:
         self._entry(table.key).table = table
 
     def remove(self, key: str) -> None:
-        self.incoming(key).jobs.clear()
+        incoming = self.incoming(key)
+        for job_id in list(incoming.jobs):
+            incoming.delete_job(job_id)
         self._entry(key).table = None
 
     def incoming(self, key: str) -> IncomingLineage:
@@ -124,8 +172,14 @@ class WorkingSet:
     def readers(self, key: str) -> set[str]:
         entry = self._entry(key)
         if entry.readers is None:
-            entry.readers = load.readers(self._tx, key) | self._new_readers[key]
-        return set(entry.readers)
+            self.prefetch_readers([key])
+        return set(entry.readers or ())
+
+    def prefetch_readers(self, keys: Collection[str]) -> None:
+        self._load_tables(set(keys))
+        if unloaded := [key for key in keys if self._entry(key).readers is None]:
+            for key, readers in load.readers(self._tx, unloaded).items():
+                self._entries[key].readers = readers | self._new_readers.pop(key, set())
 
     def tables_in(self, catalog: str, database: str) -> set[str]:
         touched = (self._entries[key].table for key in self._tables_before)
@@ -137,6 +191,23 @@ class WorkingSet:
             key for key in self._incoming_before if any(j.handle == handle for j in self.incoming(key).jobs.values())
         }
         return load.targets_of(self._tx, handle) | new
+
+    def marker(self, key: str) -> Marker | None:
+        return self._marker_cache().get(self._tx, key)
+
+    def put_marker(self, marker: Marker) -> None:
+        self._marker_cache().put(marker)
+
+    def remove_marker(self, key: str) -> None:
+        self._marker_cache().remove(key)
+
+    def markers_on(self, table_id: str) -> list[Marker]:
+        return self._marker_cache().on(self._tx, table_id)
+
+    def _marker_cache(self) -> MarkerCache:
+        if self._markers is None:
+            self._markers = MarkerCache(self._tx)
+        return self._markers
 
     def _entry(self, key: str) -> _Entry:
         """Whatever is handed out may be changed, so a copy is kept to compare it with."""
@@ -153,6 +224,10 @@ class WorkingSet:
         for key in absent:
             self._entries[key] = _Entry(found[key]) if key in found else _Entry(None, IncomingLineage(), set())
             self._entry(key)
+
+
+def _segment_sizes(window: DedupWindow | None) -> dict[int, int]:
+    return {segment.number: len(segment.keys) for segment in window.segments} if window else {}
 
 
 def _copied(table: Table) -> Table:

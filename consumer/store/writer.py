@@ -9,6 +9,7 @@ import neo4j
 
 from consumer.settings import Settings
 from consumer.store import schema as stored_format
+from consumer.store.save import FORGET_ALL, ChangeSet
 from consumer.store.working_set import MAX_BYTES, WorkingSet
 from lineage_core.graph.engine import Deadline, LineageEngine
 from lineage_core.model.options import HOUR
@@ -17,11 +18,17 @@ from lineage_core.resolution.resolver import Resolver
 # Writing a property takes the node's lock before anything is read, and holds it until the commit.
 _LOCK = """
 MERGE (state:LineageState {id: 'state'})
-ON CREATE SET state.format_version = $format_version, state.revision = $revision
+ON CREATE SET state.format_version = $format_version, state.revision = $revision, state.graph_id = $revision
 SET state.locked = true REMOVE state.locked
 RETURN state.format_version, state.revision, state.swept_until
 """
-_REVISE = "MATCH (state:LineageState {id: 'state'}) SET state.revision = $revision"
+_REVISE = """
+MATCH (state:LineageState {id: 'state'})
+SET state.revision = $revision
+WITH state WHERE $notice IS NOT NULL
+SET state.structure = coalesce(state.structure, 0) + 1,
+    state.recent_changes = coalesce(state.recent_changes[-15..], []) + $notice
+"""
 _SWEEP = """
 MATCH (state:LineageState {id: 'state'})
 SET state.swept_until = CASE WHEN state.swept_until > $until THEN state.swept_until ELSE $until END
@@ -90,12 +97,12 @@ class GraphWriter:
             graph = LineageEngine(records, self._options, self.resolver, self._deadline)
             yield WriteTransaction(graph, tx, records)
 
-            difference = records.difference()
+            difference = ChangeSet(records)
             difference.write(tx)
             is_stale = self._sweep(tx, graph.newest_time, swept_until) or bypasses_records
             if difference or is_stale:
                 revision = uuid4().hex
-                tx.run(_REVISE, revision=revision)
+                tx.run(_REVISE, revision=revision, notice=FORGET_ALL if is_stale else difference.notice())
             tx.commit()
         if not is_stale:
             records.shrink()

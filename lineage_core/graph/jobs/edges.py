@@ -28,10 +28,10 @@ class EdgeAggregator:
         restated: set[EdgeKey] = set()
         for job in jobs:
             old = incoming.jobs.get(job.id)
-            incoming.jobs[job.id] = job
+            incoming.put_job(job)
             if table.scratch:
                 if job.retired_at is not None:
-                    del incoming.jobs[job.id]
+                    incoming.delete_job(job.id)
             elif old is None or _as_evidence(old) != _as_evidence(job):
                 if old is not None and old.retired_at is None:
                     affected.update(old.lineage.edge_properties)

@@ -7,14 +7,18 @@ from typing import Protocol
 from lineage_core.graph.state.dedup import DedupWindow
 from lineage_core.model.connection import Connection
 from lineage_core.model.incoming import IncomingLineage
+from lineage_core.model.markers import Marker
 from lineage_core.model.records import Table
 
 
 class Store(Protocol):
     """Records are changed in place. The searches may find too much, never too little: the graph checks them."""
 
-    seen: DedupWindow
-    connections: dict[str, Connection]
+    @property
+    def seen(self) -> DedupWindow: ...
+
+    @property
+    def connections(self) -> dict[str, Connection]: ...
 
     def table(self, key: str) -> Table | None: ...
 
@@ -31,12 +35,54 @@ class Store(Protocol):
     def note_reader(self, sources: Iterable[str], reader: str) -> None: ...
 
     def readers(self, key: str) -> set[str]:
-        """The tables with a current job that names this one or is fed by it."""
+        """The tables with a current job that names this one, uses a column of it or is fed by it."""
+
+    def prefetch_readers(self, keys: Collection[str]) -> None:
+        """A hint that `readers` is about to be asked for each of these."""
 
     def tables_in(self, catalog: str, database: str) -> set[str]: ...
 
     def targets_of(self, handle: str) -> set[str]:
         """The tables written by the task, pipe or routine load."""
+
+    def marker(self, key: str) -> Marker | None: ...
+
+    def put_marker(self, marker: Marker) -> None: ...
+
+    def remove_marker(self, key: str) -> None: ...
+
+    def markers_on(self, table_id: str) -> list[Marker]:
+        """In the order of their keys."""
+
+
+class MarkerIndex:
+    """Markers by key and by table."""
+
+    def __init__(self) -> None:
+        self.by_key: dict[str, Marker] = {}
+        self._by_table: defaultdict[str, set[str]] = defaultdict(set)
+
+    def __len__(self) -> int:
+        return len(self.by_key)
+
+    def get(self, key: str) -> Marker | None:
+        return self.by_key.get(key)
+
+    def on(self, table_id: str) -> list[Marker]:
+        return [self.by_key[key] for key in sorted(self._by_table.get(table_id, ()))]
+
+    def put(self, marker: Marker) -> None:
+        self.remove(marker.key)
+        self.by_key[marker.key] = marker
+        for table_id in marker.tables:
+            self._by_table[table_id].add(marker.key)
+
+    def remove(self, key: str) -> None:
+        old = self.by_key.pop(key, None)
+        for table_id in set(old.tables) if old else ():
+            self._by_table[table_id].discard(key)
+            if not self._by_table[table_id]:
+                del self._by_table[table_id]
 
 
 class MemoryStore:
@@ -46,6 +92,7 @@ class MemoryStore:
         self.seen = DedupWindow()
         self.connections: dict[str, Connection] = {}
         self.tables: dict[str, Table] = {}
+        self.markers = MarkerIndex()
         self._incoming: defaultdict[str, IncomingLineage] = defaultdict(IncomingLineage)
         self._readers: defaultdict[str, set[str]] = defaultdict(set)
 
@@ -72,6 +119,9 @@ class MemoryStore:
     def readers(self, key: str) -> set[str]:
         return set(self._readers.get(key, ()))
 
+    def prefetch_readers(self, keys: Collection[str]) -> None:
+        """Everything is here already."""
+
     def tables_in(self, catalog: str, database: str) -> set[str]:
         home = (catalog, database)
         return {key for key, table in self.tables.items() if (table.name.catalog, table.name.database) == home}
@@ -80,3 +130,15 @@ class MemoryStore:
         return {
             key for key, incoming in self._incoming.items() if any(j.handle == handle for j in incoming.jobs.values())
         }
+
+    def marker(self, key: str) -> Marker | None:
+        return self.markers.get(key)
+
+    def put_marker(self, marker: Marker) -> None:
+        self.markers.put(marker)
+
+    def remove_marker(self, key: str) -> None:
+        self.markers.remove(key)
+
+    def markers_on(self, table_id: str) -> list[Marker]:
+        return self.markers.on(table_id)

@@ -1,0 +1,16 @@
+"""Facts that belong to no table or job."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+
+class Marker(NamedTuple):
+    """Such as a logged SET GLOBAL, a dropped database, or a statement that could not be read."""
+
+    key: str
+    data: Mapping[str, Any]
+    """Anything that JSON can hold, so lists and not tuples. `prune` goes by the time under `at`, if there is one."""
+    tables: tuple[str, ...] = ()
+    """The ids of the tables from which it can be found."""
+    expires_at: int | None = None
+    """A store may delete it after this time, but need not, so whoever reads it checks."""
