@@ -35,9 +35,12 @@ class Origin(NamedTuple):
 class Derivation(NamedTuple):
     kind: Kind
     expression: str
-    """Literals masked, length capped."""
+    """The whole formula of the target column, with literals masked and its length capped."""
     guessed: bool = False
     via: frozenset[str] = frozenset()
+    """The ids of the views that the value passes through."""
+    via_columns: frozenset[str] = frozenset()
+    """The ids of the view columns that it passes through."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +73,7 @@ class ColumnSpec(NamedTuple):
     """Those of them that only decide a branch."""
     aggregated: bool = False
     """It is a value column of an aggregate table."""
+    comment: str | None = None
 
 
 Schema = tuple[ColumnSpec, ...]
