@@ -18,12 +18,17 @@ from lineage_core.model.events import Event
 from lineage_core.model.names import digest
 from lineage_core.model.options import DAY
 from lineage_core.model.problems import Code, Problem
-from lineage_core.syntax.relevance import may_matter
+from lineage_core.syntax.relevance import may_matter, outline
 
 _AUDITLOADER_LIMIT = 1_048_576
 _OLD_CLUSTER_PREFIX = "default_cluster:"
 _NO_QUERY_ID = ("", "nan", "null", "00000000-0000-0000-0000-000000000000")
 _INSERT = re.compile(r"(?:\s++|/\*(?>.*?\*/))*+insert\b", re.IGNORECASE | re.DOTALL)
+
+_GAP = r"(?:[\s(]++|/\*(?>.*?\*/)|(?:--|#)[^\n]*+)*+"
+_QUERY = re.compile(rf"{_GAP}(?:(?P<prepare>prepare)|select|with|execute(?!\s++as\s))\b", re.IGNORECASE | re.DOTALL)
+_QUERY_IN_BATCH = re.compile(r"(?:^|;)[\s(]*+(?:select|with)\b", re.IGNORECASE)
+_MAX_ERROR_CHARACTERS = 1000
 
 _CUT = Problem(Code.TRUNCATED, "the record is cut off, so its last statement was not applied")
 FLATTENED = Problem(Code.TRUNCATED, "the SQL lost its line breaks, so a -- comment hides the rest of it")
@@ -38,7 +43,7 @@ class Skip(StrEnum):
 
 
 class Decoded(NamedTuple):
-    """Exactly one of `event`, `skipped` and `problem` is set."""
+    """One of `event`, `skipped` and `problem` is set. A query or a failed statement may have an event as well."""
 
     event: Event | None
     skipped: Skip | None
@@ -53,7 +58,9 @@ class Decoded(NamedTuple):
 class Decoder:
     """Keeps nothing between records, and never raises on one. Copies of an event share its key; all are returned."""
 
-    def __init__(self, settings: AuditSettings) -> None:
+    def __init__(self, settings: AuditSettings, *, track_queries: bool = False) -> None:
+        """With `track_queries`, do not filter with `is_plain_query` first: queries are events too."""
+        self._track_queries = track_queries
         self._zone = settings.zone()
         self._max_bytes = settings.max_record_bytes
         self._excluded = re.compile("|".join(map(translate, settings.exclude_users)) or "(?!)", re.IGNORECASE)
@@ -65,41 +72,78 @@ class Decoder:
             return [_verdict(Skip.IRRELEVANT if is_plain_query(payload) else self._too_large, fallback_time)]
         wide = wide_encoding(payload[:4])
         text = payload.decode(wide, errors="replace") if wide else to_text(payload)
-        decoded = [self._judge(found, fallback_time) for found in unwrap_message(text)]
+        decoded = [each for found in unwrap_message(text) for each in self._judge(found, fallback_time)]
         return decoded or [_verdict(Skip.NOT_AUDIT, fallback_time)]
 
     def decode_frame(self, text: str, fallback_time: int) -> list[Decoded]:
         """The same for one frame of a file. An array may be of any size there: the limit is on each row's SQL."""
-        return [self._judge(found, fallback_time) for found in unwrap_frame(text)]
+        return [each for found in unwrap_frame(text) for each in self._judge(found, fallback_time)]
 
-    def _judge(self, found: Found, fallback_time: int) -> Decoded:
+    def excludes(self, user: str) -> bool:
+        return self._excluded.match(user) is not None
+
+    def _judge(self, found: Found, fallback_time: int) -> list[Decoded]:
         if isinstance(found, Other):
-            return _verdict(found.problem or Skip.NOT_AUDIT, fallback_time)
+            return [_verdict(found.problem or Skip.NOT_AUDIT, fallback_time)]
         time = self._end_time(found) or fallback_time
         sql = _sql_of(found)
         verdict = self._objection(found, sql) or _event(found, sql, time)
-        return _verdict(verdict, time, _text(found, "feip"), found.format)
+        decoded = _verdict(verdict, time, _text(found, "feip"), found.format)
+        if verdict is Skip.FAILED:
+            return [decoded._replace(event=self._failure(found, sql, time))]
+        if self._track_queries and not isinstance(verdict, Problem) and (query := self._query(found, sql, time)):
+            as_query = decoded._replace(event=query, skipped=Skip.IRRELEVANT)
+            return [decoded, as_query] if decoded.event else [as_query]  # a batch can both write and read
+        return [decoded]
+
+    def _failure(self, record: AuditRecord, sql: str, time: int) -> Event | None:
+        """Damaged text could be taken for another job's, so it is only counted."""
+        is_damaged = record.cut or record.is_partial or _is_flattened(record, sql) or logged_sql.has_garbled_name(sql)
+        if is_damaged or self._is_too_large(sql) or self.excludes(_user(record)):
+            return None
+        event = _event(record, sql, time)
+        error = ": ".join(filter(None, (_text(record, "errorcode"), _text(record, "errormessage"))))
+        event.failed, event.error = True, error[:_MAX_ERROR_CHARACTERS] or None
+        return event
+
+    def _query(self, record: AuditRecord, sql: str, time: int) -> Event | None:
+        state, head = _text(record, "state").upper(), _QUERY.match(sql)
+        is_prepare = head is not None and (state == "NOOP" or (state == "OK" and head["prepare"] is not None))
+        if ";" in sql.rstrip("; \t\r\n") and _QUERY_IN_BATCH.search(outline(sql) or ""):
+            is_query = state in ("EOF", "OK")
+        else:
+            is_query = head is not None and state == "EOF" and not may_matter(sql)
+        if not (is_query or is_prepare) or _is_no_execution(record, sql) or _is_extra_copy(record):
+            return None
+        authorized = account_name(_text(record, "authorizeduser"))
+        if self.excludes(_user(record)) or (authorized is not None and self.excludes(authorized)):
+            return None
+        event = _event(record, sql, time)
+        event.is_query, event.is_prepare, event.authorized_user = True, is_prepare, authorized
+        event.cut = record.cut or _is_flattened(record, sql)
+        event.hit_mvs = view_names(_text(record, "hitmvs"))
+        event.prepared_id = _text(record, "preparedstmtid") or None
+        return event
 
     def _objection(self, record: AuditRecord, sql: str) -> Skip | Problem | None:
-        """Irrelevance is judged first, so that a record counts the same whether or not `dismiss` saw it."""
+        """Irrelevance is judged first, so that a record counts the same whether or not `is_plain_query` saw it."""
         state = _text(record, "state").upper()
         if state == "NOOP" or _is_no_execution(record, sql):
             return Skip.IRRELEVANT
-        is_old_log = record.format.endswith("text") and "timestamp" not in record.fields
-        is_flattened = logged_sql.is_flattened(sql, is_old_log=is_old_log)
+        is_flattened = _is_flattened(record, sql)
         matters = may_matter(sql)
         # A query ends in EOF. With OK, what was lost is its INTO OUTFILE or the rest of a batch.
         if not matters and not ((record.cut or is_flattened) and state == "OK" and not _INSERT.match(sql)):
             return Skip.IRRELEVANT
         if state == "ERR":
             return Skip.FAILED
-        if self._excluded.match(_text(record, "user").removeprefix(_OLD_CLUSTER_PREFIX)):
+        if self.excludes(_user(record)):
             return Skip.EXCLUDED
         if record.is_partial:
             return _CUT
         if state not in ("OK", "EOF"):
             return Problem(Code.UNDECODABLE, "the record's State is missing, or none of OK, EOF, ERR and NOOP")
-        if len(sql) * 4 > self._max_bytes and len(sql.encode()) > self._max_bytes:
+        if self._is_too_large(sql):
             return self._too_large
         if is_flattened and not record.cut:
             return FLATTENED
@@ -110,6 +154,9 @@ class Decoder:
         if state == "EOF" and _text(record, "querysource") not in ("MV", "TASK") and logged_sql.is_lone_dml(sql):
             return Skip.IRRELEVANT  # it was only explained: SQL that StarRocks prints anew loses its EXPLAIN
         return GARBLED if logged_sql.has_garbled_name(sql) else None
+
+    def _is_too_large(self, sql: str) -> bool:
+        return len(sql) * 4 > self._max_bytes and len(sql.encode()) > self._max_bytes
 
     def _end_time(self, record: AuditRecord) -> int | None:
         start = milliseconds(record.fields.get("timestamp"), self._zone)
@@ -156,6 +203,30 @@ def _is_no_execution(record: AuditRecord, sql: str) -> bool:
     return is_blank or not kinds.isdisjoint(("BEFORE_QUERY", "CONNECTION", "DISCONNECTION"))
 
 
+def _is_flattened(record: AuditRecord, sql: str) -> bool:
+    is_old_log = record.format.endswith("text") and "timestamp" not in record.fields
+    return logged_sql.is_flattened(sql, is_old_log=is_old_log)
+
+
+def _is_extra_copy(record: AuditRecord) -> bool:
+    """Of a slow or big query. AuditLoader's `queryType` of `slow_query` marks the only copy, so it does not count."""
+    return _text(record, "module") == "slow_query" or "bigquerylogcpusecondthreshold" in record.fields
+
+
+def _user(record: AuditRecord) -> str:
+    return _text(record, "user").removeprefix(_OLD_CLUSTER_PREFIX)
+
+
+def account_name(account: str) -> str | None:
+    """`ann` of `'ann'@'%'`."""
+    name = account.rpartition("@")[0] if account.startswith("'") and "'@" in account else account
+    return None if name in ("", "null") else name.strip("'").removeprefix(_OLD_CLUSTER_PREFIX) or None
+
+
+def view_names(names: str) -> tuple[str, ...]:
+    return () if names in ("", "null") else tuple(filter(None, map(str.strip, names.split(","))))
+
+
 def _event(record: AuditRecord, sql: str, time: int) -> Event:
     query_id = _text(record, "queryid") or _text(record, "id")
     has_id = query_id.lower() not in _NO_QUERY_ID
@@ -168,7 +239,7 @@ def _event(record: AuditRecord, sql: str, time: int) -> Event:
         catalog=_text(record, "catalog") or "default_catalog",
         database=_text(record, "db").removeprefix(_OLD_CLUSTER_PREFIX),
         connection=connection,
-        user=_text(record, "user").removeprefix(_OLD_CLUSTER_PREFIX) or None,
+        user=_user(record) or None,
         query_id=query_id if has_id else None,
         source=_text(record, "querysource").upper(),
         cut=record.cut,

@@ -41,6 +41,8 @@ class DecodedMessage:
         if self.unstorable is not None:
             return RecordOutcome.DEAD_LETTER, (UNSTORABLE, self.unstorable)
         record_outcome = self.skipped
+        # A failed statement is counted as `failed` whatever the engine made of it, and is never a dead letter.
+        outcomes = [outcome for event, outcome in zip(self.events, outcomes, strict=True) if not event.failed]
         for outcome in outcomes:
             record_outcome = max(record_outcome, _OUTCOMES[outcome.status], key=_PRECEDENCE.__getitem__)
         problems = self.problems + [problem for outcome in outcomes for problem in outcome.unreadable]

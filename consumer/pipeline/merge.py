@@ -49,15 +49,14 @@ class PartitionBuffer:
         self.watermark = -inf
         """Whatever reached the partition before this moment has been read."""
         self._itemized_to = offset
-        self._clock = PartitionClock(clock[0])
-        self._last_time = self._clock.place(clock[1])
+        self._clock = PartitionClock(*clock)
         self._chased: EndOffsets | None = None
         self._known: EndOffsets | None = None
 
     def add(self, offset: int, record: DecodedMessage, end_offsets: EndOffsets, now: float) -> None:
         self.next_offset = offset + 1
         for event in record.events:
-            event.time = self._last_time = self._clock.place(event.time)
+            event.time = self._clock.place(event.time, is_passive=event.failed)
         item = self._item()
         item.record = record
         item.size += 2 * len(record.value or b"")
@@ -90,7 +89,7 @@ class PartitionBuffer:
         self._chased = self._chased or end_offsets
 
     def _item(self) -> BatchItem:
-        item = BatchItem(self.partition, self.next_offset, (self._clock.newest, self._last_time), dict(self.passed))
+        item = BatchItem(self.partition, self.next_offset, self._clock.state[:2], dict(self.passed))
         self.passed.clear()
         self._itemized_to = self.next_offset
         return item

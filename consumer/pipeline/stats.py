@@ -43,7 +43,9 @@ class BatchStats:
             source = (self.topic, item.partition, item.next_offset - 1, record.timestamp)
             self.letters.append((record, DeadLetter(fault[0], fault[1], *source, record.value)))
         self.problems += [problem.code for problem in record.problems]
-        for outcome in outcomes:
+        for event, outcome in zip(record.events, outcomes, strict=False):
+            if event.failed:
+                continue
             self.kinds += outcome.kinds
             self.problems += [problem.code for problem in (*outcome.unreadable, *outcome.problems)]
             self.jobs += outcome.jobs

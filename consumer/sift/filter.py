@@ -19,6 +19,6 @@ class RecordFilter:
         if is_plain_query(payload):
             return False
         try:
-            return any(found.skipped is None for found in self._decoder.decode(payload, 0))
+            return any(found.event or found.problem for found in self._decoder.decode(payload, 0))
         except Exception:
             return True  # it would stop each replica in turn, and `run` knows how to report it

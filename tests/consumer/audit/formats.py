@@ -159,12 +159,14 @@ FORMATS = {
 }
 
 
-def decode(text, **settings):
-    return Decoder(AuditSettings(**settings)).decode(text if isinstance(text, bytes) else text.encode(), FALLBACK)
+def decode(text, track_queries=False, **settings):
+    return Decoder(AuditSettings(**settings), track_queries=track_queries).decode(
+        text if isinstance(text, bytes) else text.encode(), FALLBACK
+    )
 
 
 def verdicts(text, **settings):
     """For each record its SQL, or why it is no event."""
     return [
-        found.event.sql if found.event else found.skipped or found.problem.code for found in decode(text, **settings)
+        found.skipped or (found.event.sql if found.event else found.problem.code) for found in decode(text, **settings)
     ]

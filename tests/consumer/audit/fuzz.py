@@ -69,16 +69,17 @@ def mangled(chance, data):
 
 
 def check(payload):
-    found = decode(payload)
+    found = decode(payload, track_queries=True)
     assert found
     for decoded in found:
-        assert [decoded.event, decoded.skipped, decoded.problem].count(None) == 2
+        is_passive = decoded.event and (decoded.event.failed or decoded.event.is_query)
+        assert [decoded.event, decoded.skipped, decoded.problem].count(None) == (1 if is_passive else 2)
         assert isinstance(decoded.time, int)
         if event := decoded.event:
             "".join([event.sql, event.key, event.database, event.catalog, event.connection]).encode()
     if is_plain_query(payload):
         # Mangling can make a query that no StarRocks ran, which the decoder passes on to be reported.
-        assert not any(decoded.event and _writes(decoded.event.sql) for decoded in found)
+        assert not any(decoded.event and not decoded.skipped and _writes(decoded.event.sql) for decoded in found)
     redact(payload.decode(errors="replace"))
 
 

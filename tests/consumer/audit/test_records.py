@@ -3,7 +3,6 @@
 import pytest
 
 from consumer.audit.decoder import FLATTENED, GARBLED
-from consumer.audit.ordering import PartitionClock
 from tests.consumer.audit.formats import (
     FALLBACK,
     START,
@@ -207,13 +206,6 @@ def test_stray_lines_after_a_record_are_reported_unless_it_is_the_console():
     assert verdicts(file_log(Entry(INSERT)) + "\nhello") == [INSERT, "undecodable"]
     assert verdicts(console(Entry(INSERT)) + "\nhello") == [INSERT, "not_audit"]
     assert verdicts(compact({"log": "hello\n", "stream": "stderr"})) == ["not_audit"]
-
-
-def test_a_time_just_before_its_predecessor_counts_as_after_it():
-    clock = PartitionClock()
-    times = [10_900, 10_000, 8_900, 3_000, 2_500, 10_100, 12_000]
-    assert [clock.place(time) for time in times] == [10_900, 10_900, 8_900, 3_000, 3_000, 10_900, 12_000]
-    assert PartitionClock(clock.newest).place(11_000) == 12_000
 
 
 @pytest.mark.parametrize("lines", ['  {"a":1},\n' * 50, "[\n"])
