@@ -46,7 +46,7 @@ def command(settings: Settings) -> None:
             record_outcomes[record_outcome] += 1
             if fault is not None and record_outcomes[record_outcome] <= _SHOWN:
                 line = f"{letter.topic} partition {letter.partition}, offset {letter.offset}: {fault[0]}: {fault[1]}"
-                click.echo(logs.printable(line))
+                click.echo(logs.redacted_line(line))
     words = {RecordOutcome.DEAD_LETTER: "still failing", RecordOutcome.DUPLICATE: "applied before"}
     counts = ", ".join(
         f"{record_outcomes[record_outcome]:,} {words.get(record_outcome, record_outcome)}"

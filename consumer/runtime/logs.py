@@ -47,7 +47,7 @@ class _Formatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         moment = datetime.fromtimestamp(record.created, UTC)
-        message = printable(record.getMessage())
+        message = redacted_line(record.getMessage())
         if left_out := getattr(record, "left_out", 0):
             message += f" ({left_out:,} more like this were left out)"
         trace = redact(self.formatException(record.exc_info)) if record.exc_info else None
@@ -57,7 +57,7 @@ class _Formatter(logging.Formatter):
         return orjson.dumps(entry | ({"exception": trace.encode(errors="replace").decode()} if trace else {})).decode()
 
 
-def printable(text: str) -> str:
+def redacted_line(text: str) -> str:
     """One line without credentials. A table's name can hold a line break or a terminal's escape code."""
     text = redact(text)
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,4 +1,4 @@
-"""Every metric, with its meaning. No label names a table, so the number of series is fixed."""
+"""Every metric, with its meaning. Only the tables of `metrics_tables` get a label, so the series are bounded."""
 
 from enum import StrEnum
 from importlib.metadata import version
@@ -79,10 +79,27 @@ LAG = _gauge("lag_records", "Offsets between what the graph holds and a partitio
 NEWEST_EVENT = _gauge(
     "newest_event_timestamp_seconds", "The newest event time read from a frontend. Leader only.", "frontend"
 )
+CLOCK_SKEW = _gauge(
+    "clock_skew_seconds",
+    "How far a frontend's latest record was dated after its arrival; below 0 is delay. Leader only.",
+    "frontend",
+)
+CORRECTED_TIMES = _counter("corrected_times_total", "Events dated in the future, whose time was replaced.")
 LAST_COMMIT = _gauge("last_commit_timestamp_seconds", "When offsets last moved; it stands still on an idle topic.")
 
 GRAPH_NODES = _gauge("graph_nodes", "Nodes by label (`Table`, `Column`, `Job`), history included.", "label")
 GRAPH_EDGES = _gauge("graph_edges", "Current edges by kind (`table`, `column`, `influence`).", "kind")
+BROKEN_JOBS = _gauge("broken_jobs", "Jobs that have run more than once, and that a later change has broken.")
+FAILING_JOBS = _gauge("failing_jobs", "Current jobs whose latest run failed.")
+TABLE_WRITTEN = _gauge(
+    "table_written_timestamp_seconds", "When a table of `metrics_tables` was last written; 0 if never.", "table"
+)
+
+COUNTED_QUERIES = _counter("counted_queries_total", "Queries that this replica counted, with `track_queries`.")
+UNREADABLE_QUERIES = _counter("unreadable_queries_total", "Those of them whose SQL could not be read.")
+QUERY_LAG = _gauge(
+    "query_lag_records", "Offsets not yet searched for queries, in a partition that this replica counts.", "partition"
+)
 
 CATALOG_ENABLED = _gauge("catalog_enabled", "1 when a StarRocks connection is configured.")
 CATALOG_LAST_SYNC = _gauge(

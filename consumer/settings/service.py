@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat
 
-from consumer.settings.fields import Group
+from consumer.settings.fields import CommaList, Group
 
 _ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
@@ -14,6 +14,8 @@ class ServiceSettings(Group):
     """The address that `/metrics`, `/healthz` and `/readyz` are served on; `0.0.0.0` for all."""
     metrics_port: int = Field(9464, ge=0, le=65535)
     """Their port; 0 takes any free one."""
+    metrics_tables: CommaList = Field((), max_length=200)
+    """Up to 200 tables, as `database.table` or a whole id, that get a gauge of when they were last written."""
     log_format: Annotated[Literal["text", "json"], _ANY_CASE] = "text"
     """How logs are written to standard error."""
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _ANY_CASE] = "info"
