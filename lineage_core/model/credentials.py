@@ -6,7 +6,9 @@ is still valid JSON and valid SQL, and can be played again. Every look-ahead is 
 
 import re
 
-MASK = "***"
+from lineage_core.model.secret_arguments import MASK, without_secret_arguments
+
+__all__ = ["MASK", "redact"]
 
 _FLAGS = re.IGNORECASE | re.ASCII | re.DOTALL
 _QUOTE = r"""(?:\\{0,15}+["']|\\{1,16}+u002[27])"""
@@ -17,13 +19,16 @@ _NAME = (
     r"|(?:access|account|api|private|shared|encryption|master|sse|sse.c)[._-]?key|key[._]pem|user[._]info"
     r"|(?<![a-z])(?:sas|sig)(?![a-z]))[\w.-]{0,128}+"
 )
-_ARGUMENT = r"(?:[^(),]|\((?:[^()]|\([^()]{0,200}+\)){0,200}+\)){1,200}+"
+# Each pattern below needs one of these. Looking for them first keeps text without secrets cheap.
+_SIGNS = (
+    *("pass", "pwd", "secret", "token", "credential", "key", "jaas", "sig", "sas"),
+    *("authorization", "bearer", "identified", "user.info", "user_info"),
+)
 
 _BEFORE_SECRET = re.compile(
     rf"""
       identified{_GAP}(?:with{_GAP}[^\s\\]{{1,64}}+{_GAP})?(?:by|as){_GAP}(?:password{_GAP})?(?={_QUOTE})
-    | password{_GAP}(?:\(|for\s[^=;]{{1,200}}?{_EQUALS}){_GAP}(?={_QUOTE})
-    | (?:aes|sm4)_(?:en|de)crypt{_GAP}\({_ARGUMENT},{_GAP}(?={_QUOTE})
+    | password{_GAP}for\s[^=;]{{1,200}}?{_EQUALS}{_GAP}(?={_QUOTE})
     | (?P<name>{_NAME})(?:{_QUOTE}{_GAP}:|(?:{_QUOTE}|`)?{_GAP}{_EQUALS}){_GAP}
     """,
     _FLAGS | re.VERBOSE,
@@ -36,11 +41,15 @@ _BARE_VALUE = re.compile(r"""(?:[^\s&;"'\\|]|\|(?!Digest=))++""")
 _PARAMETER_START = re.compile(r"(?:[?&;]|\\u0026|\b(?:sasl|ssl|aws|azure|gcp|fs)\.)[\w.-]*\Z", _FLAGS)
 _SQL_WORD = re.compile(r"(?:\b|(?<=\\[nt]))(?:select|update|delete|load)\b", _FLAGS)
 
-# In abfs:// and wasb://, what stands before the @ is a container. Digits and a slash after the colon are a port.
+# In abfs:// and wasb://, what stands before the @ is a container.
 _USER_INFO = re.compile(
-    r"""(:(?:\\*+/){2})(?:[^\s/:"']{0,256}+:(?!\d{1,5}\\*/)[^\s"']{0,512}"""
+    r"""(:(?:\\*+/){2})(?:[^\s/:"']{0,256}+:[^\s"']{0,512}"""
     r"""|(?<!abfs://)(?<!abfss://)(?<!wasb://)(?<!wasbs://)[^\s/:@"']{1,512}+)@""",
     _FLAGS,
+)
+# A password can start with digits and a slash. They are a port only in Hadoop's schemes, or before parameters.
+_HOST_AND_PORT = re.compile(
+    r"(?:(?<=hdfs)|(?<=viewfs)|(?<=alluxio)|(?=[^@]*?[?;][^@]*=)):(?:\\*+/){2}[^:]*+:\d{1,5}\\*+/", _FLAGS
 )
 _ORACLE_USER_INFO = re.compile(r"""(jdbc:oracle:\w{1,8}:)[^\s"'@]{1,256}+@""", _FLAGS)
 _HTTP_CREDENTIALS = re.compile(r"(authorization: ?(?:basic|bearer) |bearer (?=[\w.~+/-]{16}))[\w.~+/=-]++", _FLAGS)
@@ -49,10 +58,19 @@ _PRIVATE_KEY = re.compile(r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)(?:[\w\s+/=
 
 def redact(text: str) -> str:
     """The text with each credential replaced by `***`. A secret whose closing quote is missing runs to the end."""
-    text = _without_named_secrets(text)
+    lower = text.lower()
+    has_sign = any(sign in lower for sign in _SIGNS)
+    if "crypt" in lower or "password" in lower:
+        text = without_secret_arguments(text)
+    if has_sign:
+        text = _without_named_secrets(text)
     if "@" in text:
-        text = _ORACLE_USER_INFO.sub(rf"\1{MASK}@", _USER_INFO.sub(rf"\1{MASK}@", text))
-    return _PRIVATE_KEY.sub(rf"\1{MASK}", _HTTP_CREDENTIALS.sub(rf"\1{MASK}", text))
+        text = _ORACLE_USER_INFO.sub(rf"\1{MASK}@", _USER_INFO.sub(_without_user_info, text))
+    return _PRIVATE_KEY.sub(rf"\1{MASK}", _HTTP_CREDENTIALS.sub(rf"\1{MASK}", text)) if has_sign else text
+
+
+def _without_user_info(found: re.Match[str]) -> str:
+    return found[0] if _HOST_AND_PORT.match(found.string, *found.span()) else f"{found[1]}{MASK}@"
 
 
 def _without_named_secrets(text: str) -> str:

@@ -53,6 +53,8 @@ WITHOUT_SECRETS = [
     'PROPERTIES ("aws.s3.region" = "us-west-2", "aws.s3.secret_key" = ***, "tokenizer" = "english")',
     "abfss://container@account.dfs.core.windows.net/x",
     "hdfs://namenode:9000/user/ann@EXAMPLE.COM/x",
+    "jdbc:mysql://db:3306/x?user=ann@example.com",
+    "SELECT aes_decrypt(substr(a, 1, 16), k.key_1), 'x', 2 FROM s, k WHERE b LIKE '%aes_decrypt(%' AND f(c, 'd')",
     "|User=a|AuthorizedUser='a'@'%'|Stmt=SELECT 1",
     "cannot read the password file /run/secret: No such file",
 ]
@@ -88,7 +90,7 @@ def test_secrets_that_hold_quotes_and_backslashes(quote, depth):
         assert redact(nested(sql.format(quote, secret), depth)) == nested(sql.format(quote, "***"), depth), secret
 
 
-@pytest.mark.parametrize("password", ["a/b+c", "p@ss", "a:b", "12345678/x", "a|b"])
+@pytest.mark.parametrize("password", ["a/b+c", "p@ss", "a:b", "12345678/x", "a|b", "9000/x", "1/a+b=="])
 def test_awkward_passwords_in_a_uri(password):
     assert redact(f"'s3://key:{password}@bucket/x' and b@c") == "'s3://***@bucket/x' and b@c"
 

@@ -1,0 +1,103 @@
+import json
+import random
+
+import pytest
+
+from lineage_core import analyze
+from lineage_core.model.credentials import redact
+from tests.lineage_core.model.test_credentials import nested
+
+SECRET = "73519246"
+DATA = [
+    "a",
+    "lower(trim(cast(a AS VARCHAR(64))))",
+    "concat(a, ')')",
+    "concat(a, 'x,y', \"(\")",
+    r"replace(a, '\\', 'it\'s')",
+    "concat(a, '', 'it''s')",
+    "[a, 'x'][1]",
+    "a /* first, */",
+    "concat(" + "a, " * 100 + "a)",
+    "aes_decrypt(a, '<>')",
+]
+KEYS = [
+    "'<>'",
+    '"<>"',
+    "('<>')",
+    "x'<>'",
+    "<>",
+    "0x<>",
+    "1.<>",
+    "$$<>$$",
+    "unhex('<>')",
+    "sha2('<>', 256)",
+    "cast('<>' AS VARCHAR(16))",
+    "concat('<>', b, '<>')",
+    r"'a\'),<>'",
+    "'''<>'",
+    "b /* <> */",
+    "b -- <>\n",
+    "(SELECT '<>')",
+    "b, '<>'",
+    "'k', from_base64('<>'), 'AES_128_CBC'",
+]
+CALLS = [f"AES_Encrypt\n({data}, {key})".replace("<>", SECRET) for data in DATA for key in KEYS]
+
+
+def unnested(text, depth):
+    for _ in range(depth):
+        outer = json.loads(text)
+        assert outer["after"] == "kept"
+        text = outer["message"]
+    return text
+
+
+@pytest.mark.parametrize("depth", range(4))
+def test_every_literal_of_a_key_goes_and_the_rest_stays(depth):
+    for call in CALLS:
+        sql = f"SELECT {call} AS x, 'kept', 42 FROM s"
+        redacted = redact(nested(sql, depth))
+        assert SECRET not in redacted, call
+        assert unnested(redacted, depth) == redact(sql)
+        assert redact(sql).endswith(") AS x, 'kept', 42 FROM s"), call
+        assert redact(redacted) == redacted
+
+
+@pytest.mark.parametrize("key", KEYS)
+def test_a_redacted_statement_gives_the_same_edges(key):
+    def edges(sql):
+        graph = analyze(f"CREATE TABLE s (a INT, b INT); {sql}").to_dict()
+        return [(edge["source"], edge["target"]) for edge in graph["column_edges"]]
+
+    sql = f"CREATE TABLE t AS SELECT aes_encrypt(a, {key.replace('<>', SECRET)}) AS x FROM s"
+    assert edges(redact(sql)) == edges(sql) != []
+
+
+@pytest.mark.parametrize("depth", range(3))
+def test_a_record_that_is_cut_anywhere_keeps_no_part_of_the_key(depth):
+    for call in random.Random(depth).sample(CALLS, 25):
+        record = nested(f"|State=OK|Stmt=SELECT {call} FROM s|Digest=", depth)
+        for end in range(record.index(SECRET), len(record)):
+            assert SECRET[:3] not in redact(record[:end]), record[:end]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "CREATE VIEW v (`aes_decrypt(a, '<>')`) AS SELECT 1",
+        "SELECT `aes_decrypt(``a``, unhex('<>'))`, sm4_encrypt(`aes_decrypt(a, '<>')`, b) FROM q",
+        "SELECT `aes_decrypt`(a, '<>') AS \"aes_decrypt(a, '<>')\"",
+        r"PREPARE p FROM 'SELECT aes_decrypt(a, \'<>\'), aes_decrypt(a, ''<>'') FROM s'",
+        "SET PASSWORD = PASSWORD(concat('<>', '<>'))",
+        '[{"id":"1","stmt":"SELECT "a", aes_encrypt(a, "<>") FROM s","digest":""}]',
+        r'{"Stmt":"SELECT aes_encrypt(\u0027\u5bc6\u0027,\n\u0027<>\u0027)","Digest":""}',
+    ],
+)
+def test_calls_in_names_strings_and_rows(text):
+    assert redact(text.replace("<>", SECRET)) == text.replace("<>", "***")
+
+
+def test_a_call_that_never_closes_loses_its_arguments_and_not_the_fields_after_it():
+    assert redact(f"|Stmt=SELECT aes_encrypt(a', '{SECRET}') FROM s|Digest=|X=1") == (
+        "|Stmt=SELECT aes_encrypt(a',***|Digest=|X=1"
+    )
