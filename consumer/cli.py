@@ -1,12 +1,12 @@
 """The `starrocks-lineage` command. A subcommand's module is imported only when it runs, to start fast."""
 
-import io
 import sys
 from difflib import get_close_matches
 from importlib import import_module
 
 import click
 
+from consumer.commands.output import guard_standard_output
 from consumer.errors import UserError
 
 PROGRAM = "starrocks-lineage"
@@ -62,7 +62,9 @@ def cli() -> None:
 
 
 def main() -> None:
-    # A Chinese name must not crash a terminal that cannot show it.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    cli(prog_name=PROGRAM)
+    guard_standard_output()
+    try:
+        cli(prog_name=PROGRAM)
+    except UserError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(2)
