@@ -7,7 +7,7 @@ WORKERS ?= $(if $(TEST_NEO4J_URI),0,3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: help demo test lint grammar benchmark check-install constraints
+.PHONY: help demo test test-quick lint grammar benchmark check-install constraints
 .PRECIOUS: .venv/.with-%
 
 help: ## List the targets
@@ -18,6 +18,9 @@ demo: .venv/.installed ## Play a sample audit log through a real Kafka and Neo4j
 
 test: .venv/.with-test ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder $(ARGS)
+
+test-quick: .venv/.with-test ## Run the tests that start no server or browser, in about a minute
+	$(BIN)/pytest --numprocesses=2 -m "not slow" $(ARGS)
 
 lint: .venv/.with-lint ## Check style, formatting and types
 	$(BIN)/ruff check .

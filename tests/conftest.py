@@ -15,6 +15,15 @@ from tests.servers.certificates import make_certificate
 from tests.servers.sources import require_launcher, shared_kafka, shared_neo4j
 from tests.servers.tools import require_tool
 
+_SERVER_FIXTURES = {"kafka", "neo4j_server", "launcher", "browser"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _SERVER_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _no_settings_from_outside():
