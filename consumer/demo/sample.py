@@ -1,4 +1,4 @@
-"""Two days of a made-up bike shop's audit log, one record a line, and its way through Kafka into Neo4j."""
+"""A week of a made-up bike shop's audit log, one record a line, and its way through Kafka into Neo4j."""
 
 import os
 import subprocess
