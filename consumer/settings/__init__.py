@@ -4,9 +4,12 @@ from consumer.settings.audit import AuditSettings
 from consumer.settings.kafka import KafkaSettings
 from consumer.settings.lineage import LineageSettings
 from consumer.settings.neo4j import Neo4jSettings
+from consumer.settings.serve import ServeSettings
 from consumer.settings.service import ServiceSettings
 from consumer.settings.starrocks import StarRocksSettings
 
 
-class Settings(ServiceSettings, StarRocksSettings, LineageSettings, AuditSettings, Neo4jSettings, KafkaSettings):
+class Settings(
+    ServeSettings, ServiceSettings, StarRocksSettings, LineageSettings, AuditSettings, Neo4jSettings, KafkaSettings
+):
     pass
