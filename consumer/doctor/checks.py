@@ -32,7 +32,8 @@ def _kafka(settings: Settings, sample_size: int) -> Findings:
         return
     yield from _about("Kafka", brokers.check_group())
     if (yield from _about("Topic", topics.check_access(settings, brokers, cluster))):
-        yield from _about("Topic", topics.check_configuration(settings, brokers))
+        yield from _about("Topic", topics.check_configuration(settings, cluster))
+        yield from _about("Topic", topics.check_sifted(settings, brokers, cluster))
         yield from _about("Records", _records(settings, cluster, sample_size))
     yield from _about("Dead letters", topics.check_dead_letters(settings, brokers, cluster))
 

@@ -40,7 +40,7 @@ _LOSSES = {
     ),
     Code.SYNTAX_ERROR: (
         "with SQL that is not understood ({})",
-        "upgrade starrocks-lineage, or report the statement; sql_dialect = trino is not read",
+        "upgrade starrocks-lineage, or report the statement; check LINEAGE_SQL_DIALECT",
     ),
 }
 
@@ -74,7 +74,7 @@ def _play(settings: Settings, entries: Sequence[Entry]) -> tuple[int, list[tuple
     for record, found in sorted(entries, key=lambda entry: entry[1].time):
         if found.problem:
             losses.append((record, found.problem))
-        elif found.event:
+        elif found.event and not found.skipped:
             [outcome] = analysis.apply([found.event])
             applied += outcome.status is Status.APPLIED
             losses += [(record, problem) for problem in outcome.unreadable[:1]]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from confluent_kafka import KafkaException, TopicCollection
-from confluent_kafka.admin import AclOperation, ConfigResource, ResourceType  # type: ignore[attr-defined]
+from confluent_kafka.admin import AclOperation  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
 from consumer.doctor.brokers import TIMEOUT_SECONDS, Brokers, denies
@@ -32,14 +32,10 @@ def check_access(settings: Settings, brokers: Brokers, cluster: Cluster) -> Iter
         yield ok(f"{name} holds {counted(_size(cluster, name), 'record')} in {partitions}")
 
 
-def check_configuration(settings: Settings, brokers: Brokers) -> Iterator[Finding]:
-    resource = ConfigResource(ResourceType.TOPIC, settings.kafka_topic)
-    try:
-        entries = brokers.admin.describe_configs([resource], request_timeout=TIMEOUT_SECONDS)[resource].result()
-    except KafkaException:
+def check_configuration(settings: Settings, cluster: Cluster) -> Iterator[Finding]:
+    config = cluster.configuration(settings.kafka_topic)
+    if not config:
         yield warning("its retention and size limit cannot be seen", "grant this user DescribeConfigs on the topic")
-        return
-    config = {name: entry.value for name, entry in entries.items() if entry.value is not None}
     if "compact" in config.get("cleanup.policy", ""):
         yield failed("it is compacted, so Kafka keeps only each key's last record", "set its cleanup.policy to delete")
     if 0 <= (retention := int(config.get("retention.ms", -1))) < _SHORT_RETENTION_MS:
@@ -52,6 +48,19 @@ def check_configuration(settings: Settings, brokers: Brokers) -> Iterator[Findin
             f"it refuses messages over {limit:,} bytes, so the longest statements may never arrive",
             f"set its max.message.bytes to {settings.max_record_bytes}",
         )
+
+
+def check_sifted(settings: Settings, brokers: Brokers, cluster: Cluster) -> Iterator[Finding]:
+    """With the settings of `sift`, or of a `run` that reads its topic."""
+    name = settings.kafka_topic
+    for pair in ((name, settings.sifted_topic), (name.removesuffix("-sifted"), name)):
+        if pair[0] != pair[1] and all(topic in brokers.metadata.topics for topic in pair):
+            source, sifted = (cluster.configuration(topic).get("retention.ms") for topic in pair)
+            if source and sifted and int(sifted) >= 0 and not 0 <= int(source) <= int(sifted):
+                yield warning(
+                    f"{pair[1]} keeps records for less time than {pair[0]}, so old copies can expire unread",
+                    f"set its retention.ms to {source}",
+                )
 
 
 def check_dead_letters(settings: Settings, brokers: Brokers, cluster: Cluster) -> Iterator[Finding]:

@@ -1,11 +1,12 @@
 """What a topic looks like right now."""
 
+import logging
 import time
 from concurrent.futures import Future, wait
 from typing import Any, NamedTuple
 
-from confluent_kafka import KafkaError, KafkaException, TopicCollection, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
+from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition
+from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec, ResourceType  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
 from consumer.errors import UserError
@@ -14,6 +15,10 @@ from consumer.kafka.errors import KafkaUnavailable, NoSuchTopic, new_client, ref
 from consumer.settings.kafka import KafkaSettings
 
 _TIMEOUT_SECONDS = 5
+_SIZE_LIMIT = "max.message.bytes"
+_HOSTED_SIZE_LIMITS = (8 * 1024 * 1024, 2 * 1024 * 1024, 1024 * 1024)
+
+log = logging.getLogger(__name__)
 
 
 class Topic(NamedTuple):
@@ -27,7 +32,7 @@ class Topic(NamedTuple):
 
 
 class Cluster:
-    """Each call asks the brokers, blocks for a few seconds at most, and raises KafkaAway when it gets no answer.
+    """Each call asks the brokers, blocks for a few seconds at most, and raises KafkaUnavailable when it gets no answer.
 
     A refused password or certificate is a plain UserError, unless these settings have worked before.
     """
@@ -37,6 +42,9 @@ class Cluster:
         self._refusal: str | None = None
         self._has_answered = False
         self._cluster_ids: dict[str, str] = {}
+        # Consumers stop at an open transaction, so an end beyond it would look like lag.
+        is_uncommitted = settings.kafka_properties.get("isolation.level", "").lower() == "read_uncommitted"
+        self._isolation = IsolationLevel.READ_UNCOMMITTED if is_uncommitted else IsolationLevel.READ_COMMITTED
         self._admin = new_client(AdminClient, client_config(settings) | {"error_cb": self._note})
 
     def describe(self, name: str) -> Topic:
@@ -60,25 +68,45 @@ class Cluster:
         found = self._offsets(topic, OffsetSpec.for_timestamp(timestamp))
         return [end if offset < 0 else offset for offset, end in zip(found, ends, strict=True)]
 
+    def configuration(self, name: str) -> dict[str, str]:
+        """The topic's settings, or none if this user may not see them."""
+        resource = ConfigResource(ResourceType.TOPIC, name)
+        try:
+            entries = self._admin.describe_configs([resource], request_timeout=_TIMEOUT_SECONDS)[resource].result()
+        except KafkaException as error:
+            if error.args[0].code() in (KafkaError._TIMED_OUT, KafkaError._TRANSPORT):
+                raise self._failure(error.args[0], name) from None
+            return {}
+        return {key: entry.value for key, entry in entries.items() if entry.value is not None}
+
     def ensure(self, name: str, partitions: int, config: dict[str, str]) -> None:
         """Create the topic unless it exists."""
         try:
             self.describe(name)
         except NoSuchTopic:
-            request = self._admin.create_topics(
-                [NewTopic(name, partitions, config=config)], request_timeout=_TIMEOUT_SECONDS
-            )[name]
-            try:
-                request.result()
-            except KafkaException as error:
-                if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                    raise KafkaUnavailable(
-                        f"cannot create the topic {name} ({error.args[0].str()}): create it"
-                    ) from None
+            self._create(name, partitions, config)
+
+    def _create(self, name: str, partitions: int, config: dict[str, str]) -> None:
+        """A hosted Kafka caps the size of messages without saying where, so lower limits are tried in turn."""
+        request = self._admin.create_topics(
+            [NewTopic(name, partitions, config=config)], request_timeout=_TIMEOUT_SECONDS
+        )
+        try:
+            request[name].result()
+        except KafkaException as exception:
+            error = exception.args[0]
+            lower = next((limit for limit in _HOSTED_SIZE_LIMITS if limit < int(config.get(_SIZE_LIMIT, 0))), None)
+            if error.code() == KafkaError.POLICY_VIOLATION and lower:
+                log.warning("Kafka's policy refuses the topic %s; trying %s=%d", name, _SIZE_LIMIT, lower)
+                self._create(name, partitions, config | {_SIZE_LIMIT: str(lower)})
+            elif error.code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                raise KafkaUnavailable(f"cannot create the topic {name} ({error.str()}): create it") from None
 
     def _offsets(self, topic: Topic, spec: Any) -> list[int]:
         wanted = [TopicPartition(topic.name, number) for number in range(topic.partitions)]
-        requests = self._admin.list_offsets(dict.fromkeys(wanted, spec), request_timeout=_TIMEOUT_SECONDS)
+        requests = self._admin.list_offsets(
+            dict.fromkeys(wanted, spec), isolation_level=self._isolation, request_timeout=_TIMEOUT_SECONDS
+        )
         return [self._result(requests[partition], topic.name).offset for partition in wanted]
 
     def _result(self, request: Future[Any], topic: str) -> Any:

@@ -39,8 +39,17 @@ def client_config(settings: KafkaSettings, defaults: Properties | None = None) -
 
 def consumer_config(settings: KafkaSettings, defaults: Properties | None = None) -> Properties:
     """For a consumer that commits only when told to."""
-    ours = {"group.id": settings.kafka_group, "session.timeout.ms": 10_000, "heartbeat.interval.ms": 1000, **FETCHING}
-    return client_config(settings, ours | (defaults or {})) | {
+    ours: Properties = {
+        "group.id": settings.kafka_group,
+        "session.timeout.ms": 10_000,
+        "heartbeat.interval.ms": 1000,
+        **FETCHING,
+    }
+    ours |= defaults or {}
+    # librdkafka refuses a consumer whose fetches are smaller than the largest message.
+    if (largest := settings.kafka_properties.get("message.max.bytes", "").strip()).isdecimal():
+        ours["fetch.max.bytes"] = max(ours["fetch.max.bytes"], int(largest))
+    return client_config(settings, ours) | {
         "enable.auto.commit": False,
         "enable.auto.offset.store": False,
         "group.protocol": "classic",

@@ -10,6 +10,10 @@ from consumer.kafka.config import Properties
 from lineage_core.model.credentials import redact
 
 _Client = TypeVar("_Client")
+_MISSING_MECHANISMS = {
+    "GSSAPI": "Kerberos needs confluent-kafka built from source, against a librdkafka with Cyrus SASL",
+    "AWS_MSK_IAM": "Amazon MSK's IAM cannot be used, so use SCRAM-SHA-512 or a client certificate there",
+}
 
 
 class KafkaUnavailable(UserError):
@@ -28,7 +32,8 @@ def new_client(kind: Callable[[Properties], _Client], config: Properties) -> _Cl
         reason = str(error.args[0].str())
     except (TypeError, ValueError) as error:
         reason = str(error)
-    raise UserError(f"Kafka's client refused its settings: {redact(reason)}")
+    advice = next((f"; {advice}" for name, advice in _MISSING_MECHANISMS.items() if name in reason), "")
+    raise UserError(f"Kafka's client refused its settings: {redact(reason).rstrip('.')}{advice}")
 
 
 def refusal(error: KafkaError, brokers: str) -> str | None:

@@ -1,4 +1,4 @@
-"""The two topics."""
+"""The audit topic, and the second topic that `sift` copies it to."""
 
 from typing import NamedTuple
 
@@ -41,17 +41,28 @@ def max_message_bytes(settings: Settings) -> int:
 def find_topics(cluster: Cluster, settings: Settings) -> TopicPair:
     """Create the sifted topic, or add to it, so that it has a partition for each of the source's."""
     source, name = cluster.describe(settings.kafka_topic), settings.sifted_topic
-    # The copies keep their timestamps, which stand in for a record that holds no time.
-    config = {"max.message.bytes": str(max_message_bytes(settings)), "message.timestamp.type": "CreateTime"}
-    cluster.ensure(name, source.partitions, config)
     try:
         target = cluster.describe(name)
     except NoSuchTopic:
-        raise KafkaUnavailable(f"the topic {name} is being created") from None
+        target = _create(cluster, settings, source)
     if target.partitions < source.partitions:
         _widen(settings, source.partitions)
         raise KafkaUnavailable(f"the topic {name} is growing to {source.partitions} partitions")
     return TopicPair(source, target)
+
+
+def _create(cluster: Cluster, settings: Settings, source: Topic) -> Topic:
+    name = settings.sifted_topic
+    # The copies keep their timestamps, which stand in for a record that holds no time. Kafka expires records by
+    # those timestamps, so with a shorter retention than the source's, old copies would go as soon as they came.
+    config = {"max.message.bytes": str(max_message_bytes(settings)), "message.timestamp.type": "CreateTime"}
+    if retention := cluster.configuration(source.name).get("retention.ms"):
+        config["retention.ms"] = retention
+    cluster.ensure(name, source.partitions, config)
+    try:
+        return cluster.describe(name)
+    except NoSuchTopic:
+        raise KafkaUnavailable(f"the topic {name} is being created") from None
 
 
 def _widen(settings: Settings, partitions: int) -> None:

@@ -2,7 +2,9 @@
 filebeat.inputs:
   - type: filestream
     id: starrocks-audit
-    paths: [/opt/starrocks/fe/log/fe.audit.log]
+    # Rotated files too, or what was unread at a rotation is lost. A first start ships all that StarRocks has kept.
+    paths: [/opt/starrocks/fe/log/fe.audit.log*]
+    prospector.scanner.exclude_files: ['\.gz$']
     message_max_bytes: 16000000
     parsers:
       # A line that does not start a record belongs to the SQL of the one before.

@@ -1,4 +1,5 @@
 # Fluent Bit 4.1 or later, on every frontend. Set the path and the brokers.
+# Prefer Vector or Filebeat: Fluent Bit can lose and reorder records while Kafka is away (docs/shipping.md).
 service:
   flush: 1
   multiline_buffer_limit: 16MB
@@ -20,7 +21,10 @@ pipeline:
   inputs:
     - name: tail
       tag: starrocks.audit
+      # Not the rotated files, which Fluent Bit would read again. It keeps a rotated file open for six hours instead.
       path: /opt/starrocks/fe/log/fe.audit.log
+      rotate_wait: 21600
+      # Create this folder first, writable, and keep it across restarts.
       db: /var/lib/fluent-bit/starrocks-audit.db
       read_from_head: true
       refresh_interval: 5
@@ -38,7 +42,7 @@ pipeline:
       format: json
       # One key for each frontend keeps its records in order, on one partition.
       message_key: ${HOSTNAME}
-      # Never give up on a record while Kafka is away.
+      # Keep trying while Kafka is away. The queue is in memory, so a restart meanwhile loses it.
       retry_limit: no_limits
       queue_full_retries: 0
       rdkafka.message.timeout.ms: 0

@@ -4,7 +4,9 @@ data_dir: /var/lib/vector
 sources:
   audit_log:
     type: file
-    include: [/opt/starrocks/fe/log/fe.audit.log]
+    # Rotated files too, or what was unread at a rotation is lost. A first start ships all that StarRocks has kept.
+    include: [/opt/starrocks/fe/log/fe.audit.log*]
+    exclude: [/opt/starrocks/fe/log/*.gz]
     read_from: beginning
     oldest_first: true
     max_line_bytes: 16000000

@@ -1,6 +1,7 @@
 """No shipper is run here. Their patterns are, by Python, and their Kafka properties by librdkafka."""
 
 import re
+from fnmatch import fnmatchcase
 
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
@@ -55,6 +56,21 @@ def test_the_pattern_joins_lines_into_the_records_that_were_written(starts_a_rec
     for line in "\n".join(RECORDS).split("\n"):
         joined.append(line if starts_a_record(line) else f"{joined.pop()}\n{line}")
     assert joined == RECORDS
+
+
+def test_a_rotated_file_is_read_to_its_end_and_only_once():
+    log = "/opt/starrocks/fe/log/fe.audit.log"
+    files = [log, f"{log}.20260105-1", f"{log}.20260104-1.gz", "/opt/starrocks/fe/log/fe.log"]
+
+    def matching(patterns):
+        return {file for file in files for pattern in patterns if fnmatchcase(file, pattern)}
+
+    [compressed] = FILEBEAT_INPUT["prospector.scanner.exclude_files"]
+    source, [tail] = VECTOR["sources"]["audit_log"], FLUENT_BIT["pipeline"]["inputs"]
+    assert {file for file in matching(FILEBEAT_INPUT["paths"]) if not re.search(compressed, file)} == set(files[:2])
+    assert matching(source["include"]) - matching(source["exclude"]) == set(files[:2])
+    assert matching([tail["path"]]) == {log}
+    assert tail["rotate_wait"] >= 3600
 
 
 def test_each_writes_to_the_default_topic_and_sends_nothing_too_large_to_read():

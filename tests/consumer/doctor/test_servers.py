@@ -11,7 +11,6 @@ from confluent_kafka.admin import (
 )
 
 from consumer.demo.java import free_port
-from consumer.demo.servers import KafkaServer, Neo4jServer
 from consumer.doctor import sampling
 from consumer.doctor.graph import check_version
 from consumer.errors import UserError
@@ -20,6 +19,7 @@ from consumer.settings.loading import load_settings
 from tests.consumer.catalog.frontend import Frontend
 from tests.consumer.doctor.visiting import Visit
 from tests.consumer.pipeline.records import create_topic, records, send
+from tests.servers.controlled import KafkaServer, Neo4jServer
 
 
 class GuardedKafka(KafkaServer):
@@ -77,6 +77,13 @@ def test_a_sound_setup_has_no_fault_and_is_left_as_it_was(environment, kafka, to
     assert f"{topic}-dead-letters" not in admin.list_topics(timeout=60).topics
     assert f"{topic}-group" not in {group.group_id for group in admin.list_consumer_groups().result(60).valid}
     assert driver.execute_query("MATCH (n) RETURN n").records == []
+
+
+def test_a_sifted_topic_that_keeps_less_than_its_source(environment, kafka, topic):
+    create_topic(kafka.brokers, topic, retention_ms=-1)
+    create_topic(kafka.brokers, f"{topic}-sifted", retention_ms=604_800_000)
+    for name in (topic, f"{topic}-sifted"):
+        Visit(environment, kafka_topic=name).expect("warning", "Topic", "-sifted keeps records for less", "to -1")
 
 
 def test_a_misspelt_setting_is_an_error_with_a_suggestion(environment):
