@@ -101,7 +101,7 @@ _REQUIRED = object()
 # These are stored as lists, in this order.
 _LISTS: dict[type, tuple[str, ...]] = {
     TableName: ("id", "catalog", "database", "name"),
-    ColumnSpec: ("name", "type", "key", "auto_increment", "generated", "inputs", "conditions", "aggregated"),
+    ColumnSpec: ("name", "type", "key", "auto_increment", "generated", "inputs", "conditions", "aggregated", "comment"),
     OffSchemaColumn: ("type", "dropped_at", "guessed", "renamed_to"),
     Problem: ("code", "message"),
     ResolutionInputs: ("sql", "session", "place", "target", "schemas", "scratch", "views", "renames"),
@@ -112,7 +112,7 @@ _LISTS: dict[type, tuple[str, ...]] = {
     StoredStatement: ("sql", "session", "place", "target", "scratch_schemas"),
 }
 # For the lists that format 2 made longer: their length in format 1, and the defaults of the rest.
-_ADDED: dict[type, tuple[int, list[object]]] = {Session: (2, ["starrocks", False])}
+_ADDED: dict[type, tuple[int, list[object]]] = {Session: (2, ["starrocks", False]), ColumnSpec: (8, [None])}
 KINDS = {
     "conditional": Kind.CONDITIONAL,
     "identity": Kind.IDENTITY,
@@ -190,10 +190,7 @@ def _plain(value: object) -> object:
         return _fields(value, _JOB_LINEAGE)
     if isinstance(value, Dataflow):
         columns = {
-            target: [
-                [origin.table, origin.column, KIND_NAMES[step.kind], step.expression, step.guessed, sorted(step.via)]
-                for origin, step in origins.items()
-            ]
+            target: [_derivation_values(origin, step) for origin, step in origins.items()]
             for target, origins in value.columns.items()
         }
         influences = [[origin.table, origin.column, sorted(kinds)] for origin, kinds in value.influences.items()]
@@ -207,15 +204,24 @@ def _plain(value: object) -> object:
     raise TypeError(f"cannot store a {type(value).__name__}")
 
 
+def _derivation_values(origin: Origin, step: Derivation) -> list[object]:
+    values = [origin.table, origin.column, KIND_NAMES[step.kind], step.expression, step.guessed, sorted(step.via)]
+    return [*values, sorted(step.via_columns)] if step.via_columns else values
+
+
+def _derivation(kind: str, expression: str, guessed: bool, via: list[str], columns: Iterable[str] = ()) -> Derivation:
+    return Derivation(KINDS[kind], intern(expression), guessed, names(via), names(columns))
+
+
 def _schema(columns: list[list[Any]] | None) -> Schema | None:
     if columns is None:
         return None
     return tuple(
         _record(
             ColumnSpec,
-            (intern(name), type_ and intern(type_), key, counter, generated, tuple(inputs), tuple(tests), summed),
+            (intern(name), type_ and intern(type_), key, counter, generated, tuple(inputs), tuple(tests), *rest),
         )
-        for name, type_, key, counter, generated, inputs, tests, summed in columns
+        for name, type_, key, counter, generated, inputs, tests, *rest in columns
     )
 
 
@@ -242,8 +248,7 @@ def _dataflow(data: dict[str, Any]) -> Dataflow:
     return Dataflow(
         {
             intern(target): {
-                Origin(intern(table), intern(column)): Derivation(KINDS[kind], intern(expression), guessed, names(via))
-                for table, column, kind, expression, guessed, via in origins
+                Origin(intern(table), intern(column)): _derivation(*values) for table, column, *values in origins
             }
             for target, origins in data["columns"].items()
         },

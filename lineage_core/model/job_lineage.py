@@ -100,7 +100,10 @@ class JobLineage:
     definition: "JobLineage | None" = None
     """A view's lineage before other views were looked through, so that it can follow them."""
     uses: frozenset[Origin] = frozenset()
-    """The columns that its SQL names, through any scratch tables. One that is dropped or renamed stays here."""
+    """The columns that its SQL names, through any scratch tables. One that is dropped or renamed stays here.
+
+    A table that only an unused CTE names, with none of its columns, is here with the stand-in ROWS.
+    """
     statements: tuple[StoredStatement, ...] = ()
     """Those that fill its scratch tables, then its own. Empty for a job from format 1 that is not yet filled in."""
 
@@ -123,7 +126,7 @@ class JobLineage:
                 direct.add(table)
                 if target != UNKNOWN and column not in STAND_INS:
                     edge_properties[EdgeKey(table, column, target)] = EdgeProperties(
-                        False, step.kind, step.expression, step.guessed, step.via
+                        False, step.kind, step.expression, step.guessed, step.via, via_columns=step.via_columns
                     )
         for (table, column), kinds in self.dataflow.influences.items():
             if column not in STAND_INS:

@@ -127,6 +127,11 @@ class Job(NamedTuple):
         return self.dbt_node or self.label
 
     @property
+    def uses_unknown(self) -> bool:
+        """True for a current job whose SQL is not at hand, such as one from format 1 that has not run since."""
+        return self.retired_at is None and not self.lineage.statements and self.kind != "stream_load"
+
+    @property
     def problem_codes(self) -> list[str]:
         return sorted({problem.code.value for problem in self.lineage.problems})
 

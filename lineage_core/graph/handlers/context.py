@@ -70,3 +70,5 @@ class StatementContext:
     statement: Statement
     catalog: StatementCatalog
     outcome: Outcome
+    dynamic_overwrite: bool = False
+    """The setting in force, which decides an overwrite that has no hint."""

@@ -155,6 +155,7 @@ class Ddl:
     def _tables_in(self, catalog: str, database: str) -> list[Table]:
         keys = sorted(self._store.tables_in(catalog, database))
         self._store.prefetch(keys, keys)
+        self._store.prefetch_readers(keys)
         return [table for key in keys if (table := self._store.table(key))]
 
     def _is_late(self, name: TableName, at: EventTime) -> bool:
@@ -205,11 +206,11 @@ class Ddl:
             table.replaced = at.rank
         else:
             changes = self._retirement.replaced_jobs(table, at.rank, at.time, streams_too=True)
-        known = self._store.incoming(table.key).jobs
+        incoming = self._store.incoming(table.key)
         for job in jobs:
             lineage = job.lineage if table.scratch else with_source_renamed(job.lineage, held.key, table.key)
             job = job._replace(id=job_id(job.signature, table.key), lineage=lineage)
-            old = known.get(job.id)
+            old = incoming.job(job.id)
             if old is None:
                 changes.append(job)
             elif old.retired_at is not None or old.rank <= at.rank:

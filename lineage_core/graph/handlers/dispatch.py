@@ -84,6 +84,8 @@ class Dispatcher:
                 return ddl.alter_columns(effect, at)
             case effects.Drop():
                 return ddl.drop(effect, connection, at)
+            case effects.SetComment(table, comment):
+                return ddl.set_comment(table, comment, at)
             case effects.Truncate(table):
                 return ddl.truncate(table, connection, at)
             case effects.Recover(table):

@@ -69,7 +69,8 @@ class Writes:
             self._propagator.define(target, "table", None, context.at)
             write = self._resolved_again(write, place, context)
         replaces = write.mode is Mode.REPLACE or (
-            write.mode is Mode.OVERWRITE and not self._lookup.overwrites_dynamically(context.event.connection)
+            write.mode is Mode.OVERWRITE
+            and not (context.dynamic_overwrite or self._lookup.overwrites_dynamically(context.event.connection))
         )
         plain = target if self._is_plain(write, target, context) else None
         if plain is not None and replaces in write.derived:
@@ -249,7 +250,7 @@ class Writes:
 
     def _record(self, target: Table, write: Write, job: Job, context: StatementContext, *, replaces: bool) -> Status:
         at, outcome, lineage = context.at, context.outcome, job.lineage
-        old = self._store.incoming(target.key).jobs.get(job.id)
+        old = self._store.incoming(target.key).job(job.id)
         if old is not None and old.logged and at.rank < max(old.last_seen, old.retired_at or 0):
             if old.retired_at is None and at.logged and at.time < old.first_seen:
                 self._aggregator.record(target, [old._replace(first_seen=at.time)], at.time)

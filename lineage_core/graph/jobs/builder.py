@@ -10,7 +10,7 @@ from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
 from lineage_core.model.effects import Write
 from lineage_core.model.job_lineage import InlinedTable, JobLineage, ResolutionInputs, StoredStatement
-from lineage_core.model.lineage import Origin, Schema
+from lineage_core.model.lineage import ROWS, Origin, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Code, Problem
 from lineage_core.model.records import Table
@@ -81,13 +81,15 @@ class JobLineageBuilder:
     def _uses(self, write: Write, inputs: ResolutionInputs) -> frozenset[Origin]:
         """Each table whose column is used gets a node, even one that only an unused CTE names."""
         named = {name.id: name for name in (*write.named_tables, *write.reads, write.target)}
-        left_out = set(inputs.scratch)
-        for key in {origin.table for origin in write.uses} - left_out:
+        left_out, uses = set(inputs.scratch), write.uses
+        if unread := _sources(write)[len(write.reads) :]:
+            uses |= {Origin(name.id, ROWS) for name in unread}
+        for key in {origin.table for origin in uses} - left_out:
             if key not in named or self._lookup.is_excluded_source(named[key]):
                 left_out.add(key)
             else:
                 self._lookup.ensure(named[key])
-        own = frozenset(origin for origin in write.uses if origin.table not in left_out) if left_out else write.uses
+        own = frozenset(origin for origin in uses if origin.table not in left_out) if left_out else uses
         held = [lineage.uses for lineage in _scratch_lineages(write, inputs)]
         return own.union(*held) if held else own
 

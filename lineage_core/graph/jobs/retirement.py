@@ -32,24 +32,26 @@ class RetirementPolicy:
         elif replaces_until is not None:
             changes = self.replaced_jobs(table, replaces_until, time)
 
-        old = incoming.jobs.get(job.id)
+        old = incoming.job(job.id)
         if old is not None:
             job = after_run(old, job)
             if replaces_until is None and old.retired_at is None and not old.lineage.has_same_flow(job.lineage):
                 job, earlier = _keeping_earlier_lineage(table, old, job)
-                changes += [merged(incoming.jobs.get(kept.id, kept), kept) for kept in earlier]
+                changes += [merged(incoming.job(kept.id) or kept, kept) for kept in earlier]
 
+        rivals: list[Job] = []
         if job.dbt_node is not None and not table.scratch:
-            successors = [
-                other for other in incoming.current_jobs() if other.rank > job.rank and _is_one_model(job, other)
-            ]
-            if successors:
+            rivals = incoming.jobs_of_model(job.dbt_node)
+            if successors := [other for other in rivals if other.rank > job.rank and _is_one_model(job, other)]:
                 self._aggregator.record(table, [*changes, job.retired(successors[0].last_seen)], time)
                 return
 
         settled = {job.id, *(change.id for change in changes)}
-        for rival in incoming.jobs.values():
-            if rival.retired_at is None and rival.id not in settled and not table.scratch:
+        if _ages_others(job) and not table.scratch:
+            rivals += incoming.jobs_to_age(time - self._retire_after)
+        for rival in rivals:
+            if rival.id not in settled:
+                settled.add(rival.id)
                 after = self._after_run_of(job, rival)
                 if after is not rival:
                     changes.append(after)
@@ -96,11 +98,15 @@ class RetirementPolicy:
             return rival
         if _is_one_model(job, rival):
             return rival.retired(time)
-        if rival.kind in _DEFINITIONS or not job.logged or job.kind == "delete" or not job.lineage.flows:
+        if rival.kind in _DEFINITIONS or not _ages_others(job):
             return rival
         if rival.rivals_since is None:
             return rival._replace(rivals_since=time)
         return rival.retired(time) if time - rival.rivals_since >= self._retire_after else rival
+
+
+def _ages_others(job: Job) -> bool:
+    return job.logged and job.kind != "delete" and job.lineage.flows
 
 
 def _is_one_model(job: Job, other: Job) -> bool:

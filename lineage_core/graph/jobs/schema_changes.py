@@ -159,9 +159,7 @@ class SchemaPropagator:
 
     def _delete_wrong_guesses(self, table: Table) -> None:
         wrong = {name for name in table.gone_columns() if table.off_schema_columns[name].guessed}
-        edges = self._store.incoming(table.key).edges
-        for key in [key for key in edges if key.target_column in wrong]:
-            del edges[key]
+        self._store.incoming(table.key).delete_edges_into(wrong)
         for name in wrong:
             del table.off_schema_columns[name]
 
