@@ -57,6 +57,8 @@ class Dataflow:
     """The tables that a `count(*)` over the result would be fed by."""
     passes_on: str | None = None
     """The table of unknown schema from which any other column of the result certainly comes, under its own name."""
+    formulas: Mapping[str, str] = field(default_factory=dict)
+    """Of the target columns that no source column feeds, such as `count(*)` and `now()`."""
 
 
 class ColumnSpec(NamedTuple):

@@ -74,11 +74,6 @@ def blurred(many: Iterable[Origins]) -> Origins:
     return {Origin(table, UNKNOWN): _SOMEHOW for origins in many for table, _ in origins}
 
 
-def blanked(items: Sequence[Item]) -> list[Item]:
-    """The same columns, with nothing in them."""
-    return [Gap(None) if isinstance(item, Gap) else Field(item.name, {}) for item in items]
-
-
 def without(items: Sequence[Item], names: frozenset[str]) -> list[Item]:
     return [
         item._replace(excluded=item.excluded | names) if isinstance(item, Gap) else item

@@ -1,10 +1,14 @@
 """What all the steps of resolving one statement share."""
 
+import re
+from collections.abc import Sequence
+
 from lineage_core.model.effects import Catalog, Session
-from lineage_core.model.lineage import Origin, Schema
+from lineage_core.model.lineage import Kind, Origin, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.options import Options
 from lineage_core.model.problems import Code, Problem
+from lineage_core.resolution.columns import Field, Gap, Item, Origins
 from lineage_core.resolution.findings import Findings
 from lineage_core.resolution.naming import Naming, Unresolvable
 from lineage_core.syntax.nodes import Name
@@ -24,6 +28,11 @@ class ResolutionContext:
         """Those that were asked for."""
         self.proven: set[Origin] = set()
         """Columns of tables with no known schema that must exist, since the statement ran."""
+        self.freezes_stars = False
+        """In a view, StarRocks stores every `*` as the list of its columns, so all of them are needed."""
+        self.keeps_empty_flows = False
+        """Whether to follow columns even through a query that has no rows, in order to find what is used."""
+        self.has_blanked = False
         self._steps = 0
 
     def table(self, parts: Name) -> TableName:
@@ -36,6 +45,24 @@ class ResolutionContext:
         if schema is None and findings is not None:
             findings.missing.add(table)
         return schema
+
+    def blanked(self, items: Sequence[Item]) -> list[Item]:
+        """The same columns with nothing in them, for a relation that has no rows."""
+        if self.keeps_empty_flows:
+            return list(items)
+        self.has_blanked = True
+        return [Gap(None) if isinstance(item, Gap) else Field(item.name, {}) for item in items]
+
+    def has_field(self, origins: Origins, field: str) -> bool | None:
+        """Whether a column is a struct with this field; None if its type is not known."""
+        copied = next((origin for origin, step in origins.items() if step.kind is Kind.IDENTITY), None)
+        if copied is None:
+            return None
+        schema = next((schema for table, schema in self.schemas.items() if table.id == copied.table), None)
+        type_ = next((column.type for column in schema or () if column.name == copied.column), None)
+        if type_ is None or type_.endswith("…"):
+            return None
+        return re.match(rf"struct\s*<(?:.*,)?\s*`?{re.escape(field)}[`\s:]", type_, re.IGNORECASE) is not None
 
     def spend(self, steps: int) -> None:
         self._steps += steps

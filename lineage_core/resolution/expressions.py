@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum, auto
 
+from lineage_core.model.formulas import Constant, Formula, Key
 from lineage_core.model.lineage import ROWS, UNKNOWN, Derivation, Kind, Origin
+from lineage_core.model.names import VARIABLE_COLUMN
 from lineage_core.model.problems import Code
 from lineage_core.resolution import functions
-from lineage_core.resolution.columns import Origins, blurred
+from lineage_core.resolution.columns import Origins, blurred, leading_fields
 from lineage_core.resolution.context import ResolutionContext
 from lineage_core.resolution.findings import Findings, Result
 from lineage_core.resolution.scope import Match, Scope
@@ -48,6 +50,8 @@ class Evaluator:
         self._defining: set[str | None] = set()
         self._parameters: frozenset[str] = frozenset()
         self._in_aggregate = False
+        self._steps: dict[Key, Origins] = {}
+        """What the names in the expression being evaluated stand for."""
 
     def declare(self, items: Iterable[nodes.Output | nodes.Star]) -> None:
         for item in items:
@@ -69,9 +73,20 @@ class Evaluator:
         return origins
 
     def value(self, expression: nodes.Expression, text: str = "", kind: Kind = Kind.IDENTITY) -> Origins:
+        """With the expression's `text`, each origin gets the whole formula."""
         found: _Found = {}
+        if not text:
+            self._collect(expression, kind, text, found)
+            return found
+        outside, self._steps = self._steps, {}
         self._collect(expression, kind, text, found)
-        return found
+        steps, self._steps = self._steps, outside
+        if kind is Kind.IDENTITY and (copied := steps.get(_key(expression))) is not None:
+            return copied
+        formula = Formula(text, steps)
+        if not found:
+            return Constant(formula.of())
+        return {origin: Derivation(step.kind, formula.of(origin)) for origin, step in found.items()}
 
     def influence(self, expressions: Iterable[nodes.Expression | None], kind: str) -> None:
         for expression in expressions:
@@ -80,6 +95,11 @@ class Evaluator:
 
     def certain(self, match: Match) -> Origins:
         """What can be said of the name. One that fits nothing, or too much, is reported."""
+        origins = self._matched(match)
+        self._findings.name(match.name, origins)
+        return origins
+
+    def _matched(self, match: Match) -> Origins:
         name, known, gaps, _ = match
         if len(known) == 1 and not gaps:
             return known[0]
@@ -116,6 +136,8 @@ class Evaluator:
             self._parameters = outside | expression.parameters
             self._collect(expression.body, kind, text, found)
             self._parameters = outside
+        elif isinstance(expression, nodes.Variable):
+            self._variable(expression, kind, text, found)
         else:
             self._lookup(expression, kind, text, found)
 
@@ -139,29 +161,59 @@ class Evaluator:
         first = parts[0].lower()
         if first in self._parameters:
             return
-        if self.aliases is Aliases.FIRST and len(parts) == 1 and not self._in_aggregate and first in self.outputs:
-            for origins in self.outputs[first]:
-                self._add(origins, kind, text, found)
+        match = self._sort_key(parts) if self.aliases is Aliases.FIRST and not self._in_aggregate else None
+        if match is not None:
+            self._add(self.certain(match), kind, text, found)
             return
-        match = self.scope.match(parts, self._context.proven)
+        match = self.scope.match(parts, self._context)
         self.mentioned.add(match.name)
-        is_unqualified = match.name == first and (len(parts) == 1 or match.is_field)
-        aliased = self._select_alias(match) if is_unqualified and first in self._items else None
+        length = len(parts) - match.fields
+        aliased = self._select_alias(match) if length == 1 and first in self._items else None
         origins = self.certain(match) if aliased is None else aliased
-        self._add(origins, _computed(kind) if match.is_field else kind, text, found)
+        self._steps[(first,) if length == 1 else tuple(map(str.lower, parts[:length]))] = origins
+        self._add(origins, _computed(kind) if match.fields else kind, text, found)
+
+    def _sort_key(self, parts: nodes.Name) -> Match | None:
+        """In ORDER BY the outputs come before the sources.
+
+        `x.f` can be a field of the output `x`, and `t.x` can be an alias `x` of a plain column of `t`.
+        """
+        first, last = parts[0].lower(), parts[-1].lower()
+        for item in self._items.get(last, ()) if len(parts) > 1 else ():
+            if isinstance(item.value, nodes.Column) and item.value.parts[-2:-1] in ((), parts[-2:-1]):
+                column = self.scope.joined.qualified((*parts[:-1], item.value.parts[-1]), set(), any_case=False)
+                candidates = [*column.known, *(gap.column(column.name) for gap in column.gaps)] if column else []
+                if self.output(item) in candidates:
+                    return Match(last, [self.output(item)])
+        if first not in self.outputs:
+            return None
+        outputs = self.outputs[first]
+        if len(parts) > 1:
+            has_field = self._context.has_field(outputs[0], parts[1])
+            if has_field is False or (has_field is None and self.scope.joined.named(parts[:1], any_case=True)):
+                return None
+        # Outputs of one name are ambiguous unless they are the same value.
+        return Match(first, outputs[:1] if all(other == outputs[0] for other in outputs) else outputs)
 
     def _select_alias(self, match: Match) -> Origins | None:
         """Resolve a name that no FROM item is known to have as another item of the select list.
 
         In `SELECT a + 1 AS x, x * 2 AS y FROM t`, y comes from t.a, unless t has a column x.
+        With `enable_groupby_use_output_alias` it comes from t.a even then.
         """
-        if match.known or self.aliases is Aliases.HIDDEN or match.name in self._defining:
+        wins = self._context.session.group_by_alias and not match.fields
+        if (match.known and not wins) or self.aliases is Aliases.HIDDEN or match.name in self._defining:
+            return None
+        if self.aliases is Aliases.FIRST and self._in_aggregate:
             return None
         items = self._items[match.name]
         before = self.aggregates
         values = [self.output(item) for item in items]
         is_aggregate, self.aggregates = self.aggregates > before, before
-        if match.gaps:
+        if wins and (match.known or match.gaps):
+            if is_aggregate and (self._in_aggregate or self.aliases is Aliases.GROUPING):
+                return None
+        elif match.gaps:
             # The alias's own definition, as in `sum(x) AS x`, may have shown that the column exists.
             is_proven = any((gap.table, match.name) in self._context.proven for gap in match.gaps)
             if is_proven or (is_aggregate and (self._in_aggregate or self.aliases is Aliases.GROUPING)):
@@ -199,8 +251,21 @@ class Evaluator:
         if subquery.exists:
             self._add({Origin(table, ROWS): Derivation(kind, text) for table in result.rows}, kind, text, found)
             return
+        self._findings.carry(result.items)
+        if subquery.width != len(result.items) == leading_fields(result.items):
+            message = f"a subquery gives {len(result.items)} columns where {subquery.width} are expected"
+            self._findings.report(Code.COLUMN_COUNT_MISMATCH, message)
+        if len(result.items) == 1:
+            self._steps[_key(subquery)] = result.items[0].origins
         for item in result.items:
             self._add(item.origins, kind, text, found)
+
+    def _variable(self, variable: nodes.Variable, kind: Kind, text: str, found: _Found) -> None:
+        """A variable is a table of one column, which the graph looks through. One that was never set is a constant."""
+        table = self._context.naming.variable(variable.name)
+        if self._context.schema(table) is not None:
+            self._findings.read(table)
+            self._add({Origin(table.id, VARIABLE_COLUMN): Derivation(kind, text)}, kind, text, found)
 
     def _lookup(self, lookup: nodes.Lookup, kind: Kind, text: str, found: _Found) -> None:
         context = self._context
@@ -216,8 +281,16 @@ class Evaluator:
             columns = [lookup.column] if not schema or any(column.name == lookup.column for column in schema) else []
         if schema and not columns:
             self._findings.report(Code.UNKNOWN_COLUMN, f"the column looked up in {table.id} is not known")
+        self._findings.named.update(Origin(table.id, column) for column in (*keys, *columns))
         step = Derivation(Kind.TRANSFORMATION, text)
         self._add({Origin(table.id, column): step for column in columns or [UNKNOWN]}, kind, text, found)
+
+
+def _key(expression: nodes.Expression) -> Key:
+    """What stands for it in a formula, if it is no more than a name or a subquery."""
+    if isinstance(expression, nodes.Column):
+        return tuple(map(str.lower, expression.parts))
+    return (expression.text,) if isinstance(expression, nodes.Subquery) else ()
 
 
 def _computed(kind: Kind) -> Kind:

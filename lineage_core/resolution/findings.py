@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from lineage_core.model.lineage import ROWS, Origin
+from lineage_core.model.lineage import ROWS, UNKNOWN, Origin
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Code, Problem
 from lineage_core.resolution.columns import Item
 
 
 class Findings:
-    """Each CTE has its own, which count only if it is read."""
+    """Each CTE has its own. Unless the CTE is read, only what it names counts."""
 
-    __slots__ = ("influences", "missing", "problems", "reads", "tables")
+    __slots__ = ("carried", "influences", "missing", "named", "problems", "reads", "required", "tables")
 
     def __init__(self) -> None:
         self.reads: set[TableName] = set()
@@ -21,6 +21,11 @@ class Findings:
         self.influences: set[tuple[Origin, str]] = set()
         self.missing: set[TableName] = set()
         self.problems: set[Problem] = set()
+        self.required: set[TableName] = set()
+        """The tables that must exist besides `reads`: the target, and those of CTEs that nothing reads."""
+        self.named: set[Origin] = set()
+        self.carried: set[Origin] = set()
+        """The columns that are needed whether or not they are named, as when a `*` brings them to the result."""
 
     def add(self, other: "Findings") -> None:
         self.reads |= other.reads
@@ -28,6 +33,38 @@ class Findings:
         self.influences |= other.influences
         self.missing |= other.missing
         self.problems |= other.problems
+        self.required |= other.required
+        self.named |= other.named
+        self.carried |= other.carried
+
+    def add_unread(self, other: "Findings") -> None:
+        """StarRocks checks a CTE even if nothing reads it. A missing schema matters only if it hides a use."""
+        self.required |= other.reads | other.required
+        self.problems |= other.problems
+        self.named |= other.named
+        self.carried |= other.carried
+        self.missing.update(table for table in other.missing if (table.id, UNKNOWN) in other.carried)
+
+    def name(self, name: str, origins: Iterable[Origin]) -> None:
+        """A `*` keeps a column's name, so any other origin was named further in, or was matched by position."""
+        for origin in origins:
+            (self.named if origin.column == name else self.carried).add(origin)
+
+    def carry(self, items: Iterable[Item]) -> None:
+        for item in items:
+            self.carried.update(item.origins)
+
+    def named_tables(self) -> tuple[TableName, ...]:
+        tables = self.reads | self.required
+        return tuple(sorted(table for table in tables if not (table.is_location or table.is_variable)))
+
+    def uses(self) -> frozenset[Origin]:
+        tables = {table.id for table in self.named_tables()}
+        origins = self.named | self.carried
+        return frozenset([one for one in origins if one.table in tables and one.column not in (ROWS, UNKNOWN)])
+
+    def all_problems(self) -> list[Problem]:
+        return [Problem(Code.UNKNOWN_SCHEMA, _lacking(table)) for table in sorted(self.missing)] + sorted(self.problems)
 
     def read(self, table: TableName) -> None:
         self.reads.add(table)
@@ -44,6 +81,11 @@ class Findings:
         findings.add(self)
         findings.tables, findings.influences = set(), set()
         return findings
+
+
+def _lacking(table: TableName) -> str:
+    what = f"the dictionary `{table.name}`" if table.is_dictionary else table.id
+    return f"the columns of {what} are not known"
 
 
 class Result(NamedTuple):

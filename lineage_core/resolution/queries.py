@@ -10,7 +10,6 @@ from lineage_core.resolution.columns import (
     Gap,
     Item,
     Origins,
-    blanked,
     blurred,
     leading_fields,
     lined_up,
@@ -21,7 +20,7 @@ from lineage_core.resolution.context import ResolutionContext
 from lineage_core.resolution.expressions import Aliases, Evaluator
 from lineage_core.resolution.findings import Findings, Result
 from lineage_core.resolution.relations import Ctes, Relations, renamed
-from lineage_core.resolution.scope import FromItem, Joined, Scope
+from lineage_core.resolution.scope import FromItem, Joined, Match, Scope
 from lineage_core.syntax import nodes
 
 _STEPS_PER_ROUND = 50  # for each column of a recursive CTE; nested ones multiply their rounds
@@ -30,6 +29,23 @@ _STEPS_PER_ROUND = 50  # for each column of a recursive CTE; nested ones multipl
 class Queries:
     def __init__(self, context: ResolutionContext) -> None:
         self._context = context
+        self.ctes = Findings()
+        """What the CTEs met so far name, whether or not they are read."""
+
+    def statement(self, node: nodes.Query) -> Result:
+        """The query of a whole statement, all of whose outputs are used."""
+        context = self._context
+        result = self.query(node, {}, None)
+        result.findings.add(self.ctes)
+        result.findings.carry(result.items)
+        if context.has_blanked and not context.keeps_empty_flows:
+            # Nothing flows out of `LIMIT 0`, but the columns behind its `*` must still exist.
+            context.keeps_empty_flows = True
+            again = self.statement(node).findings
+            context.keeps_empty_flows = False
+            result.findings.named |= again.named
+            result.findings.carried |= again.carried
+        return result
 
     def query(self, node: nodes.Query, ctes: Ctes, outer: Scope | None, order: Sequence[nodes.Keys] = ()) -> Result:
         """`order` is that of any parentheses around it."""
@@ -40,7 +56,7 @@ class Queries:
             self._sort_outputs(result, order, ctes)
         else:
             result = self._leader(node.first, ctes, outer, order)
-        return _emptied(result) if node.empty else result
+        return self._emptied(result) if node.empty else result
 
     def with_ctes(self, prelude: nodes.With | None, ctes: Ctes, outer: Scope | None) -> Ctes:
         if prelude is None:
@@ -53,6 +69,7 @@ class Queries:
             else:
                 result = _named(self.query(cte.query, ctes, outer), cte.columns)
             ctes[self._context.naming.cte(cte.name)] = result
+            self.ctes.add_unread(result.findings)
         return ctes
 
     def relations(self, ctes: Ctes, outer: Scope | None = None) -> Relations:
@@ -69,7 +86,7 @@ class Queries:
             result = self._combined(first, node.rest, visible, outer)
             if _kinds(result) == _kinds(known) and result.rows == known.rows:
                 self._sort_outputs(result, [node.order] if node.order else [], visible)
-                return _emptied(result) if node.empty else result
+                return self._emptied(result) if node.empty else result
 
     def _leader(
         self, term: nodes.QueryTerm, ctes: Ctes, outer: Scope | None, order: Sequence[nodes.Keys] = ()
@@ -100,13 +117,15 @@ class Queries:
         for item in node.items:
             before = evaluator.aggregates
             if isinstance(item, nodes.Star):
-                found = _starred(item, joined, findings)
+                found = self._starred(item, joined, evaluator, findings)
                 self._context.check_width(len(items) + len(found))
             else:
                 found = [Field(item.name, evaluator.output(item))]
             items += found
             plain += found if evaluator.aggregates == before else ()
         self._context.check_width(len(items))
+        if node.distinct:
+            findings.carry(items)
 
         evaluator.aliases = Aliases.GROUPING
         if node.group is not None:
@@ -121,7 +140,7 @@ class Queries:
         result = Result(items, joined.rows, findings)
         if joined.empty or node.never:
             has_one_row = evaluator.aggregates > 0 and node.group is None
-            return _emptied(result)._replace(empty=not has_one_row)
+            return self._emptied(result)._replace(empty=not has_one_row)
         return result
 
     def _combined(self, first: Result, rest: Sequence[nodes.Branch], ctes: Ctes, outer: Scope | None) -> Result:
@@ -134,17 +153,21 @@ class Queries:
         findings, rows, empty = Findings(), set[str](), True
         columns = [{} if isinstance(item, Gap) else dict(item.origins) for item in first.items]
         for operator_before, results in groups:
+            for result in results:
+                findings.carry(result.items)
             if any(result.empty for result in results) or (empty and operator_before == "except"):
                 for result in results:
                     findings.add(result.findings.without_flow())
+                    self._placed(result, first, findings)
                 if results[0] is first:
-                    first = _emptied(first)
+                    first = self._emptied(first)
                     columns = [{} for _ in columns]
                 continue
             empty = False
             for result in results:
                 findings.add(result.findings)
                 if operator_before == "except":
+                    self._placed(result, first, findings)
                     findings.influence([origin for item in result.items for origin in item.origins], "filter")
                     continue
                 rows |= result.rows
@@ -152,10 +175,36 @@ class Queries:
                     for column, origins in zip(columns, self._placed(result, first, findings), strict=True):
                         merge(column, origins)
         items = [
-            item._replace(others={**item.others, **column}) if isinstance(item, Gap) else Field(item.name, column)
+            item._replace(others={**item.others, **column})
+            if isinstance(item, Gap)
+            else Field(item.name, column or item.origins)
             for item, column in zip(first.items, columns, strict=True)
         ]
         return Result(items, frozenset(rows), findings, empty)
+
+    def _starred(self, star: nodes.Star, joined: Joined, evaluator: Evaluator, findings: Findings) -> Sequence[Item]:
+        items = joined.starred
+        if star.qualifier:
+            sources = joined.named(star.qualifier, any_case=False) or joined.named(star.qualifier, any_case=True)
+            items = [item for source in sources for item in source.starred]
+            if not sources:
+                findings.report(Code.UNKNOWN_COLUMN, f"no source is called `{'.'.join(star.qualifier)}`")
+                return [Gap(None, blurred(item.origins for item in joined.starred))]
+        if star.excluded:
+            columns = Columns(items)
+            for name in star.excluded:
+                for origins in columns.by_name.get(name, ()):
+                    findings.name(name, origins)
+                if name not in columns.by_name:
+                    evaluator.certain(Match(name, (), columns.gaps))
+            items = without(items, star.excluded)
+        if self._context.freezes_stars:
+            findings.carry(items)
+        return items
+
+    def _emptied(self, result: Result) -> Result:
+        items = self._context.blanked(result.items)
+        return Result(items, frozenset(), result.findings.without_flow(), empty=True)
 
     def _placed(self, branch: Result, first: Result, findings: Findings) -> list[Origins]:
         placed = lined_up(branch.items, first.items)
@@ -181,35 +230,22 @@ def _unwrapped(query: nodes.Query) -> nodes.Query:
     return query
 
 
-def _starred(star: nodes.Star, joined: Joined, findings: Findings) -> Sequence[Item]:
-    items = joined.starred
-    if star.qualifier:
-        sources = joined.named(star.qualifier, any_case=False) or joined.named(star.qualifier, any_case=True)
-        items = [item for source in sources for item in source.starred]
-        if not sources:
-            findings.report(Code.UNKNOWN_COLUMN, f"no source is called `{'.'.join(star.qualifier)}`")
-            return [Gap(None, blurred(item.origins for item in joined.starred))]
-    return without(items, star.excluded) if star.excluded else items
-
-
 def _influence(keys: nodes.Keys, kind: str, items: Sequence[Item], evaluator: Evaluator, findings: Findings) -> None:
     evaluator.influence(keys.expressions, kind)
     certain = leading_fields(items) if keys.ordinals else 0
     for position in keys.ordinals:
         if 1 <= position <= certain:
             findings.influence(items[position - 1].origins, kind)
+            findings.carry([items[position - 1]])
         elif position < 1 or certain == len(items):
             findings.report(Code.UNKNOWN_COLUMN, f"a key's position is not among the {len(items)} outputs")
     for item in items if keys.everything else ():
         findings.influence(item.origins, kind)
+        findings.carry([item])
 
 
 def _named(result: Result, names: Sequence[str]) -> Result:
     return result._replace(items=renamed(result.items, names, result.findings))
-
-
-def _emptied(result: Result) -> Result:
-    return Result(blanked(result.items), frozenset(), result.findings.without_flow(), empty=True)
 
 
 def _kinds(result: Result) -> list[set[tuple[object, Kind]]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from lineage_core.model.formulas import Formula, Key, quoted, substituted
 from lineage_core.model.lineage import Derivation, Kind, Origin
 from lineage_core.model.names import location_name
 from lineage_core.model.problems import Code
@@ -12,7 +13,6 @@ from lineage_core.resolution.columns import (
     Gap,
     Item,
     Origins,
-    blanked,
     blurred,
     lined_up,
     merge,
@@ -48,10 +48,12 @@ class Relations:
     def joined(self, source: nodes.From | None, before: Sequence[Joined] = ()) -> Joined:
         """`before` is what stands to its left, which only a table function can see."""
         result = Joined()
-        for chain in source.chains if source else ():
+        chains = source.chains if source else ()
+        for chain in chains:
             left = self._relation(chain.first, [*before, result])
             for join in chain.joins:
-                left = self._join(left, self._relation(join.right, [*before, result, left]), join)
+                is_outermost = not before and len(chains) == 1 and join is chain.joins[-1]
+                left = self._join(left, self._relation(join.right, [*before, result, left]), join, is_outermost)
             result = _side_by_side([result, left]) if result.sources else left
             self._context.check_width(len(result.starred))
         return result
@@ -63,10 +65,12 @@ class Relations:
         items = without(joined.starred, frozenset(evaluator.mentioned))
         for item in items:
             self.findings.influence(item.origins, "group_by")
+        self.findings.carry(items)
+        suffixes = [_pivot_suffix(aggregate, joined) for aggregate in pivot.aggregates]
         self._context.check_width(len(pivot.values) * len(aggregates))
         for value in pivot.values:
-            for aggregate, origins in zip(pivot.aggregates, aggregates, strict=True):
-                items.append(Field(value if len(aggregates) == 1 else f"{value}_{aggregate.name}", origins))
+            for suffix, origins in zip(suffixes, aggregates, strict=True):
+                items.append(Field(value if len(aggregates) == 1 else f"{value}_{suffix}", origins))
         columns = Columns(items)
         sources = [FromItem(source.qualifier, columns, items) for source in joined.sources]
         unqualified = {name: found[0] for name, found in columns.by_name.items() if name and len(found) == 1}
@@ -98,7 +102,7 @@ class Relations:
 
     def _derived(self, result: Result, alias: str, names: Sequence[str]) -> Joined:
         self.findings.add(result.findings)
-        self._context.spend(len(result.items) + len(result.findings.influences) // 8)
+        self._context.spend(len(result.items) + (len(result.findings.influences) + len(result.findings.named)) // 16)
         items = renamed(result.items, names, self.findings)
         return _only((alias,), Columns(items), result.rows, result.empty)
 
@@ -123,9 +127,9 @@ class Relations:
             items = renamed([Field("unnest", origins) for origins in arguments], node.columns, self.findings)
         return _only((node.alias or f"table_function_{node.function}",), Columns(items), frozenset())
 
-    def _join(self, left: Joined, right: Joined, join: nodes.Join) -> Joined:
+    def _join(self, left: Joined, right: Joined, join: nodes.Join, is_outermost: bool) -> Joined:
         if join.never and join.side in ("left", "right"):
-            left, right = (left, _unmatched(right)) if join.side == "left" else (_unmatched(left), right)
+            left, right = (left, self._unmatched(right)) if join.side == "left" else (self._unmatched(left), right)
         both = _side_by_side([left, right])
         self._context.check_width(len(both.starred))
         evaluator = self.evaluator(Scope(both, self._outer))
@@ -143,14 +147,24 @@ class Relations:
                 "full": left.empty and right.empty,
             }[join.side]
         if merged and self._context.options.starrocks_version >= USING_MERGES_SINCE:
-            names = frozenset(merged)
             result.merged.update(merged)
-            result.starred = [*(Field(*pair) for pair in merged.items()), *without(result.starred, names)]
+            if is_outermost or not join.filtering:
+                result.starred = _in_front(merged, result.starred)
             if not join.filtering and join.side != "full":
-                other = left if join.side == "right" else right
-                stripped = [source._replace(starred=without(source.starred, names)) for source in other.sources]
-                result.sources = stripped + right.sources if other is left else left.sources + stripped
+                result.sources = [
+                    source._replace(starred=_starred_after_using(source, merged, is_kept=is_kept))
+                    for side, is_kept in ((left, join.side != "right"), (right, join.side == "right"))
+                    for source in side.sources
+                ]
         return result
+
+    def _unmatched(self, joined: Joined) -> Joined:
+        """The side of an outer join that never matches gives only nulls."""
+        blanked = self._context.blanked
+        sources = [
+            FromItem(one.qualifier, Columns(blanked(one.columns.items)), blanked(one.starred)) for one in joined.sources
+        ]
+        return Joined(sources, blanked(joined.starred), {name: {} for name in joined.merged})
 
     def _using(self, name: str, left: Joined, right: Joined, side: str, evaluator: Evaluator) -> Origins:
         """Both sides are known to have the column. Before 4.0.2 a side that was itself joined by it has two."""
@@ -161,10 +175,45 @@ class Relations:
             self.findings.influence(sides[-1], "join")
         if side != "full":
             return sides[side == "right"]
-        step = Derivation(Kind.TRANSFORMATION, f"coalesce({name}, {name})")
+        both = {**sides[0], **sides[1]}
+        steps: dict[Key, Origins] = {("left", name): sides[0], ("right", name): sides[1]}
+        formula = Formula(f"coalesce(left.{quoted(name)}, right.{quoted(name)})", steps)
         return {
-            origin: step if inner.kind is Kind.IDENTITY else inner for origin, inner in {**sides[0], **sides[1]}.items()
+            origin: Derivation(inner.kind.then(Kind.TRANSFORMATION), _without_sides(formula.of(origin)))
+            for origin, inner in both.items()
         }
+
+
+def _without_sides(formula: str) -> str:
+    return substituted(formula, lambda key: quoted(key[1]) if key[:-1] in (("left",), ("right",)) else "")
+
+
+def _in_front(columns: Mapping[str, Origins], items: Sequence[Item]) -> list[Item]:
+    return [*(Field(*pair) for pair in columns.items()), *without(items, frozenset(columns))]
+
+
+def _starred_after_using(source: FromItem, merged: Mapping[str, Origins], *, is_kept: bool) -> list[Item]:
+    """After `l JOIN r USING (id)`, `l.*` starts with `id` and `r.*` lacks it."""
+    if not is_kept:
+        return without(source.starred, frozenset(merged))
+    columns = Columns(source.starred)
+    own = {
+        name: origins
+        for name, origins in merged.items()
+        if name in columns.by_name or any(gap.column(name) == origins for gap in columns.gaps)
+    }
+    return _in_front(own, source.starred)
+
+
+def _pivot_suffix(aggregate: nodes.Output, joined: Joined) -> str:
+    """An aggregate with no alias is printed with its columns qualified, as in `max(db.t.a)`."""
+
+    def qualified(key: Key) -> str:
+        owners = [source for source in joined.sources if key[-1] in source.columns.by_name]
+        return ".".join((*owners[0].qualifier[-2:], key[-1])).lower() if len(owners) == 1 else ""
+
+    name = aggregate.name or ""
+    return name if aggregate.aliased else substituted(name, qualified)
 
 
 def renamed(items: Sequence[Item], names: Sequence[str], findings: Findings) -> Sequence[Item]:
@@ -180,14 +229,6 @@ def renamed(items: Sequence[Item], names: Sequence[str], findings: Findings) -> 
 
 def _only(qualifier: nodes.Name, columns: Columns, rows: frozenset[str], empty: bool = False) -> Joined:
     return Joined([FromItem(qualifier, columns, columns.items)], list(columns.items), {}, rows, empty)
-
-
-def _unmatched(joined: Joined) -> Joined:
-    """The side of an outer join that never matches gives only nulls."""
-    sources = [
-        FromItem(one.qualifier, Columns(blanked(one.columns.items)), blanked(one.starred)) for one in joined.sources
-    ]
-    return Joined(sources, blanked(joined.starred), {name: {} for name in joined.merged})
 
 
 def _side_by_side(parts: Sequence[Joined]) -> Joined:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from lineage_core.model.lineage import Origin
 from lineage_core.resolution.columns import Columns, Gap, Item, Origins
+from lineage_core.resolution.context import ResolutionContext
 from lineage_core.syntax.nodes import Name
 
 
@@ -22,8 +23,8 @@ class Match(NamedTuple):
     known: Sequence[Origins] = ()
     gaps: Sequence[Gap] = ()
     """Where else it could be."""
-    is_field: bool = False
-    """The name goes on, into a struct."""
+    fields: int = 0
+    """How many more parts the name has, which lead into a struct."""
 
 
 @dataclass(slots=True)
@@ -42,6 +43,16 @@ class Joined:
             return Match(name, [self.merged[name]])
         return _match(self.sources, name, proven)
 
+    def qualified(self, parts: Name, proven: Set[Origin], *, any_case: bool) -> Match | None:
+        """None if the name starts with no FROM item."""
+        match = None
+        for length in range(min(3, len(parts) - 1), 0, -1):
+            if sources := self.named(parts[:length], any_case=any_case):
+                match = _match(sources, parts[length].lower(), proven)
+                if match.known or match.gaps:
+                    return Match(match.name, match.known, match.gaps, len(parts) - length - 1)
+        return match
+
     def named(self, qualifier: Name, *, any_case: bool) -> list[FromItem]:
         length = len(qualifier)
         if not any_case:
@@ -55,22 +66,30 @@ class Scope(NamedTuple):
     correlated: bool = False
     """Whether a name here could mean a column of the outer query. StarRocks allows that only in WHERE."""
 
-    def match(self, parts: Name, proven: Set[Origin]) -> Match:
+    def match(self, parts: Name, context: ResolutionContext) -> Match:
+        """`a.b` is a column of the FROM item `a`, or a field of the struct `a`. The innermost one wins."""
+        first, proven = parts[0].lower(), context.proven
         if len(parts) == 1:
-            return self._bare(parts[0].lower(), proven)
-        struct = self._bare(parts[0].lower(), proven)._replace(is_field=True)
+            return self._bare(first, proven)
+        lacking = None
+        for level in self._levels():
+            column = level.joined.qualified(parts, proven, any_case=False)
+            if column is not None and column.known:
+                return column
+            struct = level.joined.match(first, proven)
+            has_field = context.has_field(struct.known[0], parts[1]) if struct.known else False
+            # Outside WHERE a name cannot be the outer query's, so a column of unknown type must be the struct.
+            if has_field or (has_field is None and column is None and not self.correlated and level is self):
+                return struct._replace(fields=len(parts) - 1)
+            if column is not None and column.gaps:
+                return column
+            lacking = lacking or column
+        struct = self._bare(first, proven)._replace(fields=len(parts) - 1)
+        if struct.known:
+            return lacking if lacking and context.has_field(struct.known[0], parts[1]) is False else struct
         # The statement ran, so if an alias fits only in another case, the cluster must be ignoring case.
-        for any_case in (False,) if struct.known else (False, True):
-            lacking = None
-            for length in range(min(3, len(parts) - 1), 0, -1):
-                for level in self._levels():
-                    if sources := level.joined.named(parts[:length], any_case=any_case):
-                        lacking = _match(sources, parts[length].lower(), proven)
-                        if lacking.known or lacking.gaps:
-                            return lacking._replace(is_field=len(parts) > length + 1)
-            if lacking is not None and not struct.known:
-                return lacking
-        return struct
+        folded = (level.joined.qualified(parts, proven, any_case=True) for level in self._levels())
+        return lacking or next(filter(None, folded), struct)
 
     def _bare(self, name: str, proven: Set[Origin]) -> Match:
         match = self.joined.match(name, proven)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from lineage_core.model.effects import JobKind, Mode, Write
+from lineage_core.model.formulas import formula_without_columns
 from lineage_core.model.lineage import UNKNOWN, Dataflow, Origin, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Code, Problem
@@ -13,6 +14,8 @@ from lineage_core.resolution.findings import Findings, Result
 
 Placed = dict[str, Origins]
 """By target column, or UNKNOWN."""
+
+_DEFINING = ("ctas", "view", "materialized_view", "dictionary")
 
 
 def by_position(items: Sequence[Item], names: Sequence[str], target: TableName, findings: Findings) -> Placed:
@@ -39,7 +42,7 @@ def by_name(items: Sequence[Item]) -> Placed:
 
 def guessed(items: Sequence[Item]) -> Placed:
     return {
-        name: {origin: derivation._replace(guessed=True) for origin, derivation in origins.items()}
+        name: {origin: derivation._replace(guessed=True) for origin, derivation in origins.items()} or origins
         for name, origins in by_name(items).items()
     }
 
@@ -63,14 +66,18 @@ def passed_on(items: Sequence[Item]) -> str | None:
 
 def write(kind: JobKind, target: TableName, mode: Mode, placed: Placed, result: Result) -> Write:
     findings = result.findings
+    if kind not in _DEFINING:
+        findings.required.add(target)
+    for origins in placed.values():
+        findings.carried.update(origins)
     if sum(map(len, placed.values())) > MAX_COLUMN_EDGES:
         raise too_large(f"the statement makes more than {MAX_COLUMN_EDGES:,} column edges")
     influences: dict[Origin, frozenset[str]] = {}
     for origin, influence in sorted(findings.influences):
         influences[origin] = influences.get(origin, frozenset()) | {influence}
     tables = dict.fromkeys(sorted(findings.tables), frozenset[str]())
-    missing = sorted(findings.missing)
-    problems = [Problem(Code.UNKNOWN_SCHEMA, _lacking(table)) for table in missing] + sorted(findings.problems)
+    formulas = {name: formula for name, origins in placed.items() if (formula := formula_without_columns(origins))}
+    problems = findings.all_problems()
     if not problems and _has_unknowns(placed):
         message = "some columns could not be matched: those of files and of table functions are known only by name"
         problems.append(Problem(Code.UNKNOWN_SCHEMA, message))
@@ -79,15 +86,12 @@ def write(kind: JobKind, target: TableName, mode: Mode, placed: Placed, result: 
         target=target,
         mode=mode,
         reads=tuple(sorted(findings.reads)),
-        dataflow=Dataflow(placed, influences, tables, result.rows),
+        dataflow=Dataflow(placed, influences, tables, result.rows, formulas=formulas),
         problems=tuple(problems),
-        missing=tuple(missing),
+        missing=tuple(sorted(findings.missing)),
+        uses=findings.uses(),
+        named_tables=findings.named_tables(),
     )
-
-
-def _lacking(table: TableName) -> str:
-    what = f"the dictionary `{table.name}`" if table.is_dictionary else table.id
-    return f"the columns of {what} are not known"
 
 
 def _has_unknowns(placed: Mapping[str, Origins]) -> bool:

@@ -17,21 +17,22 @@ from lineage_core.resolution.scope import FromItem, Scope
 from lineage_core.syntax import nodes
 from lineage_core.syntax import statement_nodes as statements
 
-_OWN_ROW = "`target`"
-"""Stands for the target of an UPDATE or DELETE where it is not read anew."""
+_OWN_ROW = "`target`."
+"""Before its id, stands for the target of an UPDATE or DELETE where it is not read anew."""
 
 
 def insert(node: statements.Insert, context: ResolutionContext, dynamic_overwrite: bool | None) -> Write:
     target = context.table(node.target)
-    result = Queries(context).query(node.source, {}, None)
+    result = Queries(context).statement(node.source)
     findings, partitions = result.findings, node.partitions
     if findings.reads:
         schema = context.schema(target, findings)
         placed = targets.within(_inserted(node, result, target, schema, context), target, schema, findings)
+        listed = list(placed) if node.by_name or node.columns else []
         placed |= looked_up(target, schema, context, findings) if any(placed.values()) else {}
     else:
-        placed = {}
-        findings.problems = {problem for problem in findings.problems if problem.code is Code.UNKNOWN_SCHEMA}
+        placed, listed = {}, _constants(node, result, target, context)
+    findings.named.update(Origin(target.id, name) for name in listed)
     mode = Mode.ADD
     if node.overwrite and partitions is None and not dynamic_overwrite:
         mode = Mode.OVERWRITE if dynamic_overwrite is None else Mode.REPLACE
@@ -39,11 +40,24 @@ def insert(node: statements.Insert, context: ResolutionContext, dynamic_overwrit
     return replace(write, temporary_partition=True) if partitions and partitions.temporary else write
 
 
+def _constants(node: statements.Insert, result: Result, target: TableName, context: ResolutionContext) -> list[str]:
+    """Check an INSERT that reads no table against the target, if that is known, and give the columns that it lists."""
+    findings, schema = result.findings, context.schema(target)
+    if not findings.required:
+        findings.problems = {problem for problem in findings.problems if problem.code is Code.UNKNOWN_SCHEMA}
+    if isinstance(node.source.first, nodes.Values):  # long rows are cut short before parsing, so they cannot be counted
+        placed: targets.Placed = {name: {} for name in node.columns}
+    else:
+        placed = _inserted(node, result, target, schema, context)
+    placed = targets.within(placed, target, schema, findings)
+    return list(placed) if node.by_name or node.columns else []
+
+
 def _inserted(
     node: statements.Insert, result: Result, target: TableName, schema: Schema | None, context: ResolutionContext
 ) -> targets.Placed:
     if node.by_name:
-        return targets.by_name(result.items)
+        return _by_own_names(result)
     if node.columns:
         return targets.by_position(result.items, node.columns, target, result.findings)
     if schema is None:
@@ -55,7 +69,7 @@ def _inserted(
 
 def export(node: statements.Export, context: ResolutionContext) -> Write:
     """An output without a name of its own is called by its position, as a CSV file's columns are."""
-    result = Queries(context).query(node.source, {}, None)
+    result = Queries(context).statement(node.source)
     named = targets.by_name(result.items)
     items = [
         Field(f"${place}", item.origins) if isinstance(item, Field) and item.name not in named else item
@@ -66,7 +80,8 @@ def export(node: statements.Export, context: ResolutionContext) -> Write:
 
 def create_from_query(node: statements.CreateFromQuery, context: ResolutionContext) -> Write:
     target = context.table(node.table)
-    result = Queries(context).query(node.source, {}, None)
+    context.freezes_stars = node.kind != "ctas"
+    result = Queries(context).statement(node.source)
     if node.columns:
         placed, is_whole = targets.by_position(result.items, node.columns, target, result.findings), True
     else:
@@ -90,7 +105,7 @@ def _by_own_names(result: Result) -> targets.Placed:
 def dictionary(node: statements.Dictionary, context: ResolutionContext) -> Write:
     source = nodes.From([nodes.Chain(nodes.Table(node.source), [])])
     items = [nodes.Output(nodes.Column((name,)), name, name) for name in (*node.values, *node.keys)]
-    result = Queries(context).query(nodes.Query(nodes.Select(items, source)), {}, None)
+    result = Queries(context).statement(nodes.Query(nodes.Select(items, source)))
     for key in result.items[len(node.values) :]:
         result.findings.influence(key.origins, "join")
     placed = targets.by_name(result.items[: len(node.values)])
@@ -107,30 +122,35 @@ def row_change(node: statements.RowChange, context: ResolutionContext) -> Write:
     findings = relations.findings
     joined = relations.joined(node.sources)
     catalog, database, name = completed(node.target, context.session)
-    own = table_columns(_OWN_ROW, schema)
+    own_row = _OWN_ROW + target.id
+    own = table_columns(own_row, schema)
     joined.sources.insert(0, FromItem((catalog, database, node.alias or name), own, own.items))
-    joined.rows |= {_OWN_ROW}
-    context.proven.update(Origin(_OWN_ROW, assignment.column) for assignment in node.assignments)
+    joined.rows |= {own_row}
+    context.proven.update(Origin(own_row, assignment.column) for assignment in node.assignments)
     evaluator = relations.evaluator(Scope(joined))
     evaluator.influence([node.where], "filter")
     placed = {column: _as_target(evaluator.value(*value), target, findings) for column, value in node.assignments}
-    findings.influences = {(origin, kind) for origin, kind in findings.influences if origin.table != _OWN_ROW}
-    if not findings.reads:
-        findings.problems.clear()
-    elif schema is None:
+    findings.influences = {(origin, kind) for origin, kind in findings.influences if origin.table != own_row}
+    findings.add(queries.ctes)
+    if findings.reads and schema is None:
         findings.missing.add(target)
     placed = targets.within(placed, target, schema, findings)
+    own_columns = [column for table, column in findings.named if table == own_row]
+    findings.named.update(Origin(target.id, column) for column in (*own_columns, *placed))
     if node.never or joined.empty:
         placed, findings = {}, findings.without_flow()
-    result = Result([], joined.rows - {_OWN_ROW}, findings)
+    result = Result([], joined.rows - {own_row}, findings)
     return targets.write("update" if node.assignments else "delete", target, Mode.ADD, placed, result)
 
 
 def _as_target(origins: Origins, target: TableName, findings: Findings) -> Origins:
     """A name that could as well be another table's makes no self-loop."""
-    result = {origin: derivation for origin, derivation in origins.items() if origin.table != _OWN_ROW}
+    own_row = _OWN_ROW + target.id
+    if not origins:
+        return origins
+    result = {origin: derivation for origin, derivation in origins.items() if origin.table != own_row}
     for (table, column), derivation in origins.items():
-        if table == _OWN_ROW and (column != UNKNOWN or not result):
+        if table == own_row and (column != UNKNOWN or not result):
             findings.read(target)
             merge(result, {Origin(target.id, column): derivation})
     return result

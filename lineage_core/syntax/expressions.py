@@ -17,6 +17,7 @@ from lineage_core.syntax.nodes import (
     Query,
     Shown,
     Subquery,
+    Variable,
 )
 from lineage_core.syntax.runtime import Context
 from lineage_core.syntax.source import Source, plain
@@ -99,7 +100,14 @@ class ExpressionBuilder:
     def _joined(self, operands: Sequence[Context]) -> Expression:
         if len(operands) == 1:
             return self._operand(operands[0])
-        return Computed([self._operand(operand) for operand in operands if operand.constant is None])
+        values = []
+        for place, operand in enumerate(operands):
+            if operand.constant is None:
+                value = self._operand(operand)
+                if place and isinstance(value, Subquery) and (row := operands[place - 1].parentheses):
+                    value = value._replace(width=len(row.values) or 1)
+                values.append(value)
+        return Computed(values)
 
     def _operand(self, context: Context) -> Expression:
         suffixes = context.suffixes
@@ -148,7 +156,8 @@ class ExpressionBuilder:
 
     def _parenthesized(self, context: Context) -> Expression:
         if context.subquery is not None:
-            return Subquery(self._queries.subquery(context.subquery))
+            query = self._queries.subquery(context.subquery)
+            return Subquery(query, text=self._source.text(context.start, context.stop))
         values = self.each(context.values)
         value = values[0] if len(values) == 1 else Computed([value for value in values if value is not CONSTANT])
         if context.tail.start == context.tail.stop:
@@ -164,6 +173,9 @@ class ExpressionBuilder:
             return Subquery(self._queries.subquery(context.subquery), exists=True)
         if isinstance(context, Sql.ReservedCallContext):
             return self._call(self._source.texts[context.function].lower(), context.arguments)
+        if self._types[context.start] == Sql.AT:
+            is_user_variable = context.stop == context.start + 2
+            return Variable(self._source.word_at(context.start + 1).lower()) if is_user_variable else CONSTANT
         return Computed(self.each(context.values))
 
     def _call(self, function: str, call: Context) -> Expression:

@@ -43,6 +43,16 @@ class Lambda(NamedTuple):
 class Subquery(NamedTuple):
     query: "Query"
     exists: bool = False
+    text: str = ""
+    """With its parentheses, as it appears in the text of the expression around it."""
+    width: int = 1
+    """How many columns it must have: more than one only in `(a, b) IN (SELECT …)`."""
+
+
+class Variable(NamedTuple):
+    """A user variable, without its `@`."""
+
+    name: str
 
 
 class Lookup(NamedTuple):
@@ -54,7 +64,7 @@ class Lookup(NamedTuple):
     column: str | None
 
 
-Expression = Column | Computed | Choice | Call | Lambda | Subquery | Lookup
+Expression = Column | Computed | Choice | Call | Lambda | Subquery | Variable | Lookup
 CONSTANT = Computed(())
 
 
@@ -148,6 +158,7 @@ class Select(NamedTuple):
     qualify: Expression | None = None
     never: bool = False
     """WHERE is false on its face."""
+    distinct: bool = False
 
 
 class Values(NamedTuple):

@@ -123,6 +123,7 @@ class QueryBuilder:
             expressions.optional(select.having),
             expressions.optional(select.qualify),
             is_never(select.where, self._source),
+            self._source.types[select.start + 1] == Sql.DISTINCT,
         )
         return nodes.Query(node, empty=True) if is_never(select.having, self._source) else node
 
@@ -209,7 +210,8 @@ class QueryBuilder:
 
     def _pivot(self, context: Context) -> nodes.Pivot:
         aggregates = [
-            nodes.Output(*self.expressions.shown(item.value), self._pivot_name(item)) for item in context.aggregates
+            nodes.Output(*self.expressions.shown(item.value), self._pivot_name(item), item.alias is not None)
+            for item in context.aggregates
         ]
         keys = self._source.columns(context.keys) or [self._source.column(context.key)]
         return nodes.Pivot(aggregates, keys, [self._pivot_name(item) for item in context.values])

@@ -1,11 +1,16 @@
 """Joining one statement's lineage to that of the views, scratch tables and generated columns it goes through."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from lineage_core.model.formulas import Constant, Formula, Key, formula_without_columns, parts_of, references
 from lineage_core.model.lineage import ROWS, UNKNOWN, Dataflow, Derivation, Kind, Origin, Schema
+from lineage_core.model.names import column_id
 
 Origins = dict[Origin, Derivation]
+Held = Mapping[str, Sequence[Dataflow]]
+"""What fills each table that is looked through."""
+
 _UNCHANGED = Derivation(Kind.IDENTITY, "")
 
 
@@ -13,25 +18,40 @@ def add_origin(origins: Origins, origin: Origin, new: Derivation) -> None:
     old = origins.get(origin)
     if old is not None:
         strongest = max(old, new, key=lambda derivation: (derivation.kind, derivation.expression))
-        new = strongest._replace(guessed=old.guessed and new.guessed, via=old.via | new.via)
+        new = strongest._replace(
+            guessed=old.guessed and new.guessed, via=old.via | new.via, via_columns=old.via_columns | new.via_columns
+        )
     origins[origin] = new
 
 
-def look_through(outer: Dataflow, held: Mapping[str, Sequence[Dataflow]], *, as_views: bool) -> Dataflow:
+def look_through(outer: Dataflow, held: Held, *, as_views: bool) -> Dataflow:
     """Replace each table in `held` by what fills it.
 
     With `v` as `SELECT a + 1 AS x FROM s WHERE b > 0`, `SELECT x FROM v` is fed by s.a and influenced by s.b.
     """
     via = {table: frozenset([table] if as_views else []) for table in held}
     columns: dict[str, Origins] = {}
+    formulas = dict(outer.formulas)
     for target, origins in outer.columns.items():
         merged = columns[target] = {}
+        if not any(origin.table in held for origin in origins):
+            merged.update(origins)
+            continue
+        written = _formulas(origins, outer.influences, held)
         for origin, step in origins.items():
+            formula = written.get(step.expression)
             if origin.table not in held:
-                add_origin(merged, origin, step)
+                add_origin(merged, origin, step._replace(expression=formula.of(origin)) if formula else step)
                 continue
+            is_view_column = as_views and origin.column not in (ROWS, UNKNOWN)
+            passed = step._replace(
+                via=step.via | via[origin.table],
+                via_columns=step.via_columns | ({column_id(*origin)} if is_view_column else set()),
+            )
             for base, inner in _behind(origin, held[origin.table]):
-                add_origin(merged, base, _chained(inner, step, via[origin.table]))
+                add_origin(merged, base, _chained(inner, passed, formula.of(base) if formula else inner.expression))
+        if text := formula_without_columns(merged or _constant(origins, written, held)):
+            formulas[target] = text
 
     tables = {table: views for table, views in outer.tables.items() if table not in held}
     influences = {origin: kinds for origin, kinds in outer.influences.items() if origin.table not in held}
@@ -49,7 +69,7 @@ def look_through(outer: Dataflow, held: Mapping[str, Sequence[Dataflow]], *, as_
         influences[origin] = influences.get(origin, frozenset()) | kinds
 
     rows = outer.rows.difference(held).union(*(inner.rows for table in outer.rows for inner in held.get(table, ())))
-    return Dataflow(columns, influences, tables, rows, _passed_on(outer.passes_on, held))
+    return Dataflow(columns, influences, tables, rows, _passed_on(outer.passes_on, held), formulas)
 
 
 def with_generated_columns(dataflow: Dataflow, schema: Schema | None) -> Dataflow:
@@ -61,11 +81,12 @@ def with_generated_columns(dataflow: Dataflow, schema: Schema | None) -> Dataflo
         # What it looks up in other tables stays for as long as its expression does.
         earlier = dataflow.columns.get(column.name, {})
         origins = {origin: old for origin, old in earlier.items() if old.expression == column.generated}
+        formula = Formula(column.generated or "", {(name,): _column(dataflow, name) for name in column.inputs})
         for name in column.inputs:
             kind = Kind.CONDITIONAL if name in column.conditions else Kind.TRANSFORMATION
             step = Derivation(kind, column.generated or "")
             for origin, inner in dataflow.columns.get(name, {}).items():
-                add_origin(origins, origin, _chained(inner, step, frozenset()))
+                add_origin(origins, origin, _chained(inner, step, formula.of(origin)))
         columns.pop(column.name, None)
         if origins:
             columns[column.name] = origins
@@ -82,19 +103,79 @@ def _behind(origin: Origin, dataflows: Sequence[Dataflow]) -> Iterator[tuple[Ori
         elif origin.column in dataflow.columns:
             yield from dataflow.columns[origin.column].items()
         elif dataflow.passes_on is not None:
-            yield Origin(dataflow.passes_on, origin.column), _UNCHANGED
+            yield Origin(dataflow.passes_on, origin.column), Derivation(Kind.IDENTITY, origin.column)
         else:
             yield from ((Origin(base.table, UNKNOWN), _UNCHANGED) for base in dataflow.columns.get(UNKNOWN, ()))
 
 
-def _chained(inner: Derivation, outer: Derivation, via: frozenset[str]) -> Derivation:
-    """The expression shown is that of the step which gave the edge its kind."""
+def _chained(inner: Derivation, outer: Derivation, formula: str) -> Derivation:
+    guessed = inner.guessed or outer.guessed
     kind = inner.kind.then(outer.kind)
-    expression = outer.expression if outer.kind == kind != Kind.IDENTITY else inner.expression
-    return Derivation(kind, expression, inner.guessed or outer.guessed, inner.via | outer.via | via)
+    return Derivation(kind, formula, guessed, inner.via | outer.via, inner.via_columns | outer.via_columns)
 
 
-def _passed_on(table: str | None, held: Mapping[str, Sequence[Dataflow]]) -> str | None:
+def _formulas(origins: Mapping[Origin, Derivation], influences: Iterable[Origin], held: Held) -> dict[str, Formula]:
+    """For each formula of one target column, the same with the held tables' formulas written in.
+
+    Only the text is stored, so its names are matched anew: to the origins that have this formula, else to the
+    column's other origins, else to the influences, which is where the keys of a window are.
+    """
+    groups: dict[str, list[Origin]] = {}
+    for origin, step in origins.items():
+        if step.kind is not Kind.IDENTITY:
+            groups.setdefault(step.expression, []).append(origin)
+    others = [_by_name(origins), _by_name(influences)] if groups else []
+    formulas = {}
+    for text, members in groups.items():
+        candidates = [_by_name(members), *others]
+        matches = (_meant(reference.key, candidates) for reference in references(text))
+        formulas[text] = Formula(text, {key: _step(meant, held) for key, meant in matches if meant})
+    return formulas
+
+
+def _by_name(origins: Iterable[Origin]) -> dict[str, list[Origin]]:
+    found: dict[str, list[Origin]] = {}
+    for origin in origins:
+        found.setdefault(origin.table if origin.table[0] == "@" else origin.column, []).append(origin)
+    return found
+
+
+def _meant(key: Key, candidates: Sequence[Mapping[str, list[Origin]]]) -> tuple[Key, list[Origin]]:
+    """The part of a dotted name that is a column, and the columns it may be. A table's name before it decides."""
+    for length in range(len(key), 0, -1):
+        groups = [group for by_name in candidates if (group := by_name.get(key[length - 1]))]
+        if groups:
+            qualifier = key[: length - 1]
+            everyone = dict.fromkeys(origin for group in groups for origin in group) if qualifier else ()
+            exact = [origin for origin in everyone if parts_of(origin.table.lower())[1 - length :] == qualifier]
+            return key[:length], exact or groups[0]
+    return key, []
+
+
+def _step(origins: Sequence[Origin], held: Held) -> Mapping[Origin, Derivation]:
+    """What a name stands for once the held tables are looked through."""
+    found: Origins = {}
+    for origin in origins:
+        if origin.table in held:
+            found.update(_behind(origin, held[origin.table]))
+        else:
+            found[origin] = Derivation(Kind.IDENTITY, origin.column)
+    return found or next((_column(inner, one.column) for one in origins for inner in held[one.table]), found)
+
+
+def _constant(
+    origins: Mapping[Origin, Derivation], written: Mapping[str, Formula], held: Held
+) -> Mapping[Origin, Derivation]:
+    """Of a column that only constants in the held tables turn out to feed."""
+    origin, step = next(iter(origins.items()))
+    return Constant(written[step.expression].of()) if step.expression in written else _step([origin], held)
+
+
+def _column(dataflow: Dataflow, name: str) -> Mapping[Origin, Derivation]:
+    return dataflow.columns.get(name) or (Constant(dataflow.formulas[name]) if name in dataflow.formulas else {})
+
+
+def _passed_on(table: str | None, held: Held) -> str | None:
     if table is None or table not in held:
         return table
     is_plain_copy = len(held[table]) == 1 and held[table][0].columns.keys() <= {UNKNOWN}

@@ -65,7 +65,7 @@ CREATE TABLE t3 AS SELECT id FROM l FULL JOIN r USING (id);
 CREATE TABLE t1 AS SELECT l.*, r.* FROM l LEFT JOIN r USING (id);
 CREATE TABLE t2 AS SELECT * FROM l JOIN r USING (id) JOIN (SELECT top AS id, doc FROM n) d USING (id);
 CREATE TABLE t3 AS SELECT * FROM l LEFT SEMI JOIN r USING (id);
--- schema: t1 is x id y
+-- schema: t1 is id x y
 -- schema: t2 is id x y doc
 -- schema: t3 is id x
 
