@@ -1,25 +1,26 @@
-"""The entry to this layer: events and snapshots in, changes to a store out."""
+"""The entry to this layer: events and snapshots in, changes to a store out.
 
-from collections.abc import Callable, Sequence
+For each statement of each event, in order: resolve it, drop it if it is a replay, hold it if a transaction is open,
+and otherwise give its effects to their handlers. Nothing below calls back into this loop.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 
-from lineage_core.graph.handlers.context import StatementCatalog, StatementContext
-from lineage_core.graph.handlers.ddl import Ddl
-from lineage_core.graph.handlers.dispatch import Dispatcher
-from lineage_core.graph.handlers.snapshots import Snapshots
-from lineage_core.graph.handlers.writes import Writes
-from lineage_core.graph.jobs.builder import JobLineageBuilder, defined_kind
-from lineage_core.graph.jobs.edges import EdgeAggregator
-from lineage_core.graph.jobs.retirement import RetirementPolicy
-from lineage_core.graph.jobs.schema_changes import SchemaPropagator
+from lineage_core.graph.handlers.context import StatementContext
+from lineage_core.graph.handlers.dispatch import Dispatcher, stronger
+from lineage_core.graph.handlers.replays import Replays
+from lineage_core.graph.handlers.unreadable import UnreadableNotes
+from lineage_core.graph.state.connections import Connections
 from lineage_core.graph.state.dedup import statement_key
 from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
 from lineage_core.model import effects
+from lineage_core.model.connection import PendingStatement
 from lineage_core.model.effects import Effect, Session
 from lineage_core.model.events import Event, Outcome, Snapshot, Status
 from lineage_core.model.ids import temporary_key
-from lineage_core.model.names import TableName
 from lineage_core.model.options import Options
 from lineage_core.model.problems import Code, DeadlineExceeded, Problem
 from lineage_core.model.records import EventTime
@@ -30,9 +31,7 @@ from lineage_core.syntax.statement import Statement
 Deadline = Callable[[], AbstractContextManager[object]]
 
 _TOO_SLOW = Problem(Code.TOO_LARGE, "the statement could not be analysed within the deadline")
-_MAX_DEFINING_KEYS_CHARACTERS = 1000
-_NOT_KEYED = (effects.Use, effects.Unreadable)
-_PRECEDENCE = {status: place for place, status in enumerate(Status)}
+_NO_STATEMENTS = logged.ParsedEvent([])
 
 
 class LineageEngine:
@@ -42,140 +41,170 @@ class LineageEngine:
         self._store = store
         self._resolver = resolver
         self._deadline = deadline
-        self._lookup = lookup = TableLookup(store, options)
-        self._aggregator = aggregator = EdgeAggregator(store)
-        self._builder = builder = JobLineageBuilder(store, lookup, aggregator, resolver)
-        self._propagator = propagator = SchemaPropagator(store, aggregator, builder)
-        self._retirement = retirement = RetirementPolicy(store, aggregator, options)
-        self._writes = Writes(store, options, resolver, lookup, aggregator, builder, propagator, retirement)
-        self._ddl = Ddl(store, lookup, aggregator, propagator, retirement)
-        self._dispatcher = Dispatcher(store, lookup, aggregator, propagator, retirement, self._writes, self._ddl)
-        self._snapshots = Snapshots(store, resolver, lookup, aggregator, propagator, self._writes, self._runs_of)
+        self._lookup = TableLookup(store, options)
+        self._connections = Connections(store, options)
+        self._handlers = Dispatcher(store, options, resolver, self._lookup, self._connections, deadline)
+        self._transactions = self._handlers.transactions
+        self._replays = Replays(store, self._lookup)
+        self._notes = UnreadableNotes(store, options, resolver)
         self.newest_time: int | None = None
         """Of the logged events applied."""
 
     def apply(self, events: Sequence[Event]) -> list[Outcome]:
         """Apply the events in the order given. Bad SQL is reported in its outcome and never raises."""
-        parsed_events = [self._read(event) for event in events]
-        self._prefetch(events, parsed_events)
-        return [self._apply_event(event, read) for event, read in zip(events, parsed_events, strict=True)]
+        sessions = [self._connections.session(event) for event in events]
+        parsed_events = [self._read(event, session) for event, session in zip(events, sessions, strict=True)]
+        self._prefetch(events, sessions, parsed_events)
+        changes = self._connections.changes
+        outcomes = []
+        for event, foreseen, parsed in zip(events, sessions, parsed_events, strict=True):
+            # An earlier event of this batch may have changed a setting.
+            session = foreseen if self._connections.changes == changes else self._connections.session(event)
+            in_dialect = parsed if session.dialect == foreseen.dialect else self._read(event, session)
+            outcomes.append(self._apply_event(event, session, in_dialect))
+        return outcomes
 
     def learn(self, snapshots: Sequence[Snapshot], time: int, *, repair_drift: bool) -> int:
         """Take in what StarRocks showed at `time`, and count the objects that this changed.
 
         While the log is behind, the present would misdescribe its events, so `repair_drift` should be off.
         """
-        return self._snapshots.learn(snapshots, time, repair_drift=repair_drift)
+        return self._handlers.learn(snapshots, time, repair_drift=repair_drift)
 
-    def _read(self, event: Event) -> logged.ParsedEvent:
-        if event.failed or event.is_query:
-            return logged.ParsedEvent([])
+    def note_unreadable(self, key: str, text: str, problem: Problem, time: int, catalog: str, database: str) -> None:
+        """Note, on the tables that its text names, a record that could not be decoded or stored."""
+        event = Event(sql=text, time=time, key=key, catalog=catalog, database=database)
+        self._notes.add(event, text, Session(catalog, database), problem)
+
+    def forget_unreadable(self, key: str) -> None:
+        """Call before an event is tried again. If it is still unreadable, `apply` notes it anew."""
+        self._notes.remove(key)
+
+    def _read(self, event: Event, session: Session) -> logged.ParsedEvent:
+        if event.is_query:
+            return _NO_STATEMENTS
         try:
             with self._deadline():
-                read = logged.read(event, self._resolver.parser)
-                repaired = logged.without_stray_quote(event)
-                if repaired is not None and read.statements and self._is_malformed(read.statements[-1]):
-                    statements = self._resolver.read(repaired, succeeded=True)
-                    if statements and not self._is_malformed(statements[-1]):
-                        return logged.ParsedEvent(statements)
-                return read
+                return logged.read(event, self._resolver.parser, session.dialect)
         except DeadlineExceeded:
             return logged.ParsedEvent([], _TOO_SLOW)
 
-    def _is_malformed(self, statement: Statement) -> bool:
-        found = self._resolver.resolve(statement, Session("default_catalog", "db"), self._catalog("", EventTime(0)))
-        return any(isinstance(e, effects.Unreadable) and e.problem.code == Code.SYNTAX_ERROR for e in found)
-
-    def _prefetch(self, events: Sequence[Event], parsed_events: Sequence[logged.ParsedEvent]) -> None:
+    def _prefetch(
+        self, events: Sequence[Event], sessions: Sequence[Session], parsed_events: Sequence[logged.ParsedEvent]
+    ) -> None:
         tables: set[str] = set()
         targets: set[str] = set()
-        connections = set(self._store.connections)
-        for event, read in zip(events, parsed_events, strict=True):
-            session = Session(event.catalog, event.database)
-            for statement in read.statements:
+        known, creating = self._store.connections, set[str]()
+        for event, session, parsed in zip(events, sessions, parsed_events, strict=True):
+            connection = known.get(event.connection)
+            for statement in parsed.statements:
                 if ids := self._resolver.mentions(statement, session):
                     tables.update(ids)
                     targets.add(ids[0])
                 if statement.shape.startswith(" create temporary"):
-                    connections.add(event.connection)
-                if event.connection in connections:
+                    creating.add(event.connection)
+                if (connection is not None and connection.has_temporary_tables) or event.connection in creating:
                     tables.update(temporary_key(key, event.connection) for key in ids)
         self._store.prefetch(tables, targets)
 
-    def _apply_event(self, event: Event, read: logged.ParsedEvent) -> Outcome:
+    def _apply_event(self, event: Event, session: Session, parsed: logged.ParsedEvent) -> Outcome:
         outcome = Outcome()
-        if event.failed or event.is_query:
+        if event.is_query:
             return outcome
         at = EventTime(event.time, event.logged)
-        session = Session(event.catalog, event.database)
-        self._lookup.keep_alive(event.connection, at)
-        for place, statement in enumerate(read.statements):
-            context = StatementContext(event, at, session, statement, self._catalog(event.connection, at), outcome)
+        self._connections.keep_alive(event.connection, at)
+        if event.logged and event.time > (self.newest_time or 0):
+            self.newest_time = event.time
+        if event.failed:
+            self._apply_failure(event, session, parsed.statements, outcome)
+            return outcome
+        for place, statement in enumerate(parsed.statements, event.first_place):
+            context = self._context(event, at, session, statement, outcome)
             status = self._apply_statement(context, statement_key(event.key, place))
-            if _PRECEDENCE[status] > _PRECEDENCE[outcome.status]:
-                outcome.status = status
-            session = context.session
-        if read.problem is not None:
+            if status is Status.UNREADABLE:
+                self._notes.add(event, statement.text, session, event.located(outcome.unreadable[-1]))
+            outcome.status, session = stronger(outcome.status, status), context.session
+        if parsed.problem is not None:
             outcome.status = Status.UNREADABLE
-            outcome.unreadable.append(read.problem)
-        if event.logged:
-            self.newest_time = max(self.newest_time or 0, event.time)
+            outcome.unreadable.append(parsed.problem)
+            self._notes.add(event, event.sql, session, parsed.problem)
+        if event.lines_before:
+            outcome.unreadable = [event.located(problem) for problem in outcome.unreadable]
         return outcome
 
     def _apply_statement(self, context: StatementContext, key: bytes) -> Status:
-        try:
-            with self._deadline():
-                found = self._resolver.resolve(context.statement, context.session, context.catalog)
-        except DeadlineExceeded:
-            found = (effects.Unreadable(_TOO_SLOW),)
-        at, seen = context.at, self._store.seen
-        defined: list[TableName] = []
-        is_keyed = False
-        for effect in found:
-            defined += _defined_by(effect)
-            # A replayed USE still governs its batch, and an unreadable statement may be retried by a later release.
-            is_keyed = is_keyed or not isinstance(effect, _NOT_KEYED)
-        if is_keyed:
-            if seen.holds(key, at.time if at.logged else None):
-                return Status.DUPLICATE
-            seen.add(key, at.rank)
-        if defined and at.logged:
-            return self._define_once(found, defined, context, key.hex())
-        return self._dispatcher.apply(found, context)
-
-    def _define_once(
-        self, found: Sequence[Effect], names: Sequence[TableName], context: StatementContext, key: str
-    ) -> Status:
-        """A table's last SWAP or RENAME must be recognised even when its key is older than all that are remembered."""
-        at = context.at
-        tables = [self._lookup.find_permanent(name, at) for name in names]
-        earlier = [table.defined_by if table and table.defined == at.rank else "" for table in tables]
-        if any(key in keys for keys in earlier):
+        found = self._resolve(context)
+        if not found:
+            return Status.IRRELEVANT
+        in_transaction = self._transactions.is_open(context.event.connection, context.at.time)
+        if not in_transaction and isinstance(found[0], (effects.Commit, effects.Rollback)):
+            return Status.IRRELEVANT  # drivers and dbt send these all the time
+        if self._replays.is_replay(found, context.at, key):
             return Status.DUPLICATE
-        status = self._dispatcher.apply(found, context)
-        for name, keys in zip(names, earlier, strict=True):
-            if (table := self._store.table(name.id)) and table.defined == at.rank:
-                table.defined_by = f"{key} {keys}"[:_MAX_DEFINING_KEYS_CHARACTERS]
+        if not in_transaction:
+            return self._apply_once(found, context, key)
+        released = self._transactions.close_before(found, context)
+        if released is None:
+            return Status.APPLIED if self._transactions.hold(found, context) else self._apply_once(found, context, key)
+        self._apply_pending(released, context)
+        context.catalog = self._handlers.catalog(context.event.connection, context.at)
+        return self._apply_once(self._resolve(context), context, key)
+
+    def _apply_once(self, found: Sequence[Effect], context: StatementContext, key: bytes) -> Status:
+        earlier = self._replays.defining_keys(found, context.at)
+        if not earlier:
+            return self._handlers.apply(found, context)
+        if any(key.hex() in keys for keys in earlier.values()):
+            return Status.DUPLICATE
+        status = self._handlers.apply(found, context)
+        self._replays.add_defining_key(earlier, context.at, key)
         return status
 
-    def _catalog(self, connection: str, at: EventTime) -> StatementCatalog:
-        return StatementCatalog(self._store, self._lookup, self._builder, connection, at)
+    def _apply_pending(self, statements: Iterable[PendingStatement], ending: StatementContext) -> None:
+        """Apply the statements of a transaction that has ended, each as of its own time."""
+        for pending in statements:
+            event = replace(
+                ending.event,
+                sql=pending.sql,
+                time=pending.time,
+                logged=pending.logged,
+                user=pending.user,
+                query_id=pending.query_id,
+                scanned_nothing=pending.scanned_nothing,
+            )
+            at = EventTime(pending.time, pending.logged)
+            for statement in self._resolver.read(pending.sql, succeeded=True, dialect=pending.session.dialect):
+                context = self._context(event, at, pending.session, statement, ending.outcome)
+                if self._handlers.apply(self._resolve(context), context) is Status.UNREADABLE:
+                    ending.outcome.status = Status.UNREADABLE
+                    self._notes.add(event, statement.text, pending.session, ending.outcome.unreadable[-1])
 
-    def _runs_of(self, event: Event) -> list[StatementContext]:
-        at, session = EventTime(event.time, event.logged), Session(event.catalog, event.database)
-        statements = self._read(event).statements
-        return [
-            StatementContext(event, at, session, statement, self._catalog("", at), Outcome())
-            for statement in statements
-        ]
+    def _apply_failure(self, event: Event, session: Session, statements: Sequence[Statement], outcome: Outcome) -> None:
+        """A failed record is never unreadable: bad SQL may be why it failed."""
+        at, key = EventTime(event.time, event.logged), statement_key(event.key, 0)
+        writes: list[tuple[effects.Write, StatementContext]] = []
+        for statement in statements:
+            context = self._context(event, at, session, statement, outcome)
+            for effect in self._resolve(context):
+                if isinstance(effect, effects.Use):
+                    session = session._replace(catalog=effect.session.catalog, database=effect.session.database)
+                elif isinstance(effect, effects.Write):
+                    writes.append((effect, context))
+                elif isinstance(effect, effects.Commit) and len(statements) == 1:
+                    is_open = self._transactions.is_open(event.connection, at.time)
+                    if is_open and not self._replays.is_replay([effect], at, key):
+                        self._apply_pending(self._transactions.close(context, commit=False), context)
+        if writes and not self._replays.is_replay([writes[0][0]], at, key):
+            self._handlers.failures.count(writes)
 
+    def _resolve(self, context: StatementContext) -> Sequence[Effect]:
+        try:
+            with self._deadline():
+                return self._resolver.resolve(context.statement, context.session, context.catalog)
+        except DeadlineExceeded:
+            return (effects.Unreadable(_TOO_SLOW),)
 
-def _defined_by(effect: Effect) -> tuple[TableName, ...]:
-    match effect:
-        case effects.Write():
-            return (effect.target,) if defined_kind(effect) else ()
-        case effects.Rename(table, other) | effects.Swap(table, other):
-            return table, other
-        case effects.CreateTable(table) | effects.AlterColumns(table) | effects.Drop(table) | effects.Recover(table):
-            return (table,)
-    return ()
+    def _context(
+        self, event: Event, at: EventTime, session: Session, statement: Statement, outcome: Outcome
+    ) -> StatementContext:
+        return StatementContext(event, at, session, statement, self._handlers.catalog(event.connection, at), outcome)

@@ -1,20 +1,91 @@
-"""What a client's connection carries from one statement to the next."""
+"""What a client's connection carries from one statement to the next. The JSON keys here are stored format."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
+
+from lineage_core.model.effects import Session, Setting
+
+Settings = Mapping[str, bool | str]
+
+
+class PendingStatement(NamedTuple):
+    """A statement inside a transaction, which waits for the COMMIT."""
+
+    sql: str
+    """Without its literals, unless the options keep them."""
+    session: Session
+    time: int
+    logged: bool
+    user: str | None
+    query_id: str | None
+    scanned_nothing: bool
+    survives_rollback: bool
+    """It assigns user variables, and waits only so that the writes before it see the earlier values."""
+
+    def to_json(self) -> dict[str, Any]:
+        session = self.session
+        return {
+            "sql": self.sql,
+            "session": [session.catalog, session.database, session.dialect, session.group_by_alias],
+            "time": self.time,
+            "logged": self.logged,
+            "user": self.user,
+            "query_id": self.query_id,
+            "scanned_nothing": self.scanned_nothing,
+            "survives_rollback": self.survives_rollback,
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "PendingStatement":
+        catalog, database, dialect, group_by_alias = data["session"]
+        return cls(
+            sql=data["sql"],
+            session=Session(catalog=catalog, database=database, dialect=dialect, group_by_alias=group_by_alias),
+            time=data["time"],
+            logged=data["logged"],
+            user=data["user"],
+            query_id=data["query_id"],
+            scanned_nothing=data["scanned_nothing"],
+            survives_rollback=data["survives_rollback"],
+        )
 
 
 class Connection(NamedTuple):
-    """Kept only for a connection that has changed a setting, begun a transaction or made a TEMPORARY table."""
+    """Kept only while a connection has a changed setting, an open transaction or TEMPORARY tables."""
 
     expires_at: int
-    dynamic_overwrite: bool | None = None
+    settings: Settings = {}
+    """By StarRocks' own names. Never changed in place."""
+    settings_since: int = 0
+    """The time of its first SET. An older event, as from an old log, comes from another client on the same port."""
+    has_temporary_tables: bool = False
+    """User variables count as such."""
+    begun_at: int | None = None
+    """The time of the BEGIN, while a transaction is open."""
+    pending: tuple[PendingStatement, ...] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.settings and not self.has_temporary_tables and self.begun_at is None
 
     def to_json(self) -> dict[str, Any]:
-        """The keys are stored format."""
-        return {"expires_at": self.expires_at, "dynamic_overwrite": self.dynamic_overwrite}
+        return {
+            **self.settings,
+            "expires_at": self.expires_at,
+            "settings_since": self.settings_since,
+            "has_temporary_tables": self.has_temporary_tables,
+            "begun_at": self.begun_at,
+            "pending": [statement.to_json() for statement in self.pending],
+        }
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Connection":
-        """Only `expires_at` is required."""
-        return cls(data["expires_at"], data.get("dynamic_overwrite"))
+        """Format 1 stored only `expires_at` and `dynamic_overwrite`."""
+        return cls(
+            expires_at=data["expires_at"],
+            settings={name: data[name] for name in get_args(Setting) if data.get(name) is not None},
+            settings_since=data.get("settings_since", 0),
+            has_temporary_tables=data.get("has_temporary_tables", True),
+            begun_at=data.get("begun_at"),
+            pending=tuple(map(PendingStatement.from_json, data.get("pending", ()))),
+        )

@@ -1,5 +1,6 @@
 """What goes into the graph, and what it answers."""
 
+import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
@@ -7,6 +8,8 @@ from typing import Literal
 from lineage_core.model.lineage import Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Problem
+
+_LINE_NUMBER = re.compile(r"^line (\d+)")
 
 
 @dataclass(slots=True, kw_only=True)
@@ -45,6 +48,15 @@ class Event:
     prepared_id: str | None = None
     """The prepared statement that it prepares or executes."""
     is_prepare: bool = False
+    first_place: int = 0
+    """The place of its first statement, for an event that continues another with the same key."""
+    lines_before: int = 0
+    """For a part of a script, what to add to the line numbers in its problems."""
+
+    def located(self, problem: Problem) -> Problem:
+        """The problem with its line counted from the start of the whole script."""
+        message = _LINE_NUMBER.sub(lambda line: f"line {int(line[1]) + self.lines_before}", problem.message)
+        return problem._replace(message=message)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,74 +1,136 @@
-"""Gives each effect of a statement to its handler."""
+"""Gives each effect of a statement to its handler, and then spreads what it changed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import assert_never
 
-from lineage_core.graph.handlers.context import StatementContext
+from lineage_core.graph.handlers.backups import Backups
+from lineage_core.graph.handlers.context import StatementCatalog, StatementContext
 from lineage_core.graph.handlers.ddl import Ddl
+from lineage_core.graph.handlers.failures import Failures
+from lineage_core.graph.handlers.replays import defined_by
+from lineage_core.graph.handlers.settings import SessionSettings
+from lineage_core.graph.handlers.snapshots import Snapshots
+from lineage_core.graph.handlers.transactions import Transactions
 from lineage_core.graph.handlers.writes import Writes
+from lineage_core.graph.jobs.breaks import BreakDetector
+from lineage_core.graph.jobs.builder import JobLineageBuilder
 from lineage_core.graph.jobs.edges import EdgeAggregator
+from lineage_core.graph.jobs.recheck import Recheck
 from lineage_core.graph.jobs.retirement import RetirementPolicy
 from lineage_core.graph.jobs.schema_changes import SchemaPropagator
+from lineage_core.graph.state.connections import Connections
 from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
 from lineage_core.model import effects
-from lineage_core.model.effects import Effect
-from lineage_core.model.events import Status
+from lineage_core.model.effects import Effect, Mode
+from lineage_core.model.events import Snapshot, Status
+from lineage_core.model.names import table_name
+from lineage_core.model.options import Options
+from lineage_core.model.records import EventTime
+from lineage_core.resolution.resolver import Resolver
 
-# The values of the metric label `statements_total{kind}`, which are public. A write is labelled by its job's kind.
-_LABELS: dict[type, str] = {
-    effects.CreateTable: "create_table",
-    effects.AlterColumns: "alter_columns",
-    effects.Rename: "rename",
-    effects.Swap: "swap",
-    effects.Truncate: "truncate",
-    effects.Drop: "drop",
-    effects.Recover: "recover",
-    effects.Refresh: "refresh",
-    effects.DropDatabase: "drop_database",
-    effects.RecoverDatabase: "recover_database",
-    effects.RenameDatabase: "rename_database",
-    effects.StopJob: "stop_job",
-    effects.SetDynamicOverwrite: "set_dynamic_overwrite",
-}
 _PRECEDENCE = {status: place for place, status in enumerate(Status)}
 
 
+def stronger(one: Status, other: Status) -> Status:
+    return other if _PRECEDENCE[other] > _PRECEDENCE[one] else one
+
+
 class Dispatcher:
+    """Builds the handlers, which share one store."""
+
     def __init__(
         self,
         store: Store,
+        options: Options,
+        resolver: Resolver,
         lookup: TableLookup,
-        aggregator: EdgeAggregator,
-        propagator: SchemaPropagator,
-        retirement: RetirementPolicy,
-        writes: Writes,
-        ddl: Ddl,
+        connections: Connections,
+        deadline: Callable[[], AbstractContextManager[object]],
     ) -> None:
         self._store = store
+        self._resolver = resolver
         self._lookup = lookup
-        self._aggregator = aggregator
-        self._propagator = propagator
-        self._retirement = retirement
-        self._writes = writes
-        self._ddl = ddl
+        self._aggregator = aggregator = EdgeAggregator(store)
+        self._builder = builder = JobLineageBuilder(store, lookup, aggregator, resolver)
+        self._propagator = propagator = SchemaPropagator(store, aggregator, builder)
+        self._retirement = retirement = RetirementPolicy(store, aggregator, options)
+        self._breaks = BreakDetector(store, aggregator, Recheck(store, resolver))
+        self._writes = writes = Writes(store, options, resolver, lookup, aggregator, builder, propagator, retirement)
+        self._ddl = Ddl(store, lookup, aggregator, propagator, retirement)
+        self._snapshots = Snapshots(
+            store, resolver, lookup, aggregator, propagator, writes, builder=builder, deadline=deadline
+        )
+        self._settings = SessionSettings(store, lookup, connections)
+        self._backups = Backups(store, lookup, self._ddl, writes)
+        self.transactions = Transactions(connections, options)
+        self.failures = Failures(store, aggregator, resolver)
+
+    def catalog(self, connection: str, at: EventTime) -> StatementCatalog:
+        return StatementCatalog(self._store, self._lookup, self._builder, connection, at)
 
     def apply(self, found: Sequence[Effect], context: StatementContext) -> Status:
-        status = Status.IRRELEVANT
+        """Apply the effects of one statement."""
+        status, at = Status.IRRELEVANT, context.at
+        changing = [key for effect in found for key in self._changed_by(effect)]
+        before = self._breaks.outlines(changing) if changing else None
         for place, effect in enumerate(found):
             result = self._apply_effect(effect, place, context)
-            if result is Status.APPLIED and (label := _LABELS.get(type(effect))):
-                context.outcome.kinds.append(label)
-            if _PRECEDENCE[result] > _PRECEDENCE[status]:
-                status = result
-            self._propagator.propagate(context.at)
-            self._aggregator.settle(context.at.time)
+            if result is Status.APPLIED and not isinstance(effect, effects.Write):
+                context.outcome.kinds.append(effect.label)  # a write is counted by the kind of its job
+            status = stronger(status, result)
+            self._propagator.propagate(at)
+            self._aggregator.settle(at.time)
+        if before:
+            self._breaks.settle(before, at)
+        return status
+
+    def learn(self, snapshots: Sequence[Snapshot], time: int, *, repair_drift: bool) -> int:
+        keys = [self._resolver.name(found.catalog, found.database, found.name).id for found in snapshots]
+        self._store.prefetch(keys)
+        before = self._breaks.outlines(keys)
+        changed = self._snapshots.learn(snapshots, time, repair_drift=repair_drift)
+        self._breaks.settle(before, EventTime(time))
+        return changed
+
+    def _changed_by(self, effect: Effect) -> Sequence[str]:
+        """The tables whose existence or columns the effect can change."""
+        match effect:
+            case effects.Write() if effect.kind == "insert":
+                # A write into a dropped table shows that it has been made again.
+                target = self._store.table(effect.target.id)
+                return () if target is None or target.dropped_at is None else (target.key,)
+            case effects.DropDatabase(catalog, database) | effects.RecoverDatabase(catalog, database):
+                return self._tables_in(catalog, database)
+            case effects.RenameDatabase(catalog, database, to):
+                keys = self._tables_in(catalog, database)
+                tables = filter(None, map(self._store.table, keys))
+                return [*keys, *(table_name(catalog, to, table.name.name).id for table in tables)]
+            case effects.Restore():
+                return [target.id for _, target in self._backups.pairs(effect)]
+        return [name.id for name in defined_by(effect)]
+
+    def _tables_in(self, catalog: str, database: str) -> list[str]:
+        keys = sorted(self._store.tables_in(catalog, database))
+        self._store.prefetch(keys)
+        return keys
+
+    def _write(self, write: effects.Write, place: int, context: StatementContext) -> Status:
+        if write.mode is Mode.OVERWRITE:
+            context.dynamic_overwrite = self._settings.overwrites_dynamically(write, context)
+        elif not write.reads and write.target.is_variable:
+            return self._settings.assign_constant(write, context)
+        status = self._writes.apply(write, place, context)
+        if status is Status.APPLIED and context.statement.task is not None:
+            self._settings.note_submit(write, context)
         return status
 
     def _apply_effect(self, effect: Effect, place: int, context: StatementContext) -> Status:
         at, connection, ddl = context.at, context.event.connection, self._ddl
         match effect:
             case effects.Write():
-                return self._writes.apply(effect, place, context)
+                return self._write(effect, place, context)
             case effects.Rename(table, to):
                 return ddl.rename(table, to, at)
             case effects.Swap(table, other):
@@ -105,13 +167,22 @@ class Dispatcher:
             case effects.StopJob(handle):
                 return Status.APPLIED if self._retirement.stop(handle, at.rank, at.time) else Status.IRRELEVANT
             case effects.SetDynamicOverwrite(value):
-                self._lookup.set_dynamic_overwrite(connection, value, at)
-                return Status.APPLIED
+                return self._settings.set(effects.SetSetting("dynamic_overwrite", value), context)
+            case effects.SetSetting():
+                return self._settings.set(effect, context)
+            case effects.Begin():
+                return self.transactions.begin(context)
+            case effects.Commit() | effects.Rollback():
+                return Status.APPLIED  # the engine has closed the transaction
+            case effects.Backup():
+                return self._backups.backup(effect, at)
+            case effects.Restore():
+                return self._backups.restore(effect, place, context)
             case effects.Use(session):
-                context.session = session
+                context.session = context.session._replace(catalog=session.catalog, database=session.database)
                 return Status.IRRELEVANT
             case effects.Unreadable(problem):
                 context.outcome.unreadable.append(problem)
                 return Status.UNREADABLE
             case _:
-                return Status.IRRELEVANT
+                assert_never(effect)

@@ -58,7 +58,8 @@ class TableLookup:
         return table
 
     def find_temporary(self, name: TableName, connection: str, at: EventTime) -> Table | None:
-        if connection not in self._store.connections:
+        known = self._store.connections.get(connection)
+        if known is None or not known.has_temporary_tables:
             return None
         table = self._store.table(temporary_key(name.id, connection))
         if table is None or (table.expires_at or 0) < at.time:
@@ -80,23 +81,9 @@ class TableLookup:
         table = Table(temporary_key(name.id, connection), name, scratch=True, expires_at=expiry(at))
         self._store.remove(table.key)
         self._store.add(table)
-        self._store.connections.setdefault(connection, Connection(expiry(at)))
+        known = self._store.connections.get(connection, Connection(expiry(at)))
+        self._store.connections[connection] = known._replace(has_temporary_tables=True)
         return table
 
-    def keep_alive(self, connection: str, at: EventTime) -> None:
-        known = self._store.connections.get(connection)
-        if known is None or known.expires_at >= expiry(at):
-            return
-        # A client's address and port come round again, so an expired connection is a different one.
-        setting = known.dynamic_overwrite if known.expires_at >= at.time else None
-        self._store.connections[connection] = Connection(expiry(at), setting)
-
-    def set_dynamic_overwrite(self, connection: str, value: bool | None, at: EventTime) -> None:
-        known = self._store.connections.get(connection, Connection(expiry(at)))
-        self._store.connections[connection] = known._replace(dynamic_overwrite=value)
-
     def overwrites_dynamically(self, connection: str) -> bool:
-        known = self._store.connections.get(connection)
-        if known is None or known.dynamic_overwrite is None:
-            return self._options.dynamic_overwrite
-        return known.dynamic_overwrite
+        return False

@@ -1,0 +1,90 @@
+"""Marking the jobs that a change of schema breaks, and clearing the mark when what they need comes back."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from lineage_core.graph.jobs.edges import EdgeAggregator
+from lineage_core.graph.jobs.recheck import Recheck
+from lineage_core.graph.state.store import Store
+from lineage_core.model.records import EventTime, Job, Table
+
+_MAX_VISITS = 100  # StarRocks rejects views that read each other, but a log with gaps can seem to hold some
+
+
+class Outline(NamedTuple):
+    """All that decides whether a statement that names a table can run."""
+
+    is_dropped: bool = False
+    is_broken_view: bool = False
+    gone_columns: frozenset[str] = frozenset()
+    columns: tuple[tuple[str, bool], ...] | None = None
+    """Each name, and whether it is generated. None while the schema is unknown."""
+
+
+class BreakDetector:
+    """Call `outlines` before a change, and `settle` with its result afterwards."""
+
+    def __init__(self, store: Store, aggregator: EdgeAggregator, recheck: Recheck) -> None:
+        self._store = store
+        self._aggregator = aggregator
+        self._recheck = recheck
+
+    def outlines(self, keys: Iterable[str]) -> dict[str, Outline]:
+        return {key: self._outline(key) for key in keys}
+
+    def settle(self, before: Mapping[str, Outline], at: EventTime) -> None:
+        """Check the jobs around each table that has changed, and in turn those around each view that breaks or mends.
+
+        A job that has run since the rank `at.rank` is left alone: it has shown that it survives the change.
+        """
+        waiting = deque(key for key, old in before.items() if _differs(old, self._outline(key)))
+        visits = Counter[str]()
+        while waiting:
+            key = waiting.popleft()
+            visits[key] += 1
+            if visits[key] > _MAX_VISITS:
+                continue
+            keys = [key, *sorted(self._store.readers(key) - {key})]
+            self._store.prefetch(keys, keys)
+            for table in filter(None, map(self._store.table, keys)):
+                if table.is_node and self._check(table, key, at) and table.kind == "view":
+                    waiting.append(table.key)
+
+    def _check(self, table: Table, changed: str, at: EventTime) -> bool:
+        """Check the table's jobs that name the changed one, and say whether any of them broke or mended."""
+        revised, has_turned = [], False
+        for job in self._store.incoming(table.key).current_jobs():
+            is_broken = job.broken_at is not None
+            if (job.rank > at.rank and not is_broken) or not (table.key == changed or _names(job, changed)):
+                continue
+            reason = self._recheck.reason(table, job) if table.dropped_at is None else None
+            if reason != job.broken_reason:
+                broken_at = None if reason is None else job.broken_at if is_broken else at.time
+                revised.append(job._replace(broken_at=broken_at, broken_reason=reason))
+                has_turned = has_turned or is_broken != (reason is not None)
+        if revised:
+            self._aggregator.record(table, revised, at.time)
+        return has_turned
+
+    def _outline(self, key: str) -> Outline:
+        table = self._store.table(key)
+        if table is None or not table.is_node:
+            return Outline()
+        jobs = self._store.incoming(key).current_jobs() if table.kind == "view" else ()
+        columns = table.schema and tuple((column.name, column.generated is not None) for column in table.schema)
+        return Outline(
+            table.dropped_at is not None,
+            any(job.broken_at is not None for job in jobs),
+            frozenset(table.gone_columns()),
+            columns,
+        )
+
+
+def _differs(old: Outline, new: Outline) -> bool:
+    """Merely learning a table's schema changes nothing in StarRocks."""
+    return old != (new._replace(columns=None) if old.columns is None else new)
+
+
+def _names(job: Job, key: str) -> bool:
+    return key in job.lineage.reads or any(origin.table == key for origin in job.lineage.uses)

@@ -1,0 +1,112 @@
+"""Resolving a job's stored statements against today's schemas, to learn whether StarRocks would still accept them."""
+
+from collections.abc import Iterable
+
+from lineage_core.graph.jobs.builder import defined_kind
+from lineage_core.graph.state.store import Store
+from lineage_core.model.effects import Write
+from lineage_core.model.lineage import Origin, Schema
+from lineage_core.model.names import TableName
+from lineage_core.model.problems import Code, Problem
+from lineage_core.model.records import Job, Table
+from lineage_core.resolution.resolver import Resolver
+
+_REJECTED = (Code.UNKNOWN_COLUMN, Code.AMBIGUOUS_COLUMN, Code.COLUMN_COUNT_MISMATCH)
+_FROZEN = ("view", "materialized_view")
+"""StarRocks expands the `*` and binds the names of these when they are created, so only a loss can break them."""
+
+
+def rejections(problems: Iterable[Problem]) -> list[Problem]:
+    """The problems for which StarRocks would refuse a statement."""
+    return [problem for problem in problems if problem.code in _REJECTED]
+
+
+class PresentCatalog:
+    """Today's schemas, with those of the scratch tables that one job works through."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.own: dict[str, Schema | None] = {}
+
+    def schema(self, table: TableName) -> Schema | None:
+        if table.id in self.own:
+            return self.own[table.id]
+        known = self._store.table(table.id)
+        return known.schema if known is not None and known.dropped_at is None else None
+
+    def routine_load(self, handle: str) -> tuple[TableName, TableName] | None:
+        return None
+
+
+class Recheck:
+    def __init__(self, store: Store, resolver: Resolver) -> None:
+        self._store = store
+        self._resolver = resolver
+
+    def writes(self, table: Table, job: Job) -> list[Write]:
+        """What each of the job's statements resolves to today. `table` is the one that the job writes."""
+        catalog, statements = PresentCatalog(self._store), job.lineage.statements
+        made: dict[str, Schema | None] = {}
+        if statements and statements[-1].target != table.key and not self._exists(statements[-1].target):
+            made[statements[-1].target] = table.schema  # it fills a table that is then renamed to this one
+        writes = []
+        for stored in statements:
+            catalog.own = {**stored.scratch_schemas, **made}
+            for statement in self._resolver.read(stored.sql)[:1]:
+                for write in self._resolver.resolve(statement, stored.session, catalog)[stored.place :][:1]:
+                    if isinstance(write, Write):
+                        writes.append(write)
+                        if defined_kind(write):
+                            made[write.target.id] = write.schema
+        return writes
+
+    def reason(self, table: Table, job: Job) -> str | None:
+        """Why StarRocks would now reject the job, or None. A problem that the job had when it ran is no reason."""
+        lineage = job.lineage
+        if job.kind == "restore":
+            return None  # it reads a snapshot, which outlives the table
+        own = {name for stored in lineage.statements for name in (stored.target, *stored.scratch_schemas)}
+        named = {*lineage.reads, *(origin.table for origin in lineage.uses)} - own
+        if reason := self.missing_table(named - {table.key}, job.rank):
+            return reason
+        if job.kind in _FROZEN or not lineage.statements:
+            return self.missing_column(lineage.uses, job.rank)
+        had = rejections(lineage.problems)
+        for write in self.writes(table, job):
+            for problem in rejections(write.problems):
+                if not any(_is_same_fault(problem, old) for old in had):
+                    return problem.message
+            unknown = {name.id for name in write.missing} - own.difference([table.key])
+            if reason := self.missing_column([use for use in write.uses if use.table in unknown], job.rank):
+                return reason
+        return None
+
+    def missing_table(self, keys: Iterable[str], since: int) -> str | None:
+        """Names a table that was dropped, or a view that broke, at the rank `since` or later."""
+        for table in filter(None, map(self._store.table, sorted(keys))):
+            if table.dropped_at is not None and table.is_node and table.defined >= since:
+                fate = f"was renamed to {table.renamed_to}" if table.renamed_to else "does not exist"
+                return f"{table.key} {fate}"
+            if table.kind == "view":
+                for job in self._store.incoming(table.key).current_jobs():
+                    if job.broken_at is not None and job.broken_at >= since:
+                        return f"the view {table.key} is broken"
+        return None
+
+    def missing_column(self, uses: Iterable[Origin], since: int) -> str | None:
+        """Names a column that left its table at the time `since` or later."""
+        for key, column in sorted(uses):
+            table = self._store.table(key)
+            gone = table.off_schema_columns.get(column) if table else None
+            if gone is not None and gone.dropped_at is not None and gone.dropped_at >= since:
+                return f"{key} has no column `{column}`"
+        return None
+
+    def _exists(self, key: str) -> bool:
+        table = self._store.table(key)
+        return table is not None and table.is_node and table.dropped_at is None
+
+
+def _is_same_fault(one: Problem, other: Problem) -> bool:
+    """The message of a wrong count holds the counts, which any change of the tables alters."""
+    return one == other or one.code == other.code == Code.COLUMN_COUNT_MISMATCH
