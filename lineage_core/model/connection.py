@@ -1,6 +1,7 @@
 """What a client's connection carries from one statement to the next. The JSON keys here are stored format."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple, get_args
 
 from lineage_core.model.effects import Session, Setting
@@ -54,7 +55,7 @@ class Connection(NamedTuple):
     """Kept only while a connection has a changed setting, an open transaction or TEMPORARY tables."""
 
     expires_at: int
-    settings: Settings = {}
+    settings: Settings = MappingProxyType({})
     """By StarRocks' own names. Never changed in place."""
     settings_since: int = 0
     """The time of its first SET. An older event, as from an old log, comes from another client on the same port."""

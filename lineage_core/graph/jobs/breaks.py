@@ -72,12 +72,12 @@ class BreakDetector:
         if table is None or not table.is_node:
             return Outline()
         jobs = self._store.incoming(key).current_jobs() if table.kind == "view" else ()
-        columns = table.schema and tuple((column.name, column.generated is not None) for column in table.schema)
+        columns = tuple((column.name, column.generated is not None) for column in table.schema or ())
         return Outline(
             table.dropped_at is not None,
             any(job.broken_at is not None for job in jobs),
             frozenset(table.gone_columns()),
-            columns,
+            columns or None,
         )
 
 
