@@ -1,8 +1,10 @@
 """Freeing a table that a record dated in the future has frozen, by making every later event look late."""
 
+from typing import Any
+
 from lineage_core.graph.state.store import Store
 from lineage_core.model.options import HOUR
-from lineage_core.model.records import Job, Table
+from lineage_core.model.records import Table
 
 _TABLE_TIMES = ("written_at", "dropped_at", "defined", "reshaped", "replaced", "written", "emptied")
 _JOB_TIMES = ("first_seen", "last_seen", "rivals_since", "retired_at", "last_failed_at", "broken_at")
@@ -23,7 +25,7 @@ def unfreeze(store: Store, table: Table, now: int) -> bool:
         return False
     credible = max((time for time in times if time and time <= limit), default=now)
 
-    def corrected(record: object, names: tuple[str, ...]) -> dict[str, int]:
+    def corrected(record: object, names: tuple[str, ...]) -> dict[str, Any]:
         return {name: credible for name in names if (getattr(record, name) or 0) > limit}
 
     for name, time in corrected(table, _TABLE_TIMES).items():
@@ -33,8 +35,8 @@ def unfreeze(store: Store, table: Table, now: int) -> bool:
             table.off_schema_columns[name] = column._replace(dropped_at=credible)
     for job in jobs:
         if changes := corrected(job, _JOB_TIMES):
-            incoming.put_job(Job(**job._asdict() | changes))
+            incoming.put_job(job._replace(**changes))
     for key, edge in [*incoming.edges.items(), *incoming.retired_edges.items()]:
         if changes := corrected(edge, ("first_seen", "last_seen", "retired_at")):
-            incoming.put_edge(key, type(edge)(**edge._asdict() | changes))
+            incoming.put_edge(key, edge._replace(**changes))
     return True
