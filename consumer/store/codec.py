@@ -200,6 +200,7 @@ def _plain(value: object) -> object:
             "tables": value.tables,
             "rows": value.rows,
             "passes_on": value.passes_on,
+            **({"formulas": value.formulas} if value.formulas else {}),
         }
     raise TypeError(f"cannot store a {type(value).__name__}")
 
@@ -256,6 +257,7 @@ def _dataflow(data: dict[str, Any]) -> Dataflow:
         {intern(table): names(via) for table, via in data["tables"].items()},
         names(data["rows"]),
         data["passes_on"],
+        data.get("formulas", {}),
     )
 
 

@@ -68,10 +68,7 @@ class Writes:
             # Its CREATE is not in the log, so the old schema cannot be trusted.
             self._propagator.define(target, "table", None, context.at)
             write = self._resolved_again(write, place, context)
-        replaces = write.mode is Mode.REPLACE or (
-            write.mode is Mode.OVERWRITE
-            and not (context.dynamic_overwrite or self._lookup.overwrites_dynamically(context.event.connection))
-        )
+        replaces = write.mode is Mode.REPLACE or (write.mode is Mode.OVERWRITE and not context.dynamic_overwrite)
         plain = target if self._is_plain(write, target, context) else None
         if plain is not None and replaces in write.derived:
             return self._record(plain, write, self._again(write.derived[replaces], context), context, replaces=replaces)

@@ -25,7 +25,8 @@ def without_columns(
         if target not in targets
     }
     influences = {origin: kinds for origin, kinds in old.influences.items() if stays(origin)}
-    new = replace(old, columns=columns, influences=influences)
+    formulas = {target: formula for target, formula in old.formulas.items() if target not in targets}
+    new = replace(old, columns=columns, influences=influences, formulas=formulas)
     emptied = _tables_behind(old) - _tables_behind(new)
     tables = {table: via for table, via in old.tables.items() if table not in emptied}
     return replace(lineage, dataflow=replace(new, tables=tables))
@@ -57,8 +58,7 @@ def with_column_renamed(lineage: JobLineage, rename: ColumnRename, target: str) 
     old, new = Origin(rename.table, rename.old), Origin(rename.table, rename.new)
     dataflow = _with_origins(lineage.dataflow, lambda origin: new if origin == old else origin)
     if rename.table == target:
-        columns = {rename.new if name == rename.old else name: origins for name, origins in dataflow.columns.items()}
-        dataflow = replace(dataflow, columns=columns)
+        dataflow = _with_target_column(dataflow, rename.old, rename.new)
     return replace(
         lineage,
         dataflow=dataflow,
@@ -87,6 +87,12 @@ def with_source_renamed(lineage: JobLineage, old: str, new: str) -> JobLineage:
     dataflow = _with_origins(lineage.dataflow, lambda origin: origin._replace(table=renamed(origin.table)))
     dataflow = replace(dataflow, tables=tables, rows=frozenset(map(renamed, dataflow.rows)))
     return replace(lineage, dataflow=dataflow, reads=tuple(sorted(set(map(renamed, lineage.reads)))))
+
+
+def _with_target_column(dataflow: Dataflow, old: str, new: str) -> Dataflow:
+    columns = {new if name == old else name: origins for name, origins in dataflow.columns.items()}
+    formulas = {new if name == old else name: formula for name, formula in dataflow.formulas.items()}
+    return replace(dataflow, columns=columns, formulas=formulas)
 
 
 def _with_origins(dataflow: Dataflow, change: Callable[[Origin], Origin]) -> Dataflow:

@@ -84,6 +84,3 @@ class TableLookup:
         known = self._store.connections.get(connection, Connection(expiry(at)))
         self._store.connections[connection] = known._replace(has_temporary_tables=True)
         return table
-
-    def overwrites_dynamically(self, connection: str) -> bool:
-        return False
