@@ -37,8 +37,9 @@ DELETE FROM t PARTITION (p1) USING s JOIN s o ON o.k = s.a WHERE t.id = s.k AND 
 WITH old AS (SELECT k FROM s WHERE f = 0) DELETE FROM t WHERE EXISTS (SELECT 1 FROM old WHERE k = id);
 -- influences: s.k -> t, s.f -> t
 
--- case: a DELETE that reads nothing is no job
+-- case: a DELETE that reads no other table is a job with no edge
 DELETE FROM t WHERE x > 0;
 DELETE FROM unseen WHERE x > 0;
--- jobs:
+-- jobs: delete
+-- tables:
 -- problems:

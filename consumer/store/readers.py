@@ -1,0 +1,291 @@
+"""Readers in Neo4j. Counts are only ever added, so any number of processes can write them in any order.
+
+Each of these transactions first locks the node `LineageQueries`, never the lineage writer's. So they cannot deadlock
+with each other, and the limit on readers is exact. Counting on a known link locks only that relationship. A new link
+locks its table or column as it commits, and if that meets the lineage writer, Neo4j fails one of the two with a
+transient error, which both retry.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import neo4j
+import orjson
+
+from lineage_core.graph.readers.counts import QueryCounts
+from lineage_core.graph.readers.records import (
+    Access,
+    Client,
+    Link,
+    LinkKey,
+    Note,
+    Period,
+    Prepared,
+    Query,
+    Reader,
+    ReaderKey,
+    joined,
+)
+from lineage_core.model.effects import Session
+from lineage_core.model.names import column_id, digest
+from lineage_core.model.options import DAY
+
+BATCH_SIZE = 5_000
+MAX_PERIODS = 1_000
+
+_LOCK = """
+MERGE (state:LineageQueries {id: 'queries'})
+SET state.locked = true REMOVE state.locked
+RETURN coalesce(state.watched, []), COUNT { (:Reader) }
+"""
+_SET_STATE = """
+MATCH (state:LineageQueries {id: 'queries'})
+SET state.watched = $watched, state.unreadable = coalesce(state.unreadable, 0) + $unreadable
+"""
+
+
+def _added(name: str) -> str:
+    """Every row starts with the fields of a `Tally`."""
+    first, last = "datetime({epochMillis: row[1]})", "datetime({epochMillis: row[2]})"
+    return f"""{name}.queries = coalesce({name}.queries, 0) + row[0],
+        {name}.first_seen = CASE WHEN {name}.first_seen < {first} THEN {name}.first_seen ELSE {first} END,
+        {name}.last_seen = CASE WHEN {name}.last_seen > {last} THEN {name}.last_seen ELSE {last} END"""
+
+
+_ADD_READERS = f"""
+UNWIND $rows AS row
+MERGE (r:Reader {{id: row[3]}}) ON CREATE SET r.user = row[4], r.app = row[5], r.name = row[6]
+SET {_added("r")}
+WITH r, row WHERE r.last_seen.epochMillis = row[2]
+MERGE (record:LineageReader {{id: row[3]}})
+SET r.sql = row[7], record.statement = row[8]
+"""
+# A table that is only ever queried has no node until now, and nor has a column of a table whose schema is unknown.
+_ADD_TABLES = """
+UNWIND $rows AS row
+WITH row WHERE NOT EXISTS { (:Table {id: row[0]}) }
+MERGE (t:Table {id: row[0]})
+ON CREATE SET t.catalog = row[1], t.database = row[2], t.name = row[3], t.kind = 'unknown'
+"""
+_ADD_COLUMNS = """
+UNWIND $rows AS row
+WITH row WHERE NOT EXISTS { (:Column {id: row[0]}) }
+MATCH (t:Table {id: row[1]})
+SET t.locked = true REMOVE t.locked
+MERGE (c:Column {id: row[0]}) ON CREATE SET c.name = row[2]
+WITH t, c WHERE NOT EXISTS { ()-[:HAS_COLUMN|HAD_COLUMN]->(c) }
+CREATE (t)-[:HAS_COLUMN]->(c)
+"""
+_ADD_LINKS = {
+    label: f"""
+    UNWIND $rows AS row
+    MATCH (r:Reader {{id: row[3]}}) MATCH (n:{label} {{id: row[4]}})
+    WITH n, r, row SKIP 0
+    MERGE (n)-[q:QUERIED_BY]->(r) ON CREATE SET q.named = false, q.direct = false, q.via = []
+    SET {_added("q")}, q.named = q.named OR row[5], q.direct = q.direct OR row[6],
+        q.via = q.via + [view IN row[7] WHERE NOT view IN q.via]
+    """
+    for label in ("Table", "Column")
+}
+_ADD_NOTES = f"""
+UNWIND $rows AS row
+MERGE (n:LineageQueryNote {{id: row[3]}}) ON CREATE SET n.table = row[4], n.code = row[5]
+SET {_added("n")}
+WITH n, row WHERE n.last_seen.epochMillis = row[2] SET n.message = row[6]
+"""
+_PUT_PREPARED = """
+UNWIND $rows AS row
+MERGE (p:LineagePrepared {id: row[0]})
+SET p.app = row[1], p.name = row[2], p.sql = row[3], p.user = row[4], p.last_seen = row[5]
+"""
+_EXPIRE_PREPARED = "MATCH (p:LineagePrepared) WHERE p.last_seen < $cutoff WITH p LIMIT $size DELETE p"
+
+_TALLY = "{0}.queries, {0}.first_seen.epochMillis, {0}.last_seen.epochMillis"
+_READERS = f"""
+UNWIND $tables AS table
+MATCH (t:Table {{id: table}})
+CALL (t) {{
+    MATCH (t)-[q:QUERIED_BY]->(r) RETURN q, r, null AS column
+  UNION ALL
+    MATCH (t)-[:HAS_COLUMN|HAD_COLUMN]->(c)-[q:QUERIED_BY]->(r) RETURN q, r, c.name AS column
+}}
+WITH r, collect([table, column, {_TALLY.format("q")}, q.named, q.direct, q.via]) AS links
+MATCH (record:LineageReader {{id: r.id}})
+RETURN {_TALLY.format("r")}, r.user, r.app, r.name, r.sql, record.statement, links ORDER BY r.id
+"""
+_NOTES = f"""
+MATCH (n:LineageQueryNote) WHERE n.table IN $tables
+RETURN {_TALLY.format("n")}, n.table, n.code, n.message ORDER BY n.table, n.code
+"""
+_PREPARED = "MATCH (p:LineagePrepared) WHERE p.id IN $keys RETURN p.id, p.app, p.name, p.sql, p.user, p.last_seen"
+
+_CUTOFF = "datetime({epochMillis: $cutoff})"
+_DELETE_READER = "OPTIONAL MATCH (record:LineageReader {id: found.id}) DETACH DELETE found, record"
+_OLD = (
+    ("links to readers", f"MATCH ()-[found:QUERIED_BY]->() WHERE found.last_seen < {_CUTOFF}", "DELETE found"),
+    ("readers", f"MATCH (found:Reader) WHERE found.last_seen < {_CUTOFF}", _DELETE_READER),
+    ("notes on queries", f"MATCH (found:LineageQueryNote) WHERE found.last_seen < {_CUTOFF}", "DELETE found"),
+)
+# A table that has no record of the lineage writer's was only ever queried.
+_UNQUERIED = """
+MATCH (found:Table {kind: 'unknown'})
+WHERE NOT EXISTS { (:LineageTable {id: found.id}) } AND NOT EXISTS { (found)-[:!HAS_COLUMN]-() }
+"""
+_DELETE_TABLE = "CALL (found) { MATCH (found)-[:HAS_COLUMN]->(c) DETACH DELETE c } DETACH DELETE found"
+
+
+def write(tx: neo4j.Transaction, counts: QueryCounts) -> None:
+    """Add the counts. Blocks while another process adds its own, until that one commits."""
+    if not counts:
+        return
+    watched, existing = _lock(tx)
+    readers = _within_limit(tx, counts, existing)
+    columns = {key for reader in readers for key in reader.links if key.column is not None}
+    ids = {key: column_id(key.table, key.column or "") for key in columns}
+    links: dict[str, list[list[Any]]] = {"Table": [], "Column": []}
+    for reader in readers:
+        reader_id = reader.key.id
+        for key, link in reader.links.items():
+            named, direct, via = link.access
+            row = [link.queries, link.first_seen, link.last_seen, reader_id, ids.get(key, key.table), named, direct]
+            links["Table" if key.column is None else "Column"].append([*row, sorted(via)])
+    _run(tx, _ADD_READERS, [_reader_row(reader) for reader in readers])
+    _run(tx, _ADD_TABLES, [[name.id, name.catalog, name.database, name.name] for name in sorted(counts.tables.values())])
+    _run(tx, _ADD_COLUMNS, sorted([key_id, *key] for key, key_id in ids.items()))
+    for label, rows in links.items():
+        _run(tx, _ADD_LINKS[label], rows)
+    _run(tx, _ADD_NOTES, [_note_row(note) for note in counts.notes.values()])
+    _run(tx, _PUT_PREPARED, [[key, *one.client, one.sql, one.user, one.last_seen] for key, one in counts.prepared.items()])
+    if counts.prepared:
+        oldest = min(one.last_seen for one in counts.prepared.values())
+        tx.run(_EXPIRE_PREPARED, cutoff=oldest - DAY, size=BATCH_SIZE + len(counts.prepared)).consume()
+    _set_state(tx, joined([*watched, *counts.periods]), counts.unreadable)
+
+
+class StoredQueries:
+    """Implements `QueryHistory` on a transaction."""
+
+    def __init__(self, tx: neo4j.Transaction | neo4j.ManagedTransaction) -> None:
+        self._tx = tx
+
+    def readers_of(self, table_ids: Collection[str]) -> list[Reader]:
+        return [_reader(*row) for row in self._tx.run(_READERS, tables=list(set(table_ids))).values()]
+
+    def notes_on(self, table_ids: Collection[str]) -> list[Note]:
+        return [Note(*row) for row in self._tx.run(_NOTES, tables=list(table_ids)).values()]
+
+    def watched(self) -> list[Period]:
+        return _periods(self._state("watched") or [])
+
+    def unreadable_queries(self) -> int:
+        return self._state("unreadable") or 0
+
+    def prepared(self, keys: Collection[str]) -> dict[str, Prepared]:
+        rows = self._tx.run(_PREPARED, keys=list(keys)).values()
+        return {key: Prepared(Client(app, name), *rest) for key, app, name, *rest in rows}
+
+    def _state(self, name: str) -> Any:
+        record = self._tx.run(f"MATCH (state:LineageQueries {{id: 'queries'}}) RETURN state.{name}").single()
+        return record and record[0]
+
+
+def prune(session: neo4j.Session, cutoff: int, *, dry_run: bool = False) -> Iterator[tuple[str, int]]:
+    """Delete what was last seen before `cutoff`, and say how much. That time then counts as not watched."""
+    if not dry_run and session.run("RETURN EXISTS { (:LineageQueries) }").single(strict=True)[0]:
+        with session.begin_transaction() as tx:
+            _set_state(tx, [(max(start, cutoff), end) for start, end in _lock(tx)[0] if end >= cutoff])
+    for name, find, delete in _OLD:
+        count = _count(session, find, cutoff=cutoff)
+        if count and not dry_run:
+            count = _delete(session, find, delete, cutoff=cutoff)
+        yield name, count
+    if not dry_run and _count(session, _UNQUERIED):
+        _delete(session, _UNQUERIED, _DELETE_TABLE)
+
+
+def forget(session: neo4j.Session, user: str, *, dry_run: bool = False) -> int:
+    """Delete all that the user's queries left, and count the readers."""
+    readers = "MATCH (found:Reader {user: $user})"
+    if dry_run:
+        return _count(session, readers, user=user)
+    _delete(session, "MATCH (found:LineagePrepared {user: $user})", "DELETE found", user=user)
+    _delete(session, "MATCH (:Reader {user: $user})<-[found:QUERIED_BY]-()", "DELETE found", user=user)
+    count = _delete(session, readers, _DELETE_READER, user=user)
+    _delete(session, _UNQUERIED, _DELETE_TABLE)
+    return count
+
+
+def _lock(tx: neo4j.Transaction) -> tuple[list[Period], int]:
+    """Gives the watched periods and the number of readers."""
+    watched, readers = tx.run(_LOCK).single(strict=True)
+    return _periods(watched), readers
+
+
+def _periods(times: Sequence[int]) -> list[Period]:
+    return list(zip(times[::2], times[1::2], strict=True))
+
+
+def _set_state(tx: neo4j.Transaction, watched: Sequence[Period], unreadable: int = 0) -> None:
+    times = [time for period in watched[-MAX_PERIODS:] for time in period]
+    tx.run(_SET_STATE, watched=times, unreadable=unreadable).consume()
+
+
+def _within_limit(tx: neo4j.Transaction, counts: QueryCounts, existing: int) -> Collection[Reader]:
+    """Once the graph has `max_readers`, a new reader is counted under its user alone."""
+    if existing + len(counts.readers) <= counts.max_readers:
+        return counts.readers.values()
+    ids = [key.id for key in counts.readers]
+    known = set(tx.run("MATCH (r:Reader) WHERE r.id IN $ids RETURN r.id", ids=ids).value())
+    kept: dict[ReaderKey, Reader] = {}
+    for key, reader in counts.readers.items():
+        if key.id not in known:
+            key = key if existing < counts.max_readers else ReaderKey(key.user)
+            existing += 1
+        into = kept.setdefault(key, replace(reader, queries=0, key=key, links={}))
+        into.absorb(reader, reader.latest, ())
+        for link_key, link in reader.links.items():
+            into.link(link_key, link, link.access)
+    return kept.values()
+
+
+def _reader_row(reader: Reader) -> list[Any]:
+    sql, skeleton, session = reader.latest
+    statement = [skeleton, session.catalog, session.database, session.dialect, session.group_by_alias]
+    tally = [reader.queries, reader.first_seen, reader.last_seen]
+    return [*tally, reader.key.id, *reader.key, sql, orjson.dumps(statement).decode()]
+
+
+def _reader(*row: Any) -> Reader:
+    queries, first_seen, last_seen, user, app, name, sql, statement, links = row
+    skeleton, *session = orjson.loads(statement)
+    reader = Reader(queries, first_seen, last_seen, ReaderKey(user, app, name), Query(sql, skeleton, Session(*session)))
+    for table, column, queries, first_seen, last_seen, named, direct, via in links:
+        reader.links[LinkKey(table, column)] = Link(queries, first_seen, last_seen, Access(named, direct, frozenset(via)))
+    return reader
+
+
+def _note_row(note: Note) -> list[Any]:
+    tally = [note.queries, note.first_seen, note.last_seen]
+    return [*tally, digest(note.table, note.code), note.table, note.code, note.message]
+
+
+def _run(tx: neo4j.Transaction, cypher: str, rows: Sequence[Iterable[Any]]) -> None:
+    for start in range(0, len(rows), BATCH_SIZE):
+        tx.run(cypher, rows=rows[start : start + BATCH_SIZE]).consume()
+
+
+def _count(session: neo4j.Session, find: str, **parameters: Any) -> int:
+    return int(session.run(f"{find} RETURN count(found)", parameters).single(strict=True)[0])
+
+
+def _delete(session: neo4j.Session, find: str, delete: str, **parameters: Any) -> int:
+    """In batches, between which counting goes on."""
+    total, deleted = 0, BATCH_SIZE
+    while deleted == BATCH_SIZE:
+        with session.begin_transaction() as tx:
+            _lock(tx)
+            query = f"{find} WITH found LIMIT {BATCH_SIZE} {delete} RETURN count(*)"
+            deleted = tx.run(query, parameters).single(strict=True)[0]
+        total += deleted
+    return total

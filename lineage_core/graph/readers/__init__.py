@@ -1,0 +1,1 @@
+"""Counting who queries each table and column."""
