@@ -151,12 +151,18 @@ def write(tx: neo4j.Transaction, counts: QueryCounts) -> None:
             row = [link.queries, link.first_seen, link.last_seen, reader_id, ids.get(key, key.table), named, direct]
             links["Table" if key.column is None else "Column"].append([*row, sorted(via)])
     _run(tx, _ADD_READERS, [_reader_row(reader) for reader in readers])
-    _run(tx, _ADD_TABLES, [[name.id, name.catalog, name.database, name.name] for name in sorted(counts.tables.values())])
+    _run(
+        tx, _ADD_TABLES, [[name.id, name.catalog, name.database, name.name] for name in sorted(counts.tables.values())]
+    )
     _run(tx, _ADD_COLUMNS, sorted([key_id, *key] for key, key_id in ids.items()))
     for label, rows in links.items():
         _run(tx, _ADD_LINKS[label], rows)
     _run(tx, _ADD_NOTES, [_note_row(note) for note in counts.notes.values()])
-    _run(tx, _PUT_PREPARED, [[key, *one.client, one.sql, one.user, one.last_seen] for key, one in counts.prepared.items()])
+    _run(
+        tx,
+        _PUT_PREPARED,
+        [[key, *one.client, one.sql, one.user, one.last_seen] for key, one in counts.prepared.items()],
+    )
     if counts.prepared:
         oldest = min(one.last_seen for one in counts.prepared.values())
         tx.run(_EXPIRE_PREPARED, cutoff=oldest - DAY, size=BATCH_SIZE + len(counts.prepared)).consume()
@@ -261,7 +267,9 @@ def _reader(*row: Any) -> Reader:
     skeleton, *session = orjson.loads(statement)
     reader = Reader(queries, first_seen, last_seen, ReaderKey(user, app, name), Query(sql, skeleton, Session(*session)))
     for table, column, queries, first_seen, last_seen, named, direct, via in links:
-        reader.links[LinkKey(table, column)] = Link(queries, first_seen, last_seen, Access(named, direct, frozenset(via)))
+        reader.links[LinkKey(table, column)] = Link(
+            queries, first_seen, last_seen, Access(named, direct, frozenset(via))
+        )
     return reader
 
 

@@ -9,7 +9,7 @@ from lineage_core.model.names import TableName
 from lineage_core.model.options import Options
 from lineage_core.model.problems import Code, Problem
 from lineage_core.resolution.columns import Field, Gap, Item, Origins
-from lineage_core.resolution.findings import Findings
+from lineage_core.resolution.findings import Findings, Result
 from lineage_core.resolution.naming import Naming, Unresolvable
 from lineage_core.syntax.nodes import Name
 
@@ -28,6 +28,8 @@ class ResolutionContext:
         """Those that were asked for."""
         self.proven: set[Origin] = set()
         """Columns of tables with no known schema that must exist, since the statement ran."""
+        self.variables: dict[str, Result] = {}
+        """The user variables that this statement has assigned."""
         self.freezes_stars = False
         """In a view, StarRocks stores every `*` as the list of its columns, so all of them are needed."""
         self.keeps_empty_flows = False

@@ -263,9 +263,13 @@ class Evaluator:
     def _variable(self, variable: nodes.Variable, kind: Kind, text: str, found: _Found) -> None:
         """A variable is a table of one column, which the graph looks through. One that was never set is a constant."""
         table = self._context.naming.variable(variable.name)
-        if self._context.schema(table) is not None:
+        if (assigned := self._context.variables.get(variable.name)) is not None:
+            self._findings.add(assigned.findings)
+            self._steps[(table.id,)] = assigned.items[0].origins
+            self._add(assigned.items[0].origins, kind, text, found)
+        elif self._context.schema(table) is not None:
             self._findings.read(table)
-            self._add({Origin(table.id, VARIABLE_COLUMN): Derivation(kind, text)}, kind, text, found)
+            self._add({Origin(table.id, VARIABLE_COLUMN): Derivation(Kind.IDENTITY, text)}, kind, text, found)
 
     def _lookup(self, lookup: nodes.Lookup, kind: Kind, text: str, found: _Found) -> None:
         context = self._context
@@ -275,7 +279,9 @@ class Evaluator:
         schema = context.schema(table, self._findings) or ()
         keys = [column.name for column in schema if column.key]
         self._findings.influence([Origin(table.id, key) for key in keys], "join")
-        if lookup.column is None or len(keys) > len(lookup.keys):
+        if lookup.position is not None and schema:
+            columns = [column.name for column in schema[lookup.position - 1 : lookup.position]]
+        elif lookup.column is None or len(keys) > len(lookup.keys):
             columns = [column.name for column in schema if lookup.in_dictionary or column.auto_increment]
         else:
             columns = [lookup.column] if not schema or any(column.name == lookup.column for column in schema) else []
@@ -290,6 +296,8 @@ def _key(expression: nodes.Expression) -> Key:
     """What stands for it in a formula, if it is no more than a name or a subquery."""
     if isinstance(expression, nodes.Column):
         return tuple(map(str.lower, expression.parts))
+    if isinstance(expression, nodes.Variable):
+        return (f"@{expression.name}",)
     return (expression.text,) if isinstance(expression, nodes.Subquery) else ()
 
 

@@ -149,8 +149,11 @@ class ExpressionBuilder:
             raise Malformed(suffix.start)
         if self._types[suffix.start] == Sql.COLLATE:
             return value
-        if isinstance(value, Lookup) and value.in_dictionary and value.column is None and suffix.field is not None:
-            return value._replace(column=self._source.column(suffix.field))
+        if isinstance(value, Lookup) and value.in_dictionary and value.column is None and value.position is None:
+            if field := self._field(suffix):
+                return value._replace(column=field.lower())
+            if len(suffix.bounds) == 1 and (position := self.ordinal(suffix.bounds[0])):
+                return value._replace(position=position)
         earlier = value.operands if isinstance(value, Computed) else [value]
         return Computed([*earlier, *self.each(suffix.bounds)])
 

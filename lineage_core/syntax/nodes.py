@@ -62,6 +62,8 @@ class Lookup(NamedTuple):
     source: Name
     keys: Sequence["Expression"]
     column: str | None
+    position: int | None = None
+    """Of the dictionary's value that a subscript picks, from 1."""
 
 
 Expression = Column | Computed | Choice | Call | Lambda | Subquery | Variable | Lookup

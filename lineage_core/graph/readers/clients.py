@@ -47,7 +47,9 @@ _SIGNATURES = (
         "redash",
         _patterns(r"(?:query_id|Query ID): (\d+)"),
     ),
-    _Signature(re.compile(r'"url"\s*:\s*"https://[\w.]*?\bmode(?:analytics)?\.com/'), "mode", _patterns(r"/reports/(\w+)")),
+    _Signature(
+        re.compile(r'"url"\s*:\s*"https://[\w.]*?\bmode(?:analytics)?\.com/'), "mode", _patterns(r"/reports/(\w+)")
+    ),
     _Signature(re.compile(r"tableau-query-origins"), "tableau", _json("dashboard-luid", "workbook-luid")),
     _Signature(re.compile(r'"app"\s*:'), _json("app"), _json("node_id")),
     _Signature(re.compile(r'"node_id"\s*:'), "dbt", _json("node_id")),

@@ -127,9 +127,15 @@ class Linker:
             self._store.prefetch(level)
             views = [view for key in sorted(level) if (view := self._store.table(key)) and view.kind != "table"]
             if found := [view for view in views if _is_materialized(view) and view.name.name.lower() == name.lower()]:
-                return min(found, key=lambda view: (view.dropped_at is not None, view.name.database != session.database))
+                return min(
+                    found, key=lambda view: (view.dropped_at is not None, view.name.database != session.database)
+                )
             level = {view.key for view in views}
-        homes = [(source.catalog, database) for source in sources.values() for database in (session.database, source.database)]
+        homes = [
+            (source.catalog, database)
+            for source in sources.values()
+            for database in (session.database, source.database)
+        ]
         candidates = (self._find(table_name(*home, name).id) for home in homes)
         return next((view for view in candidates if view and _is_materialized(view)), None)
 
