@@ -10,7 +10,7 @@ from lineage_core.syntax.errors import Malformed, Withheld
 from lineage_core.syntax.expressions import ExpressionBuilder
 from lineage_core.syntax.generated.SqlParser import SqlParser as Sql
 from lineage_core.syntax.literals import as_locations, as_zero_or_one, unquoted
-from lineage_core.syntax.output_names import Printer, possibly_printed
+from lineage_core.syntax.output_names import Printer, masked_name, possibly_printed
 from lineage_core.syntax.runtime import Context
 from lineage_core.syntax.source import Source
 
@@ -137,7 +137,7 @@ class QueryBuilder:
             return nodes.Output(value, text, source.column(context.alias), aliased=True)
         if isinstance(value, nodes.Column):
             return nodes.Output(value, text, value.parts[-1].lower())
-        if self._printed_names and self._printed(context.value, exact=False) in self._printed_names:
+        if self._printed_names and masked_name(self._printed(context.value, exact=False) or "") in self._printed_names:
             naming = OutputNames.EXACT
         return nodes.Output(
             value, text, None if naming is OutputNames.NONE else self._printed(context.value, exact=True)

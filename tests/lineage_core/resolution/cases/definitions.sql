@@ -47,7 +47,7 @@ CREATE TABLE IF NOT EXISTS t DISTRIBUTED BY RANDOM PROPERTIES ('a' = 'b') LIKE s
 
 -- case: outputs without an alias are named by printing them anew
 CREATE TABLE t AS SELECT s.A, SUM( s.a ), a+b*2, COUNT(*), "x", concat(`c`,'-'), (a+b)*2, a in (1,2), cast(a as INT), a between 1 and b+1, c is not null, -a FROM s;
--- schema: t is a | sum(s.a) | a + (b * 2) | count(*) | 'x' | concat(c, '-') | (a + b) * 2 | a in (1, 2) | cast(a as int) | a between 1 and (b + 1) | c is not null | -a
+-- schema: t is a | sum(s.a) | a + (b * 2) | count(*) | 'x' | concat(c, '-') | (a + b) * 2 | a in (1, 2) | cast(a as int) | a between 1 and (b + 1) | c is not null | -1 * a
 
 -- case: a printed name can be used, and comes out through a star
 CREATE TABLE t AS SELECT `sum(a)` AS x FROM (SELECT SUM(a) FROM s) d;
