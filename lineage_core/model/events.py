@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from lineage_core.model.lineage import Schema
 from lineage_core.model.names import TableName
@@ -59,6 +59,15 @@ class Event:
         return problem._replace(message=message)
 
 
+class StreamLoads(NamedTuple):
+    """The Stream Loads of one user into one table that ended from `first` to `last`, both included."""
+
+    user: str | None
+    first: int
+    last: int
+    total: int
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Snapshot:
     """One object as StarRocks' information_schema shows it. Names are StarRocks' own."""
@@ -71,6 +80,9 @@ class Snapshot:
     """The graph works out the `inputs` of a generated column, and masks its expression."""
     definition: str | None = None
     """A view's query, or a materialized view's whole CREATE statement."""
+    comment: str | None = None
+    loads: tuple[StreamLoads, ...] = ()
+    """In order of time. A snapshot that only tells of loads has an empty schema."""
 
 
 class Status(StrEnum):
