@@ -1,7 +1,7 @@
 """Marking the jobs that a change of schema breaks, and clearing the mark when what they need comes back."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import NamedTuple
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
@@ -31,14 +31,14 @@ class BreakDetector:
         self._recheck = recheck
 
     def outlines(self, keys: Iterable[str]) -> dict[str, Outline]:
-        return {key: self._outline(key) for key in keys}
+        return {key: outline(self._store, key) for key in keys}
 
     def settle(self, before: Mapping[str, Outline], at: EventTime) -> None:
         """Check the jobs around each table that has changed, and in turn those around each view that breaks or mends.
 
         A job that has run since the rank `at.rank` is left alone: it has shown that it survives the change.
         """
-        waiting = deque(key for key, old in before.items() if _differs(old, self._outline(key)))
+        waiting = deque(key for key, old in before.items() if _differs(old, outline(self._store, key)))
         visits = Counter[str]()
         while waiting:
             key = waiting.popleft()
@@ -56,7 +56,7 @@ class BreakDetector:
         revised, has_turned = [], False
         for job in self._store.incoming(table.key).current_jobs():
             is_broken = job.broken_at is not None
-            if (job.rank > at.rank and not is_broken) or not (table.key == changed or _names(job, changed)):
+            if (job.rank > at.rank and not is_broken) or not (table.key == changed or names_table(job, (changed,))):
                 continue
             reason = self._recheck.reason(table, job) if table.dropped_at is None else None
             if reason != job.broken_reason:
@@ -67,18 +67,19 @@ class BreakDetector:
             self._aggregator.record(table, revised, at.time)
         return has_turned
 
-    def _outline(self, key: str) -> Outline:
-        table = self._store.table(key)
-        if table is None or not table.is_node:
-            return Outline()
-        jobs = self._store.incoming(key).current_jobs() if table.kind == "view" else ()
-        columns = tuple((column.name, column.generated is not None) for column in table.schema or ())
-        return Outline(
-            table.dropped_at is not None,
-            any(job.broken_at is not None for job in jobs),
-            frozenset(table.gone_columns()),
-            columns or None,
-        )
+
+def outline(store: Store, key: str) -> Outline:
+    table = store.table(key)
+    if table is None or not table.is_node:
+        return Outline()
+    jobs = store.incoming(key).current_jobs() if table.kind == "view" else ()
+    columns = tuple((column.name, column.generated is not None) for column in table.schema or ())
+    return Outline(
+        table.dropped_at is not None,
+        any(job.broken_at is not None for job in jobs),
+        frozenset(table.gone_columns()),
+        columns or None,
+    )
 
 
 def _differs(old: Outline, new: Outline) -> bool:
@@ -86,5 +87,6 @@ def _differs(old: Outline, new: Outline) -> bool:
     return old != (new._replace(columns=None) if old.columns is None else new)
 
 
-def _names(job: Job, key: str) -> bool:
-    return key in job.lineage.reads or any(origin.table == key for origin in job.lineage.uses)
+def names_table(job: Job, keys: Container[str]) -> bool:
+    """Whether the job's SQL names one of the tables, other than as its target."""
+    return any(key in keys for key in job.lineage.reads) or any(use.table in keys for use in job.lineage.uses)

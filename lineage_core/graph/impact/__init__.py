@@ -1,0 +1,6 @@
+"""What a change would break, worked out on a copy of the part of the graph that it touches."""
+
+from lineage_core.graph.impact.assess import assess
+from lineage_core.graph.impact.results import Assessment, BadChange, JobImpact, ReaderImpact
+
+__all__ = ["Assessment", "BadChange", "JobImpact", "ReaderImpact", "assess"]

@@ -1,0 +1,193 @@
+"""Applying the statements of a change to a copy of the graph, and refusing those that StarRocks would refuse."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import NamedTuple
+
+from lineage_core.graph.handlers.context import StatementContext
+from lineage_core.graph.handlers.dispatch import Dispatcher
+from lineage_core.graph.handlers.replays import defined_by
+from lineage_core.graph.impact.overlay import Overlay
+from lineage_core.graph.impact.restated import restated_by
+from lineage_core.graph.impact.results import BadChange
+from lineage_core.graph.jobs.breaks import BreakDetector
+from lineage_core.graph.jobs.builder import defined_kind
+from lineage_core.graph.jobs.edges import EdgeAggregator
+from lineage_core.graph.jobs.recheck import Recheck, rejections
+from lineage_core.graph.state.connections import Connections
+from lineage_core.graph.state.lookup import TableLookup
+from lineage_core.graph.state.store import Store
+from lineage_core.model import effects
+from lineage_core.model.effects import Effect, Write
+from lineage_core.model.events import Event, Outcome
+from lineage_core.model.names import TableName
+from lineage_core.model.options import Options
+from lineage_core.model.records import EventTime, Job
+from lineage_core.resolution.resolver import Resolver
+
+FUTURE = 250_000_000_000_000
+"""When the change is taken to run: after every event, so that nothing in it is late."""
+
+
+class NewJob(NamedTuple):
+    target: str
+    job: Job
+    restates: list[Job]
+
+
+class Change:
+    def __init__(self, base: Store, options: Options, resolver: Resolver) -> None:
+        self._base = base
+        self.store = store = Overlay(base)
+        self._resolver = resolver
+        options = replace(options, retire_after_days=FUTURE)  # the leap into the future must not age any job
+        self._lookup = TableLookup(store, options)
+        self._connections = Connections(store, options)
+        self._handlers = Dispatcher(store, options, resolver, self._lookup, self._connections, nullcontext)
+        self._aggregator = EdgeAggregator(store)
+        self._recheck = Recheck(store, resolver)
+        self._breaks = BreakDetector(store, self._aggregator, self._recheck)
+        self._time = FUTURE
+        self._dropped_in_vain: dict[str, str] = {}
+        self.defined: set[str] = set()
+        """The tables that the change creates, alters, drops or writes."""
+        self.new_jobs: dict[str, NewJob] = {}
+        self.restated: set[str] = set()
+        """The ids of the jobs that the change replaces or stops."""
+        self.unchecked: dict[str, None] = {}
+
+    def apply(self, scripts: Sequence[Event]) -> None:
+        count = sum(self._apply_script(script) for script in scripts)
+        if not count:
+            raise BadChange("the change holds no statement")
+        for key, where in self._dropped_in_vain.items():
+            # DROP IF EXISTS may prepare for a CREATE. Alone, it is more likely a slip than a change that breaks nothing.
+            raise BadChange(f"{where}{key} does not exist in the graph")
+
+    def _apply_script(self, script: Event) -> int:
+        event = replace(script, time=self._time, logged=True, source="", connection=f"change/{script.connection}")
+        session = self._connections.session(event)
+        statements = self._resolver.read(script.sql, dialect=session.dialect)
+        self.store.prefetch({key for statement in statements for key in self._resolver.mentions(statement, session)})
+        for statement in statements:
+            self._time += 1
+            at = EventTime(self._time)
+            catalog = self._handlers.catalog(event.connection, at)
+            context = StatementContext(replace(event, time=at.time), at, session, statement, catalog, Outcome())
+            self._apply_statement(self._resolver.resolve(statement, session, catalog), context)
+            session = context.session
+        return len(statements)
+
+    def _apply_statement(self, found: Sequence[Effect], context: StatementContext) -> None:
+        made: set[str] = set()
+        faults = {}
+        for effect in found:
+            self._require_tables(effect, made, context)
+            made.update(name.id for name in defined_by(effect))
+            if isinstance(effect, Write):
+                faults[effect.target.id] = (effect, self._fault(effect))
+            elif isinstance(effect, effects.StopJob):
+                self._note_stopped(effect.handle)
+        self._handlers.apply(found, context)
+        for problem in context.outcome.unreadable:
+            raise BadChange(_where(context) + context.event.located(problem).message)
+        self.defined.update(made, faults)
+        for key in made.difference(effect.table.id for effect in found if isinstance(effect, effects.Drop)):
+            self._dropped_in_vain.pop(key, None)
+        for write, fault in faults.values():
+            self._note_jobs(write.target, write, fault, context)
+        for effect in found:
+            if isinstance(effect, effects.Rename) and self._lookup.is_scratch(effect.table):
+                self._note_jobs(effect.to, None, None, context)
+
+    def _require_tables(self, effect: Effect, made: set[str], context: StatementContext) -> None:
+        where = _where(context)
+        match effect:
+            case Write():
+                created = effect.target if defined_kind(effect) else None
+                needed = [name for name in {*effect.named_tables, *effect.reads, effect.target} if name != created]
+            case effects.Drop(table) if effect.if_exists:
+                if not self._exists(table, context) and not self._lookup.is_scratch(table):
+                    self._dropped_in_vain[table.id] = where
+                return
+            case effects.AlterColumns(table):
+                if problems := rejections(effect.problems):
+                    raise BadChange(where + problems[0].message)
+                if effect.schema is None and self._exists(table, context):
+                    self.unchecked[f"The columns of {table.id} are not known, so a `*` over it was not checked."] = None
+                needed = [table]
+            case effects.Swap(table, other):
+                needed = [table, other]
+            case effects.Drop(table) | effects.Rename(table) | effects.Truncate(table) | effects.SetComment(table):
+                needed = [table]
+            case effects.DropDatabase(catalog, database) | effects.RenameDatabase(catalog, database):
+                keys = self.store.tables_in(catalog, database)
+                if not keys:
+                    raise BadChange(f"{where}the database {catalog}.{database} does not exist in the graph")
+                self.defined.update(keys)
+                return
+            case _:
+                return
+        for name in sorted(needed):
+            if name.id in made or self._exists(name, context):
+                continue
+            if not isinstance(effect, Write) or context.statement.dbt_node is None:
+                if not self._is_dropped_by_change(name) or not isinstance(effect, Write):
+                    raise BadChange(f"{where}{name.id} does not exist in the graph")
+            elif self.store.table(name.id) is None:
+                node = context.statement.dbt_node
+                self.unchecked[f"{node} reads {name.id}, which the graph does not know."] = None
+
+    def _exists(self, name: TableName, context: StatementContext) -> bool:
+        if name.is_location or name.is_variable or name.is_dictionary or self._lookup.is_excluded(name):
+            return True  # as far as the graph can tell
+        table = context.catalog.find(name)
+        return table is not None and table.dropped_at is None
+
+    def _is_dropped_by_change(self, name: TableName) -> bool:
+        table = self.store.table(name.id)
+        return table is not None and table.is_node and (table.dropped_at or 0) >= FUTURE
+
+    def _fault(self, write: Write) -> str | None:
+        """Why StarRocks would reject one of the change's own statements."""
+        named = {name.id for name in (*write.named_tables, *write.reads)} - {write.target.id}
+        if not defined_kind(write) and self._is_dropped_by_change(write.target):
+            named.add(write.target.id)
+        problems = rejections(write.problems)
+        return (
+            self._recheck.missing_table(named, 0)
+            or (problems[0].message if problems else None)
+            or self._recheck.missing_column(write.uses, FUTURE)
+        )
+
+    def _note_jobs(self, target: TableName, write: Write | None, fault: str | None, context: StatementContext) -> None:
+        """Match the jobs that the statement has made to those that they restate, and mark one that cannot run."""
+        table, at = self.store.table(target.id), context.at
+        current = self.store.incoming(target.id).current_jobs() if table is not None and table.is_node else []
+        made = [job for job in current if job.last_seen >= (at.time if write else FUTURE)]
+        if fault is not None and not made and write is not None and not write.if_not_exists:
+            raise BadChange(_where(context) + fault)
+        for job in made:
+            known = self._base.incoming(target.id).current_jobs() if self._base.table(target.id) else []
+            restates = restated_by(job, [old for old in known if old.id not in self.restated], self.store)
+            if job.id in self.new_jobs:
+                restates += self.new_jobs[job.id].restates
+            # A dbt model, or a known job that is repeated unmended, breaks. For anything else the change is at fault.
+            if fault is not None and job.dbt_node is None and (not restates or job.kind.endswith("view")):
+                raise BadChange(_where(context) + fault)
+            self.restated.update(old.id for old in restates)
+            self.new_jobs[job.id] = NewJob(target.id, job, restates)
+            had = {problem.message for old in restates for problem in old.lineage.problems}
+            if table is not None and fault is not None and fault not in had:
+                before = self._breaks.outlines([table.key])
+                self._aggregator.record(table, [job._replace(broken_at=at.time, broken_reason=fault)], at.time)
+                self._breaks.settle(before, at)
+
+    def _note_stopped(self, handle: str) -> None:
+        for key in self._base.targets_of(handle):
+            self.restated.update(job.id for job in self._base.incoming(key).current_jobs() if job.handle == handle)
+
+
+def _where(context: StatementContext) -> str:
+    return f"{context.event.place}: " if context.event.place else ""

@@ -1,0 +1,42 @@
+"""What `assess` returns and raises."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from lineage_core.model.records import Job
+
+
+class BadChange(Exception):
+    """The change cannot be assessed, since StarRocks would refuse it: it does not parse, or names what is not there."""
+
+
+class JobImpact(NamedTuple):
+    target: str
+    """The id of the table that the job writes."""
+    job: Job
+    """As the graph has it. A job that the change adds has no runs and a `last_seen` of 0."""
+    reason: str
+
+
+class ReaderImpact(NamedTuple):
+    reader: Any
+    breaks: bool
+    reason: str | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Assessment:
+    """Every list is sorted."""
+
+    breaks: list[JobImpact]
+    ends: list[JobImpact]
+    """The jobs whose own target goes."""
+    affected: list[str]
+    readers: list[ReaderImpact]
+    """Those that break, and those that read something that breaks or is affected."""
+    tables: frozenset[str]
+    """The tables that bear on the answer: a job or query on one that the graph lacks could change it."""
+    retyped: list[str]
+    """The ids of the columns whose type changes. Types are not checked."""
+    unchecked: list[str]
+    """A sentence for each part of the change that could not be checked."""
