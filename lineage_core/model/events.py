@@ -48,6 +48,8 @@ class Event:
     prepared_id: str | None = None
     """The prepared statement that it prepares or executes."""
     is_prepare: bool = False
+    frontend: str = ""
+    """The address of the frontend that logged it; set only for files."""
     first_place: int = 0
     """The place of its first statement, for an event that continues another with the same key."""
     lines_before: int = 0

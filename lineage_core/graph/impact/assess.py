@@ -42,7 +42,7 @@ def assess(store: Store, options: Options, history: Any, changes: Sequence[Event
     affected.spread()
 
     left_out = {*change.defined, *(broken.target for broken in jobs.breaks)}
-    live = [table for key in affected.columns if (table := copy.table(key)) and table.dropped_at is None]
+    live = [table for table in map(copy.table, affected.columns) if table and table.dropped_at is None]
     return Assessment(
         breaks=sorted(jobs.breaks, key=_in_order),
         ends=sorted(jobs.ends, key=_in_order),

@@ -62,7 +62,7 @@ class Change:
         if not count:
             raise BadChange("the change holds no statement")
         for key, where in self._dropped_in_vain.items():
-            # DROP IF EXISTS may prepare for a CREATE. Alone, it is more likely a slip than a change that breaks nothing.
+            # DROP IF EXISTS may prepare for a CREATE. Alone, it is more likely a slip than a harmless change.
             raise BadChange(f"{where}{key} does not exist in the graph")
 
     def _apply_script(self, script: Event) -> int:
