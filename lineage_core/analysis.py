@@ -26,6 +26,9 @@ class Analysis:
                 self.report(problem, event.place)
         return outcomes
 
+    def end_scripts(self, time: int = 0) -> None:
+        self.graph.end_scripts(time)
+
     def report(self, problem: Problem, place: str) -> None:
         self._problems[problem, place] = None
 
@@ -41,4 +44,5 @@ def analyze(script: str, database: str = "db") -> Analysis:
     """Apply a script's statements in order to an empty graph. A bad statement is a problem, never an exception."""
     analysis = Analysis(Options())
     analysis.apply([Event(sql=script.removeprefix("\ufeff"), time=0, key="", database=database, logged=False)])
+    analysis.end_scripts()
     return analysis

@@ -71,6 +71,10 @@ class LineageEngine:
         """
         return self._handlers.learn(snapshots, time, repair_drift=repair_drift)
 
+    def end_scripts(self, time: int = 0) -> None:
+        """Call after the last script, with its time. A table that dbt built and never put in place takes its place."""
+        self._handlers.end_scripts(EventTime(time, logged=False))
+
     def note_unreadable(self, key: str, text: str, problem: Problem, time: int, catalog: str, database: str) -> None:
         """Note, on the tables that its text names, a record that could not be decoded or stored."""
         event = Event(sql=text, time=time, key=key, catalog=catalog, database=database)

@@ -94,6 +94,10 @@ class Dispatcher:
         self._breaks.settle(before, EventTime(time))
         return changed
 
+    def end_scripts(self, at: EventTime) -> None:
+        self._propagator.propagate(at)
+        self._aggregator.settle(at.time)
+
     def _changed_by(self, effect: Effect) -> Sequence[str]:
         """The tables whose existence or columns the effect can change."""
         match effect:

@@ -5,13 +5,14 @@ it is. So one whose target the change drops and makes again, swaps or overwrites
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from lineage_core.graph.impact.affected import WHOLE, AffectedColumns
 from lineage_core.graph.impact.change import FUTURE, Change
+from lineage_core.graph.impact.readers import ReaderVerdicts
 from lineage_core.graph.impact.results import Assessment, JobImpact
 from lineage_core.graph.jobs.breaks import names_table, outline
 from lineage_core.graph.jobs.recheck import Recheck
+from lineage_core.graph.readers.records import QueryHistory
 from lineage_core.graph.state.store import Store
 from lineage_core.model.events import Event
 from lineage_core.model.lineage import Origin
@@ -21,7 +22,7 @@ from lineage_core.model.records import Job, Table
 from lineage_core.resolution.resolver import Resolver
 
 
-def assess(store: Store, options: Options, history: Any, changes: Sequence[Event]) -> Assessment:
+def assess(store: Store, options: Options, history: QueryHistory | None, changes: Sequence[Event]) -> Assessment:
     """What the scripts in `changes` would do to the graph in `store`, which is only read. Raises BadChange."""
     resolver = Resolver(options)
     change = Change(store, options, resolver)
@@ -41,13 +42,15 @@ def assess(store: Store, options: Options, history: Any, changes: Sequence[Event
         affected.add(broken.target, WHOLE)
     affected.spread()
 
+    readers = history.readers_of(changed.union(affected.columns)) if history is not None else []
+    verdicts = ReaderVerdicts(store, copy, resolver, changed, affected.columns)
     left_out = {*change.defined, *(broken.target for broken in jobs.breaks)}
     live = [table for table in map(copy.table, affected.columns) if table and table.dropped_at is None]
     return Assessment(
         breaks=sorted(jobs.breaks, key=_in_order),
         ends=sorted(jobs.ends, key=_in_order),
         affected=sorted(table.key for table in live if table.key not in left_out),
-        readers=[],
+        readers=[found for found in map(verdicts.judge, readers) if found is not None],
         tables=frozenset(key for key in (*change.defined, *changed, *affected.columns) if _is_node(store, key)),
         retyped=sorted(column for key in change.defined for column in _retyped(store.table(key), copy.table(key))),
         unchecked=list(change.unchecked),

@@ -1,8 +1,9 @@
 """What `assess` returns and raises."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from lineage_core.graph.readers.records import Reader
 from lineage_core.model.records import Job
 
 
@@ -19,9 +20,11 @@ class JobImpact(NamedTuple):
 
 
 class ReaderImpact(NamedTuple):
-    reader: Any
+    reader: Reader
     breaks: bool
     reason: str | None
+    last_seen: int
+    """When it last sent a query that the change touches, which can be long before its latest."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
