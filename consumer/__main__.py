@@ -2,4 +2,5 @@
 
 from consumer.cli import main
 
-main()
+if __name__ == "__main__":  # `serve`'s worker processes import this module
+    main()

@@ -23,12 +23,17 @@ def printable_json(value: object, indent: int | None = None) -> str:
     return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def short_name(node: str) -> str:
     return node.removeprefix("default_catalog.")
+
+
+def short_time(time: str) -> str:
+    """To the minute, from ISO 8601 in UTC."""
+    return f"{time[:10]}T{time[11:16]}Z"
 
 
 def duration(text: str) -> int:

@@ -1,12 +1,14 @@
 """The stored graph as plain data."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import neo4j
 
+from consumer.query.session import reading
 from consumer.store import codec
-from lineage_core.report.current import Report, report_edges
+from lineage_core.report.current import formulas_of, report_edges, sort_edges
+from lineage_core.report.rows import Edges, ProblemRow, Report
 
 _CURRENT = {
     "table_edges": """
@@ -14,42 +16,61 @@ _CURRENT = {
         RETURN r {.direct, .via, .jobs, source: s.id, target: t.id} AS item""",
     "column_edges": """
         MATCH (s:Column)-[r:FEEDS]->(t:Column)
-        RETURN r {.kind, .guessed, .expression, .via, .jobs, source: s.id, target: t.id} AS item""",
+        RETURN r {.kind, .guessed, .expression, .via, .jobs, via_columns: coalesce(r.via_columns, []),
+                  source: s.id, target: t.id} AS item""",
     "influences": """
         MATCH (s:Column)-[r:INFLUENCES]->(t:Table)
         RETURN r {.kinds, .jobs, source: s.id, target: t.id} AS item""",
     "jobs": """
-        MATCH (j:Job)-[:WRITES]->(t:Table)
-        RETURN j {.id, .kind, .name, .sql, .problems, .problem_details, writes: [t.id],
-                  reads: [(s)-[:READ_BY]->(j) | s.id]} AS item""",
+        MATCH (j:Job)-[:WRITES]->(t:Table) MATCH (stored:LineageJob {id: j.id})
+        RETURN j {.id, .kind, .name, .sql, .problems, .problem_details, .runs, .failures, .broken_reason,
+                  record: [stored.facts, stored.runs],
+                  writes: [t.id], reads: [(s)-[:READ_BY]->(j) | s.id], uses: [(c)-[:USED_BY]->(j) | c.id]} AS item""",
     "tables": """
         MATCH (t:Table)
-        RETURN t {.id, .catalog, .database, .name, .kind, dropped: t.dropped_at IS NOT NULL,
+        RETURN t {.id, .catalog, .database, .name, .kind, .comment, dropped: t.dropped_at IS NOT NULL,
                   columns: COLLECT { MATCH (t)-[:HAS_COLUMN]->(c) WITH c ORDER BY c.position, c.name
-                                     RETURN c {.id, .name, .type} }} AS item""",
+                                     RETURN c {.id, .name, .type, .comment} }} AS item""",
 }
-_NODES = "MATCH (n:Table|Column|Job) RETURN labels(n)[0], n.id, properties(n)"
-_RELATIONSHIPS = "MATCH (a:Table|Column|Job)-[r]->(b) RETURN type(r), a.id, b.id, properties(r)"
 _JOB_RECORDS = "UNWIND $ids AS id MATCH (j:LineageJob {id: id}) RETURN j.id, j.target, j.facts, j.runs"
 
 
 def current_graph(driver: neo4j.Driver, database: str = "neo4j") -> Report:
-    """What `analyze` reports, read from the public nodes. It holds the whole graph in memory."""
-    with driver.session(database=database) as session:
-        graph: Report = session.execute_read(lambda tx: {name: tx.run(q).value() for name, q in _CURRENT.items()})
-    for name in ("table_edges", "column_edges", "influences"):
-        graph[name].sort(key=lambda edge: (edge["source"], edge["target"]))
-    graph["tables"].sort(key=lambda table: table["id"])
-    graph["jobs"].sort(key=lambda job: (job["writes"], job["id"]))
-    problems: dict[tuple[str, str], None] = {}
-    for job in graph["jobs"]:
+    """What `analyze` reports, without readers. It holds the whole graph in memory."""
+    with reading(driver, database) as read:
+        rows = {name: [row["item"] for row in read(query)] for name, query in _CURRENT.items()}
+    rows["tables"].sort(key=lambda table: table["id"])
+    rows["jobs"].sort(key=lambda job: (job["writes"], job["id"]))
+    details: dict[tuple[str, str], None] = {}
+    for job in rows["jobs"]:
         job["reads"].sort()
-        problems.update(((detail, job["writes"][0]), None) for detail in job.pop("problem_details"))
-    graph["problems"] = [
-        {"code": detail.partition(": ")[0], "message": detail.partition(": ")[2], "place": place}
-        for detail, place in problems
-    ]
+        job["uses"].sort()
+        if formulas := formulas_of(codec.decode_job(job["id"], *job.pop("record")), job["writes"][0]):
+            job["formulas"] = formulas
+        details.update(((detail, job["writes"][0]), None) for detail in job.pop("problem_details"))
+    graph = cast("Report", {**rows, "problems": [problem_row(detail, place) for detail, place in details]})
+    sort_edges(graph)
     return graph
+
+
+def problem_row(detail: str, place: str) -> ProblemRow:
+    """From an entry of a job's `problem_details`."""
+    code, _, message = detail.partition(": ")
+    return {"code": code, "message": message, "place": place}
+
+
+def job_edges(driver: neo4j.Driver, database: str, job_ids: Iterable[str]) -> dict[str, Edges]:
+    """Each job's own edges, which an edge of the graph sums up."""
+    with driver.session(database=database) as session:
+        rows = session.execute_read(lambda tx, ids: tx.run(_JOB_RECORDS, ids=ids).values(), list(job_ids))
+    return {
+        job_id: report_edges(target, codec.decode_job(job_id, facts, runs).lineage.edge_properties)
+        for job_id, target, facts, runs in rows
+    }
+
+
+_NODES = "MATCH (n:Table|Column|Job) RETURN labels(n)[0], n.id, properties(n)"
+_RELATIONSHIPS = "MATCH (a:Table|Column|Job)-[r]->(b) RETURN type(r), a.id, b.id, properties(r)"
 
 
 def dump(driver: neo4j.Driver, database: str = "neo4j") -> dict[str, list[list[Any]]]:
@@ -59,14 +80,4 @@ def dump(driver: neo4j.Driver, database: str = "neo4j") -> dict[str, list[list[A
     return {
         "nodes": sorted(nodes, key=lambda row: row[:-1]),
         "relationships": sorted(relationships, key=lambda row: row[:-1]),
-    }
-
-
-def job_edges(driver: neo4j.Driver, database: str, job_ids: Iterable[str]) -> dict[str, Report]:
-    """Each job's own edges, which an edge of the graph sums up."""
-    with driver.session(database=database) as session:
-        rows = session.execute_read(lambda tx, ids: tx.run(_JOB_RECORDS, ids=ids).values(), list(job_ids))
-    return {
-        job_id: report_edges(target, codec.decode_job(job_id, facts, runs).lineage.edge_properties)
-        for job_id, target, facts, runs in rows
     }

@@ -7,6 +7,7 @@ from typing import Any
 import neo4j
 from neo4j.time import DateTime
 
+from consumer.store.schema import require_current
 
 Row = dict[str, Any]
 
@@ -32,11 +33,14 @@ class ReadQuery:
 def reading(driver: neo4j.Driver, database: str, timeout: float | None = None) -> Iterator[ReadQuery]:
     """Raises UserError if the graph is in another format. Neo4j ends the transaction after `timeout` seconds."""
     # A young graph has no FED or HAD_COLUMN yet, which Neo4j would warn about.
-    with driver.session(
-        database=database, default_access_mode=neo4j.READ_ACCESS, notifications_min_severity="OFF"
-    ) as session:
-        with session.begin_transaction(timeout=timeout) as tx:
-            yield ReadQuery(tx)
+    with (
+        driver.session(
+            database=database, default_access_mode=neo4j.READ_ACCESS, notifications_min_severity="OFF"
+        ) as session,
+        session.begin_transaction(timeout=timeout) as tx,
+    ):
+        require_current(tx)
+        yield ReadQuery(tx)
 
 
 def plain(properties: Row) -> Row:

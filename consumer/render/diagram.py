@@ -1,5 +1,6 @@
 """What every format needs to know about a graph: its links as one list, and words for them."""
 
+from consumer.text import short_name as short_name
 from lineage_core.report.rows import LINK_TYPES, Graph, Record
 from lineage_core.report.view_readers import view_reads
 
@@ -8,6 +9,7 @@ class Diagram:
     def __init__(self, graph: Graph) -> None:
         if "view_reads" not in graph:
             graph = {**graph, "view_reads": view_reads(graph)}
+        self.graph = graph
         self.tables: dict[str, Record] = {table["id"]: table for table in graph["tables"]}
         self.columns: dict[str, Record] = {
             column["id"]: column | {"table": table["id"]} for table in graph["tables"] for column in table["columns"]
@@ -16,6 +18,10 @@ class Diagram:
         self.jobs: list[Record] = graph["jobs"]
         self.problems: list[Record] = graph["problems"]
         self.left_out: list[str] = graph.get("left_out", [])
+        self.caveats: list[Record] = graph.get("caveats", [])
+        self.used_by: list[Record] = graph.get("used_by", [])
+        self.queried_by: list[Record] = graph.get("queried_by", [])
+        self.readers: list[Record] = graph.get("readers", [])
         self.start: str | None = graph.get("trace", {}).get("start")
 
     def table_of(self, node: str) -> str:
@@ -38,7 +44,7 @@ def link_notes(link: Record) -> list[str]:
     if link.get("direct") is False:
         notes.append("influence only")
     if link["type"] == "view":
-        notes.append("reads the view" if link["certain"] else "may read it")
+        notes.append("reads the view")
     if link.get("guessed"):
         notes.append("guessed")
     if link.get("via"):
@@ -46,7 +52,3 @@ def link_notes(link: Record) -> list[str]:
     if link.get("retired_at"):
         notes.append(f"retired {link['retired_at'][:10]}")
     return notes
-
-
-def short_name(node: str) -> str:
-    return node.removeprefix("default_catalog.")

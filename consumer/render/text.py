@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from consumer.render.diagram import Diagram, link_notes, short_name
+from consumer.render.phrases import job_title, reader_title, section
 from consumer.render.tree import Branch, forest, noted
 from consumer.text import counted
 from lineage_core.report.rows import Record, grouped
@@ -14,6 +15,8 @@ def target_trees(diagram: Diagram) -> str:
     targets = sorted({diagram.table_of(node) for node in incoming})
     trees = [_target(diagram, table, incoming) for table in targets]
     trees.append(Branch(_summary(diagram) if trees else "No lineage: no statement moves data between tables."))
+    trees += section("Broken jobs", (_broken(job) for job in diagram.jobs if job["broken_reason"]))
+    trees += section("Readers", map(_reader, diagram.readers))
     if diagram.problems:
         trees.append(Branch(counted(len(diagram.problems), "problem"), list(map(_problem, diagram.problems))))
     return forest(trees)
@@ -58,6 +61,15 @@ def _summary(diagram: Diagram) -> str:
         "influence": links["influence"],
     }
     return ", ".join(counted(number, noun) for noun, number in counts.items())
+
+
+def _broken(job: Record) -> Branch:
+    return Branch(f"{job_title(job)}: {job['broken_reason']}")
+
+
+def _reader(reader: Record) -> Branch:
+    title = noted(reader_title(reader), [counted(reader["queries"], "query", "queries")])
+    return Branch(title, [Branch(short_name(table)) for table in reader["tables"]])
 
 
 def _problem(problem: Record) -> Branch:

@@ -73,6 +73,8 @@ class JobRow(TypedDict):
     runs: int
     failures: int
     broken_reason: str | None
+    formulas: NotRequired[dict[str, str]]
+    """By column id, for the columns that no source column feeds, such as a `count(*)`."""
     user: NotRequired[str]
     first_seen: NotRequired[str]
     last_seen: NotRequired[str]

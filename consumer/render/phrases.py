@@ -1,0 +1,47 @@
+"""Jobs, readers and caveats in words, the same in every answer."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from consumer.render.tree import Branch
+from consumer.text import short_name, short_time
+
+
+def job_title(job: Mapping[str, Any]) -> str:
+    """Such as `insert nightly_sales into mart.sales`."""
+    kind, target = job["kind"].replace("_", " "), ", ".join(map(short_name, job["writes"]))
+    if job["kind"] in ("view", "materialized_view"):
+        return f"{kind} {target}"
+    preposition = {"update": "of", "delete": "from", "ctas": "of", "export": "to"}.get(job["kind"], "into")
+    return " ".join(filter(None, (kind, job["name"], preposition, target)))
+
+
+def job_phrase(job: Mapping[str, Any]) -> str:
+    last = "defined" if job["kind"] == "view" else "last run"
+    details = [job["user"] and f"by {job['user']}", job["last_seen"] and f"{last} {short_time(job['last_seen'])}"]
+    return _with_details(job_title(job), [*details, job.get("dormant") and "dormant"])
+
+
+def reader_title(reader: Mapping[str, Any]) -> str:
+    user, client = reader["user"] or "an unknown user", " ".join(filter(None, (reader["app"], reader["name"])))
+    return f"{client} as {user}" if client else user
+
+
+def reader_phrase(reader: Mapping[str, Any]) -> str:
+    details = [f"last query {short_time(reader['last_seen'])}", reader.get("dormant") and "dormant"]
+    return _with_details(reader_title(reader), details)
+
+
+def section(title: str, items: Iterable[Branch]) -> list[Branch]:
+    """Nothing if there are no items."""
+    children = list(items)
+    return [Branch(f"{title} ({len(children):,})", children)] if children else []
+
+
+def caveat_section(caveats: Iterable[Mapping[str, Any]]) -> list[Branch]:
+    return section("Caveats", (Branch(caveat["message"]) for caveat in caveats))
+
+
+def _with_details(title: str, details: Iterable[str | None]) -> str:
+    known = ", ".join(filter(None, details))
+    return f"{title} ({known})" if known else title
