@@ -8,7 +8,7 @@ from typing import NamedTuple
 import orjson
 
 from consumer.audit import logged_sql
-from consumer.audit.encoding import to_text, wide_encoding
+from consumer.audit.encoding import to_text
 from consumer.audit.envelopes import unwrap_frame, unwrap_message
 from consumer.audit.prefilter import is_plain_query
 from consumer.audit.records import AuditRecord, Found, Other
@@ -29,6 +29,7 @@ _GAP = r"(?:[\s(]++|/\*(?>.*?\*/)|(?:--|#)[^\n]*+)*+"
 _QUERY = re.compile(rf"{_GAP}(?:(?P<prepare>prepare)|select|with|execute(?!\s++as\s))\b", re.IGNORECASE | re.DOTALL)
 _QUERY_IN_BATCH = re.compile(r"(?:^|;)[\s(]*+(?:select|with)\b", re.IGNORECASE)
 _MAX_ERROR_CHARACTERS = 1000
+_START_BYTES = 65_536
 
 _CUT = Problem(Code.TRUNCATED, "the record is cut off, so its last statement was not applied")
 FLATTENED = Problem(Code.TRUNCATED, "the SQL lost its line breaks, so a -- comment hides the rest of it")
@@ -53,6 +54,8 @@ class Decoded(NamedTuple):
     frontend: str = ""
     format: str = ""
     """The layers from the outside in, such as `filebeat/file/text`; empty for what is no audit record."""
+    unread: Event | None = None
+    """With a problem, what can be made out of the record. It must not be applied."""
 
 
 class Decoder:
@@ -69,9 +72,8 @@ class Decoder:
     def decode(self, payload: bytes, fallback_time: int) -> list[Decoded]:
         """One entry or more for a Kafka message. `fallback_time` serves a record that holds no time of its own."""
         if len(payload) > self._max_bytes:
-            return [_verdict(Skip.IRRELEVANT if is_plain_query(payload) else self._too_large, fallback_time)]
-        wide = wide_encoding(payload[:4])
-        text = payload.decode(wide, errors="replace") if wide else to_text(payload)
+            return [self._oversized(payload, fallback_time)]
+        text = to_text(payload)
         decoded = [each for found in unwrap_message(text) for each in self._judge(found, fallback_time)]
         return decoded or [_verdict(Skip.NOT_AUDIT, fallback_time)]
 
@@ -82,6 +84,13 @@ class Decoder:
     def excludes(self, user: str) -> bool:
         return self._excluded.match(user) is not None
 
+    def _oversized(self, payload: bytes, fallback_time: int) -> Decoded:
+        if is_plain_query(payload):
+            return _verdict(Skip.IRRELEVANT, fallback_time)
+        start = next(unwrap_message(to_text(payload[:_START_BYTES])), None)
+        unread = _event(start, _sql_of(start), fallback_time) if isinstance(start, AuditRecord) else None
+        return _verdict(self._too_large, fallback_time)._replace(unread=unread)
+
     def _judge(self, found: Found, fallback_time: int) -> list[Decoded]:
         if isinstance(found, Other):
             return [_verdict(found.problem or Skip.NOT_AUDIT, fallback_time)]
@@ -91,7 +100,9 @@ class Decoder:
         decoded = _verdict(verdict, time, _text(found, "feip"), found.format)
         if verdict is Skip.FAILED:
             return [decoded._replace(event=self._failure(found, sql, time))]
-        if self._track_queries and not isinstance(verdict, Problem) and (query := self._query(found, sql, time)):
+        if isinstance(verdict, Problem):
+            return [decoded._replace(unread=_event(found, sql, time))]
+        if self._track_queries and (query := self._query(found, sql, time)):
             as_query = decoded._replace(event=query, skipped=Skip.IRRELEVANT)
             return [decoded, as_query] if decoded.event else [as_query]  # a batch can both write and read
         return [decoded]
@@ -213,6 +224,14 @@ def _is_extra_copy(record: AuditRecord) -> bool:
     return _text(record, "module") == "slow_query" or "bigquerylogcpusecondthreshold" in record.fields
 
 
+def _source(record: AuditRecord) -> str:
+    """Without QuerySource, an empty client shows a task's run. A view's refresh has an empty catalog as well."""
+    if source := _text(record, "querysource"):
+        return source.upper()
+    has_no_client = record.fields.get("client", record.fields.get("clientip")) == ""
+    return "TASK" if has_no_client and _text(record, "catalog") and _text(record, "authorizeduser") == "" else ""
+
+
 def _user(record: AuditRecord) -> str:
     return _text(record, "user").removeprefix(_OLD_CLUSTER_PREFIX)
 
@@ -241,7 +260,7 @@ def _event(record: AuditRecord, sql: str, time: int) -> Event:
         connection=connection,
         user=_user(record) or None,
         query_id=query_id if has_id else None,
-        source=_text(record, "querysource").upper(),
+        source=_source(record),
         cut=record.cut,
         scanned_nothing=number(record.fields.get("scanrows")) == 0,
     )

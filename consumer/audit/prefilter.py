@@ -6,12 +6,15 @@ that word is never followed by anything else. A look-alike inside SQL can make i
 
 import re
 
-_BEFORE_SQL = r'(?:=|\\*+": ?\\*+"(?:\\++[nrt]| )*+)(?:[ (\n]++|/\*[^*]{0,1000}+\*/){0,8}+'
+_STMT = r'stmt(?=[=\\"])'
+_COMMENT = r'/\*[^*]*+\*/|--(?:[^\n\r|\\]++|\\++")*+(?:\n|\\++n)'
+_BEFORE_SQL = rf'(?:=|\\*+": ?\\*+"(?:\\++[nrt]| )*+)(?:[ (\n]++|{_COMMENT})*+'
 _AFTER_KEYWORD = r"[ *(/\n\\]"
 
-_first_statement = re.compile(rf"stmt(?!id)(?:{_BEFORE_SQL}(?:(select|show)|(with)){_AFTER_KEYWORD}|)").search
-_other_statement = re.compile(rf"stmt(?!id|{_BEFORE_SQL}(?:select|show){_AFTER_KEYWORD})").search
+_first_statement = re.compile(rf"{_STMT}(?:{_BEFORE_SQL}(?:(select|show)|(with)){_AFTER_KEYWORD}|)").search
+_other_statement = re.compile(rf"{_STMT}(?!{_BEFORE_SQL}(?:select|show){_AFTER_KEYWORD})").search
 _inner_semicolon = re.compile(r';(?! *+(?:\|digest=|\\*+"[,}]))').search
+_writing_word = re.compile(r"(?:insert|update|delete)(?![a-z0-9_])").search
 _WITH = 2
 
 
@@ -25,7 +28,7 @@ def is_plain_query(payload: bytes) -> bool:
     if kind is None:
         return False
     rest = text[first.start() + 4 :]
-    if kind == _WITH and ("insert" in rest or "update" in rest or "delete" in rest):
+    if kind == _WITH and ("insert" in rest or "update" in rest or "delete" in rest) and _writing_word(rest):
         return False
     if "outfile" in rest or _other_statement(rest) or (";" in rest and _inner_semicolon(rest)):
         return False

@@ -33,24 +33,20 @@ def show(settings: Settings) -> None:
     cluster = Cluster(settings)
     topic = cluster.describe(settings.kafka_topic)
     with explained(settings), connect(settings) as driver, driver.session(database=settings.neo4j_database) as session:
-        positions = offsets.read(session, topic)
+        checkpoints = offsets.read(session, topic)
     click.echo(f"Topic {topic.name} (id {topic.id}) in cluster {topic.cluster}\n")
     click.echo(_row("partition", "earliest", "next", "end", "lag"))
     for number, (start, end) in enumerate(zip(cluster.starts(topic), cluster.ends(topic), strict=True)):
-        offset = positions[number].offset if number in positions else None
+        offset = checkpoints[number].offset if number in checkpoints else None
         is_readable = offset is not None and start <= offset <= end
         lag = end - offset if offset is not None and is_readable else end - start
         note = "" if offset is None or is_readable else "  out of range: `run` resumes from the earliest"
         click.echo(_row(number, start, "-" if offset is None else offset, end, lag) + note)
-    outcomes = sum((Counter(position.outcomes) for position in positions.values()), Counter[str]())
+    outcomes = sum((Counter(checkpoint.outcomes) for checkpoint in checkpoints.values()), Counter[str]())
     if outcomes:
         click.echo(
             "\nRecords: "
-            + ", ".join(
-                f"{outcomes[record_outcome]:,} {record_outcome}"
-                for record_outcome in RecordOutcome
-                if outcomes[record_outcome]
-            )
+            + ", ".join(f"{outcomes[outcome]:,} {outcome}" for outcome in RecordOutcome if outcomes[outcome])
         )
 
 
@@ -80,13 +76,13 @@ def reset(settings: Settings, place: str, chosen: tuple[int, ...], dry_run: bool
         else:
             writer = GraphWriter(driver, settings)
             writer.prepare()
-            with writer.transaction() as change:
-                before = offsets.read(change.tx, topic)
+            with writer.transaction() as transaction:
+                before = offsets.read(transaction.tx, topic)
                 after = {
                     number: Checkpoint(offset, (0, 0), before[number].outcomes if number in before else {}, uuid4().hex)
                     for number, offset in wanted.items()
                 }
-                offsets.write(change.tx, topic, after)
+                offsets.write(transaction.tx, topic, after)
     for number, offset in wanted.items():
         old = before[number].offset if number in before else "the earliest"
         click.echo(f"partition {number}: {'would move' if dry_run else 'moved'} from {old} to {offset}")

@@ -9,6 +9,7 @@ from consumer.kafka.cluster import Cluster
 from consumer.kafka.errors import NoSuchTopic
 from consumer.pipeline.retry import letters_in, replay
 from consumer.runtime import logs
+from consumer.runtime.clock import Clock
 from consumer.runtime.deadline import Deadline
 from consumer.runtime.metrics import RecordOutcome
 from consumer.settings import Settings
@@ -18,6 +19,7 @@ from consumer.settings.lineage import LineageSettings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
 from consumer.store.connection import connect, explained
+from consumer.store.working_set import LOADING_MODULES
 from consumer.store.writer import GraphWriter
 
 _SHOWN = 20
@@ -31,27 +33,27 @@ def command(settings: Settings) -> None:
     The letters stay in their topic. It is safe to repeat, and safe beside a running consumer.
     """
     logs.configure(settings)
-    cluster, deadline = Cluster(settings), Deadline(settings.analysis_seconds)
+    clock = Clock()
+    cluster, deadline = Cluster(settings), Deadline(settings.analysis_seconds, LOADING_MODULES)
     try:
         topic = cluster.describe(settings.dead_letter_topic)
     except NoSuchTopic:
         cluster.describe(settings.kafka_topic)  # a misspelt topic must not read as good news
         click.echo(f"No dead letters: there is no topic {settings.dead_letter_topic}")
         return
-    record_outcomes: Counter[RecordOutcome] = Counter()
+    outcomes: Counter[RecordOutcome] = Counter()
     with explained(settings), connect(settings) as driver, deadline.ticking():
         writer = GraphWriter(driver, settings, deadline)
         writer.prepare()
-        for letter, (record_outcome, fault) in replay(settings, writer, letters_in(settings, cluster, topic)):
-            record_outcomes[record_outcome] += 1
-            if fault is not None and record_outcomes[record_outcome] <= _SHOWN:
+        letters = letters_in(settings, cluster, topic, clock)
+        for letter, (outcome, fault) in replay(settings, writer, letters, clock):
+            outcomes[outcome] += 1
+            if fault is not None and outcomes[outcome] <= _SHOWN:
                 line = f"{letter.topic} partition {letter.partition}, offset {letter.offset}: {fault[0]}: {fault[1]}"
                 click.echo(logs.redacted_line(line))
     words = {RecordOutcome.DEAD_LETTER: "still failing", RecordOutcome.DUPLICATE: "applied before"}
     counts = ", ".join(
-        f"{record_outcomes[record_outcome]:,} {words.get(record_outcome, record_outcome)}"
-        for record_outcome in RecordOutcome
-        if record_outcomes[record_outcome]
+        f"{outcomes[outcome]:,} {words.get(outcome, outcome)}" for outcome in RecordOutcome if outcomes[outcome]
     )
     click.echo(f"Dead letters in {topic.name}: {counts or 'none'}")
-    sys.exit(1 if record_outcomes[RecordOutcome.DEAD_LETTER] else 0)
+    sys.exit(1 if outcomes[RecordOutcome.DEAD_LETTER] else 0)

@@ -4,6 +4,7 @@ import click
 
 from consumer.pipeline import service
 from consumer.runtime import logs
+from consumer.runtime.clock import Clock
 from consumer.settings import Settings
 from consumer.settings.audit import AuditSettings
 from consumer.settings.kafka import KafkaSettings
@@ -23,4 +24,4 @@ def command(settings: Settings, until_caught_up: bool) -> None:
     Of the replicas that share a group, one leads and the others stand by. SIGTERM or Ctrl-C stops it cleanly.
     """
     logs.configure(settings)
-    service.run(settings, until_caught_up=until_caught_up)
+    service.run(settings, Clock(), until_caught_up=until_caught_up)

@@ -5,6 +5,7 @@ import logging
 import click
 
 from consumer.runtime import logs, metrics
+from consumer.runtime.clock import Clock
 from consumer.runtime.endpoint import serving
 from consumer.runtime.health import Health
 from consumer.runtime.shutdown import stop_requests
@@ -28,7 +29,7 @@ def command(settings: Settings) -> None:
     logs.configure(settings)
     health = Health("kafka")
     with stop_requests() as stopping:
-        replica = Replica(settings, health, stopping)
+        replica = Replica(settings, health, stopping, Clock())
         with serving(settings, metrics.SIFT, health) as url:
             log.info("Sifting %s into %s; metrics at %s/metrics", settings.kafka_topic, settings.sifted_topic, url)
             replica.run()

@@ -32,6 +32,11 @@ class DeadLetter(NamedTuple):
     value: bytes | None
     """None when it is too large to keep."""
 
+    @property
+    def key(self) -> str:
+        """Names the source record, and is the same for the letter when it is read back."""
+        return f"{self.topic}:{self.partition}:{self.offset}:{self.timestamp}"
+
 
 def letter_of(message: Message) -> DeadLetter | None:
     """Read a dead letter back. None for a record that something else put in the topic."""
@@ -51,14 +56,16 @@ class DeadLetters:
         if self.topic == settings.kafka_topic:
             raise UserError("LINEAGE_KAFKA_DEAD_LETTER_TOPIC must differ from LINEAGE_KAFKA_TOPIC")
         self._cluster = cluster
-        self._config = producer_config(settings, {"message.timeout.ms": _TIMEOUT_SECONDS * 1000})
+        # Letters are few, and some hosted Kafkas take no compressed ones.
+        defaults = {"message.timeout.ms": _TIMEOUT_SECONDS * 1000, "compression.type": "none"}
+        self._config = producer_config(settings, defaults)
         self._producer: Producer | None = None
 
     def create_topic(self) -> None:
         self._cluster.ensure(self.topic, 1, _RETENTION)
 
     def send(self, letters: Sequence[DeadLetter]) -> None:
-        """Redact them and return once Kafka holds them all. After KafkaAway it may hold some."""
+        """Redact them and return once Kafka holds them all. After KafkaUnavailable it may hold some."""
         if not letters:
             return
         if self._producer is None:
@@ -116,6 +123,6 @@ def _headers(letter: DeadLetter) -> list[tuple[str, str | bytes | None]]:
 def _redacted(value: bytes | None) -> bytes | None:
     if value is None or value.startswith(_COMPRESSED):
         return None
-    wide = wide_encoding(value[:4])
+    wide = wide_encoding(value)
     text = value.decode(wide, errors="replace") if wide else value.decode(errors="surrogateescape")
     return redact(text).encode(errors="surrogateescape")

@@ -1,7 +1,7 @@
-"""Reading every partition of a topic from given offsets, outside any group."""
+"""Reading partitions of a topic from given offsets, outside any group."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping
 from threading import Thread
 
 from confluent_kafka import Consumer, Message, TopicPartition
@@ -18,13 +18,13 @@ _CLOSE_SECONDS = 5
 
 
 class Reader:
-    def __init__(self, settings: KafkaSettings, topic: str, offsets: Sequence[int]) -> None:
+    def __init__(self, settings: KafkaSettings, topic: str, offsets: Mapping[int, int]) -> None:
         self._topic = topic
         self._paused: set[int] = set()
         # A partition can end in transaction markers, which only the end-of-partition event steps over.
         fixed = {"enable.partition.eof": True, "auto.offset.reset": "error"}
         self._consumer = new_client(Consumer, consumer_config(settings) | fixed)
-        self._consumer.assign([TopicPartition(topic, number, offset) for number, offset in enumerate(offsets)])
+        self._consumer.assign([TopicPartition(topic, number, offset) for number, offset in offsets.items()])
 
     def read(self) -> list[Message]:
         """Records and error events, after a short wait at most. librdkafka buffers a bounded amount between calls."""

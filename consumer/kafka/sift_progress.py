@@ -5,7 +5,6 @@ the other partitions' records would overtake its own.
 """
 
 import logging
-import time
 from math import inf
 from typing import NamedTuple
 
@@ -16,12 +15,14 @@ from consumer.kafka.cluster import Cluster, Topic
 from consumer.kafka.config import client_config
 from consumer.kafka.errors import KafkaUnavailable, NoSuchTopic, new_client
 from consumer.kafka.sifted_topic import TopicPair, group_of
+from consumer.runtime.clock import Clock
 from consumer.settings import Settings
 
 log = logging.getLogger(__name__)
 
 _TOPIC_HEADER = "sifted_from"
 _GROUP_HEADER = "sifted_by"
+LOSS_HEADER = "sifted_after_loss"
 _TIMEOUT_SECONDS = 5
 _PATIENCE_SECONDS = 60
 
@@ -37,13 +38,13 @@ class _Goal(NamedTuple):
 
 
 class SiftProgress:
-    """Asks Kafka nothing until a record shows that the topic is a sifted one. Moments are `time.monotonic()`."""
+    """Asks Kafka nothing until a record shows that the topic is a sifted one. Moments are monotonic."""
 
-    def __init__(self, settings: Settings, cluster: Cluster, topic: Topic) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, cluster: Cluster, topic: Topic, clock: Clock) -> None:
+        self._clock = clock
         self._cluster = cluster
         self._topic = topic
-        self._admin: AdminClient | None = None
+        self._offsets = SiftOffsets(settings)
         self._origin: tuple[str, str] | None = None
         self._goals: dict[int, _Goal] = {}
         self._reached = [-inf] * topic.partitions
@@ -52,13 +53,13 @@ class SiftProgress:
 
     def note(self, message: Message) -> None:
         """Call it with each record that is to be merged."""
-        if self._topic.partitions > 1 and (origin := _origin_of(message)):
+        if self._topic.partitions > 1 and (origin := origin_of(message)):
             self._origin = origin
 
     def complete_until(self, asked: float) -> list[float]:
         """For end offsets asked for at that moment: each partition's end covers what its source had got by this one.
 
-        Each new `asked` must be later than the previous call. Raises KafkaAway.
+        Each new `asked` must be later than the previous call. Raises KafkaUnavailable.
         """
         if asked != self._answer[0]:
             # Only what was known before those offsets were asked for says anything about them.
@@ -69,14 +70,14 @@ class SiftProgress:
         return self._answer[1]
 
     def _measure(self, source_name: str, group: str) -> None:
-        asked = time.monotonic()
+        asked = self._clock.monotonic()
         try:
             source = self._cluster.describe(source_name)
         except NoSuchTopic:  # nothing more can come
             self._reached, self._goals = [asked] * self._topic.partitions, {}
             return
         ends = dict(enumerate(self._cluster.ends(source)))
-        copied = self._committed(group, TopicPair(source, self._topic))
+        copied = self._offsets.copied(group, TopicPair(source, self._topic))
         for partition in range(self._topic.partitions):
             # A busy partition is never at its newest end, so an older one is chased until it is reached.
             newest = _Goal(ends.get(partition, 0), asked)
@@ -91,7 +92,14 @@ class SiftProgress:
             self._warned_at = asked
             log.warning("sift is over a minute behind on partitions %s of %s; the others wait", late, source_name)
 
-    def _committed(self, group: str, topics: TopicPair) -> dict[int, int]:
+
+class SiftOffsets:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._admin: AdminClient | None = None
+
+    def copied(self, group: str, topics: TopicPair) -> dict[int, int]:
+        """By partition of the source, the first offset that `sift` has not passed. Raises KafkaUnavailable."""
         self._admin = self._admin or new_client(AdminClient, client_config(self._settings))
         wanted = [ConsumerGroupTopicPartitions(group)]
         try:
@@ -103,10 +111,23 @@ class SiftProgress:
         return {at.partition: at.offset for at in found.topic_partitions if topics.counts(at)}
 
 
-def _origin_of(message: Message) -> tuple[str, str] | None:
+def reports_loss(message: Message) -> bool:
+    """Whether Kafka deleted records before `sift` had read them, some time before this copy was made."""
+    return LOSS_HEADER in _headers(message)
+
+
+def origin_of(message: Message) -> tuple[str, str] | None:
+    """The topic that `sift` copied the message from, and its group."""
+    headers = _headers(message)
+    topic, group = headers.get(_TOPIC_HEADER), headers.get(_GROUP_HEADER)
     try:
-        headers = dict(message.headers() or ())
-        topic, group = headers.get(_TOPIC_HEADER), headers.get(_GROUP_HEADER)
         return (topic.decode(), group.decode()) if isinstance(topic, bytes) and isinstance(group, bytes) else None
-    except (UnicodeError, SystemError):  # another producer's headers, which need not be text
+    except UnicodeError:
         return None
+
+
+def _headers(message: Message) -> dict[str, str | bytes | None]:
+    try:
+        return dict(message.headers() or ())
+    except (UnicodeError, SystemError):  # another producer's headers, whose names need not be text
+        return {}

@@ -1,8 +1,8 @@
 """One transaction: a batch's changes to the graph, its dead letters and its offsets."""
 
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from itertools import islice
 from typing import NamedTuple
 from uuid import uuid4
@@ -15,16 +15,21 @@ from consumer.kafka.dead_letters import DeadLetters
 from consumer.pipeline.failures import blame
 from consumer.pipeline.merge import BatchItem
 from consumer.pipeline.stats import BatchStats, DeadLetterLimit
+from consumer.pipeline.unread import note_unread
 from consumer.runtime import metrics
+from consumer.runtime.clock import Clock
 from consumer.settings import Settings
 from consumer.store import offsets
 from consumer.store.offsets import Checkpoint
 from consumer.store.writer import GraphWriter, WriteTransaction
 from lineage_core.graph.engine import LineageEngine
 from lineage_core.model.events import Event
+from lineage_core.model.markers import Marker
 
 _ANALYSIS_SECONDS = 4  # then the batch is cut short, so that other writers get their turn
 _CHUNK_BYTES = 500_000
+
+Meanwhile = Callable[[], AbstractContextManager[None]]
 
 
 class OffsetsMoved(Exception):
@@ -40,8 +45,15 @@ class Committer:
     """After any exception from here the graph is as it was, or holds the whole transaction."""
 
     def __init__(
-        self, settings: Settings, driver: neo4j.Driver, writer: GraphWriter, letters: DeadLetters, topic: Topic
+        self,
+        settings: Settings,
+        driver: neo4j.Driver,
+        writer: GraphWriter,
+        letters: DeadLetters,
+        topic: Topic,
+        clock: Clock,
     ) -> None:
+        self._clock = clock
         self._settings = settings
         self._driver = driver
         self._writer = writer
@@ -49,30 +61,35 @@ class Committer:
         self._topic = topic
         self._dead_letter_limit = DeadLetterLimit(settings.max_dead_letter_share)
         self._in_doubt: _Attempt | None = None
-        writer.prepare()
         self.checkpoints = self._stored()
 
-    def commit(self, items: Sequence[BatchItem]) -> BatchStats:
-        """Commit some of the first steps, one at least. The tally says how many."""
-        attempt = None
+    def commit(self, items: Sequence[BatchItem], meanwhile: Meanwhile) -> BatchStats:
+        """Commit some of the first items, one at least; the result says how many.
+
+        `meanwhile` is entered for the time in which Neo4j writes and this process would only wait.
+        """
+        attempt, waiting = None, ExitStack()
 
         def work(transaction: WriteTransaction) -> float:
             nonlocal attempt
             if attempt := self._recognise(offsets.read(transaction.tx, self._topic)):
                 return 0
-            started = time.perf_counter()
+            started = self._clock.monotonic()
             stats = self._apply(transaction.graph, items)
-            seconds = time.perf_counter() - started
+            seconds = self._clock.monotonic() - started
             self._dead_letter_limit.check(stats)
+            _note_gaps(transaction, items[: stats.items], stats)
             moved = self._advanced(items[: stats.items], stats)
             offsets.write(transaction.tx, self._topic, moved)
             self._letters.send([letter for record, letter in stats.letters if not record.is_dead_lettered])
             for record, _ in stats.letters:
                 record.is_dead_lettered = True
             attempt = self._in_doubt = _Attempt(self.checkpoints | moved, stats)
+            waiting.enter_context(meanwhile())
             return seconds
 
-        self._transact(work)
+        with waiting:
+            self._transact(work)
         assert attempt is not None
         return self._settle(attempt)
 
@@ -81,17 +98,17 @@ class Committer:
 
         def work(transaction: WriteTransaction) -> float:
             nonlocal changes
-            started = time.perf_counter()
+            started = self._clock.monotonic()
             changes = sum(
                 transaction.graph.learn(each.snapshots, each.time, repair_drift=repair_drift) for each in fetched
             )
-            return time.perf_counter() - started
+            return self._clock.monotonic() - started
 
         self._transact(work)
         metrics.CATALOG_CHANGES.inc(changes)
 
     def check(self) -> BatchStats | None:
-        """Raises OffsetsMoved if they have. Returns the tally of a commit that went through without our hearing."""
+        """Raises OffsetsMoved if they have. Returns the counts of a commit that went through without our hearing."""
         attempt = self._recognise(self._stored())
         return attempt and self._settle(attempt)
 
@@ -102,7 +119,7 @@ class Committer:
 
     def _transact(self, work: Callable[[WriteTransaction], float]) -> None:
         """`work` returns the seconds it spent on analysis."""
-        started, is_locked = time.perf_counter(), False
+        started, is_locked = self._clock.monotonic(), False
         resolver = self._writer.resolver
         hits, misses = resolver.hits, resolver.misses
         try:
@@ -114,7 +131,7 @@ class Committer:
                 raise
             raise blame(error, self._settings)  # noqa: B904 - it may be the same error
         metrics.ANALYSIS_TIME.observe(analysis)
-        metrics.COMMIT_TIME.observe(time.perf_counter() - started - analysis)
+        metrics.COMMIT_TIME.observe(self._clock.monotonic() - started - analysis)
         metrics.CACHE_HITS.inc(resolver.hits - hits)
         metrics.CACHE_MISSES.inc(resolver.misses - misses)
 
@@ -135,15 +152,13 @@ class Committer:
         return attempt.stats
 
     def _apply(self, graph: LineageEngine, items: Sequence[BatchItem]) -> BatchStats:
-        stats, give_up = (
-            BatchStats(self._topic.name),
-            time.monotonic() + min(_ANALYSIS_SECONDS, self._settings.neo4j_transaction_seconds / 8),
-        )
+        stats = BatchStats(self._topic.name)
+        give_up = self._clock.monotonic() + min(_ANALYSIS_SECONDS, self._settings.neo4j_transaction_seconds / 8)
         for chunk in _chunks(items):
             outcomes = iter(graph.apply([event for item in chunk for event in _events(item)]))
             for item in chunk:
                 stats.add(item, list(islice(outcomes, len(_events(item)))))
-            if time.monotonic() > give_up:
+            if self._clock.monotonic() > give_up:
                 break
         return stats
 
@@ -155,6 +170,14 @@ class Committer:
                 item.next_offset, item.clock, dict(before + stats.record_outcomes[number]), stamp
             )
         return moved
+
+
+def _note_gaps(transaction: WriteTransaction, items: Sequence[BatchItem], stats: BatchStats) -> None:
+    """Leave in the graph what it is missing, so that answers can say so."""
+    for record, letter in stats.letters:
+        note_unread(transaction.graph, record, letter)
+    if losses := [item.lost_at for item in items if item.lost_at is not None]:
+        transaction.records.put_marker(Marker("lost_offsets", {"at": max(losses)}))
 
 
 def _events(item: BatchItem) -> Sequence[Event]:

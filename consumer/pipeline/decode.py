@@ -11,6 +11,7 @@ from lineage_core.model.problems import Code, Problem
 
 log = logging.getLogger(__name__)
 
+_MAX_UNREAD_BYTES = 65_536
 _PRECEDENCE = {record_outcome: place for place, record_outcome in enumerate(RecordOutcome)}
 _OUTCOMES = {
     status: RecordOutcome.DEAD_LETTER if status is Status.UNREADABLE else RecordOutcome(status.value)
@@ -30,6 +31,9 @@ class DecodedMessage:
     """The outcome of the parts that are no events."""
     newest: dict[str, int] = field(default_factory=dict)
     """Event time by frontend."""
+    unread: list[tuple[Event, Problem]] = field(default_factory=list)
+    """What could be made out of the parts that have a problem."""
+    corrected_times: int = 0
     strikes: int = 0
     """How often it failed alone in a transaction while Neo4j took other writes."""
     failing_since: float | None = None
@@ -40,11 +44,13 @@ class DecodedMessage:
         """Its outcome, given its events' outcomes, and for a dead letter the reason and the detail."""
         if self.unstorable is not None:
             return RecordOutcome.DEAD_LETTER, (UNSTORABLE, self.unstorable)
+        if len(outcomes) == 1 and not (self.problems or outcomes[0].unreadable or self.events[0].failed):
+            return _later(self.skipped, _OUTCOMES[outcomes[0].status]), None
         record_outcome = self.skipped
         # A failed statement is counted as `failed` whatever the engine made of it, and is never a dead letter.
         outcomes = [outcome for event, outcome in zip(self.events, outcomes, strict=True) if not event.failed]
         for outcome in outcomes:
-            record_outcome = max(record_outcome, _OUTCOMES[outcome.status], key=_PRECEDENCE.__getitem__)
+            record_outcome = _later(record_outcome, _OUTCOMES[outcome.status])
         problems = self.problems + [problem for outcome in outcomes for problem in outcome.unreadable]
         for code, message in problems:
             if code is not Code.SQL_WITHHELD:
@@ -57,6 +63,10 @@ class DecodedMessage:
                 else RecordOutcome.WITHHELD
             )
         return record_outcome, None
+
+
+def _later(one: RecordOutcome, other: RecordOutcome) -> RecordOutcome:
+    return one if _PRECEDENCE[one] > _PRECEDENCE[other] else other
 
 
 def decode(decoder: Decoder, value: bytes, timestamp: int, max_bytes: int) -> DecodedMessage:
@@ -73,8 +83,10 @@ def decode(decoder: Decoder, value: bytes, timestamp: int, max_bytes: int) -> De
             record.events.append(part.event)
         if part.problem is not None:
             record.problems.append(part.problem)
+            text = value[:_MAX_UNREAD_BYTES].decode(errors="replace")
+            record.unread.append((part.unread or Event(sql=text, time=part.time, key=""), part.problem))
         if part.skipped is not None:
-            record.skipped = max(record.skipped, RecordOutcome(part.skipped), key=_PRECEDENCE.__getitem__)
+            record.skipped = _later(record.skipped, RecordOutcome(part.skipped))
         if part.frontend:
             record.newest[part.frontend] = part.time
     return record

@@ -28,7 +28,7 @@ class WriteFailed(Exception):
 
 @contextmanager
 def outages(settings: Neo4jSettings, *, has_answered: bool) -> Iterator[None]:
-    """Turn the driver's errors into Neo4jAway, or into UserError where only other settings can help."""
+    """Turn the driver's errors into Neo4jUnavailable, or into UserError where only other settings can help."""
     try:
         yield
     except (exceptions.Neo4jError, exceptions.DriverError, ValueError) as error:
@@ -47,11 +47,21 @@ def blame(error: Exception, settings: Neo4jSettings) -> Exception:
     """What to raise for an error met after the lock was taken: a WriteFailed, unless the batch is surely innocent."""
     if isinstance(error, UserError | exceptions.Forbidden):
         return error
+    if isinstance(error, exceptions.Neo4jError) and _is_full(error):
+        return Neo4jUnavailable(
+            "Neo4j holds as many nodes or relationships as its plan allows: "
+            "run `starrocks-lineage prune`, or move to a larger plan"
+        )
     if is_outage(error) and not any(word in (getattr(error, "code", None) or "") for word in _EXHAUSTION):
         return error
     failure = WriteFailed(_explanation(error, settings) or f"the graph could not take it: {type(error).__name__}")
     failure.__cause__ = error
     return failure
+
+
+def _is_full(error: exceptions.Neo4jError) -> bool:
+    """Aura Free then refuses whatever adds to the graph, and takes other writes. No record is to blame."""
+    return (error.code or "").endswith("TransactionHookFailed") and "logical size limit" in (error.message or "")
 
 
 def _explanation(error: Exception, settings: Neo4jSettings) -> str | None:

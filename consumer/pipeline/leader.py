@@ -1,18 +1,21 @@
-"""A stretch of leading on one topic: read, merge, commit."""
+"""One period as the leader of one topic: read, merge, commit."""
 
 import logging
-import time
+from contextlib import nullcontext
+from functools import partial
 from math import inf
 
 from consumer.catalog.watcher import CatalogWatcher, SnapshotBatch
 from consumer.kafka.cluster import Cluster, Topic
-from consumer.pipeline.committer import Committer
+from consumer.pipeline.committer import Committer, Meanwhile
 from consumer.pipeline.failures import Neo4jUnavailable, WriteFailed
 from consumer.pipeline.merge import BatchItem, EndOffsets
 from consumer.pipeline.source import OrderedSource
 from consumer.pipeline.stats import BatchStats
 from consumer.runtime import metrics
+from consumer.runtime.clock import Clock
 from consumer.settings import Settings
+from consumer.store.progress import Progress
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +35,7 @@ class TopicReplaced(Exception):
 
 
 class LeaderSession:
-    """Any call may raise KafkaAway or an error of Neo4j's, and be made again later."""
+    """Any call may raise KafkaUnavailable or an error of Neo4j's, and be made again later."""
 
     def __init__(
         self,
@@ -42,14 +45,17 @@ class LeaderSession:
         committer: Committer,
         catalog: CatalogWatcher,
         wait_seconds: float,
+        clock: Clock,
     ) -> None:
+        self._clock = clock
+        self._catalog_name = settings.default_catalog_name
         self.topic = topic
         self._cluster = cluster
         self._committer = committer
         self._catalog = catalog
         self._wait_seconds = wait_seconds
         self._patience = _PATIENCE_TRANSACTIONS * settings.neo4j_transaction_seconds
-        self._source = OrderedSource(settings, cluster, topic, committer.checkpoints)
+        self._source = OrderedSource(settings, cluster, topic, committer.checkpoints, clock)
         self.offsets = [buffer.next_offset for buffer in self._source.buffers]
         """By partition, the first record that the graph does not hold."""
         self._ready: list[BatchItem] = []
@@ -60,6 +66,7 @@ class LeaderSession:
         self._fetched: list[SnapshotBatch] = []
         self._fetched_strikes = 0
         self._chased: EndOffsets | None = None
+        self._end_offsets: EndOffsets | None = None
         self._caught_up_at = -inf
 
     @property
@@ -73,16 +80,15 @@ class LeaderSession:
             self._source.read(end_offsets)
             self._release(end_offsets)
         elif not can_write:
-            time.sleep(_NAP_SECONDS)
+            self._clock.sleep(_NAP_SECONDS)
         self._unread = sum(end_offsets.ends) - sum(buffer.next_offset for buffer in self._source.buffers)
-        self._chased = self._chased or end_offsets
-        if all(offset >= end for offset, end in zip(self.offsets, self._chased.ends, strict=True)):
-            self._caught_up_at, self._chased = self._chased.asked, None
+        self._end_offsets = end_offsets
+        self._note_caught_up(end_offsets)
 
     def write(self) -> bool:
         """Commit what is due, and say whether offsets moved."""
         self._learn()
-        since = time.monotonic() - self._last_commit
+        since = self._clock.monotonic() - self._last_commit
         if not self._is_full() and since < (_BACKLOG_SECONDS if self._unread > _BACKLOG_RECORDS else _LINGER_SECONDS):
             return False
         if not self._is_full():
@@ -93,8 +99,11 @@ class LeaderSession:
         # If it is still the same topic now, then all that was read came from it.
         if self._cluster.describe(self.topic.name) != self.topic:
             raise TopicReplaced
+        meanwhile: Meanwhile = nullcontext
+        if self._end_offsets is not None and self._unread > _BACKLOG_RECORDS:
+            meanwhile = partial(self._source.reading_ahead, self._end_offsets)
         try:
-            self._note(self._committer.commit(batch))
+            self._note(self._committer.commit(batch, meanwhile))
         except WriteFailed as failure:
             self._narrow(batch, failure)
             return False
@@ -105,8 +114,27 @@ class LeaderSession:
         if stats := self._committer.check():
             self._note(stats)
 
+    def progress(self, end_offsets: EndOffsets) -> Progress:
+        self._note_caught_up(end_offsets)
+        now, behind = self._clock.now(), self._clock.monotonic() - self._caught_up_at
+        return Progress(
+            catalog=self._catalog_name,
+            topic=self.topic.name,
+            records_behind=sum(max(0, end - at) for at, end in zip(self.offsets, end_offsets.ends, strict=True)),
+            checked_at=now,
+            caught_up_at=None if behind == inf else now - round(behind * 1000),
+            newest_event=self._source.frontends.newest,
+        )
+
     def close(self) -> None:
         self._source.close()
+
+    def _note_caught_up(self, end_offsets: EndOffsets) -> None:
+        """The end offsets of a busy topic keep moving, so one set of them is remembered until it is reached."""
+        for candidate in (self._chased, end_offsets):
+            if candidate and all(at >= end for at, end in zip(self.offsets, candidate.ends, strict=True)):
+                self._caught_up_at, self._chased = candidate.asked, None
+        self._chased = self._chased or end_offsets
 
     def _is_full(self) -> bool:
         return len(self._ready) >= self._limit or self._ready_bytes >= _BATCH_BYTES
@@ -124,7 +152,7 @@ class LeaderSession:
             self.offsets[item.partition] = item.next_offset
             self._ready_bytes -= item.size
         del self._ready[: stats.items]
-        self._last_commit = time.monotonic()
+        self._last_commit = self._clock.monotonic()
         stats.publish()
         self._catalog.want(dict.fromkeys(stats.missing))
         for _, letter in stats.letters:
@@ -142,12 +170,12 @@ class LeaderSession:
             raise Neo4jUnavailable(str(failure))
         self._committer.prove_writable()
         if failure.may_pass:
-            record.failing_since = record.failing_since or time.monotonic()
-            if time.monotonic() - record.failing_since < self._patience:
+            record.failing_since = record.failing_since or self._clock.monotonic()
+            if self._clock.monotonic() - record.failing_since < self._patience:
                 raise Neo4jUnavailable(str(failure))
         record.strikes += 1
         if record.strikes < _STRIKES:
-            time.sleep(record.strikes / 2)
+            self._clock.sleep(record.strikes / 2)
             return
         record.unstorable = str(failure)
         place = (batch[0].partition, batch[0].next_offset - 1)
@@ -157,7 +185,7 @@ class LeaderSession:
         self._fetched = self._fetched or self._catalog.take()
         if not self._fetched:
             return
-        is_current = time.monotonic() - self._caught_up_at < self._wait_seconds + _CURRENT_SECONDS
+        is_current = self._clock.monotonic() - self._caught_up_at < self._wait_seconds + _CURRENT_SECONDS
         try:
             self._committer.learn(self._fetched, repair_drift=is_current)
         except WriteFailed as failure:

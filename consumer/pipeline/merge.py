@@ -1,12 +1,13 @@
 """Putting the partitions' records into one order. Nothing here reads a clock or a socket."""
 
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from math import inf
 from typing import NamedTuple
 
-from consumer.audit.ordering import PartitionClock
+from consumer.audit.ordering import NEIGHBOURS, PartitionClock
 from consumer.pipeline.decode import DecodedMessage
 from consumer.runtime.metrics import RecordOutcome
 
@@ -27,20 +28,22 @@ class BatchItem:
 
     partition: int
     next_offset: int
-    clock: tuple[int, int]
+    clock: tuple[int, ...]
     passed: dict[RecordOutcome, int]
     record: DecodedMessage | None = None
     time: float = -inf
-    """Of the record's first event. A step without events need not wait its turn."""
+    """Of the record's first event. An item without events need not wait its turn."""
     known_since: float = -inf
     """A moment when the record was in Kafka already."""
     size: int = _ITEM_BYTES
+    lost_at: int | None = None
+    """When it was found that Kafka had deleted records before this stretch, unread."""
 
 
 class PartitionBuffer:
     """What has been read from one partition and not yet released."""
 
-    def __init__(self, partition: int, offset: int, clock: tuple[int, int] = (0, 0)) -> None:
+    def __init__(self, partition: int, offset: int, clock: tuple[int, ...] = ()) -> None:
         self.partition = partition
         self.next_offset = offset
         self.passed: Counter[RecordOutcome] = Counter()
@@ -49,23 +52,42 @@ class PartitionBuffer:
         self.watermark = -inf
         """Whatever reached the partition before this moment has been read."""
         self._itemized_to = offset
-        self._clock = PartitionClock(*clock)
+        self.lost_at: int | None = None
+        self.clock = PartitionClock(*clock)
         self._chased: EndOffsets | None = None
         self._known: EndOffsets | None = None
 
-    def add(self, offset: int, record: DecodedMessage, end_offsets: EndOffsets, now: float) -> None:
+    def skip(self, outcome: RecordOutcome, count: int, last_offset: int) -> None:
+        self.passed[outcome] += count
+        self.next_offset = last_offset + 1
+
+    def correct_times(self, record: DecodedMessage, now: int, later: Iterable[DecodedMessage]) -> None:
+        """`later` holds the records after it that have been read."""
+        clock, corrected = self.clock, self.clock.corrected
+        arrived = clock.arrival(record.timestamp, now)
+        after: list[int] | None = None
+        for place, event in enumerate(record.events):
+            following: list[int] = []
+            if clock.is_suspect(event.time, arrived):
+                if after is None:
+                    times = (each.time for message in later for each in message.events if not each.failed)
+                    after = list(islice(times, NEIGHBOURS))
+                following = [each.time for each in record.events[place + 1 :][:NEIGHBOURS]] + after
+            event.time = clock.place(event.time, arrived, following, is_passive=event.failed)
+        record.corrected_times = clock.corrected - corrected
+
+    def add(self, offset: int, record: DecodedMessage, end_offsets: EndOffsets, moment: float, now: int) -> None:
+        """`moment` is by the monotonic clock, and `now` by the wall clock."""
         self.next_offset = offset + 1
-        for event in record.events:
-            event.time = self._clock.place(event.time, is_passive=event.failed)
         item = self._item()
         item.record = record
         item.size += 2 * len(record.value or b"")
         if record.events:
-            # A backlog was all there at one survey, and so waits for idle partitions only once.
+            # A backlog was all there at one look at the end offsets, and so waits for idle partitions only once.
             if self._known is None or offset >= self._known.ends[self.partition]:
                 self._known = end_offsets
-            item.time = record.events[0].time
-            item.known_since = self._known.answered if offset < self._known.ends[self.partition] else now
+            item.time = min(record.events[0].time, now)  # a clock a little ahead must not hold its partition back
+            item.known_since = self._known.answered if offset < self._known.ends[self.partition] else moment
         self.items.append(item)
         self.size += item.size
 
@@ -74,7 +96,7 @@ class PartitionBuffer:
         return self.items.popleft()
 
     def tail(self) -> BatchItem | None:
-        """What was read after the last step, once all steps are released."""
+        """What was read after the last item, once all items are released."""
         return self._item() if self.has_tail else None
 
     @property
@@ -82,23 +104,27 @@ class PartitionBuffer:
         return not self.items and self.next_offset != self._itemized_to
 
     def advance_watermark(self, end_offsets: EndOffsets) -> None:
-        """A busy partition is never at its newest end, so an older one is chased until it is reached."""
+        """A busy partition's end offset keeps moving, so remember one end offset and when it was requested.
+
+        Once reading reaches that offset, the watermark becomes that time.
+        """
         for candidate in (self._chased, end_offsets):
             if candidate is not None and self.next_offset >= candidate.ends[self.partition]:
                 self.watermark, self._chased = candidate.asked, None
         self._chased = self._chased or end_offsets
 
     def _item(self) -> BatchItem:
-        item = BatchItem(self.partition, self.next_offset, self._clock.state[:2], dict(self.passed))
+        item = BatchItem(self.partition, self.next_offset, self.clock.state, dict(self.passed))
+        item.lost_at, self.lost_at = self.lost_at, None
         self.passed.clear()
         self._itemized_to = self.next_offset
         return item
 
 
 def release(buffers: Sequence[PartitionBuffer], wait_seconds: float, room: int, room_bytes: int) -> list[BatchItem]:
-    """Take steps from the heads of the lanes, earliest first, while no empty lane may yet bring an earlier one.
+    """Take items from the heads of the buffers, earliest first, while no empty one may yet bring an earlier item.
 
-    An empty lane is waited for until it has been read through `wait_seconds` after the step came.
+    An empty buffer is waited for until its watermark is `wait_seconds` past the moment when the item came.
     """
     released: list[BatchItem] = []
     filled = [buffer for buffer in buffers if buffer.items]

@@ -1,21 +1,24 @@
 """Playing dead letters again. Replays are harmless, so no place is kept and every run reads them all."""
 
-import time
 from collections.abc import Iterator
 from contextlib import closing
 
 from confluent_kafka import KafkaError
 
 from consumer.audit.decoder import Decoder
+from consumer.audit.ordering import SKEW_TOLERANCE
 from consumer.kafka.cluster import Cluster, Topic
 from consumer.kafka.dead_letters import DeadLetter, letter_of
 from consumer.kafka.errors import KafkaUnavailable
 from consumer.kafka.reader import Reader
 from consumer.pipeline.decode import DecodedMessage, decode
 from consumer.pipeline.failures import WriteFailed, blame
-from consumer.runtime.metrics import RecordOutcome
+from consumer.pipeline.unread import forget_unread, note_unread
+from consumer.runtime.clock import Clock
+from consumer.runtime.metrics import UNSTORABLE, RecordOutcome
 from consumer.settings import Settings
 from consumer.store.writer import GraphWriter
+from lineage_core.graph.engine import LineageEngine
 
 Verdict = tuple[RecordOutcome, tuple[str, str] | None]
 
@@ -24,12 +27,12 @@ _BATCH_BYTES = 200_000  # `run` waits while a batch is analysed
 _SILENCE_SECONDS = 30
 
 
-def letters_in(settings: Settings, cluster: Cluster, topic: Topic) -> Iterator[DeadLetter]:
+def letters_in(settings: Settings, cluster: Cluster, topic: Topic, clock: Clock) -> Iterator[DeadLetter]:
     """All that the topic holds now. Records that something else put there are passed over."""
     starts = cluster.starts(topic)
     unread = {number: end for number, end in enumerate(cluster.ends(topic)) if end > starts[number]}
-    with closing(Reader(settings, topic.name, starts)) as reader:
-        heard = time.monotonic()
+    with closing(Reader(settings, topic.name, dict(enumerate(starts)))) as reader:
+        heard = clock.monotonic()
         while unread:
             for message in reader.read():
                 number, offset, error = message.partition(), message.offset() or 0, message.error()
@@ -40,18 +43,23 @@ def letters_in(settings: Settings, cluster: Cluster, topic: Topic) -> Iterator[D
                         yield letter
                     if error is not None or offset + 1 >= unread[number]:
                         del unread[number]
-                heard = time.monotonic()
-            if time.monotonic() - heard > _SILENCE_SECONDS:
+                heard = clock.monotonic()
+            if clock.monotonic() - heard > _SILENCE_SECONDS:
                 raise KafkaUnavailable(f"Kafka stopped sending the topic {topic.name}; try again")
 
 
 def replay(
-    settings: Settings, writer: GraphWriter, letters: Iterator[DeadLetter]
+    settings: Settings, writer: GraphWriter, letters: Iterator[DeadLetter], clock: Clock
 ) -> Iterator[tuple[DeadLetter, Verdict]]:
     decoder = Decoder(settings)
     for batch in _batches(letters):
         records = [decode(decoder, each.value or b"", each.timestamp, settings.max_record_bytes) for each in batch]
-        for letter, verdict in zip(batch, _apply(settings, writer, records), strict=True):
+        for record in records:
+            for event in record.events:  # a letter has no neighbours to be judged against
+                if event.time > (arrived := min(record.timestamp, clock.now())) + SKEW_TOLERANCE:
+                    event.time = arrived
+        verdicts = _apply(settings, writer, list(zip(batch, records, strict=True)))
+        for letter, verdict in zip(batch, verdicts, strict=True):
             if letter.value is None:
                 verdict = (
                     RecordOutcome.DEAD_LETTER,
@@ -72,18 +80,25 @@ def _batches(letters: Iterator[DeadLetter]) -> Iterator[list[DeadLetter]]:
         yield batch
 
 
-def _apply(settings: Settings, writer: GraphWriter, records: list[DecodedMessage]) -> list[Verdict]:
+def _apply(settings: Settings, writer: GraphWriter, records: list[tuple[DeadLetter, DecodedMessage]]) -> list[Verdict]:
     is_locked = False
     try:
         with writer.transaction() as transaction:
             is_locked = True
-            return [record.verdict(transaction.graph.apply(record.events)) for record in records]
+            return [_retried(transaction.graph, letter, record) for letter, record in records]
     except Exception as error:
         failure = blame(error, settings)
         if not is_locked or not isinstance(failure, WriteFailed):
             raise
     if len(records) == 1:
-        records[0].unstorable = str(failure)
-        return [records[0].verdict(())]
+        return [(RecordOutcome.DEAD_LETTER, (UNSTORABLE, str(failure)))]
     half = len(records) // 2
     return _apply(settings, writer, records[:half]) + _apply(settings, writer, records[half:])
+
+
+def _retried(graph: LineageEngine, letter: DeadLetter, record: DecodedMessage) -> Verdict:
+    """What the graph noted of the letter goes, and is noted anew if it still fails."""
+    if letter.value is not None:
+        forget_unread(graph, record, letter)
+        note_unread(graph, record, letter)
+    return record.verdict(graph.apply(record.events))

@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
@@ -18,15 +17,18 @@ from consumer.pipeline.committer import Committer, OffsetsMoved
 from consumer.pipeline.failures import Neo4jUnavailable, outages
 from consumer.pipeline.leader import LeaderSession, TopicReplaced
 from consumer.pipeline.merge import EndOffsets
+from consumer.query.sizes import sizes, written_times
 from consumer.runtime import metrics
+from consumer.runtime.clock import Clock
 from consumer.runtime.deadline import Deadline
 from consumer.runtime.endpoint import serving
 from consumer.runtime.health import Health
 from consumer.runtime.shutdown import stop_requests
 from consumer.settings import Settings
-from consumer.store import offsets
+from consumer.store import offsets, progress
 from consumer.store import schema as stored_format
 from consumer.store.connection import connect
+from consumer.store.working_set import LOADING_MODULES
 from consumer.store.writer import GraphWriter
 
 log = logging.getLogger(__name__)
@@ -35,41 +37,41 @@ _END_OFFSETS_SECONDS = 0.5
 _CHECK_SECONDS = 2
 _RETRY_SECONDS = 1
 _NAP_SECONDS = 0.05
-# Each is answered from Neo4j's count store, whatever the graph's size.
-_SIZES = {
-    "MATCH (n:Table) RETURN count(n)": (metrics.GRAPH_NODES, "Table"),
-    "MATCH (n:Column) RETURN count(n)": (metrics.GRAPH_NODES, "Column"),
-    "MATCH (n:Job) RETURN count(n)": (metrics.GRAPH_NODES, "Job"),
-    "MATCH (:Table)-[r:FEEDS]->() RETURN count(r)": (metrics.GRAPH_EDGES, "table"),
-    "MATCH (:Column)-[r:FEEDS]->() RETURN count(r)": (metrics.GRAPH_EDGES, "column"),
-    "MATCH ()-[r:INFLUENCES]->() RETURN count(r)": (metrics.GRAPH_EDGES, "influence"),
-}
-_SIZES_QUERY = " UNION ALL ".join(f"CALL () {{ {query} AS size }} RETURN size" for query in _SIZES)
+_CHECK_IN_SECONDS = 10
 
 
-def run(settings: Settings, *, until_caught_up: bool) -> None:
+def run(settings: Settings, clock: Clock, *, until_caught_up: bool) -> None:
     """Returns on SIGTERM or Ctrl-C, or when caught up if asked to. Must be called in the main thread."""
     gc.freeze()
     gc.set_threshold(20_000)  # at Python's 700, each read's messages set off collections that walk the whole cache
-    health, deadline = Health("kafka", "neo4j"), Deadline(settings.analysis_seconds)
+    health = Health("kafka", "neo4j", clock=clock.monotonic)
+    deadline = Deadline(settings.analysis_seconds, LOADING_MODULES)
     with ExitStack() as stack:
         stopping = stack.enter_context(stop_requests())
         stack.enter_context(deadline.ticking())
         driver = stack.enter_context(connect(settings))
         url = stack.enter_context(serving(settings, metrics.RUN, health))
         writer = GraphWriter(driver, settings, deadline)
-        service = stack.enter_context(closing(_Service(settings, driver, writer, health, until_caught_up)))
+        service = stack.enter_context(closing(_Service(settings, driver, writer, health, clock, until_caught_up)))
         service.turn()  # a wrong password should be all there is to read
         log.info("Serving %s/metrics, /healthz and /readyz", url)
         while not stopping() and not service.is_caught_up():
             service.turn()
+        service.check_in()
     log.info("Stopped" if stopping() else "Caught up")
 
 
 class _Service:
     def __init__(
-        self, settings: Settings, driver: neo4j.Driver, writer: GraphWriter, health: Health, until_caught_up: bool
+        self,
+        settings: Settings,
+        driver: neo4j.Driver,
+        writer: GraphWriter,
+        health: Health,
+        clock: Clock,
+        until_caught_up: bool,
     ) -> None:
+        self._clock = clock
         self._settings = settings
         self._driver = driver
         self._writer = writer
@@ -85,7 +87,7 @@ class _Service:
         self._goal: dict[int, int] | None = None
         """For `--until-caught-up`: the ends, when first seen, of the partitions that held anything."""
         self._stored: dict[int, int] = {}
-        self._due = dict.fromkeys(("kafka", "neo4j", "reading", "writing"), 0.0)
+        self._due = dict.fromkeys(("kafka", "neo4j", "reading", "writing", "check-in"), 0.0)
         self._has_stood_by = False
         self._neo4j_has_answered = False
 
@@ -98,10 +100,12 @@ class _Service:
         if self._election is not None and self._election.is_leader and self._end_offsets is not None:
             metrics.LEADER.set(1)
             self._when_due("writing", 0, self._write)
+            if self._leader is not None:
+                self._when_due("check-in", _CHECK_IN_SECONDS, self._check_in)
         else:
             self._stand_by()
         if self._leader is None or not self._when_due("reading", 0, self._read):
-            time.sleep(_NAP_SECONDS)
+            self._clock.sleep(_NAP_SECONDS)
 
     def is_caught_up(self) -> bool:
         """A standby is caught up when the leader is."""
@@ -115,6 +119,12 @@ class _Service:
         reached = {number: offset for number, (offset, end) in enumerate(pairs) if offset <= end}
         return _reaches(reached, self._goal) and not self._leader.awaits_catalog
 
+    def check_in(self) -> None:
+        """For the last time, unless a server is away."""
+        if self._leader is not None and self._health.why_unready() is None:
+            self._due["check-in"] = 0
+            self._when_due("check-in", 0, self._check_in)
+
     def close(self) -> None:
         self._stop_leading()
         if self._election is not None:
@@ -125,7 +135,7 @@ class _Service:
 
     def _when_due(self, name: str, period: float, action: Callable[[], None]) -> bool:
         """Whether it was done. An outage puts it off for a second."""
-        if time.monotonic() < self._due[name]:
+        if self._clock.monotonic() < self._due[name]:
             return False
         try:
             with outages(self._settings, has_answered=self._neo4j_has_answered):
@@ -133,7 +143,7 @@ class _Service:
         except (KafkaUnavailable, Neo4jUnavailable) as error:
             metrics.RETRIES.labels("kafka" if isinstance(error, KafkaUnavailable) else "neo4j").inc()
             self._health.down(name, str(error))
-            self._due[name] = time.monotonic() + _RETRY_SECONDS
+            self._due[name] = self._clock.monotonic() + _RETRY_SECONDS
             return False
         except OffsetsMoved:
             log.warning("Something else moved the offsets in Neo4j; going on from there")
@@ -143,11 +153,11 @@ class _Service:
             self._end_offsets, self._due["kafka"] = None, 0
         else:
             self._health.up(name)
-            self._due[name] = time.monotonic() + period
+            self._due[name] = self._clock.monotonic() + period
         return True
 
     def _watch_kafka(self) -> None:
-        asked = time.monotonic()
+        asked = self._clock.monotonic()
         try:
             topic = self._cluster.describe(self._settings.kafka_topic)
         except NoSuchTopic as error:
@@ -158,12 +168,12 @@ class _Service:
         if topic != self._topic:
             starts = self._cluster.starts(topic)
             if self._topic is not None:
-                transaction = "has more partitions" if topic.id == self._topic.id else "was made anew; reading it all"
-                log.warning("The topic %s %s", topic.name, transaction)
+                change = "has more partitions" if topic.id == self._topic.id else "was made anew; reading it all"
+                log.warning("The topic %s %s", topic.name, change)
             self._stop_leading()
             self._topic, self._stored = topic, {}
             self._goal = {number: end for number, end in enumerate(ends) if end > starts[number]}
-        self._end_offsets = EndOffsets(ends, asked, time.monotonic())
+        self._end_offsets = EndOffsets(ends, asked, self._clock.monotonic())
         self._election = self._election or Election(self._settings)
         self._show_lag()
 
@@ -171,17 +181,21 @@ class _Service:
         with self._driver.session(database=self._settings.neo4j_database) as session:
             stored_format.refuse_newer(stored_format.stored_version(session))
             self._neo4j_has_answered = True
-            for (gauge, label), size in zip(_SIZES.values(), session.run(_SIZES_QUERY).value(), strict=True):
-                gauge.labels(label).set(size)
+            _show_sizes(session, self._settings)
             if self._leader is None and self._topic is not None:
                 self._stored = {number: p.offset for number, p in offsets.read(session, self._topic).items()}
         if self._leader is not None:
             self._leader.check()
             self._publish()
 
+    def _check_in(self) -> None:
+        if self._leader is not None and self._end_offsets is not None:
+            with self._driver.session(database=self._settings.neo4j_database) as session:
+                progress.write(session, self._leader.progress(self._end_offsets))
+
     def _read(self) -> None:
         if self._leader is not None and self._end_offsets is not None:
-            self._leader.read(self._end_offsets, can_write=time.monotonic() >= self._due["writing"])
+            self._leader.read(self._end_offsets, can_write=self._clock.monotonic() >= self._due["writing"])
 
     def _write(self) -> None:
         if self._leader is None:
@@ -192,9 +206,10 @@ class _Service:
     def _start_leading(self) -> None:
         settings, topic = self._settings, self._topic
         assert topic is not None
-        committer = Committer(settings, self._driver, self._writer, self._letters, topic)
+        self._writer.prepare()
+        committer = Committer(settings, self._driver, self._writer, self._letters, topic, self._clock)
         wait = 0 if self._until_caught_up else settings.merge_wait_seconds
-        self._leader = LeaderSession(settings, self._cluster, topic, committer, self._catalog, wait)
+        self._leader = LeaderSession(settings, self._cluster, topic, committer, self._catalog, wait, self._clock)
         self._catalog.start()
         self._has_stood_by = False
         log.info("Leading: reading %s from offsets %s", topic.name, self._leader.offsets)
@@ -214,7 +229,7 @@ class _Service:
     def _stand_by(self) -> None:
         self._stop_leading()
         metrics.LEADER.set(0)
-        self._health.forget("reading", "writing")
+        self._health.forget("reading", "writing", "check-in")
         if self._is_passed_over() and not self._has_stood_by:
             self._has_stood_by = True
             log.info("Standing by in the group %s", self._settings.kafka_group)
@@ -228,6 +243,20 @@ class _Service:
         if self._leader is not None and self._end_offsets is not None:
             for number, (offset, end) in enumerate(zip(self._leader.offsets, self._end_offsets.ends, strict=True)):
                 metrics.LAG.labels(number).set(max(0, end - offset))
+
+
+def _show_sizes(session: neo4j.Session, settings: Settings) -> None:
+    found = sizes(session)
+    for label, count in found.nodes.items():
+        metrics.GRAPH_NODES.labels(label).set(count)
+    for kind, count in found.edges.items():
+        metrics.GRAPH_EDGES.labels(kind).set(count)
+    metrics.BROKEN_JOBS.set(found.broken_jobs)
+    metrics.FAILING_JOBS.set(found.failing_jobs)
+    catalog = settings.default_catalog_name
+    ids = [f"{catalog}.{name}" if name.count(".") == 1 else name for name in settings.metrics_tables]
+    for table_id, seconds in written_times(session, ids).items():
+        metrics.TABLE_WRITTEN.labels(table_id).set(seconds)
 
 
 def _reaches(offsets: dict[int, int], goal: dict[int, int]) -> bool:

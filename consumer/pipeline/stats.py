@@ -27,27 +27,31 @@ class BatchStats:
     problems: list[Code] = field(default_factory=list)
     jobs: int = 0
     resolved_jobs: int = 0
+    corrected_times: int = 0
     missing: list[TableName] = field(default_factory=list)
     letters: list[tuple[DecodedMessage, DeadLetter]] = field(default_factory=list)
 
     def add(self, item: BatchItem, outcomes: Sequence[Outcome]) -> None:
         self.items += 1
-        record_outcomes, record = self.record_outcomes[item.partition], item.record
+        counts, record = self.record_outcomes[item.partition], item.record
         for passed, count in item.passed.items():
-            record_outcomes[passed.value] += count
+            counts[passed] += count
         if record is None:
             return
         record_outcome, fault = record.verdict(outcomes)
-        record_outcomes[record_outcome.value] += 1
+        counts[record_outcome] += 1
         if fault is not None:
             source = (self.topic, item.partition, item.next_offset - 1, record.timestamp)
             self.letters.append((record, DeadLetter(fault[0], fault[1], *source, record.value)))
-        self.problems += [problem.code for problem in record.problems]
+        self.corrected_times += record.corrected_times
+        if record.problems:
+            self.problems += [problem.code for problem in record.problems]
         for event, outcome in zip(record.events, outcomes, strict=False):
             if event.failed:
                 continue
             self.kinds += outcome.kinds
-            self.problems += [problem.code for problem in (*outcome.unreadable, *outcome.problems)]
+            if outcome.unreadable or outcome.problems:
+                self.problems += [problem.code for problem in (*outcome.unreadable, *outcome.problems)]
             self.jobs += outcome.jobs
             self.resolved_jobs += outcome.resolved_jobs
             self.missing += outcome.missing
@@ -67,6 +71,7 @@ class BatchStats:
             for label, count in counts.items():
                 metric.labels(label).inc(count)
         metrics.CONSUMED.inc(totals.total())
+        metrics.CORRECTED_TIMES.inc(self.corrected_times)
         metrics.JOB_RUNS.inc(self.jobs)
         metrics.RESOLVED_JOB_RUNS.inc(self.resolved_jobs)
         metrics.LAST_COMMIT.set_to_current_time()

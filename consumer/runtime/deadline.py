@@ -2,7 +2,7 @@
 
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import FrameType
 from typing import Self
@@ -10,17 +10,20 @@ from typing import Self
 from lineage_core.model.problems import DeadlineExceeded
 
 _TICK_SECONDS = 0.05
-# Analysis loads tables on demand. An exception thrown in there would leave a query or the cache half done.
-_UNINTERRUPTIBLE = ("neo4j.", "consumer.store.load", "consumer.store.working_set")
 
 
 class Deadline:
-    """Pass it as a Graph's `deadline`. It acts only inside `ticking`, in the main thread.
+    """Pass it as a LineageEngine's `deadline`. It acts only inside `ticking`, in the main thread.
 
     One timer runs throughout, so that entering and leaving cost no system call.
     """
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, uninterruptible: Sequence[str] = ()) -> None:
+        """Give the names of the store's modules that load tables on demand, as `working_set.LOADING_MODULES` has them.
+
+        An exception thrown in one of them, or in Neo4j's driver, would leave a query or the cache half done.
+        """
+        self._uninterruptible = (*uninterruptible, "neo4j.", __name__)
         self._seconds = seconds
         self._is_inside = False
         self._since: float | None = None
@@ -52,14 +55,14 @@ class Deadline:
             return
         if self._since is None:
             self._since = time.thread_time()
-        elif time.thread_time() - self._since >= self._seconds and _may_interrupt(frame):
+        elif time.thread_time() - self._since >= self._seconds and _may_interrupt(frame, self._uninterruptible):
             self._since = None
             raise DeadlineExceeded
 
 
-def _may_interrupt(frame: FrameType | None) -> bool:
+def _may_interrupt(frame: FrameType | None, uninterruptible: tuple[str, ...]) -> bool:
     while frame is not None:
-        if frame.f_globals.get("__name__", "").startswith((*_UNINTERRUPTIBLE, __name__)):
+        if frame.f_globals.get("__name__", "").startswith(uninterruptible):
             return False
         frame = frame.f_back
     return True

@@ -11,7 +11,7 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 from consumer.kafka.config import producer_config
 from consumer.kafka.dead_letters import DeadLetter, DeadLetters
 from consumer.kafka.errors import KafkaUnavailable, new_client
-from consumer.kafka.sift_progress import origin_headers
+from consumer.kafka.sift_progress import LOSS_HEADER, origin_headers
 from consumer.kafka.sifted_topic import max_message_bytes
 from consumer.runtime import metrics
 from consumer.settings import Settings
@@ -20,7 +20,7 @@ from lineage_core.model.problems import Code
 _TIMEOUT_SECONDS = 10
 _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
 _BATCH_BYTES = 900_000  # a broker takes a megabyte by default
-_FRAMING_BYTES = 100
+_FRAMING_BYTES = 120
 _ONE_BATCH = {
     "batch.size": 1_000_000,
     "batch.num.messages": _BATCH_BYTES // _FRAMING_BYTES,
@@ -39,9 +39,11 @@ class OrderedProducer:
         self._config = producer_config(settings) | limit | _ONE_BATCH
         self._producer: Producer | None = None
         self.waiting: list[Message] = []
+        self.has_loss_to_report = False
+        """The next copies tell `run`, which notes it in the graph."""
 
     def flush(self) -> None:
-        """Return once Kafka holds all that is waiting. After KafkaAway, the rest is still waiting."""
+        """Return once Kafka holds all that is waiting. After KafkaUnavailable, the rest is still waiting."""
         room = _BATCH_BYTES
         while self.waiting:
             batch = self._first(room)
@@ -81,7 +83,7 @@ class OrderedProducer:
                     message.key(),
                     partition=message.partition() or 0,
                     timestamp=max(message.timestamp()[1], 0),
-                    headers=self._headers,
+                    headers=[*self._headers, (LOSS_HEADER, "1")] if self.has_loss_to_report else self._headers,
                     on_delivery=partial(report, place),
                 )
             if producer.flush(_TIMEOUT_SECONDS):
@@ -92,7 +94,7 @@ class OrderedProducer:
         self.waiting = [message for place, message in enumerate(self.waiting) if place not in landed]
         metrics.SIFTED.labels("copied").inc(len(landed))
         if not errors:
-            self._producer = producer
+            self._producer, self.has_loss_to_report = producer, False
             return True
         producer.purge()
         if any(error.code() in _TOO_LARGE for error in errors):

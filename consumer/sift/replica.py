@@ -1,6 +1,5 @@
 """The loop of one replica: read, copy, and only then commit."""
 
-import time
 from collections.abc import Callable
 from contextlib import closing
 
@@ -10,6 +9,7 @@ from consumer.kafka.dead_letters import DeadLetters
 from consumer.kafka.errors import KafkaUnavailable
 from consumer.kafka.sifted_topic import TopicPair, find_topics
 from consumer.runtime import metrics
+from consumer.runtime.clock import Clock
 from consumer.runtime.health import Health
 from consumer.settings import Settings
 from consumer.sift.filter import RecordFilter
@@ -22,11 +22,12 @@ _RETRY_SECONDS = 1
 
 
 class Replica:
-    def __init__(self, settings: Settings, health: Health, stopping: Callable[[], bool]) -> None:
+    def __init__(self, settings: Settings, health: Health, stopping: Callable[[], bool], clock: Clock) -> None:
         if settings.sifted_topic in (settings.kafka_topic, settings.dead_letter_topic):
             raise UserError("LINEAGE_KAFKA_SIFTED_TOPIC must differ from LINEAGE_KAFKA_TOPIC and its dead-letter topic")
         self._settings = settings
         self._health = health
+        self._clock = clock
         self._stopping = stopping
         self._cluster = Cluster(settings)
         self._dead_letters = DeadLetters(settings, self._cluster)
@@ -49,27 +50,29 @@ class Replica:
             while not (self._stopping() or source.is_broken):
                 self._health.beat()
                 try:
-                    if is_check_due := time.monotonic() >= check_at:
+                    if is_check_due := self._clock.monotonic() >= check_at:
                         if find_topics(self._cluster, self._settings) != topics:
                             return
-                        check_at = time.monotonic() + _CHECK_SECONDS
+                        check_at = self._clock.monotonic() + _CHECK_SECONDS
                     self._copy(source, producer)
                 except KafkaUnavailable as error:
                     check_at = 0
                     self._wait_out(str(error))
                     continue
-                if time.monotonic() >= commit_at:
+                if self._clock.monotonic() >= commit_at:
                     source.commit()
-                    commit_at = time.monotonic() + _COMMIT_SECONDS
+                    commit_at = self._clock.monotonic() + _COMMIT_SECONDS
                 if source.fault:
                     self._wait_out(source.fault)
-                    source.fault, check_at = None, time.monotonic() + _CHECK_SECONDS
+                    source.fault, check_at = None, self._clock.monotonic() + _CHECK_SECONDS
                 elif is_check_due:
                     self._health.up("kafka")
 
     def _copy(self, source: SourceConsumer, producer: OrderedProducer) -> None:
         if not producer.waiting:
             messages = source.read()
+            producer.has_loss_to_report |= source.has_lost_records
+            source.has_lost_records = False
             producer.waiting = self._filter.kept(messages)
             metrics.SIFTED.labels("dropped").inc(len(messages) - len(producer.waiting))
         producer.flush()
@@ -78,4 +81,4 @@ class Replica:
     def _wait_out(self, reason: str) -> None:
         metrics.RETRIES.labels("kafka").inc()
         self._health.down("kafka", reason)
-        time.sleep(_RETRY_SECONDS)
+        self._clock.sleep(_RETRY_SECONDS)

@@ -1,7 +1,6 @@
 """One replica's share of the topic, and its place in it."""
 
 import logging
-import time
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
@@ -36,6 +35,8 @@ class SourceConsumer:
         self._copied: dict[int, int] = {}
         """For each partition held, the first offset not yet copied."""
         self._committed: dict[int, int] = {}
+        self.has_lost_records = False
+        """Kafka deleted some unread; the caller clears it."""
         self.is_broken = False
         """It has lost its place, and a new one must take over."""
         self.fault: str | None = None
@@ -108,7 +109,8 @@ class SourceConsumer:
             lost = start - stored.offset
             log.error("Kafka deleted %d records of partition %d before they were sifted", lost, stored.partition)
             metrics.LOST.inc(lost)
-            metrics.LAST_LOSS.set(time.time())
+            metrics.LAST_LOSS.set_to_current_time()
+            self.has_lost_records = True
         return max(stored.offset, start)
 
     def _revoked(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:

@@ -8,7 +8,7 @@ import orjson
 
 _READ = """
 MATCH (o:LineageOffset {cluster: $cluster, topic_id: $id, topic: $name})
-RETURN o.partition, o.offset, o.clock[0], o.clock[1], o.outcomes, o.stamp
+RETURN o.partition, o.offset, o.clock, o.outcomes, o.stamp
 """
 # Writers take turns under the state node's lock, so MERGE needs no constraint.
 _WRITE = """
@@ -32,8 +32,8 @@ class Topic(Protocol):
 class Checkpoint(NamedTuple):
     offset: int
     """Of the first record not yet applied."""
-    clock: tuple[int, int]
-    """The newest and the last time given to the events before it."""
+    clock: tuple[int, ...]
+    """The state of the partition's `PartitionClock` after the events before it."""
     outcomes: dict[str, int]
     """How many of the partition's records had each outcome. Unlike a metric, it survives a crash."""
     stamp: str
@@ -44,8 +44,8 @@ def read(tx: neo4j.Transaction | neo4j.Session, topic: Topic) -> dict[int, Check
     """By partition. One that is absent starts from its earliest record."""
     rows = tx.run(_READ, _key(topic)).values()
     return {
-        number: Checkpoint(offset, (newest, last), orjson.loads(outcomes), stamp)
-        for number, offset, newest, last, outcomes, stamp in rows
+        number: Checkpoint(offset, tuple(clock), orjson.loads(outcomes), stamp)
+        for number, offset, clock, outcomes, stamp in rows
     }
 
 
@@ -56,7 +56,7 @@ def write(tx: neo4j.Transaction, topic: Topic, checkpoints: Mapping[int, Checkpo
             "clock": checkpoint.clock,
             "stamp": checkpoint.stamp,
             "partition": number,
-            "outcomes": orjson.dumps(checkpoint.outcomes).decode(),
+            "outcomes": orjson.dumps(checkpoint.outcomes, option=orjson.OPT_NON_STR_KEYS).decode(),
         }
         for number, checkpoint in checkpoints.items()
     ]

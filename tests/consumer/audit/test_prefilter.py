@@ -2,9 +2,10 @@ import random
 
 import pytest
 
+from consumer.audit.batch_filter import BatchFilter
 from consumer.audit.prefilter import is_plain_query
 from tests.consumer.audit.formats import FORMATS, Entry, verdicts
-from tests.consumer.audit.fuzz import random_message
+from tests.consumer.audit.fuzz import mangled, random_message
 
 
 @pytest.mark.parametrize("write", FORMATS.values(), ids=FORMATS)
@@ -23,3 +24,21 @@ def test_dismissing_never_changes_an_answer():
     dismissed = [message for message in messages if is_plain_query(message.encode())]
     assert len(dismissed) > 300
     assert [message for message in dismissed if set(verdicts(message)) != {"irrelevant"}] == []
+
+
+def test_a_query_after_a_line_comment_or_with_columns_named_like_dml_is_dismissed():
+    for sql in ("-- Looker '{\"user_id\":4}'\nSELECT 1", "WITH c AS (SELECT updated_at, is_deleted FROM s) SELECT 1"):
+        for name in ("bare/file", "filebeat/file", "vector/file-json"):
+            assert is_plain_query(FORMATS[name](Entry(sql, "EOF")).encode())
+
+
+def test_the_batch_filter_gives_the_same_answers():
+    chance = random.Random(2)
+    payloads = [random_message(chance).encode() for _ in range(3000)]
+    queries = [payload for payload in payloads if is_plain_query(payload)]
+    payloads += [mangled(chance, chance.choice(queries)) for _ in range(3000)] + [b"", None]
+    chance.shuffle(payloads)
+    kept = [place for place, payload in enumerate(payloads) if not is_plain_query(payload or b"")]
+    assert len(payloads) - len(kept) > 1000
+    assert BatchFilter().kept(payloads) == kept
+    assert BatchFilter().kept([]) == []

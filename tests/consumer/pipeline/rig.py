@@ -12,9 +12,9 @@ from contextlib import suppress
 from confluent_kafka import KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
-from consumer.query.graph import dump
 from tests.consumer.pipeline.records import START, create_topic, record, send
 from tests.consumer.pipeline.running import BRISK, Replica, catch_up, wait_for
+from tests.dump import dump
 from tests.lineage_core.graph.histories import history
 
 PARTITIONS = 3

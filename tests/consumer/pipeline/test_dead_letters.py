@@ -4,10 +4,11 @@ import pytest
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
 from consumer.pipeline.stats import LIMIT_WINDOW
-from consumer.query.graph import current_graph, dump
+from consumer.query.graph import current_graph
 from tests.consumer.pipeline.records import START, create_topic, read_all, record, records, send
 from tests.consumer.pipeline.rig import outcomes
 from tests.consumer.pipeline.running import Replica, catch_up, command
+from tests.dump import dump
 
 UNDECODABLE = record("INSERT INTO t SELECT a FROM s", state="MAYBE")
 

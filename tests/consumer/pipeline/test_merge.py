@@ -10,10 +10,13 @@ from consumer.runtime.metrics import RecordOutcome
 from lineage_core.model.events import Event
 
 WAIT = 3
+WALL = 10_000_000
 
 
 def add(buffer, time, end_offsets, now=0):
-    buffer.add(buffer.next_offset, DecodedMessage(b"", 0, [Event(sql="", time=time, key="")]), end_offsets, now)
+    record = DecodedMessage(b"", WALL, [Event(sql="", time=time, key="")])
+    buffer.correct_times(record, WALL, ())
+    buffer.add(buffer.next_offset, record, end_offsets, now, WALL)
 
 
 def times(buffers, end_offsets, room=1000):
@@ -53,7 +56,7 @@ def test_a_busy_partition_of_queries_holds_nothing_up_for_ever():
     add(buffers[0], 5000, EndOffsets([1, 0], 0, 0))
     released = []
     for now in range(1, 8):
-        buffers[1].next_offset = 100 * (now - 1)  # always one survey behind
+        buffers[1].next_offset = 100 * (now - 1)  # always one look behind
         released += times(buffers, EndOffsets([1, 100 * now], now, now))
     assert released == [5000]
 

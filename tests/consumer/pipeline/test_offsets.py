@@ -2,10 +2,10 @@
 
 import pytest
 
-from consumer.query.graph import dump
 from tests.consumer.pipeline.records import create_topic, records, send
 from tests.consumer.pipeline.rig import outcomes
 from tests.consumer.pipeline.running import Replica, command
+from tests.dump import dump
 
 LOG = records("CREATE TABLE t AS SELECT a FROM s", "CREATE TABLE u AS SELECT b FROM r", "ALTER TABLE t SWAP WITH u")
 

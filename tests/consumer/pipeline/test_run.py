@@ -7,10 +7,11 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewPartitions
 
 from consumer.demo import sample
-from consumer.query.graph import current_graph, dump
+from consumer.query.graph import current_graph
 from tests.consumer.pipeline.records import START, create_topic, record, records, send
 from tests.consumer.pipeline.rig import empty, outcomes
 from tests.consumer.pipeline.running import Replica, catch_up, command
+from tests.dump import dump
 
 TABLES = ["CREATE TABLE s (a INT, b INT)", "CREATE TABLE t (x INT, y INT)"]
 JOB = "INSERT INTO t SELECT a, b + 1 FROM s"

@@ -2,11 +2,11 @@
 
 import random
 
-from consumer.query.graph import dump
 from tests.consumer.pipeline.records import START, create_topic, read_all, record, send
 from tests.consumer.pipeline.rig import empty
 from tests.consumer.pipeline.running import Replica, catch_up
 from tests.consumer.store.writing import values
+from tests.dump import dump
 
 PARTITIONS = 4
 QUERIES_PER_CHANGE = 49

@@ -9,6 +9,7 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from consumer.kafka.cluster import Cluster
 from consumer.kafka.sift_progress import SiftProgress, origin_headers
 from consumer.kafka.sifted_topic import TopicPair, group_of
+from consumer.runtime.clock import Clock
 from consumer.settings import Settings
 from tests.consumer.pipeline.records import create_topic, read_all, send
 
@@ -24,7 +25,7 @@ class Scene:
         send(brokers, names[1], [b"x"], 1)  # so that both topics are ready
         cluster = Cluster(self.settings)
         self.topics = TopicPair(*map(cluster.describe, names))
-        self.progress = SiftProgress(self.settings, cluster, self.topics.target)
+        self.progress = SiftProgress(self.settings, cluster, self.topics.target, Clock())
 
     def arrive(self, partition):
         send(self.settings.kafka_brokers, self.settings.kafka_topic, [b"x"], partition)
