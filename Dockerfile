@@ -9,15 +9,11 @@ RUN /opt/lineage/bin/pip install --only-binary :all: --constraint constraints.tx
 RUN /opt/lineage/bin/pip check && /opt/lineage/bin/pip uninstall --yes pip setuptools
 
 FROM python:3.11-slim-bookworm
-# pygraphviz's wheel, which lays out the HTML picture, expects these of the system.
-RUN apt-get update \
-    && apt-get install --yes --no-install-recommends libexpat1 libglib2.0-0 libxext6 libxrender1 \
-    && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/lineage /opt/lineage
-RUN /opt/lineage/bin/python -c "import confluent_kafka, pygraphviz"
+RUN /opt/lineage/bin/python -c "import confluent_kafka, fast_sugiyama"
 ENV PATH=/opt/lineage/bin:$PATH PYTHONUNBUFFERED=1 LINEAGE_METRICS_ADDRESS=0.0.0.0 LINEAGE_METRICS_PORT=9464
 USER 10001:10001
-EXPOSE 9464
+EXPOSE 9464 8464
 HEALTHCHECK --interval=30s --timeout=10s --start-period=30s CMD ["python", "-c", "import http.client, os, sys; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['LINEAGE_METRICS_PORT']), timeout=5); c.request('GET', '/healthz'); sys.exit(c.getresponse().status != 200)"]
 ENTRYPOINT ["starrocks-lineage"]
 CMD ["run"]

@@ -1,76 +1,91 @@
 // The wires. All of one look are a single SVG path, which keeps thousands of them quick.
 
+import { byId, element, fill, groupBy, svgElement } from "./dom.js";
+import { pairKey } from "./model.js";
+import { KIND_NAMES } from "./words.js";
+
 const TIP = 6;
-const LOOKS = { flow: "feeds", influence: "influences rows", view: "reads a view", guessed: "guessed", retired: "retired" };
+/** @type {Record<string, string>} */
+const LOOKS = { flow: "feeds", influence: "chooses rows", guessed: "guessed", retired: "retired" };
 
-function lookOf(link) {
-  if (link.retired_at) return "retired";
-  if (link.type === "view") return "view";
-  if (link.guessed) return "guessed";
-  return link.type === "influence" || link.direct === false ? "influence" : "flow";
+/** @param {Model} model @param {View} view @param {Scene} scene */
+export function drawWires(model, view, scene) {
+  /** @param {string} node */
+  const boxOf = (node) => /** @type {Box} */ (scene.boxes.get(model.tableOf.get(node) ?? ""));
+  /** @param {Wire} wire */
+  const pairOf = (wire) => pairKey(boxOf(wire.source).table.id, boxOf(wire.target).table.id);
+  /** @param {Wire} wire */
+  const hasPorts = (wire) => [wire.source, wire.target].every((node) => boxOf(node).ports.has(node));
+  const joined = new Set(model.tableWires.map(pairOf));
+  // Influences would bury the rest, so only those on a lit path are drawn.
+  const detailed = [...model.columnWires, ...model.influenceWires.filter((wire) => view.path?.wires.has(wire) && joined.has(pairOf(wire)))].filter(hasPorts);
+  const explained = new Set(detailed.map(pairOf));
+  const wires = [...model.tableWires.filter((wire) => !explained.has(pairOf(wire))), ...detailed];
+
+  const ofTable = model.tables.has(view.selected ?? "");
+  const litPairs = new Set(ofTable ? [...(view.path?.wires ?? [])].map(pairOf) : []);
+  /** @param {Wire} wire */
+  const lightOf = (wire) => {
+    if (view.marks) return view.marks.has(boxOf(wire.target).table.id) ? "hit" : "faded";
+    if (!view.path) return "";
+    if (ofTable) return litPairs.has(pairOf(wire)) ? "linked" : "faded";
+    return view.path.wires.has(wire) ? "lit" : "faded";
+  };
+  const groups = groupBy(wires, (wire) => `${lightOf(wire)} ${wire.look}`);
+  fill(byId("wires"), [...groups].sort(([a], [b]) => a.localeCompare(b)).map(([kind, group]) => { // "lit" is painted last
+    const shapes = group.map((wire) => shapeOf(wire, boxOf(wire.source), boxOf(wire.target), scene.routes.get(pairOf(wire)) ?? []));
+    return [
+      svgElement("path", { class: `wire ${kind}`, d: shapes.map((shape) => shape.line).join("") }),
+      svgElement("path", { class: `tip ${kind}`, d: shapes.map((shape) => shape.tip).join("") }),
+    ];
+  }));
+  drawLegend(model, wires);
 }
 
-// Between tables, only table links. Between columns, a table's link only where no column stands behind it.
-function linksToDraw(scene, { path, isolated }) {
-  const links = data.links.filter((link) => path?.links.has(link) || !(isolated || isPossibleRead(link)));
-  if (scene.detail === "tables") return links.filter((link) => isTable(link.from));
-  const family = (link) => `${pairOf(link)}\0${lookOf(link)}`.replace(/guessed$/, "flow");
-  const explained = new Set(links.filter((link) => !isTable(link.from)).map(family));
-  return links.filter((link) => link.type !== "table" || !explained.has(family(link)));
-}
-
-function drawWires(scene, state) {
-  const light = (link) => (!state.path ? "" : state.path.links.has(link) ? "lit" : "faded");
-  const groups = groupBy(linksToDraw(scene, state), (link) => `${light(link)} ${lookOf(link)}`);
-  const paths = [...groups.keys()].sort().flatMap((classes) => { // "lit" sorts last, so it is painted on top
-    const shapes = groups.get(classes).map((link) => shapeOf(scene, link));
-    return ["wire", "tip"].map((part) =>
-      svgElement("path", { class: `${part} ${classes}`, d: [...new Set(shapes.map((shape) => shape[part]))].join("") }));
-  });
-  byId("wires").replaceChildren(...paths);
-}
-
-// A wire leaves and enters by the sides that face each other, so one that closes a cycle runs right to left.
-function shapeOf(scene, link) {
-  const [from, to] = [link.from, link.to].map((node) => ({ x: scene.boxes.get(node.table).x, y: portOf(scene, node) }));
-  const half = scene.width / 2;
-  if (Math.abs(to.x - from.x) < scene.width) return loopShape(from.x + half, from.y, to.y);
+/** A wire leaves and enters by the sides that face each other, so one that closes a cycle runs right to left. @param {Wire} wire @param {Box} from @param {Box} to @param {Slot[]} route */
+function shapeOf(wire, from, to, route) {
+  const endY = to.y + (to.ports.get(wire.target) ?? 0);
+  let y = from.y + (from.ports.get(wire.source) ?? 0);
+  if (from.x === to.x) return loopShape(from.x + from.width, y, endY);
   const way = Math.sign(to.x - from.x);
-  let [x, y] = [from.x + way * half, from.y];
-  let wire = `M${x} ${y}`;
-  const curveTo = (endX, endY) => `C${(x + endX) / 2} ${y} ${(x + endX) / 2} ${endY} ${endX} ${endY}`;
-  const lane = lookOf(link) === "influence" ? -3 : 0; // or the dots would hide under a solid wire on the same route
-  for (const point of scene.routes.get(pairOf(link)) ?? []) {
-    wire += `${curveTo(point.x - way * half, point.y + lane)}h${way * scene.width}`;
-    [x, y] = [point.x + way * half, point.y + lane];
+  /** @param {Slot} slot @param {number} side */
+  const edgeOf = (slot, side) => slot.x + (side > 0 ? slot.width : 0);
+  let x = edgeOf(from, way);
+  let line = `M${x} ${y}`;
+  /** @param {number} toX @param {number} toY */
+  const curveTo = (toX, toY) => `C${(x + toX) / 2} ${y} ${(x + toX) / 2} ${toY} ${toX} ${toY}`;
+  const lane = wire.look === "influence" ? -3 : 0; // or the dots would hide under a solid wire on the same route
+  for (const point of route) {
+    line += `${curveTo(edgeOf(point, -way), point.y + lane)}H${edgeOf(point, way)}`;
+    [x, y] = [edgeOf(point, way), point.y + lane];
   }
-  const edge = to.x - way * (half + 1);
-  return { wire: wire + curveTo(edge - way * TIP, to.y), tip: tipShape(edge, to.y, way) };
+  const end = edgeOf(to, -way) - way;
+  return { line: line + curveTo(end - way * TIP, endY), tip: tipShape(end, endY, way) };
 }
 
+/** @param {number} x @param {number} fromY @param {number} toY */
 function loopShape(x, fromY, toY) {
   const spread = fromY === toY ? 5 : 0;
   const reach = Math.min(48, 26 + Math.abs(toY - fromY) / 5);
   const [start, end] = [fromY - spread, toY + spread];
-  return { wire: `M${x} ${start}C${x + reach} ${start - spread} ${x + reach} ${end + spread} ${x + 1 + TIP} ${end}`, tip: tipShape(x + 1, end, -1) };
+  return { line: `M${x} ${start}C${x + reach} ${start - spread} ${x + reach} ${end + spread} ${x + 1 + TIP} ${end}`, tip: tipShape(x + 1, end, -1) };
 }
 
+/** @param {number} x @param {number} y @param {number} way */
 const tipShape = (x, y, way) => `M${x} ${y}l${-way * (TIP + 1)} -3.5v7z`;
 
-// Explains only what this graph holds.
-function drawLegend() {
-  const kinds = new Set(data.tables.map((table) => (table.dropped ? "dropped" : table.kind)));
-  const looks = new Set(data.links.map(lookOf));
+/** Explains only what is drawn. @param {Model} model @param {Wire[]} wires */
+function drawLegend(model, wires) {
+  const kinds = new Set(model.picture.tables.map((table) => table.kind));
+  const looks = new Set(wires.map((wire) => wire.look));
+  /** @param {string} look */
   const sample = (look) => {
     const svg = svgElement("svg", {});
     svg.append(svgElement("path", { class: `wire ${look}`, d: "M0 4H26" }));
     return svg;
   };
-  const entries = (names, present, draw) =>
-    Object.entries(names).filter(([key]) => present.has(key)).map(([key, name]) => element("span", "", draw(key), name));
-  byId("legend").append(
-    ...entries({ ...KIND_NAMES, dropped: "dropped" }, kinds, (kind) => element("i", ["box", kind])),
-    ...entries(LOOKS, looks, sample),
-    element("span", "hint", "Click a column or table to follow it · drag to pan · scroll to zoom"),
-  );
+  fill(byId("legend"),
+    Object.entries(KIND_NAMES).map(([kind, name]) => kinds.has(kind) && element("span", "", element("i", kind), name)),
+    Object.entries(LOOKS).map(([look, name]) => looks.has(look) && element("span", "", sample(look), name)),
+    element("span", "hint", "Drag to pan · scroll to zoom · arrow keys move"));
 }
