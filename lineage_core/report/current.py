@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from lineage_core.model.incoming import IncomingLineage
-from lineage_core.model.job_lineage import EdgeKey, EdgeProperties
+from lineage_core.model.job_lineage import STAND_INS, EdgeKey, EdgeProperties
 from lineage_core.model.lineage import Kind
 from lineage_core.model.names import column_id
 from lineage_core.model.records import Job, Table
@@ -84,7 +84,7 @@ def _job(job: Job, target: str) -> JobRow:
         "sql": job.sql,
         "reads": list(job.lineage.reads),
         "writes": [target],
-        "uses": sorted(column_id(table, column) for table, column in job.lineage.uses),
+        "uses": sorted(column_id(table, column) for table, column in job.lineage.uses if column not in STAND_INS),
         "problems": job.problem_codes,
         "runs": job.runs,
         "failures": job.failures,
