@@ -54,6 +54,8 @@ class Event:
     """The place of its first statement, for an event that continues another with the same key."""
     lines_before: int = 0
     """For a part of a script, what to add to the line numbers in its problems."""
+    dbt_nodes: frozenset[str] = frozenset()
+    """For a change taken from a dbt manifest, the ids of all its nodes, so that a deleted one can be told."""
 
     def located(self, problem: Problem) -> Problem:
         """The problem with its line counted from the start of the whole script."""

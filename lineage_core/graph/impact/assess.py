@@ -5,6 +5,7 @@ it is. So one whose target the change drops and makes again, swaps or overwrites
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 
 from lineage_core.graph.impact.affected import WHOLE, AffectedColumns
 from lineage_core.graph.impact.change import FUTURE, Change
@@ -43,14 +44,16 @@ def assess(store: Store, options: Options, history: QueryHistory | None, changes
     affected.spread()
 
     readers = history.readers_of(changed.union(affected.columns)) if history is not None else []
+    readers = [reader for reader in readers if not change.dbt.supersedes(reader.key)]
     verdicts = ReaderVerdicts(store, copy, resolver, changed, affected.columns)
+    judged = [*map(verdicts.judge, readers), *starmap(verdicts.judge_dbt_query, sorted(change.dbt.queries.items()))]
     left_out = {*change.defined, *(broken.target for broken in jobs.breaks)}
     live = [table for table in map(copy.table, affected.columns) if table and table.dropped_at is None]
     return Assessment(
         breaks=sorted(jobs.breaks, key=_in_order),
         ends=sorted(jobs.ends, key=_in_order),
         affected=sorted(table.key for table in live if table.key not in left_out),
-        readers=[found for found in map(verdicts.judge, readers) if found is not None],
+        readers=[found for found in judged if found is not None],
         tables=frozenset(key for key in (*change.defined, *changed, *affected.columns) if _is_node(store, key)),
         retyped=sorted(column for key in change.defined for column in _retyped(store.table(key), copy.table(key))),
         unchecked=list(change.unchecked),
@@ -60,6 +63,7 @@ def assess(store: Store, options: Options, history: QueryHistory | None, changes
 class _JobVerdicts:
     def __init__(self, base: Store, change: Change, resolver: Resolver) -> None:
         self._copy = change.store
+        self._dbt = change.dbt
         self._before = Recheck(base, resolver)
         self._after = Recheck(change.store, resolver)
         self.breaks: list[JobImpact] = []
@@ -75,7 +79,11 @@ class _JobVerdicts:
             fate = f"is renamed to {target.renamed_to}" if target.renamed_to else "is dropped"
             self.ends.append(JobImpact(table.key, job, f"{table.key} {fate}"))
             return False
-        if job.broken_at is not None:
+        # dbt never drops a view whose model has gone, so that can still break.
+        if not is_definition and self._dbt.is_deleted(job.dbt_node):
+            self.ends.append(JobImpact(table.key, job, "the dbt manifest no longer holds its model"))
+            return False
+        if job.broken_at is not None or (not is_definition and job.dbt_node in self._dbt.restated):
             return False
         reason = self._after.reason(target, job)
         if reason is None and not job.lineage.statements:

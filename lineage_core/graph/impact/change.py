@@ -8,6 +8,7 @@ from typing import NamedTuple
 from lineage_core.graph.handlers.context import StatementContext
 from lineage_core.graph.handlers.dispatch import Dispatcher
 from lineage_core.graph.handlers.replays import defined_by
+from lineage_core.graph.impact.dbt import DbtNodes
 from lineage_core.graph.impact.overlay import Overlay
 from lineage_core.graph.impact.restated import restated_by
 from lineage_core.graph.impact.results import BadChange
@@ -15,6 +16,7 @@ from lineage_core.graph.jobs.breaks import BreakDetector
 from lineage_core.graph.jobs.builder import defined_kind
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.recheck import Recheck, rejections
+from lineage_core.graph.readers.records import Query
 from lineage_core.graph.state.connections import Connections
 from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
@@ -55,6 +57,7 @@ class Change:
         self.new_jobs: dict[str, NewJob] = {}
         self.restated: set[str] = set()
         """The ids of the jobs that the change replaces or stops."""
+        self.dbt = DbtNodes()
         self.unchecked: dict[str, None] = {}
 
     def apply(self, scripts: Sequence[Event]) -> None:
@@ -70,12 +73,18 @@ class Change:
         session = self._connections.session(event)
         statements = self._resolver.read(script.sql, dialect=session.dialect)
         self.store.prefetch({key for statement in statements for key in self._resolver.mentions(statement, session)})
+        self.dbt.add_manifest(script.dbt_nodes)
         for statement in statements:
             self._time += 1
             at = EventTime(self._time)
             catalog = self._handlers.catalog(event.connection, at)
             context = StatementContext(replace(event, time=at.time), at, session, statement, catalog, Outcome())
-            self._apply_statement(self._resolver.resolve(statement, session, catalog), context)
+            found = self._resolver.resolve(statement, session, catalog)
+            if (node := statement.dbt_node) is not None:
+                self.dbt.restated.add(node)
+                if not found:
+                    self.dbt.queries[node] = Query(statement.masked, statement.text, session)
+            self._apply_statement(found, context)
             session = context.session
         return len(statements)
 

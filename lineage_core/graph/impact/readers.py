@@ -1,13 +1,13 @@
 """The people and dashboards whose queries a change would break, or give other results."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from lineage_core.graph.impact.change import FUTURE
 from lineage_core.graph.impact.results import ReaderImpact
 from lineage_core.graph.jobs.recheck import PresentCatalog, Recheck, rejections
-from lineage_core.graph.readers.records import Link, LinkKey, Query, Reader
+from lineage_core.graph.readers.records import Link, LinkKey, Query, Reader, ReaderKey
 from lineage_core.graph.state.store import Store
-from lineage_core.model.effects import Read
+from lineage_core.model.effects import Read, Unreadable
 from lineage_core.model.lineage import ROWS, UNKNOWN, Origin
 from lineage_core.resolution.resolver import Resolver
 
@@ -45,6 +45,15 @@ class ReaderVerdicts:
         touched = [link for link, _ in lost] + [link for key, link in links if self._is_affected(key)]
         return ReaderImpact(reader, False, None, max(link.last_seen for link in touched)) if touched else None
 
+    def judge_dbt_query(self, node: str, query: Query) -> ReaderImpact | None:
+        """Judge a dbt test or snapshot as the change itself gives it. It is about to run, so it is never dormant."""
+        reads = [read for read in self._resolved(query, self._copy) if isinstance(read, Read)]
+        names = {name.id for read in reads for name in (*read.reads, *read.named_tables)}
+        reason = self._recheck.missing_table(names, FUTURE) or next(iter(self._faults(query, self._copy)), None)
+        if reason is None:
+            return None
+        return ReaderImpact(Reader(0, 0, 0, ReaderKey(None, "dbt", node), query), True, reason, None)
+
     def _loss(self, key: LinkKey, link: Link) -> str | None:
         """What lies behind a view is the view's concern: if that breaks, so does the link to the view."""
         if not link.access.direct:
@@ -59,10 +68,13 @@ class ReaderVerdicts:
         return next((message for message in after if message not in before), None)
 
     def _faults(self, query: Query, store: Store) -> list[str]:
+        reads = self._resolved(query, store)
+        return [problem.message for read in reads if isinstance(read, Read) for problem in rejections(read.problems)]
+
+    def _resolved(self, query: Query, store: Store) -> Sequence[Read | Unreadable]:
         if query.skeleton is None:
             return []
-        reads = self._resolver.resolve_query(query.skeleton, query.session, PresentCatalog(store))
-        return [problem.message for read in reads if isinstance(read, Read) for problem in rejections(read.problems)]
+        return self._resolver.resolve_query(query.skeleton, query.session, PresentCatalog(store))
 
     def _is_affected(self, key: LinkKey) -> bool:
         columns = self._affected.get(key.table, ())

@@ -23,8 +23,11 @@ class ReaderImpact(NamedTuple):
     reader: Reader
     breaks: bool
     reason: str | None
-    last_seen: int
-    """When it last sent a query that the change touches, which can be long before its latest."""
+    last_seen: int | None
+    """When it last sent a query that the change touches, which can be long before its latest.
+
+    None for a dbt test or snapshot in the change itself.
+    """
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
