@@ -1,0 +1,77 @@
+"""What a connection leaves for later statements outlives the writer, and `impact` can read what the writer left."""
+
+import random
+
+import pytest
+
+from consumer.query.graph import current_graph, dump
+from consumer.store.working_set import WorkingSet
+from lineage_core.graph.impact import assess
+from lineage_core.model.options import Options
+from tests.consumer.store.writing import new_writer, write
+from tests.lineage_core.graph.describing import event, played
+from tests.lineage_core.graph.test_impact import random_change, random_warehouse
+
+
+def conversations():
+    """For each of several connections, its statements and the fields of their events."""
+    for number in range(6):
+        t, s = f"t{number}", f"s{number % 2}"
+        fill, other = f"INSERT INTO {t} SELECT a, b FROM {s} WHERE a > 1", f"INSERT INTO {t} SELECT b, b FROM s2"
+        overwrite = other.replace("INTO", "OVERWRITE")
+        steps = [
+            ["BEGIN", fill, "ROLLBACK", "BEGIN", other, "COMMIT", "rollback"],
+            [fill, (fill, {"failed": True, "error": "TIMEOUT"}), "BEGIN", other, ("COMMIT", {"failed": True})],
+            ["SET sql_dialect = 'trino'", "SET @m = (SELECT max(a) FROM s2)", f'INSERT INTO {t} SELECT "b", a FROM {s}'],
+            [fill, f"SUBMIT /*+ set_var(dynamic_overwrite = true) */ TASK k AS {overwrite}"]
+            + [(f"{overwrite}; DROP TABLE {t}", {"source": "TASK", "connection": "task"})],
+            [fill, "SET GLOBAL dynamic_overwrite = true", overwrite, "SET GLOBAL dynamic_overwrite = false"],
+            ["SET @m = (SELECT max(b) FROM s2)", f"INSERT INTO {t} SELECT a, @m FROM {s}"]
+            + ["BACKUP SNAPSHOT db.b TO vault ON (s2)", "RESTORE SNAPSHOT db.b FROM vault ON (s2 AS restored)"],
+        ][number]
+        steps = [(step, {}) if isinstance(step, str) else step for step in steps]
+        yield [(sql, {"connection": f"c{number}", **fields}) for sql, fields in steps]
+
+
+def interleaved(rng):
+    names = ["s0", "s1", "s2", *(f"t{number}" for number in range(6))]
+    steps = [("; ".join(f"CREATE TABLE {name} (a INT, b INT)" for name in names), {})]
+    waiting = list(conversations())
+    while waiting := [conversation for conversation in waiting if conversation]:
+        steps.append(rng.choice(waiting).pop(0))
+    steps.append(("ALTER TABLE s0 DROP COLUMN b", {}))
+    return [event(sql, minute / 1440, **fields) for minute, (sql, fields) in enumerate(steps)]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_new_writer_for_every_event_gives_what_analyze_gives(driver, seed):
+    log = interleaved(random.Random(seed))
+    for one in log:
+        write(new_writer(driver), one)
+
+    graph = played(*log).to_dict()
+    assert current_graph(driver) == graph
+    assert any(job["failures"] for job in graph["jobs"])
+    assert any(job["broken_reason"] for job in graph["jobs"])
+
+    before = dump(driver)
+    write(new_writer(driver), *log)
+    assert dump(driver) == before
+
+
+def test_impact_on_a_read_transaction_gives_what_it_gives_in_memory(driver):
+    rng = random.Random(0)
+    statements, tables = random_warehouse(rng)
+    log = [event(sql, day) for day, sql in enumerate(statements)]
+    write(new_writer(driver), *log)
+    memory, before, breaks = played(*log).store, dump(driver), 0
+
+    for _ in range(10):
+        change = [event(random_change(rng, tables))]
+        with driver.session(database="neo4j") as session:
+            answer = session.execute_read(lambda tx, change=change: assess(WorkingSet(tx), Options(), None, change))
+        assert answer == assess(memory, Options(), None, change)
+        breaks += len(answer.breaks)
+
+    assert breaks
+    assert dump(driver) == before
