@@ -22,7 +22,11 @@ def conversations():
         steps = [
             ["BEGIN", fill, "ROLLBACK", "BEGIN", other, "COMMIT", "rollback"],
             [fill, (fill, {"failed": True, "error": "TIMEOUT"}), "BEGIN", other, ("COMMIT", {"failed": True})],
-            ["SET sql_dialect = 'trino'", "SET @m = (SELECT max(a) FROM s2)", f'INSERT INTO {t} SELECT "b", a FROM {s}'],
+            [
+                "SET sql_dialect = 'trino'",
+                "SET @m = (SELECT max(a) FROM s2)",
+                f'INSERT INTO {t} SELECT "b", a FROM {s}',
+            ],
             [fill, f"SUBMIT /*+ set_var(dynamic_overwrite = true) */ TASK k AS {overwrite}"]
             + [(f"{overwrite}; DROP TABLE {t}", {"source": "TASK", "connection": "task"})],
             [fill, "SET GLOBAL dynamic_overwrite = true", overwrite, "SET GLOBAL dynamic_overwrite = false"],
