@@ -6,8 +6,9 @@
 //  - Expressions are flat, since lineage needs no precedence.
 //  - No parse tree is built. The labels are the tree, so whatever lineage_core/syntax reads needs one. A label
 //    ends in `_` where a rule or a Python word has its name.
-//  - Clauses that cannot bear on lineage are skipped loosely. A query never is, and no loose rule may directly
-//    follow an expression: every token would then be a possible end of every expression.
+//  - Clauses that cannot bear on lineage are skipped loosely, and lineage_core/syntax/clauses.py checks them.
+//    A query is never skipped, and no loose rule may directly follow an expression: every token would then be a
+//    possible end of every expression.
 parser grammar SqlParser;
 
 options { tokenVocab = SqlLexer; }
@@ -25,6 +26,7 @@ statement
       | createView_=createView
       | alterView_=alterView
       | alterTable_=alterTable
+      | callProcedure_=callProcedure
       | command_=command
       ) EOF
     ;
@@ -61,7 +63,7 @@ queryExport: first=queryTerm tail=queryTail (INTO OUTFILE path=text (FORMAT AS n
 exportTable: EXPORT TABLE table=qualifiedName partitions=partitionClause? columns=nameList? TO path=text option*;
 
 submitTask
-    : SUBMIT TASK task=jobName?? (properties | scheduled=SCHEDULE (name group)+)*
+    : SUBMIT TASK task=jobName?? (PROPERTIES settings+=propertyList | scheduled=SCHEDULE (name group)+)*
       AS (insert_=insert | createTable_=createTable | CACHE SELECT .*?)
     ;
 
@@ -105,6 +107,8 @@ createDictionary
       '(' columns+=dictionaryColumn (',' columns+=dictionaryColumn)* ')' properties?
     ;
 
+callProcedure: CALL procedure=qualifiedName arguments=call;
+
 dictionaryColumn: column=name (key=KEY | name);
 
 // ---------------------------------------------------------------- Definitions
@@ -115,6 +119,7 @@ createTable
       | PARTITIONED BY partitionElements=tableElements
       | STORED AS name
       | SET name
+      | PROPERTIES settings=propertyList
       | option
       )*
       (AS source=query | LIKE model=qualifiedName)?
@@ -168,9 +173,10 @@ alterAction
     | RENAME (PARTITION | ROLLUP) name name                                                   # OtherAction
     | RENAME to=name                                                                          # RenameTable
     | SWAP WITH other=name                                                                    # SwapTables
+    | EXECUTE procedure=name arguments=call (WHERE where=expression)?                         # ExecuteProcedure
     | (ADD | DROP | MODIFY | REPLACE) ~(COLUMN | COLUMNS | '(') actionWord*                   # OtherAction
-    | ~(ADD | DROP | MODIFY | REPLACE | RENAME | SWAP | ORDER | '.' | DOT_IDENTIFIER | '(' | ',' | UNRECOGNIZED)
-      actionWord*                                                                             # OtherAction
+    | ~(ADD | DROP | MODIFY | REPLACE | RENAME | SWAP | ORDER | EXECUTE | '.' | DOT_IDENTIFIER | '(' | ','
+       | UNRECOGNIZED) actionWord*                                                                    # OtherAction
     ;
 
 position: FIRST | AFTER after=name;
@@ -191,6 +197,23 @@ command
     | USE (database=qualifiedName | catalog=text)                                          # UseDatabase
     | SET CATALOG catalog=nameOrText                                                       # SetCatalog
     | SET settings+=setting (',' settings+=setting)*                                       # SetVariables
+    | (kind=(BEGIN | COMMIT | ROLLBACK) | START kind=TRANSACTION) option*                  # Transaction
+    | BACKUP catalogs=externalCatalogs? (DATABASE database=name)? SNAPSHOT snapshot=qualifiedName TO repository=name
+      (ON '(' backedUp (',' backedUp)* ')')? properties?                                   # Backup
+    | RESTORE SNAPSHOT snapshot=qualifiedName FROM repository=name catalogs=externalCatalogs?
+      (DATABASE database=name (AS alias=name)?)?
+      (ON '(' objects+=backedUp (',' objects+=backedUp)* ')')? properties?                 # Restore
+    ;
+
+// The IDENTIFIERs here are plurals, or FUNCTION.
+externalCatalogs
+    : ALL EXTERNAL IDENTIFIER
+    | EXTERNAL (CATALOG | IDENTIFIER) (group | name (AS name)? (',' (EXTERNAL (CATALOG | IDENTIFIER))? name (AS name)?)*)
+    ;
+
+backedUp
+    : ALL MATERIALIZED? kind=IDENTIFIER
+    | (TABLE | MATERIALIZED? (VIEW | kind=IDENTIFIER))?? table=qualifiedName partitionClause? (AS alias=name)?
     ;
 
 setting: name?? (target=name | system=variable) '=' (value=expression | on=ON | ALL) | name nameOrText (COLLATE name)?;
@@ -350,7 +373,7 @@ specialForm
 
 // CAST (x AS type) and EXTRACT (unit FROM x) are calls too, since neither word is reserved.
 call
-    : '(' (distinct=DISTINCT hint?? | ALL)?
+    : '(' (distinct=DISTINCT ('[' SKEW ']')? hint?? | ALL)?
       (star='*' | values+=expression (IGNORE NULLS)? (',' values+=expression)*)?
       (AS cast=castType | FROM extracted=expression)?
       order=orderBy? (SEPARATOR separator=expression)? ')'
@@ -410,12 +433,13 @@ text: STRING | '?' | '***';
 
 name
     : IDENTIFIER | QUOTED_IDENTIFIER | '...'
-    | AFTER | ANTI | ASOF | AWARE | BEFORE | BINARY | BLACKHOLE | CACHE | CATALOG | COLUMNS | COMMENT | CURRENT
-    | DATA | DATABASE | DATE | DATETIME | DAY | DIALECT | DICTIONARY | END | EXCEPT | EXCLUDE | EXPORT | EXTERNAL
-    | FIELD | FILTER | FIRST | FN | FOLLOWING | FORMAT | GROUPING | HOUR | INTERVAL | LABEL | LAST | MAP | MATCH
-    | MATCH_ALL | MATCH_ANY | MATERIALIZED | MICROSECOND | MILLISECOND | MINUS | MINUTE | MODIFY | MONTH | NAME
-    | NEGATIVE | NULLS | OF | OFFSET | OVERWRITE | PARTITIONED | PARTITIONS | PATH | PIPE | PIVOT | PRECEDING
-    | PROPERTIES | QUALIFY | QUARTER | RECOVER | RECURSIVE | REFRESH | REPLACE | REPLICA | ROLLUP | ROUTINE | ROW
-    | SAMPLE | SCHEDULE | SCHEMA | SECOND | SEMI | SEPARATOR | SETS | STOP | STORED | SUBMIT | SWAP | SYSTEM_TIME
-    | TABLET | TABLETS | TASK | TEMPORARY | TIMESTAMP | TRUNCATE | UNBOUNDED | VERSION | VIEW | WEEK | YEAR
+    | AFTER | ANTI | ASOF | AWARE | BACKUP | BEFORE | BEGIN | BINARY | BLACKHOLE | CACHE | CALL | CATALOG | COLUMNS
+    | COMMENT | COMMIT | CURRENT | DATA | DATABASE | DATE | DATETIME | DAY | DIALECT | DICTIONARY | END | ENGINE
+    | EXCEPT | EXCLUDE | EXECUTE | EXPORT | EXTERNAL | FIELD | FILTER | FIRST | FN | FOLLOWING | FORMAT | GROUPING
+    | HOUR | INTERVAL | LABEL | LAST | MAP | MATCH | MATCH_ALL | MATCH_ANY | MATERIALIZED | MICROSECOND | MILLISECOND
+    | MINUS | MINUTE | MODIFY | MONTH | NAME | NEGATIVE | NULLS | OF | OFFSET | OVERWRITE | PARTITIONED | PARTITIONS
+    | PATH | PIPE | PIVOT | PRECEDING | PROPERTIES | QUALIFY | QUARTER | RECOVER | RECURSIVE | REFRESH | REPLACE
+    | REPLICA | RESTORE | ROLLBACK | ROLLUP | ROUTINE | ROW | SAMPLE | SCHEDULE | SCHEMA | SECOND | SEMI | SEPARATOR
+    | SETS | SKEW | SNAPSHOT | START | STOP | STORED | SUBMIT | SWAP | SYSTEM_TIME | TABLET | TABLETS | TASK | TEMPORARY
+    | TIMESTAMP | TRANSACTION | TRUNCATE | UNBOUNDED | VERSION | VIEW | WEEK | YEAR
     ;

@@ -5,7 +5,10 @@ import re
 _NEXT_URI = re.compile(r",\s*(?=[A-Za-z][\w+.-]*://)")
 _URI = re.compile(r"(?P<scheme>[A-Za-z][\w+.-]*://)?(?P<rest>.*)", re.DOTALL)
 _USER_AND_PASSWORD = re.compile(r"^[^/:@]*:.*@|^[^/]*@", re.DOTALL)
-_HOST_AND_PORT = re.compile(r"(?:\w*hdfs|viewfs|alluxio|https?)://[^/:@]*:[0-9]*(?:/|$)", re.IGNORECASE)
+# A password can start with digits and a slash, so in HTTP they are a port only if no `@` follows in the path.
+_HOST_AND_PORT = re.compile(
+    r"(?:(?:\w*hdfs|viewfs|alluxio)://|https?://(?![^?]*@))[^/:@]*:[0-9]*(?:/|$)", re.IGNORECASE
+)
 _CONTAINER_AT_ACCOUNT = re.compile(r"(?:wasb|abfs)s?://[^/:@]*@[^/@]*(?:/|$)", re.IGNORECASE)
 _QUERY = re.compile(r"\?[^/=?]*=.*", re.DOTALL)
 _VARYING = re.compile(

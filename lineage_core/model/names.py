@@ -3,6 +3,7 @@
 from hashlib import blake2b
 from typing import NamedTuple
 
+BUILT_IN_CATALOG = "default_catalog"
 MAX_ID_BYTES = 1024
 MAX_NAME_BYTES = 4096  # more than any name that StarRocks allows
 _DICTIONARIES = "`dictionary`"

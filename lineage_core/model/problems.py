@@ -14,12 +14,16 @@ class Code(StrEnum):
     TOO_LARGE = "too_large"
     SQL_WITHHELD = "sql_withheld"
     UNDECODABLE = "undecodable"
+    UNCOMMITTED = "uncommitted"
 
 
 class Problem(NamedTuple):
     code: Code
     message: str
     """Never quotes a literal."""
+
+
+CUT_RECORD = Problem(Code.TRUNCATED, "the record is cut off, so its last statement was not applied")
 
 
 class DeadlineExceeded(Exception):

@@ -1,14 +1,22 @@
 """From each kind of statement to its effects."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import assert_never
 
 from lineage_core.model import effects
-from lineage_core.model.effects import Effect
+from lineage_core.model.effects import Effect, RestoredTable, Write
 from lineage_core.model.ids import task_handle
-from lineage_core.resolution import loads, schemas, writes
+from lineage_core.model.names import BUILT_IN_CATALOG
+from lineage_core.resolution import loads, schemas, variables, writes
 from lineage_core.resolution.context import ResolutionContext
 from lineage_core.syntax import statement_nodes as statements
+
+_TRANSACTIONS: dict[str, Effect] = {
+    "begin": effects.Begin(),
+    "commit": effects.Commit(),
+    "rollback": effects.Rollback(),
+}
 
 
 def effects_of(node: statements.Node, context: ResolutionContext, dynamic_overwrite: bool | None) -> Sequence[Effect]:
@@ -16,7 +24,7 @@ def effects_of(node: statements.Node, context: ResolutionContext, dynamic_overwr
         case statements.Insert():
             return [writes.insert(node, context, dynamic_overwrite)]
         case statements.CreateFromQuery():
-            return [writes.create_from_query(node, context)]
+            return [_with_comments(writes.create_from_query(node, context), node)]
         case statements.RowChange():
             return [writes.row_change(node, context)]
         case statements.Export():
@@ -30,7 +38,7 @@ def effects_of(node: statements.Node, context: ResolutionContext, dynamic_overwr
         case statements.Pipe():
             return [loads.pipe(node, context)]
         case statements.CreateTable():
-            return [schemas.create_table(node, context)]
+            return schemas.create_table(node, context)
         case statements.AlterTable():
             return schemas.alter_table(node, context)
         case statements.TableCommand():
@@ -39,14 +47,58 @@ def effects_of(node: statements.Node, context: ResolutionContext, dynamic_overwr
             return [_database_command(node, context)]
         case statements.DropDictionary(name):
             return [effects.Drop(context.naming.dictionary(name))]
-        case statements.SetCatalog(catalog):
-            return [effects.Use(context.session._replace(catalog=catalog, database=""))]
-        case statements.SetDynamicOverwrite(value):
-            return [effects.SetDynamicOverwrite(value)]
+        case statements.Import():
+            return [loads.imported(node, context)]
+        case statements.SetCatalog():
+            return [_setting(node, context)]
+        case statements.SetVariables(assignments, settings):
+            return [*variables.assign(assignments, context), *(_setting(one, context) for one in settings)]
+        case statements.Transaction(verb):
+            return [_TRANSACTIONS[verb]]
+        case statements.Backup(snapshot, database):
+            return [effects.Backup(snapshot, *_built_in(database or context.session.database, context))]
+        case statements.Restore():
+            return _restore(node, context)
+        case statements.NotFollowed(problem):
+            return [effects.Unreadable(problem)]
+        case statements.PlainQuery():
+            return []
         case statements.StopJob(kind, job):
             return [effects.StopJob(task_handle(job[-1]) if kind == "task" else loads.job_handle(kind, job, context))]
         case _:
             assert_never(node)
+
+
+def _with_comments(write: Write, node: statements.CreateFromQuery) -> Write:
+    if not node.comment and not node.column_comments:
+        return write
+    comments = dict(node.column_comments)
+    schema = write.schema and tuple(column._replace(comment=comments.get(column.name)) for column in write.schema)
+    return replace(write, schema=schema, comment=node.comment or None)
+
+
+def _setting(node: statements.SetSetting | statements.SetCatalog, context: ResolutionContext) -> Effect:
+    if isinstance(node, statements.SetCatalog):
+        return effects.Use(context.session._replace(catalog=node.catalog, database=""))
+    if node.name == "dynamic_overwrite" and not node.is_global:
+        return effects.SetDynamicOverwrite(None if node.value is None else bool(node.value))
+    return effects.SetSetting(node.name, node.value, node.is_global)
+
+
+def _built_in(database: str, context: ResolutionContext) -> tuple[str, str]:
+    """Only the built-in catalog's tables are backed up."""
+    return context.naming.database((BUILT_IN_CATALOG, database), context.session)
+
+
+def _restore(node: statements.Restore, context: ResolutionContext) -> list[Effect]:
+    catalog, database = _built_in(node.database or "", context)
+    source = _built_in(node.source_database or "", context)[1]
+    named = tuple(
+        RestoredTable(*(context.naming.name(BUILT_IN_CATALOG, database, name).name for name in names))
+        for names in node.tables
+    )
+    choices = [()] * node.everything + [named] * bool(named)
+    return [effects.Restore(node.snapshot, catalog, database or None, tables, source or None) for tables in choices]
 
 
 def _table_command(node: statements.TableCommand, context: ResolutionContext) -> Effect:

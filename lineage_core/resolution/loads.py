@@ -1,10 +1,10 @@
-"""Broker loads, routine loads and pipes."""
+"""Broker loads, routine loads, pipes, and tables that are given existing files."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from lineage_core.model.effects import JobKind, Mode, Write
-from lineage_core.model.lineage import UNKNOWN, Derivation, Kind, Origin
+from lineage_core.model.lineage import UNKNOWN, Derivation, Kind, Origin, Schema
 from lineage_core.model.names import TableName, location_name
 from lineage_core.model.problems import Code, Problem
 from lineage_core.resolution import targets, writes
@@ -16,7 +16,7 @@ from lineage_core.resolution.naming import Unresolvable
 from lineage_core.resolution.queries import Queries
 from lineage_core.resolution.scope import FromItem, Joined, Scope
 from lineage_core.syntax import statement_nodes as statements
-from lineage_core.syntax.nodes import Name
+from lineage_core.syntax.nodes import Files, Name
 
 _OPERATION = "__op"  # says whether a row is an upsert or a delete
 
@@ -50,13 +50,30 @@ def pipe(node: statements.Pipe, context: ResolutionContext) -> Write:
     return replace(write, kind="pipe", mode=Mode.ADD, name=node.name[-1], handle=job_handle("pipe", node.name, context))
 
 
+def imported(node: statements.Import, context: ResolutionContext) -> Write:
+    if isinstance(node.source, Files):
+        sources = [location_name(uri) for uri in node.source.uris]
+    else:
+        sources = [context.table(node.source)]
+    mapping = statements.Mapping((), (), (), node.where)
+    return _load("load", context.table(node.target), [(source, mapping) for source in sources], context)
+
+
+def file_table(table: TableName, schema: Schema | None, files: Files, context: ResolutionContext) -> Write:
+    """A table with ENGINE=file, whose columns are read from the files by name."""
+    inputs = [(location_name(uri), statements.Mapping((), (), (), None)) for uri in files.uris]
+    return replace(_load("load", table, inputs, context, schema), mode=Mode.REPLACE)
+
+
 def job_handle(kind: str, name: Name, context: ResolutionContext) -> str:
     return f"{kind}:{context.table(name).id}"
 
 
-def _load(kind: JobKind, target: TableName, inputs: Sequence[_Input], context: ResolutionContext) -> Write:
+def _load(
+    kind: JobKind, target: TableName, inputs: Sequence[_Input], context: ResolutionContext, schema: Schema | None = None
+) -> Write:
     findings = Findings()
-    schema = context.schema(target, findings)
+    schema = schema or context.schema(target, findings)
     writable = None if schema is None else [column.name for column in schema if column.generated is None]
     columns: dict[str, dict[Origin, Derivation]] = {}
     for source, mapping in inputs:

@@ -4,12 +4,11 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from lineage_core.model.effects import Session
+from lineage_core.model.names import BUILT_IN_CATALOG as BUILT_IN_CATALOG
 from lineage_core.model.names import TableName, dictionary_name, table_name, variable_name
 from lineage_core.model.options import Options
 from lineage_core.model.problems import Code, Problem
 from lineage_core.syntax.nodes import Name
-
-BUILT_IN_CATALOG = "default_catalog"
 
 
 class Unresolvable(Exception):

@@ -1,28 +1,29 @@
 """The entry to this layer. It remembers what each statement resolved to, and with which schemas."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from cachetools import LRUCache
 
-from lineage_core.model.effects import Catalog, Effect, Session, Unreadable, Write
+from lineage_core.model.effects import Catalog, Effect, Read, Session, Unreadable, Use, Write
 from lineage_core.model.lineage import ColumnSpec, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.options import Options
 from lineage_core.model.problems import Code, Problem
+from lineage_core.resolution import reads, variables
 from lineage_core.resolution.context import ResolutionContext
 from lineage_core.resolution.dispatch import effects_of
 from lineage_core.resolution.generated import with_expression
 from lineage_core.resolution.naming import Naming, Unresolvable
 from lineage_core.syntax.parsing import TOO_DEEP, parse_expression
 from lineage_core.syntax.statement import Statement, StatementParser
-from lineage_core.syntax.statement_nodes import RoutineLoad
+from lineage_core.syntax.statement_nodes import PlainQuery, RoutineLoad
 
 REMEMBERED_BYTES = 80_000_000
 
 
 class _Resolved(NamedTuple):
     schemas: tuple[tuple[TableName, Schema | None], ...]
-    effects: tuple[Effect, ...]
+    effects: tuple[Effect | Read, ...]
     size: int
     """Roughly, in bytes."""
 
@@ -32,17 +33,42 @@ class Resolver:
         self._options = options
         self._naming = Naming(options)
         self.parser = StatementParser(remember=cache)
-        self._resolved: LRUCache[tuple[str, Session, bool | None], _Resolved]
+        self._resolved: LRUCache[tuple[str, Session, bool | None, tuple[str, ...]], _Resolved]
         self._resolved = LRUCache(REMEMBERED_BYTES * cache, lambda resolved: resolved.size)
         self.hits = 0
         self.misses = 0
 
     def read(self, text: str, *, succeeded: bool = False, dialect: str = "starrocks") -> list[Statement]:
-        """If the text is known to have `succeeded`, its plain queries are not checked for errors."""
+        """Text that is not known to have `succeeded` is read as a script, and its queries are checked for errors."""
         return self.parser.read(text, succeeded=succeeded, dialect=dialect)
 
+    def read_queries(self, text: str, dialect: str = "starrocks") -> list[Statement]:
+        """The statements of a logged text, with its plain queries parsed too."""
+        return self.parser.read(text, succeeded=True, dialect=dialect, queries=True)
+
     def resolve(self, statement: Statement, session: Session, catalog: Catalog) -> tuple[Effect, ...]:
-        key = (statement.skeleton, session, statement.dynamic_overwrite)
+        """A plain query has no effect."""
+        return () if statement.is_query else cast("tuple[Effect, ...]", self._resolve(statement, session, catalog))
+
+    def resolve_read(self, statement: Statement, session: Session, catalog: Catalog) -> Read | Unreadable | None:
+        """Of a statement from `read_queries`. None if it is not a plain query."""
+        if not statement.is_query and not statement.is_unreadable_query:
+            return None
+        return cast("Read | Unreadable", self._resolve(statement, session, catalog)[0])
+
+    def resolve_query(self, sql: str, session: Session, catalog: Catalog) -> list[Read | Unreadable]:
+        """What the plain queries of a logged text read. A USE in the text governs the queries after it."""
+        found: list[Read | Unreadable] = []
+        for statement in self.read_queries(sql, session.dialect):
+            if (read := self.resolve_read(statement, session, catalog)) is not None:
+                found.append(read)
+            elif statement.shape.startswith((" use ", " set ")):
+                for effect in self.resolve(statement, session, catalog):
+                    session = effect.session if isinstance(effect, Use) else session
+        return found
+
+    def _resolve(self, statement: Statement, session: Session, catalog: Catalog) -> tuple[Effect | Read, ...]:
+        key = (statement.skeleton, session, statement.dynamic_overwrite, statement.parsed_template.comments)
         known = self._resolved.get(key) if statement.skeleton else None
         if known is not None and all(catalog.schema(table) == schema for table, schema in known.schemas):
             self.hits += 1
@@ -52,8 +78,13 @@ class Resolver:
             return () if node is None else (Unreadable(node),)
         self.misses += 1
         context = ResolutionContext(self._options, self._naming, _running_in(statement, session), catalog)
+        effects: tuple[Effect | Read, ...]
         try:
-            effects = tuple(effects_of(node, context, key[2]))
+            variables.bind(statement.hinted_variables(), context)
+            if isinstance(node, PlainQuery):
+                effects = (reads.read(node.query, context),)
+            else:
+                effects = tuple(effects_of(node, context, statement.dynamic_overwrite))
         except Unresolvable as error:
             return (Unreadable(error.problem),)
         except RecursionError:
@@ -66,7 +97,7 @@ class Resolver:
 
     def mentions(self, statement: Statement, session: Session) -> tuple[str, ...]:
         """The ids of the tables that it may name, the written one first."""
-        return self._naming.ids(statement.parsed_template.tables, _running_in(statement, session))
+        return self._naming.ids(statement.tables, _running_in(statement, session))
 
     def name(self, catalog: str, database: str, name: str) -> TableName:
         return self._naming.name(catalog, database, name)
@@ -77,12 +108,16 @@ class Resolver:
 
 
 def _running_in(statement: Statement, session: Session) -> Session:
+    if statement.group_by_alias is not None:
+        session = session._replace(group_by_alias=statement.group_by_alias)
     task = statement.parsed_template.task
     return session._replace(database=task.name[-2]) if task and len(task.name) > 1 else session
 
 
-def _size(statement: Statement, context: ResolutionContext, effects: tuple[Effect, ...]) -> int:
+def _size(statement: Statement, context: ResolutionContext, effects: tuple[Effect | Read, ...]) -> int:
     dataflows = [effect.dataflow for effect in effects if isinstance(effect, Write)]
     edges = sum(len(one.influences) + sum(len(origins) + 1 for origins in one.columns.values()) for one in dataflows)
     columns = sum(len(schema or ()) for schema in context.schemas.values())
-    return 2000 + 3 * len(statement.skeleton) + 250 * edges + 50 * columns
+    uses = sum(len(effect.uses) for effect in effects if isinstance(effect, Write | Read))
+    text = len(statement.skeleton) + sum(map(len, statement.parsed_template.comments))
+    return 2000 + 3 * text + 250 * edges + 150 * uses + 50 * columns

@@ -2,25 +2,30 @@
 
 from collections.abc import Sequence
 
-from lineage_core.model.effects import AlterColumns, CreateTable, Effect, Rename, Swap, Unreadable
+from lineage_core.model.effects import AlterColumns, CreateTable, Effect, Rename, SetComment, Swap, Unreadable
 from lineage_core.model.lineage import ColumnSpec, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Code, Problem
+from lineage_core.resolution import loads
 from lineage_core.resolution.context import ResolutionContext
 from lineage_core.resolution.functions import is_aggregate
 from lineage_core.resolution.generated import with_expression
 from lineage_core.syntax import statement_nodes as statements
 
 
-def create_table(node: statements.CreateTable, context: ResolutionContext) -> CreateTable:
+def create_table(node: statements.CreateTable, context: ResolutionContext) -> list[Effect]:
     schema = context.schema(context.table(node.like)) if node.like else _schema(node.columns)
-    return CreateTable(context.table(node.table), schema, node.if_not_exists, node.temporary)
+    table = context.table(node.table)
+    created = CreateTable(table, schema, node.if_not_exists, node.temporary, node.comment or None)
+    if node.files is None or (node.if_not_exists and context.schema(table) is not None):
+        return [created]
+    return [created, loads.file_table(table, schema, node.files, context)]
 
 
 def alter_table(node: statements.AlterTable, context: ResolutionContext) -> list[Effect]:
     table = context.table(node.table)
     effects: list[Effect] = []
-    changes = [action for action in node.actions if not isinstance(action, statements.RenameTable)]
+    changes = [action for action in node.actions if isinstance(action, statements.ColumnAction)]
     if changes:
         alteration = _Alteration(table, context.schema(table))
         for change in changes:
@@ -34,6 +39,10 @@ def alter_table(node: statements.AlterTable, context: ResolutionContext) -> list
         if isinstance(action, statements.RenameTable):
             other = context.table((*node.table[:-1], action.to))
             effects.append(Swap(table, other) if action.swap else Rename(table, other))
+        elif isinstance(action, statements.CommentTable):
+            effects.append(SetComment(table, action.comment))
+        elif isinstance(action, statements.Import):
+            effects.append(loads.imported(action, context))
     return effects
 
 
@@ -80,7 +89,9 @@ class _Alteration:
             place = names.index(new.name)
             old = columns.pop(place)
             del names[place]
-            new = old if new.type is None and new.generated is None else new._replace(key=new.key or old.key)
+            comment = old.comment if action.column.comment is None else new.comment
+            kept = old if new.type is None and new.generated is None else new._replace(key=new.key or old.key)
+            new = kept._replace(comment=comment)
         elif not action.is_new:
             return self._forget(f"has no column `{new.name}` to modify")
         elif new.key:
@@ -114,8 +125,9 @@ def _schema(definitions: Sequence[statements.ColumnDefinition]) -> Schema | None
 
 
 def _column(definition: statements.ColumnDefinition) -> ColumnSpec:
-    name, type_, key, auto_increment, aggregated, generated = definition
+    name, type_, key, auto_increment, aggregated, generated, comment = definition
     holds_a_state = is_aggregate((type_ or "").partition("(")[0])  # as in `mean avg(bigint)`
     return with_expression(
-        ColumnSpec(name, type_, key, auto_increment, aggregated=aggregated or holds_a_state), generated
+        ColumnSpec(name, type_, key, auto_increment, aggregated=aggregated or holds_a_state, comment=comment or None),
+        generated,
     )

@@ -1,12 +1,13 @@
-"""Builds the statements that define tables, or change what a name means, from the parser's contexts."""
+"""Builds the statements that define tables and views from the parser's contexts."""
 
 from collections.abc import Iterator
 from typing import Literal
 
+from lineage_core.syntax import clauses
 from lineage_core.syntax import statement_nodes as statements
-from lineage_core.syntax.errors import Malformed
 from lineage_core.syntax.generated.SqlParser import SqlParser as Sql
-from lineage_core.syntax.nodes import Name, Shown
+from lineage_core.syntax.nodes import Files, Name, Shown
+from lineage_core.syntax.procedures import ProcedureBuilder
 from lineage_core.syntax.queries import OutputNames, QueryBuilder
 from lineage_core.syntax.runtime import Context
 from lineage_core.syntax.source import Source
@@ -15,11 +16,7 @@ _MAX_GENERATED_CHARACTERS = 16_384
 _AGGREGATIONS = frozenset(
     {"sum", "min", "max", "replace", "replace_if_not_null", "hll_union", "bitmap_union", "percentile_union"}
 )
-_JOB_KINDS: dict[int, Literal["routine_load", "pipe", "task"]] = {
-    Sql.ROUTINE: "routine_load",
-    Sql.PIPE: "pipe",
-    Sql.TASK: "task",
-}
+_TAKE_A_LIST = frozenset({"rollup", "partition", "partitions", "compact"})
 
 
 class DefinitionBuilder:
@@ -31,36 +28,76 @@ class DefinitionBuilder:
         source = self._source
         table, keys = source.table(context.table), source.columns(context.keys)
         guarded, temporary = context.guard is not None, context.temporary is not None
+        end = (context.source or context.model).start - 1 if context.source or context.model else context.stop
+        found = clauses.checked(clauses.TABLE, source, (context.elements or context.table).stop, end)
         if context.source is not None:
             return self._from_query("ctas", table, context)._replace(
-                if_not_exists=guarded, temporary=temporary, keys=keys
+                if_not_exists=guarded, temporary=temporary, keys=keys, comment=self._comment(found)
             )
         columns = self._columns(context.elements) + self._columns(context.partitionElements)
         columns = [column._replace(key=True) if column.name in keys else column for column in columns]
         like = source.table(context.model) if context.model else None
-        return statements.CreateTable(table, columns, like, guarded, temporary)
+        files = self._files(context, found.get("engine"))
+        return statements.CreateTable(table, columns, like, guarded, temporary, self._comment(found), files)
+
+    def _files(self, context: Context, engine: range | None) -> Files | None:
+        """A path with no scheme is not known to be a location."""
+        if engine is None or context.settings is None or self._source.word_at(engine[-1]).lower() != "file":
+            return None
+        path = self._queries.property_value(context.settings, "path")
+        uris = [uri for uri in self._queries.locations(path).uris if "://" in uri] if path else []
+        return Files(uris) if uris else None
+
+    def _comment(self, found: dict[str, range]) -> str | None:
+        return self._source.comment(found["comment"][-1]) if "comment" in found else None
 
     def create_view(self, context: Context) -> statements.CreateFromQuery:
         kind: Literal["view", "materialized_view"] = "view" if context.materialized is None else "materialized_view"
+        allowed = clauses.VIEW if context.materialized is None else clauses.MATERIALIZED_VIEW
+        found = clauses.checked(
+            allowed, self._source, (context.elements or context.view).stop, context.source.start - 1
+        )
         view = self._from_query(kind, self._source.table(context.view), context)
-        return view._replace(if_not_exists=context.guard is not None)
+        return view._replace(if_not_exists=context.guard is not None, comment=self._comment(found))
 
     def alter_view(self, context: Context) -> statements.CreateFromQuery | None:
-        return self._from_query("view", self._source.table(context.view), context) if context.source else None
+        source, start = self._source, (context.elements or context.view).stop
+        if context.source is None:
+            clauses.checked(clauses.VIEW_SETTING, source, start, context.stop)
+            return None
+        has_options = source.types[context.source.start - 1] == Sql.AS
+        found = clauses.checked(clauses.VIEW, source, start, context.source.start - 1) if has_options else {}
+        return self._from_query("view", source.table(context.view), context)._replace(comment=self._comment(found))
 
     def _from_query(
         self, kind: Literal["ctas", "view", "materialized_view"], table: Name, context: Context
     ) -> statements.CreateFromQuery:
-        names = [column.name for column in self._columns(context.elements)]
-        clauses = (context.elements or getattr(context, "table", None) or context.view).stop
-        if clauses < context.source.start:  # partitions and properties change from run to run
-            self._source.blank_in_shape(clauses, context.source.start)
+        columns = self._columns(context.elements)
+        names = [column.name for column in columns]
+        comments = [(column.name, column.comment) for column in columns if column.comment]
+        options = (context.elements or getattr(context, "table", None) or context.view).stop
+        if options < context.source.start:  # partitions and properties change from run to run
+            self._source.blank_in_shape(options, context.source.start)
         query = self._queries.query(context.source, OutputNames.NONE if names else OutputNames.EXACT)
-        return statements.CreateFromQuery(kind, table, names, query)
+        return statements.CreateFromQuery(kind, table, names, query, column_comments=comments)
 
     def alter_table(self, context: Context) -> statements.AlterTable:
         table = self._source.table(context.table)
-        actions = [action for one in context.actions for action in self._actions(one)]
+        actions: list[
+            statements.ColumnAction | statements.RenameTable | statements.CommentTable | statements.Import
+        ] = []
+        allowed = clauses.ALTER_ACTION
+        for one in context.actions:
+            if isinstance(one, Sql.OtherActionContext):
+                found = clauses.checked(allowed, self._source, one.start, one.stop)
+                if not _TAKE_A_LIST.isdisjoint(text.lower() for text in self._source.texts[one.start : one.start + 2]):
+                    allowed = clauses.LISTED
+                if (comment := self._comment(found)) is not None:
+                    actions.append(statements.CommentTable(comment or None))
+            elif isinstance(one, Sql.ExecuteProcedureContext):
+                actions += filter(None, [ProcedureBuilder(self._source, self._queries).execute(table, one)])
+            else:
+                actions += self._actions(one)
         self._source.tables += [(*table[:-1], a.to) for a in actions if isinstance(a, statements.RenameTable)]
         return statements.AlterTable(table, self._source.types[context.start + 1] == Sql.MATERIALIZED, actions)
 
@@ -94,12 +131,18 @@ class DefinitionBuilder:
 
     def _column(self, context: Context) -> statements.ColumnDefinition:
         source = self._source
-        stop = context.generated.start if context.generated else context.stop
-        options = [text.lower() for text in source.texts[(context.type_ or context.column).stop : stop]]
-        generated = self.generated(context.generated) if context.generated else None
-        name, type_ = source.column(context.column), self._type(context.type_)
-        flags = "key" in options, "auto_increment" in options, not _AGGREGATIONS.isdisjoint(options)
-        return statements.ColumnDefinition(name, type_, *flags, generated)
+        type_ = self._type(context.type_)
+        start = context.column.stop if type_ is None else context.type_.stop
+        stop = context.generated.start - 1 if context.generated else context.stop
+        found = clauses.checked(clauses.COLUMN, source, start, stop)
+        generated = None
+        if context.generated:
+            found |= clauses.checked(clauses.COLUMN, source, context.generated.stop, context.stop)
+            generated = self.generated(context.generated)
+        flags = "key" in found, "auto_increment" in found, not _AGGREGATIONS.isdisjoint(found)
+        return statements.ColumnDefinition(
+            source.column(context.column), type_, *flags, generated, self._comment(found)
+        )
 
     def generated(self, expression: Context) -> Shown:
         value = self._queries.expressions.expression(expression)
@@ -113,54 +156,3 @@ class DefinitionBuilder:
             if source.types[index] == Sql.NUMBER:
                 source.literal(index, shown=True)
         return source.text(context.start, context.stop).lower().replace(", ", ",").replace(" (", "(")
-
-    def command(self, context: Context) -> statements.Node | None:
-        source = self._source
-        match context:
-            case Sql.DropTableContext():
-                guarded, temporary = context.guard is not None, context.temporary is not None
-                return statements.TableCommand("drop", source.table(context.table), guarded, temporary)
-            case Sql.TruncateTableContext() if context.partitions is None:
-                return statements.TableCommand("truncate", source.table(context.table))
-            case Sql.RecoverTableContext():
-                return statements.TableCommand("recover", source.table(context.table))
-            case Sql.RefreshViewContext():
-                return statements.TableCommand("refresh", source.table(context.view))
-            case Sql.DropDictionaryContext() if context.cacheOnly is None:
-                return statements.DropDictionary(source.name(context.dictionary)[-1])
-            case Sql.StopJobContext():
-                return statements.StopJob(_JOB_KINDS[source.types[context.kind]], source.name(context.job, 2))
-            case Sql.DropDatabaseContext():
-                return statements.DatabaseCommand("drop", source.name(context.database, 2))
-            case Sql.RecoverDatabaseContext():
-                return statements.DatabaseCommand("recover", source.name(context.database, 2))
-            case Sql.AlterDatabaseContext() if context.to is not None:
-                return statements.DatabaseCommand("rename", source.name(context.database, 2), source.word(context.to))
-            case Sql.UseDatabaseContext() if context.database is not None:
-                return statements.DatabaseCommand("use", source.name(context.database, 2))
-            case Sql.UseDatabaseContext():
-                words = source.string(context.catalog.start).split()
-                if len(words) != 2 or words[0].lower() != "catalog":
-                    raise Malformed(context.catalog.start, "a string that does not name a catalog")
-                return statements.SetCatalog(words[1])
-            case Sql.SetCatalogContext():
-                return statements.SetCatalog(source.word(context.catalog))
-            case Sql.SetVariablesContext():
-                return self._variables(context.settings)
-        return None
-
-    def _variables(self, settings: list[Context]) -> statements.SetDynamicOverwrite | statements.SetCatalog | None:
-        source = self._source
-        for setting in reversed(settings):
-            variable = setting.system
-            name = setting.target or (variable.target if variable and variable.system is not None else None)
-            scope = [text.lower() for text in source.texts[setting.start : name.start]] if name else []
-            if name is None or "global" in scope:
-                continue
-            last = setting.stop - 1
-            if source.column(name) == "catalog" and setting.value is not None:
-                return statements.SetCatalog(source.word(setting.value))
-            if source.column(name) == "dynamic_overwrite":
-                value = (source.literal(last) or source.texts[last]).strip("'\"").lower()
-                return statements.SetDynamicOverwrite(None if value == "default" else value in ("true", "on", "1"))
-        return None

@@ -9,7 +9,7 @@ _FEW_ROWS_CHARACTERS = 500
 _UP_TO_ROWS = re.compile(
     r"\s*+ insert\s (?:[^`vs]++ | `[^`]*+` | (?!\bvalues\b|\bselect\b)[vs])*+ values\s*+\(", _FLAGS
 )
-_NOT_ONLY_ROWS = ("select", "insert", "dict_mapping", "dictionary_get", UNCLOSED)
+_NOT_ONLY_ROWS = ("select", "insert", "dict_mapping", "dictionary_get", "@", UNCLOSED)
 
 _SLOT = f"[{NUMBER_SLOT}{STRING_SLOT}]"
 _LIST = re.compile(rf"\( \s*+ {_SLOT} ((?: \s*+ , \s*+ {_SLOT} )++) \s*+ \)", _FLAGS)

@@ -3,19 +3,26 @@
 import re
 import sys
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import NamedTuple
 
 from lineage_core.model.problems import Code, Problem
 from lineage_core.syntax import runtime
+from lineage_core.syntax.client import PLACEHOLDER_MARK
+from lineage_core.syntax.commands import CommandBuilder
 from lineage_core.syntax.definitions import DefinitionBuilder
 from lineage_core.syntax.errors import Malformed, TooLarge, Withheld
 from lineage_core.syntax.generated.SqlParser import SqlParser as Sql
+from lineage_core.syntax.hints import is_on
+from lineage_core.syntax.literals import unquoted
 from lineage_core.syntax.nodes import Name, Shown
+from lineage_core.syntax.placeholders import Placeholders
+from lineage_core.syntax.procedures import ProcedureBuilder
 from lineage_core.syntax.queries import QueryBuilder
+from lineage_core.syntax.relevance import is_prepared_export
 from lineage_core.syntax.script import UNCLOSED, RawStatement, split
 from lineage_core.syntax.source import LiteralDependency, Source
-from lineage_core.syntax.statement_nodes import Node, Task
+from lineage_core.syntax.statement_nodes import Node, PlainQuery, Task
 from lineage_core.syntax.tokens import Tokens
 from lineage_core.syntax.writes import WriteBuilder
 
@@ -24,6 +31,8 @@ MAX_TOKENS = 2_200_000
 MAX_DEPTH = 250
 TOO_DEEP = f"the statement nests more than {MAX_DEPTH} levels deep"
 
+_MAX_NAME_PLACEHOLDERS = 100
+_PLACEHOLDER = "a placeholder stands for more than a name or a value; fill it with --var"
 _FRAMES = 1000 + 40 * MAX_DEPTH
 _NESTING = {
     **dict.fromkeys((Sql.LEFT_PAREN, Sql.LEFT_BRACKET, Sql.LEFT_BRACE, Sql.CASE), 1),
@@ -34,7 +43,7 @@ _DESCRIPTIONS |= dict.fromkeys((Sql.IDENTIFIER, Sql.QUOTED_IDENTIFIER, Sql.DOT_I
 
 
 class ParsedTemplate(NamedTuple):
-    """What all statements with this template have in common, if their literals give the same `readings`."""
+    """What all statements with this template have in common, if their literals meet its `dependencies`."""
 
     dependencies: tuple[LiteralDependency, ...]
     masked: str
@@ -42,6 +51,8 @@ class ParsedTemplate(NamedTuple):
     shape: str
     tables: tuple[Name, ...]
     task: Task | None
+    comments: tuple[str, ...] = ()
+    is_query: bool = False
 
 
 class Parsed(NamedTuple):
@@ -51,23 +62,39 @@ class Parsed(NamedTuple):
 
 
 def parse(raw: RawStatement) -> Parsed | Problem:
+    if is_prepared_export(raw):
+        message = "a prepared query that writes a file is not followed; send the query itself"
+        return Problem(Code.SYNTAX_ERROR, f"line {first_line(raw)}: {message}")
+    placeholders = None
     try:
         tokens = _tokens(raw.template)
-        source = Source(tokens, raw.literals)
-        node, task = _statement(runtime.run("statement", tokens.types), source)
+        placeholders = Placeholders(tokens) if PLACEHOLDER_MARK in raw.template else None
+        return _parsed(tokens, raw.literals, placeholders)
     except Malformed as error:
         line, column = raw.position(tokens.offset(error.token))
-        return Problem(
-            Code.SYNTAX_ERROR, f"line {line}, column {column}: {error.reason or _found(tokens, error.token)}"
-        )
+        is_placeholder = placeholders is not None and error.token in placeholders.values
+        reason = _PLACEHOLDER if is_placeholder else error.reason or _found(tokens, error.token)
+        return Problem(Code.SYNTAX_ERROR, f"line {line}, column {column}: {reason}")
     except (TooLarge, RecursionError) as error:
-        return Problem(Code.TOO_LARGE, f"line {_first_line(raw)}: {error if isinstance(error, TooLarge) else TOO_DEEP}")
+        return Problem(Code.TOO_LARGE, f"line {first_line(raw)}: {error if isinstance(error, TooLarge) else TOO_DEEP}")
     except Withheld:
-        return Problem(Code.SQL_WITHHELD, f"line {_first_line(raw)}: a path or a name is masked in the log")
-    tables = tuple(dict.fromkeys(source.tables))
+        reason = "a placeholder; fill it with --var" if placeholders else "masked in the log"
+        return Problem(Code.SQL_WITHHELD, f"line {first_line(raw)}: a path or a name is {reason}")
+
+
+def _parsed(tokens: Tokens, literals: list[str], placeholders: Placeholders | None) -> Parsed:
+    for attempt in count():
+        source = Source(tokens, literals, placeholders.values if placeholders else ())
+        try:
+            node, task = _statement(runtime.run("statement", tokens.types), source)
+            break
+        except Malformed as error:
+            if not placeholders or attempt == _MAX_NAME_PLACEHOLDERS or not placeholders.take_as_name(error.token):
+                raise
+    texts = source.masked(), source.skeleton(), source.shape()
+    tables, is_query = tuple(dict.fromkeys(source.tables)), isinstance(node, PlainQuery)
     return Parsed(
-        node,
-        ParsedTemplate(tuple(source.dependencies), source.masked(), source.skeleton(), source.shape(), tables, task),
+        node, ParsedTemplate(tuple(source.dependencies), *texts, tables, task, tuple(source.comments), is_query)
     )
 
 
@@ -123,7 +150,8 @@ def _statement(context: runtime.Context, source: Source) -> tuple[Node | None, T
         (context.createView_, definitions.create_view),
         (context.alterView_, definitions.alter_view),
         (context.alterTable_, definitions.alter_table),
-        (context.command_, definitions.command),
+        (context.callProcedure_, ProcedureBuilder(source, queries).call),
+        (context.command_, CommandBuilder(source, queries).command),
     )
     return next(build(part) for part, build in builders if part is not None), None
 
@@ -140,7 +168,16 @@ def _task(
         indexes = [index for index in range(context.task.start, context.task.stop) if source.texts[index] != "."]
         name = tuple(source.word_at(index).removeprefix(".") for index in indexes)
     node = writes.insert(body) if context.insert_ else definitions.create_table(body)
-    return node, Task(name, context.scheduled is not None)
+    return node, Task(name, context.scheduled is not None, _dynamic_overwrite(context.settings, source))
+
+
+def _dynamic_overwrite(property_lists: list[runtime.Context], source: Source) -> bool | None:
+    for properties in property_lists:
+        for key, value in zip(properties.keys, properties.values, strict=True):
+            name = unquoted(source.literal(key.start) or "''").lower().removeprefix("session.")
+            if name == "dynamic_overwrite" and (literal := source.literal(value.start)):
+                return is_on(unquoted(literal))
+    return None
 
 
 def _found(tokens: Tokens, index: int) -> str:
@@ -157,6 +194,6 @@ def _found(tokens: Tokens, index: int) -> str:
     return f"unexpected {what}{rest}"
 
 
-def _first_line(raw: RawStatement) -> int:
+def first_line(raw: RawStatement) -> int:
     start = re.search(r"\S", raw.template)
     return raw.position(start.start() if start else 0)[0]

@@ -6,9 +6,12 @@ and `RecordFilter` in `consumer/sift/filter.py`.
 """
 
 import re
+from typing import get_args
 
-from lineage_core.syntax.script import UNCLOSED, WORD_PART
+from lineage_core.model.effects import Setting
+from lineage_core.syntax.script import UNCLOSED, WORD_PART, RawStatement
 
+_SETTINGS = get_args(Setting)
 _END = f"(?![{WORD_PART}])"
 _SPACE = r"[ \t\r\n\u3000]"
 _FLAGS = re.VERBOSE | re.IGNORECASE | re.DOTALL | re.ASCII
@@ -28,9 +31,9 @@ _HARMLESS = re.compile(
         (?:analyze|backend|baseline|catalog|cngroup|context|database|datacache|file|function|group|index|load|masking
           |multiple|plan|prepare|repository|resource|role|row|schema|security|snapshot|stats|storage|system|task|user
           |warehouse|cluster|sql|histogram|policy|tablet|broker|plugin|statistics)
-      | add|admin|analyze|backup|begin|cache|call|cancel|clean|clear|commit|deallocate|desc|describe|disable|enable
-      | execute|explain|grant|help|install|kill|lock|pause|prepare|recover|refresh|restore|resume|revoke|rollback
-      | show|start|stop|suspend|sync|trace|translate|uninstall|unlock|truncate\s+plan
+      | add|admin|analyze|cache|cancel|clean|clear|deallocate|desc|describe|disable|enable
+      | execute|explain|grant|help|install|kill|lock|pause|prepare|recover|refresh|resume|revoke
+      | show|stop|suspend|sync|trace|translate|uninstall|unlock|truncate\s+plan
       | delete \s+ (?:sqlblacklist|sql|backend|compute)
       | alter \s+ pipe
     ){_END}""",
@@ -41,7 +44,11 @@ _NOT_A_DEFINITION = re.compile(
     _FLAGS,
 )
 _SET = re.compile(rf"{_SPACE}*+ set{_END}", _FLAGS)
-_SESSION_STATE = re.compile(r"^\s*+set\s+catalog\b | \b(?:dynamic_overwrite|catalog)`?\s*+=", _FLAGS)
+_SESSION_STATE = re.compile(
+    rf"^\s*+set\s+catalog\b | \b(?:catalog|{'|'.join(_SETTINGS)})`?\s*+= | (?:^\s*+set|,) \s*+ @(?!@)", _FLAGS
+)
+_PREPARE = re.compile(rf"{_SPACE}*+ prepare{_END}", _FLAGS)
+_INTO_OUTFILE = re.compile(r"\binto\s+outfile\b", _FLAGS)
 _QUERY = re.compile(rf"(?:{_SPACE}|\()*+ (?:select|with){_END}", _FLAGS)
 _LOST_SEMICOLON = re.compile(
     r"""\s*+ (?!explain|desc|prepare|grant|revoke|translate) \w++ .*?
@@ -62,25 +69,29 @@ _INSERT_VALUES = (
 )
 _HEAD = re.compile(
     rf"{_GAP}(?:\({_GAP})*+(?:(?P<select>select)|(?P<with>with)|(?P<values>{_INSERT_VALUES})|(?P<set>set)"
-    r"|show|explain|desc|describe|trace|help|begin|start|commit|rollback|grant|revoke|kill|analyze"
-    rf"|prepare|execute|deallocate){_WORD_END}",
+    r"|(?P<prepare>prepare)|show|explain|desc|describe|trace|help|grant|revoke|kill|analyze"
+    rf"|execute|deallocate){_WORD_END}",
     _TEXT_FLAGS,
 )
 _WORDS_THAT_MATTER: dict[str | None, tuple[str, ...]] = {
     "select": ("outfile",),
     "with": ("outfile", "insert", "update", "delete"),
-    "values": ("select",),
-    "set": ("catalog", "dynamic_overwrite"),
+    "values": ("select", "dict_mapping", "dictionary_get", "@"),
+    "set": ("catalog", "@", *_SETTINGS),
+    "prepare": ("outfile",),
     None: (),
 }
+_WORDS_THAT_MATTER_IN_QUOTES = (*_SETTINGS, "`catalog`")
+_USER_VARIABLE = re.compile(r"(?<![@'\"])@(?!@)")
 # Each alternative also takes an unclosed form to the end of the text, so that no start is tried twice.
 QUOTE_OR_COMMENT = re.compile(
     r"""'(?:[^'\\]++|\\.)*+(')?|"(?:[^"\\]++|\\.)*+(")?|`[^`]*+(`)?|--[^\r\n]*+()|/\*(?:.*?(\*/)|.*)""", re.DOTALL
 )
 
 
-def is_harmless(template: str, *, succeeded: bool) -> bool:
+def is_harmless(raw: RawStatement, *, succeeded: bool) -> bool:
     """Whether it cannot affect lineage. A query that is not known to have `succeeded` is parsed for its errors."""
+    template = raw.template
     if not succeeded and (template.endswith(UNCLOSED) or _LOST_SEMICOLON.match(template)):
         return False
     if _DEFINITION.match(template):
@@ -89,7 +100,16 @@ def is_harmless(template: str, *, succeeded: bool) -> bool:
         return not _SESSION_STATE.search(template)
     if _QUERY.match(template):
         return succeeded and not _WRITING_WORD.search(template)
-    return bool(_HARMLESS.match(template))
+    return bool(_HARMLESS.match(template)) and not is_prepared_export(raw)
+
+
+def is_query(template: str) -> bool:
+    """Whether it opens as a query does."""
+    return bool(_QUERY.match(template))
+
+
+def is_prepared_export(raw: RawStatement) -> bool:
+    return bool(_PREPARE.match(raw.template) and _INTO_OUTFILE.search(raw.text))
 
 
 def may_matter(sql: str) -> bool:
@@ -102,7 +122,9 @@ def may_matter(sql: str) -> bool:
     if ";" not in rest and not any(word in rest for word in words):
         return False
     code = outline(sql)
-    if code is None or "dynamic_overwrite" in rest:
+    if code is None or any(word in rest for word in _WORDS_THAT_MATTER_IN_QUOTES):
+        return True
+    if "outfile" in rest and "prepare" in code.lower():
         return True
     return any(_statement_may_matter(statement) for statement in code.lower().split(";") if statement.strip())
 
@@ -126,4 +148,8 @@ def _statement_may_matter(code: str) -> bool:
         return True
     # A keyword can follow a number with no space between, so digits are no part of a word here.
     words = _WORDS_THAT_MATTER[head.lastgroup]
-    return any(word in code and re.search(rf"(?<!_){word}{_WORD_END}", code, re.ASCII) for word in words)
+    return any(
+        _USER_VARIABLE.search(code) if word == "@" else re.search(rf"(?<!_){word}{_WORD_END}", code, re.ASCII)
+        for word in words
+        if word in code
+    )

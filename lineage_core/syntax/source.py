@@ -1,8 +1,9 @@
 """A statement's tokens while its tree is built. It notes which literals the tree depends on."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
+from lineage_core.model.credentials import redact
 from lineage_core.model.names import bounded_name
 from lineage_core.syntax.errors import Malformed, Withheld
 from lineage_core.syntax.generated.SqlParser import SqlParser
@@ -14,6 +15,7 @@ from lineage_core.syntax.shape import shape
 from lineage_core.syntax.tokens import SPACES, Tokens
 
 MAX_EXPRESSION_CHARACTERS = 500
+MAX_COMMENT_CHARACTERS = 2000
 
 _LITERALS = (SqlParser.NUMBER, SqlParser.STRING, SqlParser.BINARY_STRING)
 
@@ -30,13 +32,19 @@ def plain(name: str) -> str:
 
 
 class Source:
-    def __init__(self, tokens: Tokens, literals: Sequence[str]) -> None:
+    def __init__(self, tokens: Tokens, literals: Sequence[str], placeholders: Container[int] = ()) -> None:
+        # A quoted name can be a printed expression, as in `aes_decrypt(a, 'key')`.
+        for index in [index for index, text in enumerate(tokens.texts) if text[0] == "`" and "(" in text]:
+            tokens.replace(index, f"`{redact(tokens.texts[index][1:-1])}`", SqlParser.QUOTED_IDENTIFIER)
         self.texts = tokens.texts
         self.types = tokens.types
         self.dependencies: list[LiteralDependency] = []
         self.tables: list[Name] = []
         """Every name that may be a table's, the written one first."""
+        self.comments: list[str] = []
+        """Of tables and columns. The tree holds them, and the skeleton does not."""
         self.shape_start = 0
+        self._placeholders = placeholders
         self._tokens = tokens
         self._literals = literals
         self._masked = tokens.spaced.copy()
@@ -69,11 +77,22 @@ class Source:
             raise Withheld
         return unquoted(literal)
 
+    def comment(self, index: int) -> str | None:
+        """The text of a COMMENT clause, without credentials. None where the log withholds it."""
+        slot = self._slots.get(index)
+        if slot is None or self.types[index] != SqlParser.STRING:
+            return None
+        self.dependencies.append(LiteralDependency(slot, as_written, self._literals[slot]))
+        self.comments.append(redact(unquoted(self._literals[slot]))[:MAX_COMMENT_CHARACTERS])
+        return self.comments[-1]
+
     def word(self, context: Context) -> str:
         """Of a `name` or a `nameOrText`."""
         return self.word_at(context.start)
 
     def word_at(self, index: int) -> str:
+        if index in self._placeholders:
+            raise Malformed(index)
         text = self.texts[index]
         return plain(self.string(index) if text == STRING_SLOT else text)
 

@@ -1,25 +1,28 @@
-"""A statement that has been read, and the memory that spares parsing one whose template has been met."""
+"""A statement that has been read, and the cache that spares parsing one whose template has been met before."""
 
-import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cachetools import LRUCache
 
 from lineage_core.model.ids import task_handle
-from lineage_core.model.problems import Problem
+from lineage_core.model.problems import Code, Problem
+from lineage_core.syntax import client, hints, trino
 from lineage_core.syntax.normalize import with_short_lists, without_rows, without_run_names
-from lineage_core.syntax.parsing import Parsed, ParsedTemplate, parse
-from lineage_core.syntax.relevance import is_harmless
+from lineage_core.syntax.parsing import Parsed, ParsedTemplate, first_line, parse
+from lineage_core.syntax.relevance import is_harmless, is_query
 from lineage_core.syntax.script import RawStatement, split
-from lineage_core.syntax.statement_nodes import Node
+from lineage_core.syntax.statement_nodes import Assignment, Node, SetSetting, SetVariables
 
 REMEMBERED_CHARACTERS = 12_000_000
 _OVERHEAD_CHARACTERS = 300
 _PARSES_PER_TEMPLATE = 8
 
-_HARMLESS = Parsed(None, ParsedTemplate((), "", "", "", (), None))
-_DBT_NODE = re.compile(r'"node_id"\s*:\s*"([^"]{1,500})"')
-_DYNAMIC_OVERWRITE = re.compile(r"""/\*\+.*?\bdynamic_overwrite["'`]?\s*=\s*["']?(\w+)""", re.IGNORECASE | re.DOTALL)
+_NO_TEMPLATE = ParsedTemplate((), "", "", "", (), None)
+_HARMLESS = Parsed(None, _NO_TEMPLATE)
+_GROUP_BY_ALIAS = "enable_groupby_use_output_alias"
+_TAGS = (client.BLOCK_START, client.BLOCK_END, client.OTHER_TAG)
+_TEMPLATE_LOGIC = "the statement holds or is inside template logic ({% … %}); compile the template first"
 
 
 class Task(NamedTuple):
@@ -33,17 +36,60 @@ class Statement:
         self.parsed_template = parsed_template
         self._raw = raw
         self._tree = tree
-        self.text = raw.text.strip()
+        self._hinted: Sequence[Statement] = ()
         self.terminated = raw.terminated
         self.masked = parsed_template.masked
         self.shape = parsed_template.shape
         self.skeleton = parsed_template.skeleton
-        """SQL that resolves as this does, without the literals that do not bear on it."""
+        """Native SQL that resolves as this does, without the literals that do not bear on lineage."""
+        self.tables = parsed_template.tables
+        """Every name that may be a table's, the written one first."""
+        self.dynamic_overwrite = parsed_template.task.dynamic_overwrite if parsed_template.task else None
+        """What its hint says, or else the hint or property of its SUBMIT TASK."""
+        self.group_by_alias: bool | None = None
+        """What its hint says."""
 
     def tree(self) -> Node | Problem | None:
         if self._tree is None:
             self._tree = parse(self._raw)
         return self._tree.node if isinstance(self._tree, Parsed) else self._tree
+
+    def hinted_variables(self) -> list[Assignment]:
+        trees = [statement.tree() for statement in self._hinted]
+        return [assignment for tree in trees if isinstance(tree, SetVariables) for assignment in tree.assignments]
+
+    def unreadable(self, problem: Problem) -> "Statement":
+        """One to take its place in the batch, which is reported and not applied."""
+        return Statement(self._raw, _NO_TEMPLATE, problem)
+
+    def take_hints(self, settings: dict[str, bool], variables: Sequence["Statement"]) -> None:
+        """Hints that bear on resolution go into the skeleton. They stay out of the shape, as all comments do."""
+        self.dynamic_overwrite = settings.get("dynamic_overwrite", self.dynamic_overwrite)
+        self.group_by_alias = settings.get(_GROUP_BY_ALIAS)
+        if self.group_by_alias is not None:
+            self.skeleton += f" /*+ SET_VAR({_GROUP_BY_ALIAS} = {self.group_by_alias}) */"
+        self._hinted = variables
+        for statement in variables:
+            assignments = statement.skeleton.removeprefix("SET").replace("*/", "*\\/")
+            self.skeleton += f" /*+ SET_USER_VARIABLE({assignments}) */"
+            self.tables += statement.tables
+
+    @property
+    def text(self) -> str:
+        return client.as_typed(self._raw.text.strip())
+
+    @property
+    def is_query(self) -> bool:
+        """Whether it is a query that writes nothing, and was parsed."""
+        return self.parsed_template.is_query
+
+    @property
+    def is_unreadable_query(self) -> bool:
+        return isinstance(self._tree, Problem) and is_query(self._raw.template)
+
+    @property
+    def is_malformed(self) -> bool:
+        return isinstance(self._tree, Problem) and self._tree.code is Code.SYNTAX_ERROR
 
     @property
     def task(self) -> Task | None:
@@ -55,15 +101,7 @@ class Statement:
 
     @property
     def dbt_node(self) -> str | None:
-        return next((found[1] for comment in self._raw.comments if (found := _DBT_NODE.search(comment))), None)
-
-    @property
-    def dynamic_overwrite(self) -> bool | None:
-        """What its hint says."""
-        for comment in self._raw.comments:
-            if found := _DYNAMIC_OVERWRITE.match(comment):
-                return found[1].lower() in ("true", "on", "1")
-        return None
+        return hints.dbt_node(self._raw.comments)
 
 
 class StatementParser:
@@ -72,12 +110,59 @@ class StatementParser:
             REMEMBERED_CHARACTERS * remember, _weight
         )
 
-    def read(self, text: str, *, succeeded: bool, dialect: str = "starrocks") -> list[Statement]:
-        return [self._statement(raw, succeeded) for raw in split(text)]
+    def read(self, text: str, *, succeeded: bool, dialect: str = "starrocks", queries: bool = False) -> list[Statement]:
+        """Text that is not known to have `succeeded` is a script. In other text, `queries` are parsed on request."""
+        if not succeeded:
+            return list(self._script(text, dialect))
+        native = trino.as_native(text) if dialect == "trino" else None
+        if native is None:
+            return [self._statement(raw, succeeded, queries) for raw in split(text)]
+        statements = [self._statement(raw, succeeded, queries) for raw in split(native)]
+        if any(statement.is_malformed for statement in statements):
+            again = self.read(text, succeeded=True, queries=queries)
+            return statements if any(statement.is_malformed for statement in again) else again
+        return statements
 
-    def _statement(self, raw: RawStatement, succeeded: bool) -> Statement:
-        if is_harmless(raw.template, succeeded=succeeded):
-            return Statement(raw, _HARMLESS.parsed_template, _HARMLESS)
+    def _script(self, script: str, default_dialect: str) -> Iterator[Statement]:
+        """A client sends a script's statements one by one, so SET sql_dialect governs those after it."""
+        dialect, open_blocks = default_dialect, 0
+        for raw in split(client.as_sql(script)):
+            template = raw.template
+            if open_blocks or any(tag in template for tag in _TAGS):
+                open_blocks = max(
+                    open_blocks + template.count(client.BLOCK_START) - template.count(client.BLOCK_END), 0
+                )
+                problem = Problem(Code.SYNTAX_ERROR, f"line {first_line(raw)}: {_TEMPLATE_LOGIC}")
+                yield Statement(raw, _NO_TEMPLATE, problem)
+                continue
+            statement = self._in_trino(raw) if dialect == "trino" else self._statement(raw, succeeded=False)
+            if "sql_dialect" in statement.shape and isinstance(tree := statement.tree(), SetVariables):
+                for setting in tree.settings:
+                    if isinstance(setting, SetSetting) and setting.name == "sql_dialect" and not setting.is_global:
+                        dialect = "trino" if setting.value == "trino" else "starrocks"
+            yield statement
+
+    def _in_trino(self, raw: RawStatement) -> Statement:
+        translated = split(trino.as_native(raw.text) or "")
+        if len(translated) != 1:
+            return self._statement(raw, succeeded=False)
+        native = translated[0]._replace(line=raw.line, column=raw.column, terminated=raw.terminated)
+        statement = self._statement(native._replace(comments=raw.comments), succeeded=False)
+        if statement.is_malformed and not (again := self._statement(raw, succeeded=False)).is_malformed:
+            return again
+        return statement
+
+    def _statement(self, raw: RawStatement, succeeded: bool, queries: bool = False) -> Statement:
+        if not (queries and is_query(raw.template)) and is_harmless(raw, succeeded=succeeded):
+            return Statement(raw, _NO_TEMPLATE, _HARMLESS)
+        statement = self._parsed(raw)
+        if raw.comments and statement.skeleton and (found := [one for one in raw.comments if one.startswith("/*+")]):
+            # StarRocks ignores a hint that it cannot parse.
+            assignments = [self._parsed(one) for text in hints.user_variables(found) for one in split(f"SET {text}")]
+            statement.take_hints(hints.settings(found), [one for one in assignments if one.skeleton])
+        return statement
+
+    def _parsed(self, raw: RawStatement) -> Statement:
         raw = without_rows(raw)
         short, lists = with_short_lists(raw)
         parsed_template, tree = self._parsed_template(short)
@@ -97,7 +182,7 @@ class StatementParser:
                 return parsed_template, None
         parsed = parse(raw)
         if isinstance(parsed, Problem):
-            return _HARMLESS.parsed_template, parsed
+            return _NO_TEMPLATE, parsed
         parsed_templates = (parsed.parsed_template, *parsed_templates[: _PARSES_PER_TEMPLATE - 1])
         if _weight(parsed_templates) * 100 <= self._parsed_templates.maxsize:
             self._parsed_templates[key] = parsed_templates
@@ -105,4 +190,4 @@ class StatementParser:
 
 
 def _weight(parsed_templates: tuple[ParsedTemplate, ...]) -> int:
-    return sum(len(parsed_template.skeleton) + _OVERHEAD_CHARACTERS for parsed_template in parsed_templates)
+    return sum(len(one.skeleton) + sum(map(len, one.comments)) + _OVERHEAD_CHARACTERS for one in parsed_templates)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from lineage_core.model.effects import Setting
+from lineage_core.model.problems import Problem
 from lineage_core.syntax.nodes import Expression, Files, From, Name, Query, Shown, With
 
 
@@ -25,6 +27,10 @@ class Export(NamedTuple):
 
     target: Files
     source: Query
+
+
+class PlainQuery(NamedTuple):
+    query: Query
 
 
 class Assignment(NamedTuple):
@@ -73,6 +79,14 @@ class RoutineLoad(NamedTuple):
     mapping: Mapping
 
 
+class Import(NamedTuple):
+    """An Iceberg procedure that gives a table the files of another table or of a location."""
+
+    target: Name
+    source: Files | Name
+    where: Expression | None
+
+
 class Pipe(NamedTuple):
     name: Name
     insert: Insert
@@ -92,6 +106,7 @@ class ColumnDefinition(NamedTuple):
     auto_increment: bool
     aggregated: bool
     generated: Shown | None
+    comment: str | None = None
 
 
 class CreateTable(NamedTuple):
@@ -100,6 +115,9 @@ class CreateTable(NamedTuple):
     like: Name | None
     if_not_exists: bool
     temporary: bool
+    comment: str | None = None
+    files: Files | None = None
+    """What a table with ENGINE=file reads."""
 
 
 class CreateFromQuery(NamedTuple):
@@ -110,6 +128,8 @@ class CreateFromQuery(NamedTuple):
     if_not_exists: bool = False
     temporary: bool = False
     keys: Sequence[str] = ()
+    comment: str | None = None
+    column_comments: Sequence[tuple[str, str]] = ()
 
 
 class PlaceColumn(NamedTuple):
@@ -143,13 +163,17 @@ class RenameTable(NamedTuple):
     swap: bool
 
 
+class CommentTable(NamedTuple):
+    comment: str | None
+
+
 ColumnAction = PlaceColumn | DropColumn | RenameColumn | ReplaceColumns | ReorderColumns
 
 
 class AlterTable(NamedTuple):
     table: Name
     materialized: bool
-    actions: Sequence[ColumnAction | RenameTable]
+    actions: Sequence[ColumnAction | RenameTable | CommentTable | Import]
 
 
 class TableCommand(NamedTuple):
@@ -173,8 +197,40 @@ class SetCatalog(NamedTuple):
     catalog: str
 
 
-class SetDynamicOverwrite(NamedTuple):
-    value: bool | None
+class SetSetting(NamedTuple):
+    name: Setting
+    value: bool | str | None
+    is_global: bool
+
+
+class SetVariables(NamedTuple):
+    assignments: Sequence[Assignment]
+    """To user variables, which are named without their `@`."""
+    settings: Sequence[SetSetting | SetCatalog]
+
+
+class Transaction(NamedTuple):
+    verb: Literal["begin", "commit", "rollback"]
+
+
+class Backup(NamedTuple):
+    snapshot: str
+    database: str | None
+
+
+class Restore(NamedTuple):
+    snapshot: str
+    database: str | None
+    source_database: str | None
+    tables: Sequence[tuple[str, str]]
+    """The name of each in the snapshot, and afterwards."""
+    everything: bool
+
+
+class NotFollowed(NamedTuple):
+    """A statement that may change lineage in a way that its text does not show."""
+
+    problem: Problem
 
 
 class StopJob(NamedTuple):
@@ -185,6 +241,7 @@ class StopJob(NamedTuple):
 class Task(NamedTuple):
     name: Name
     scheduled: bool
+    dynamic_overwrite: bool | None = None
 
 
 Node = (
@@ -202,6 +259,12 @@ Node = (
     | DropDictionary
     | DatabaseCommand
     | SetCatalog
-    | SetDynamicOverwrite
+    | SetVariables
+    | Transaction
+    | Backup
+    | Restore
+    | Import
+    | PlainQuery
+    | NotFollowed
     | StopJob
 )

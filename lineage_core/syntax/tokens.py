@@ -44,10 +44,18 @@ class Tokens:
         self.texts = [token.lstrip(SPACES) for token in self.spaced]
         fixed = _FIXED.get
         self.types = [fixed(text) or _type_of(text) for text in self.texts]
+        self._lengths: dict[int, int] = {}
+        """In the template, of the tokens that have been replaced."""
+
+    def replace(self, index: int, text: str, kind: int) -> None:
+        self._lengths.setdefault(index, len(self.spaced[index]))
+        self.spaced[index] = self.spaced[index][: -len(self.texts[index])] + text
+        self.texts[index], self.types[index] = text, kind
 
     def offset(self, index: int) -> int:
         """Into the template. Past the last token it is that token's end."""
-        return sum(map(len, self.spaced[: index + 1])) - sum(map(len, self.texts[index : index + 1]))
+        shift = sum(length - len(self.spaced[place]) for place, length in self._lengths.items() if place < index)
+        return shift + sum(map(len, self.spaced[: index + 1])) - sum(map(len, self.texts[index : index + 1]))
 
 
 def _type_of(text: str) -> int:

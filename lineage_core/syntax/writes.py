@@ -1,6 +1,7 @@
 """Builds the statements that move rows from the parser's contexts."""
 
-from lineage_core.syntax import nodes
+from lineage_core.model.problems import Code, Problem
+from lineage_core.syntax import clauses, nodes
 from lineage_core.syntax import statement_nodes as statements
 from lineage_core.syntax.conditions import is_never
 from lineage_core.syntax.errors import Malformed
@@ -45,12 +46,15 @@ class WriteBuilder:
             is_never(context.where, self._source),
         )
 
-    def query_export(self, context: Context, ctes: Context | None) -> statements.Export | None:
+    def query_export(self, context: Context, ctes: Context | None) -> statements.Export | statements.PlainQuery:
         prelude = self._queries.prelude(ctes, OutputNames.NONE)
         query = self._queries.query(context, OutputNames.NONE)._replace(prelude=prelude)
-        return statements.Export(self._queries.locations(context.path), query) if context.path else None
+        if context.path is None:
+            return statements.PlainQuery(query)
+        return statements.Export(self._queries.locations(context.path), query)
 
     def export_table(self, context: Context) -> statements.Export:
+        clauses.checked(clauses.EXPORT, self._source, context.path.stop, context.stop)
         self._queries.blank_partitions(context.partitions)
         table = nodes.From([nodes.Chain(nodes.Table(self._source.table(context.table)), [])])
         items = [nodes.Output(nodes.Column((name,)), name, name) for name in self._source.columns(context.columns)]
@@ -90,7 +94,7 @@ class WriteBuilder:
         source.blank_in_shape(context.paths[0].start, context.paths[-1].stop)
         return statements.LoadPart(nodes.Files(list(dict.fromkeys(uris))), target, mapping)
 
-    def routine_load(self, context: Context) -> statements.RoutineLoad | None:
+    def routine_load(self, context: Context) -> statements.RoutineLoad | statements.NotFollowed | None:
         source, expressions = self._source, self._queries.expressions
         job = source.name(context.job, 2)
         fields = [field for clause in context.clauses for field in clause.fields]
@@ -106,6 +110,9 @@ class WriteBuilder:
             system = source.column(context.system)
             if topic := self._queries.property_value(context.settings, f"{system}_topic"):
                 stream = nodes.Files([f"{system}://{source.string(topic.start)}"])
+        if context.table is None and not fields and (conditions or stream):
+            message = f"the routine load `{job[-1]}` changed its WHERE or topic, which is followed only with COLUMNS"
+            return statements.NotFollowed(Problem(Code.UNKNOWN_COLUMN, message))
         if context.table is None:
             return statements.RoutineLoad(job, None, stream, mapping) if fields else None
         if stream is None:

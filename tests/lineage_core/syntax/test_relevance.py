@@ -13,7 +13,6 @@ from lineage_core.syntax.relevance import may_matter
         "WITH c AS (SELECT update_time, 'delete' FROM s) SELECT * FROM c",
         "EXPLAIN ANALYZE INSERT INTO t SELECT a FROM s",
         "DESC t",
-        "BEGIN; INSERT INTO t VALUES (1); COMMIT",
         "SET query_timeout = 10",
         "GRANT SELECT ON t TO a",
         "insert /*+ SET_VAR(a=1) */ into `d b`.表 PARTITION (p1) WITH LABEL l (a, `b`) values(1, 'select; it\\'s')",

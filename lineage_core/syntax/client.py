@@ -1,0 +1,120 @@
+"""What a script holds besides SQL: the commands of the mysql client, and the placeholders of a scheduler.
+
+StarRocks never sees either, so none of this applies to a logged statement.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+from lineage_core.syntax.script import WORD_PART
+
+PLACEHOLDER_MARK = "\x04"
+"""Follows the opening backquote of a word that `as_sql` quoted because it holds a placeholder."""
+BLOCK_START, BLOCK_END, OTHER_TAG = "\x05", "\x06", "\x07"
+"""What `as_sql` leaves of template logic."""
+
+PLACEHOLDER = r"\$\{[^{}`;\n]{1,500}\}|\{\{[^`;]{1,500}?\}\}|%\([\w.]{1,500}\)s|\$\[[^\[\]`;\n]{1,500}\]"
+
+_PLACEHOLDER = re.compile(PLACEHOLDER)
+_MARKED = re.compile(f"`{PLACEHOLDER_MARK}([^`]*)`")
+_NOT_PLAIN_SQL = re.compile(r"[#{]|\\g|\$\[|%\(|delimiter", re.IGNORECASE)
+_BLOCK = re.compile(r"\{%[-+\s]*(?:(end)|(?:if|for|macro|call|block|filter|raw|snapshot|test)\b)")
+_NOT_A_LINE_BREAK = re.compile(r"[^\r\n]")
+_DELIMITER_LINE = re.compile(
+    r"""(?:[\s;]++ | (?:--|\#)[^\r\n]*+ | /\*(?>.*?\*/))*+
+        (?P<line> delimiter [ \t]++ (?P<quote>['"`]?) (?P<new>[^\s\\]+?) (?P=quote) (?=\s|\Z) [^\n]*+ \n? )""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+
+
+def as_sql(script: str) -> str:
+    """The script as the server would get it, on the same lines.
+
+    `#` comments and DELIMITER lines become blanks, and every end of a statement a semicolon. A word that holds a
+    placeholder is quoted as a name, and the parser later decides whether it is one.
+    """
+    if not _NOT_PLAIN_SQL.search(script):
+        return script
+    parts: list[str] = []
+    position = 0
+    for kind, start, end, _ in _scan(script, ";"):
+        text = script[start:end]
+        if kind == "word":
+            text = f"`{PLACEHOLDER_MARK}{text}`"
+        elif kind == "end":
+            text = ";".ljust(len(text))
+        elif kind == "tag":
+            block = _BLOCK.match(text)
+            text = (OTHER_TAG if block is None else BLOCK_END if block[1] else BLOCK_START) + _blanked(text[1:])
+        else:
+            text = _blanked(text)
+        parts += script[position:start], text
+        position = end
+    return "".join(parts) + script[position:]
+
+
+def as_typed(sql: str) -> str:
+    """Without the quotes that `as_sql` put around placeholders."""
+    return _MARKED.sub(r"\1", sql) if PLACEHOLDER_MARK in sql else sql
+
+
+def statement_ends(text: str, delimiter: str = ";") -> Iterator[tuple[int, str]]:
+    """The offset after each terminator and DELIMITER line, with the delimiter in force there.
+
+    A script can be cut at these and read in parts. None is found after a quote or comment that is still open.
+    """
+    return ((end, current) for kind, _, end, current in _scan(text, delimiter) if kind in ("end", "command"))
+
+
+def fill_placeholders(text: str, values: Mapping[str, str]) -> str:
+    """As a scheduler would, inside quotes too. A placeholder whose name has no value stays."""
+
+    def filled(found: re.Match[str]) -> str:
+        return values.get(found[0][2 : -1 if found[0][0] == "$" else -2].strip(), found[0])
+
+    return _PLACEHOLDER.sub(filled, text) if values else text
+
+
+def _scan(text: str, delimiter: str) -> Iterator[tuple[str, int, int, str]]:
+    """Each part that is not plain SQL: its kind, its start and end, and the delimiter after it."""
+    position, is_between_statements = 0, True
+    command = None
+    while True:
+        # DELIMITER is a command only between statements; elsewhere it can be a column.
+        if is_between_statements:
+            command, is_between_statements = _DELIMITER_LINE.match(text, position), False
+        found = _scanner(delimiter).search(text, position, command.start("line") if command else len(text))
+        if found is not None:
+            position = found.end()
+            if found.lastgroup is not None:
+                yield found.lastgroup, found.start(), position, delimiter
+            is_between_statements = found.lastgroup == "end" and command is None
+        elif command is not None:
+            position, delimiter, is_between_statements = command.end(), command["new"], True
+            yield "command", command.start("line"), position, delimiter
+        else:
+            return
+
+
+@lru_cache(maxsize=16)
+def _scanner(delimiter: str) -> re.Pattern[str]:
+    end = re.escape(delimiter)
+    letter = rf"(?:(?!{PLACEHOLDER}|{end})[{WORD_PART}])"
+    return re.compile(
+        "|".join(
+            (
+                rf"(?P<end>{end}|\\[gG])",
+                r"""'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?|`[^`]*+`?|--[^\r\n]*+|/\*.*?(?:\*/|\Z)""",
+                r"(?P<comment>#[^\r\n]*+|\{#.*?#\})",
+                r"(?P<tag>\{[%#].*?(?:%\}|\Z))",
+                rf"(?<![{WORD_PART}])\$\$.*?(?:\$\$|\Z)",
+                rf"(?P<word>(?:(?<![{WORD_PART}]){letter}++)?(?:(?:{PLACEHOLDER}){letter}*+)++)",
+            )
+        ),
+        re.DOTALL,
+    )
+
+
+def _blanked(text: str) -> str:
+    return _NOT_A_LINE_BREAK.sub(" ", text)
