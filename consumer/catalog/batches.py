@@ -35,7 +35,7 @@ class Spool:
         if not self._filling.snapshots:
             self._filling = SnapshotBatch([], time)
         self._filling.snapshots.append(snapshot)
-        self._weight += _OBJECT_WEIGHT + len(snapshot.schema)
+        self._weight += _OBJECT_WEIGHT + len(snapshot.schema) + len(snapshot.loads) // 10
         if snapshot.definition:
             self._weight += _DEFINITION_WEIGHT + len(snapshot.definition) // 20
         if self._weight >= _BATCH_WEIGHT:

@@ -7,15 +7,18 @@ from operator import itemgetter
 from typing import Any, Literal
 
 from consumer.catalog.connection import Connection
-from lineage_core.resolution.naming import BUILT_IN_CATALOG
 from lineage_core.model.events import Snapshot
 from lineage_core.model.lineage import ColumnSpec, Schema
+from lineage_core.resolution.naming import BUILT_IN_CATALOG
 
 _Kind = Literal["table", "view", "materialized_view"]
 
 # Main calls a materialized view a VIEW, so `materialized_views` has the last word.
 _KINDS: dict[str, _Kind] = {"VIEW": "view", "MATERIALIZED VIEW": "materialized_view"}
-_COLUMN_FIELDS = "TABLE_NAME, COLUMN_NAME, COLUMN_TYPE, COLUMN_KEY, EXTRA, GENERATION_EXPRESSION"
+_COLUMN_FIELDS = "TABLE_NAME, COLUMN_NAME, COLUMN_TYPE, COLUMN_KEY, EXTRA, GENERATION_EXPRESSION, COLUMN_COMMENT"
+# COLUMN_TYPE gives MySQL's names for these two.
+_TYPES = {"bigint(20) unsigned": "largeint", "tinyint(1)": "boolean"}
+_STAND_IN_COMMENTS = ("OLAP", "VIEW", "MATERIALIZED_VIEW")  # older releases show these for no comment
 _HIDDEN_COLUMN = "__generated_partition_column_"
 
 
@@ -37,10 +40,21 @@ def table_names(connection: Connection, catalog: str, database: str) -> list[str
     return [name for (name,) in _Selection(connection, catalog, database).rows("tables", "TABLE_NAME")]
 
 
+def column_names(connection: Connection, database: str, table: str) -> set[str]:
+    """In upper case."""
+    selection = _Selection(connection, BUILT_IN_CATALOG, database, table)
+    return {name.upper() for (name,) in selection.rows("columns", "COLUMN_NAME")}
+
+
 def snapshots(connection: Connection, catalog: str, database: str, table: str | None = None) -> Iterator[Snapshot]:
     """Of a database's objects, or of one. An object whose columns were cut short is never given."""
     selection = _Selection(connection, catalog, database, table)
-    kinds = {name: _KINDS.get(type_, "table") for name, type_ in selection.rows("tables", "TABLE_NAME, TABLE_TYPE")}
+    kinds: dict[str, _Kind] = {}
+    comments: dict[str, str] = {}
+    for name, type_, engine, comment in selection.rows("tables", "TABLE_NAME, TABLE_TYPE, ENGINE, TABLE_COMMENT"):
+        kinds[name] = _KINDS.get(type_, "table")
+        if comment and comment not in (engine, *_STAND_IN_COMMENTS):
+            comments[name] = comment
     if not kinds:
         return
     definitions: dict[str, bytes] = {}
@@ -49,16 +63,19 @@ def snapshots(connection: Connection, catalog: str, database: str, table: str | 
             if name in kinds:
                 kinds[name] = kind
                 definitions[name] = zlib.compress((definition or "").encode(), 1)
+        # On an internal error `materialized_views` answers with no rows, so a VIEW that neither lists may be either.
+        kinds = {name: kind for name, kind in kinds.items() if kind != "view" or name in definitions}
     columns = selection.rows("columns", _COLUMN_FIELDS, " ORDER BY TABLE_NAME, ORDINAL_POSITION")
     for name, rows in groupby(columns, itemgetter(0)):
-        if name in kinds:  # else it was made a moment ago, and the log will tell of it
+        if name in kinds:  # else its kind is unknown, or it was made a moment ago
             definition = zlib.decompress(definitions[name]).decode() if name in definitions else None
             yield Snapshot(
                 catalog=catalog,
                 database=database,
                 name=name,
                 kind=kinds[name],
-                schema=_schema(rows),
+                schema=_schema(rows, _TYPES if catalog == BUILT_IN_CATALOG else {}),
+                comment=comments.get(name),
                 definition=definition or None,
             )
 
@@ -86,19 +103,20 @@ def _definitions(selection: _Selection) -> Iterator[tuple[str, _Kind, str | None
             yield name, "materialized_view", statement
 
 
-def _schema(found: Iterable[tuple[Any, ...]]) -> Schema:
+def _schema(found: Iterable[tuple[Any, ...]], types: dict[str, str]) -> Schema:
     rows = list(found)
-    is_aggregate = any(key == "AGG" for _, _, _, key, _, _ in rows)
+    is_aggregate = any(key == "AGG" for _, _, _, key, *_ in rows)
     return tuple(
         ColumnSpec(
             name.lower(),
-            type_ or None,
+            types.get(type_, type_) or None,
             key=bool(key),
             auto_increment="auto_increment" in (extra or "").lower(),
             generated=expression or None,
             aggregated=is_aggregate and not key,
+            comment=comment or None,
         )
-        for _, name, type_, key, extra, expression in rows
+        for _, name, type_, key, extra, expression, comment in rows
         if not name.startswith(_HIDDEN_COLUMN)
     )
 

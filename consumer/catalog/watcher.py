@@ -13,6 +13,7 @@ from consumer.catalog.connection import CatalogError, Connection, UnreachableErr
 from consumer.catalog.lookup_queue import LookupQueue, LookupRequest
 from consumer.catalog.scan import GRANT_ADVICE, CatalogScan
 from consumer.catalog.scope import catalog_to_ask
+from consumer.catalog.stream_loads import LoadReader
 from consumer.runtime import metrics
 from consumer.settings import Settings
 from lineage_core.model.names import TableName
@@ -32,7 +33,7 @@ class CatalogWatcher:
     def __init__(self, settings: Settings) -> None:
         """Raises UserError for settings that can never work."""
         self._settings = settings
-        self._workers: tuple[_Syncs, _Lookups] | None = None
+        self._workers: tuple[_Syncs, _Lookups, _Loads] | None = None
         if settings.starrocks_host:
             Connection(settings)
         metrics.CATALOG_ENABLED.set(bool(settings.starrocks_host))
@@ -40,7 +41,7 @@ class CatalogWatcher:
     def start(self) -> None:
         """Read the whole catalog now and then periodically. May follow `stop`."""
         if self._settings.starrocks_host and self._workers is None:
-            self._workers = (_Syncs(self._settings), _Lookups(self._settings))
+            self._workers = (_Syncs(self._settings), _Lookups(self._settings), _Loads(self._settings))
             for worker in self._workers:
                 worker.start()
 
@@ -59,7 +60,7 @@ class CatalogWatcher:
                 self._workers[1].requests.add(LookupRequest(catalog, name.database, name.name))
 
     def take(self) -> list[SnapshotBatch]:
-        """What is ready for `Graph.learn`, in order: no more than suits one transaction."""
+        """What is ready for `LineageEngine.learn`, in order: no more than suits one transaction."""
         return [fetched for worker in self._workers or () for fetched in worker.take()]
 
     @property
@@ -180,3 +181,27 @@ class _Lookups(_Worker):
             return False
         self.requests.done(request)
         return True
+
+
+class _Loads(_Worker):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__("catalog-loads", settings, room=1)
+        self._is_resting = not settings.starrocks_loads_seconds
+
+    def is_working(self) -> bool:
+        return not self._is_resting
+
+    def run(self) -> None:
+        period, reader = self._settings.starrocks_loads_seconds, LoadReader(self._connection, self._settings)
+        while period and not self.stopped.is_set():
+            self._is_resting = False
+            try:
+                with closing(self._connection):
+                    batches = reader.read()
+                for batch in batches:
+                    self._hand_over(batch)
+            except Exception as error:
+                metrics.CATALOG_ERRORS.inc()
+                log.warning("Cannot read the Stream Loads: %s", error, exc_info=not isinstance(error, CatalogError))
+            self._is_resting = True
+            self.stopped.wait(period)

@@ -11,11 +11,13 @@ import click
 from consumer.errors import UserError
 from consumer.text import printable
 
-_FORMAT_OF_SUFFIX = {".json": "json", ".mmd": "mermaid", ".html": "html"}
+_FORMAT_OF_SUFFIX = {".json": "json", ".mmd": "mermaid", ".html": "html", ".md": "markdown"}
 
 
-def format_for(output: Path | None, default: str) -> str:
-    return _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", default)
+def format_for(output: Path | None, default: str, *, markdown: bool = False) -> str:
+    """Say `markdown` for a command that has that format."""
+    format = _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", default)
+    return default if format == "markdown" and not markdown else format
 
 
 def deliver(text: str, format: str, output: Path | None) -> None:

@@ -1,10 +1,13 @@
 """`sync`: StarRocks' own catalog into the graph."""
 
+from contextlib import closing
+
 import click
 from rich.console import Console
 
-from consumer.catalog.connection import Connection
+from consumer.catalog.connection import CatalogError, Connection
 from consumer.catalog.scan import GRANT_ADVICE, CatalogScan
+from consumer.catalog.stream_loads import LoadReader
 from consumer.settings import Settings
 from consumer.settings.lineage import LineageSettings
 from consumer.settings.loading import with_settings
@@ -20,12 +23,13 @@ from consumer.store.writer import GraphWriter
 )
 @with_settings(StarRocksSettings, Neo4jSettings, LineageSettings)
 def command(settings: Settings, only_unknown: bool) -> None:
-    """Load tables, columns, views and materialized views from StarRocks' information_schema into Neo4j.
+    """Load tables, views, their columns and comments, and Stream Loads from StarRocks into Neo4j.
 
     Jobs that lacked a schema are resolved again. Safe beside a running consumer. Exits with 1 if a part could not
     be read.
     """
-    scan = CatalogScan(Connection(settings), settings)
+    connection = Connection(settings)
+    scan, loads = CatalogScan(connection, settings), LoadReader(connection, settings)
     changes = loaded = 0
     with explained(settings), connect(settings) as driver, Console(stderr=True).status("Reading the catalog") as status:
         writer = GraphWriter(driver, settings)
@@ -35,9 +39,19 @@ def command(settings: Settings, only_unknown: bool) -> None:
                 changes += change.graph.learn(fetched.snapshots, fetched.time, repair_drift=not only_unknown)
             loaded += sum(snapshot.definition is None for snapshot in fetched.snapshots)
             status.update(f"Loaded {loaded:,} of {scan.found.total():,} schemas")
+        try:
+            with closing(connection):
+                batches = loads.read() if settings.starrocks_loads_seconds else ()
+            for fetched in batches:
+                with writer.transaction() as change:
+                    changes += change.graph.learn(fetched.snapshots, fetched.time, repair_drift=False)
+        except CatalogError as error:
+            scan.failures.append(f"Stream Loads: {error}")
 
     for kind in ("table", "view", "materialized_view"):
         click.echo(f"{kind.replace('_', ' ')}s: {scan.found[kind]:,}")
+    if loads.found:
+        click.echo(f"stream loads: {loads.found:,}")
     click.echo(f"changes to the graph: {changes:,}")
     if not (scan.found or scan.failures):
         scan.failures.append(f"StarRocks shows the user {settings.starrocks_user} no table: {GRANT_ADVICE}")

@@ -1,8 +1,11 @@
 """All the checks, in order. One that fails holds back only those that depend on it."""
 
 from collections.abc import Generator, Iterator
+from contextlib import closing
 
 from consumer.catalog import scan
+from consumer.catalog.connection import Connection
+from consumer.catalog.stream_loads import describe_load_tables
 from consumer.doctor import graph, records, topics
 from consumer.doctor.brokers import Brokers
 from consumer.doctor.findings import Finding, ok, warning
@@ -45,11 +48,25 @@ def _records(settings: Settings, cluster: Cluster, sample_size: int) -> Iterator
 def _starrocks(settings: Settings) -> Iterator[Finding]:
     if settings.starrocks_host:
         yield ok(scan.check(settings))
+        if settings.starrocks_loads_seconds:
+            yield _stream_loads(settings)
     else:
         yield warning(
             "no connection is set, so tables that are older than the log have unknown columns",
             "set LINEAGE_STARROCKS_HOST, or load their DDL with `starrocks-lineage ingest`",
         )
+
+
+def _stream_loads(settings: Settings) -> Finding:
+    with closing(Connection(settings)) as connection:
+        readable, missing = describe_load_tables(connection)
+    if not missing:
+        return ok(f"Stream Loads are read from {' and '.join(readable)}")
+    return warning(
+        f"{' and '.join(missing)} cannot be read, so {'some' if readable else 'all'} Stream Loads are missed",
+        "use StarRocks 3.4.5 or later, and grant SELECT on _statistics_.loads_history; "
+        "or set LINEAGE_STARROCKS_LOADS_SECONDS=0",
+    )
 
 
 def _about(subject: str, findings: Iterator[Finding]) -> Generator[tuple[str, Finding], None, bool]:

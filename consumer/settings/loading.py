@@ -54,9 +54,10 @@ def default_of(field: FieldInfo) -> str:
     return "" if default is None or default == {} else _as_text(default)
 
 
-def with_settings(*groups: type[Group]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Give a command the flags of these groups and `--config`, and pass it the `Settings` first."""
+def with_settings(*groups: type[Group], also: Iterable[str] = ()) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Give a command the flags of these groups and of `also`, and `--config`. Pass it the `Settings` first."""
     fields = {name: field for group in groups for name, field in group.model_fields.items()}
+    fields |= {name: Settings.model_fields[name] for name in also}
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)

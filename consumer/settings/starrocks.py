@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import Field, PositiveFloat, SecretStr
+from pydantic import Field, NonNegativeFloat, PositiveFloat, SecretStr
 
 from consumer.settings.fields import Address, CommaList, Group
 
@@ -28,3 +28,5 @@ class StarRocksSettings(Group):
     """How long to wait for StarRocks to connect or to answer."""
     starrocks_sync_seconds: PositiveFloat = 3600
     """How often `run` reads the whole catalog."""
+    starrocks_loads_seconds: NonNegativeFloat = 60
+    """How often `run` reads the Stream Loads that have finished. With 0, neither it nor `sync` reads them."""

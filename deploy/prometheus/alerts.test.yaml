@@ -251,3 +251,89 @@ tests:
             exp_annotations:
               summary: StarRocks' catalog has not been read for three hours.
               runbook: docs/runbook.md#lineagecatalogstale
+
+  - name: LineageClockAhead - delay and one stray record are no fault; a clock that stays ahead is
+    interval: 1m
+    input_series:
+      - series: starrocks_lineage_clock_skew_seconds{job="lineage", instance="a", frontend="192.0.2.1"}
+        values: -900x60
+      - series: starrocks_lineage_clock_skew_seconds{job="lineage", instance="a", frontend="192.0.2.2"}
+        values: 0x10 3600x2 0x15 300x30
+    alert_rule_test:
+      - {alertname: LineageClockAhead, eval_time: 13m, exp_alerts: []}
+      - {alertname: LineageClockAhead, eval_time: 25m, exp_alerts: []}
+      - alertname: LineageClockAhead
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: {job: lineage, frontend: 192.0.2.2, severity: warning}
+            exp_annotations:
+              summary: The records of frontend 192.0.2.2 are dated more than a minute after they arrive.
+              runbook: docs/runbook.md#lineageclockahead
+
+  - name: LineageQueriesBehind - a partition that two replicas report counts once
+    interval: 1m
+    input_series:
+      - series: starrocks_lineage_query_lag_records{job="lineage", instance="a", partition="0"}
+        values: 600000x100
+      - series: starrocks_lineage_query_lag_records{job="lineage", instance="b", partition="0"}
+        values: 600000x100
+      - series: starrocks_lineage_query_lag_records{job="lineage", instance="b", partition="1"}
+        values: 0x45 600000x54
+    alert_rule_test:
+      - {alertname: LineageQueriesBehind, eval_time: 45m, exp_alerts: []}
+      - alertname: LineageQueriesBehind
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {job: lineage, severity: warning}
+            exp_annotations:
+              summary: Counting queries is more than a million records behind the topic.
+              runbook: docs/runbook.md#lineagequeriesbehind
+
+  - name: LineageQueriesUnreadable - one in a hundred, then one in five
+    interval: 1m
+    input_series:
+      - series: starrocks_lineage_counted_queries_total{job="lineage", instance="a"}
+        values: 0+100x300
+      - series: starrocks_lineage_unreadable_queries_total{job="lineage", instance="a"}
+        values: 0+1x149 150+20x150
+    alert_rule_test:
+      - {alertname: LineageQueriesUnreadable, eval_time: 145m, exp_alerts: []}
+      - alertname: LineageQueriesUnreadable
+        eval_time: 280m
+        exp_alerts:
+          - exp_labels: {job: lineage, severity: warning}
+            exp_annotations:
+              summary: More than 5% of queries cannot be read, so some readers are missing.
+              runbook: docs/runbook.md#lineagequeriesunreadable
+
+  - name: LineageJobsBroken - a table that is made again soon, then a column that stays gone
+    interval: 1m
+    input_series:
+      - series: starrocks_lineage_broken_jobs{job="lineage", instance="a"}
+        values: 3x10 0x30 1x60
+    alert_rule_test:
+      - {alertname: LineageJobsBroken, eval_time: 10m, exp_alerts: []}
+      - {alertname: LineageJobsBroken, eval_time: 35m, exp_alerts: []}
+      - alertname: LineageJobsBroken
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {job: lineage, severity: warning}
+            exp_annotations:
+              summary: A schema change has broken a recurring job.
+              runbook: docs/runbook.md#lineagejobsbroken
+
+  - name: LineageJobsFailing - a retry succeeds, and later none does
+    interval: 1m
+    input_series:
+      - series: starrocks_lineage_failing_jobs{job="lineage", instance="a"}
+        values: 1x30 0x30 2x90
+    alert_rule_test:
+      - {alertname: LineageJobsFailing, eval_time: 30m, exp_alerts: []}
+      - {alertname: LineageJobsFailing, eval_time: 70m, exp_alerts: []}
+      - alertname: LineageJobsFailing
+        eval_time: 140m
+        exp_alerts:
+          - exp_labels: {job: lineage, severity: warning}
+            exp_annotations:
+              summary: A job's latest run failed, and it has not succeeded since.
+              runbook: docs/runbook.md#lineagejobsfailing

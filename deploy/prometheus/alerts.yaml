@@ -120,3 +120,50 @@ groups:
         annotations:
           summary: StarRocks' catalog has not been read for three hours.
           runbook: docs/runbook.md#lineagecatalogstale
+
+      - alert: LineageClockAhead
+        expr: max by (job, frontend) (starrocks_lineage_clock_skew_seconds) > 60
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The records of frontend {{ $labels.frontend }} are dated more than a minute after they arrive.
+          runbook: docs/runbook.md#lineageclockahead
+
+      - alert: LineageQueriesBehind
+        expr: sum by (job) (max by (job, partition) (starrocks_lineage_query_lag_records)) > 1000000
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Counting queries is more than a million records behind the topic.
+          runbook: docs/runbook.md#lineagequeriesbehind
+
+      - alert: LineageQueriesUnreadable
+        expr: >
+          sum by (job) (increase(starrocks_lineage_unreadable_queries_total[1h]))
+          / (sum by (job) (increase(starrocks_lineage_counted_queries_total[1h])) >= 100) > 0.05
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: More than 5% of queries cannot be read, so some readers are missing.
+          runbook: docs/runbook.md#lineagequeriesunreadable
+
+  # These are about the warehouse's own jobs, so route them to whoever owns those.
+  - name: starrocks-lineage-jobs
+    rules:
+      - alert: LineageJobsBroken
+        # A pipeline that drops a table and makes it again breaks its readers for a moment.
+        expr: max by (job) (starrocks_lineage_broken_jobs) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: A schema change has broken a recurring job.
+          runbook: docs/runbook.md#lineagejobsbroken
+
+      - alert: LineageJobsFailing
+        # Long enough for a scheduler's retry to succeed.
+        expr: max by (job) (starrocks_lineage_failing_jobs) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: A job's latest run failed, and it has not succeeded since.
+          runbook: docs/runbook.md#lineagejobsfailing

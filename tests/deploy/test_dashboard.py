@@ -55,6 +55,7 @@ def test_every_query_returns_data_and_no_alert_is_raised(environment, kafka, top
     create_topic(kafka.brokers, topic)
     create_topic(kafka.brokers, f"{topic}-sifted")
     send(kafka.brokers, topic, sample.LOG.read_bytes().splitlines())
+    environment |= {"LINEAGE_TRACK_QUERIES": "true", "LINEAGE_METRICS_TABLES": "mart.sales"}
     port, ports = free_port(), {"run": free_port(), "sift": free_port()}
     configuration = {
         "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},

@@ -1,25 +1,35 @@
 """What StarRocks' own catalog adds to the log: schemas and definitions that are unknown or have drifted."""
 
+import re
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from lineage_core.graph.handlers.context import StatementCatalog, StatementContext
+from lineage_core.graph.handlers.stream_loads import record_loads
 from lineage_core.graph.handlers.writes import Writes
 from lineage_core.graph.jobs.builder import JobLineageBuilder
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.edits import as_guess
-from lineage_core.graph.jobs.retirement import merged
+from lineage_core.graph.jobs.runs import merged
 from lineage_core.graph.jobs.schema_changes import SchemaPropagator
 from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
+from lineage_core.model.credentials import redact
 from lineage_core.model.effects import Session, Write
 from lineage_core.model.events import Event, Outcome, Snapshot
-from lineage_core.model.lineage import Schema
+from lineage_core.model.lineage import ColumnSpec, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Code, DeadlineExceeded
 from lineage_core.model.records import EventTime, Table
+from lineage_core.resolution.naming import BUILT_IN_CATALOG
 from lineage_core.resolution.resolver import Resolver
+from lineage_core.syntax.relevance import QUOTE_OR_COMMENT
+
+_HEAD_TOKEN = re.compile(rf"{QUOTE_OR_COMMENT.pattern}|[()]|(?P<as>\bAS\b)", re.DOTALL | re.IGNORECASE)
+# An incremental materialized view lists these among its columns, though its query does not give them.
+_HIDDEN_NAME = r"""`?(?:__ROW_ID__|__AGG_STATE(?:\w*+|[^`]*+(?=`)))`?(?:\s++COMMENT\s++"(?:[^"\\]|\\.)*+")?"""
+_HIDDEN_COLUMN = re.compile(rf"(?<=\()(?:\s*+{_HIDDEN_NAME}\s*+,)++|,\s*+{_HIDDEN_NAME}(?=\s*+[,)])")
 
 
 class Snapshots:
@@ -31,10 +41,8 @@ class Snapshots:
         aggregator: EdgeAggregator,
         propagator: SchemaPropagator,
         writes: Writes,
-        runs_of: object = None,
-        *,
-        builder: JobLineageBuilder | None = None,
-        deadline: Callable[[], AbstractContextManager[object]] = nullcontext,
+        builder: JobLineageBuilder,
+        deadline: Callable[[], AbstractContextManager[object]],
     ) -> None:
         self._store = store
         self._resolver = resolver
@@ -42,18 +50,22 @@ class Snapshots:
         self._aggregator = aggregator
         self._propagator = propagator
         self._writes = writes
-        self._builder = builder or JobLineageBuilder(store, lookup, aggregator, resolver)
+        self._builder = builder
         self._deadline = deadline
 
     def learn(self, snapshots: Sequence[Snapshot], time: int, *, repair_drift: bool) -> int:
         at = EventTime(time, logged=False)
         named = {self._resolver.name(found.catalog, found.database, found.name): found for found in snapshots}
-        self._store.prefetch([name.id for name in named], [name.id for name in named if named[name].definition])
+        self._store.prefetch(
+            [name.id for name in named], [name.id for name in named if named[name].definition or named[name].loads]
+        )
         wanted = {name: found for name, found in named.items() if self._is_wanted(name, time, repair_drift)}
         # Schemas first, since a definition can name any of them.
         changed = {name for name, found in wanted.items() if self._learn_schema(name, found, at, repair_drift)}
         for name, found in wanted.items():
             if found.definition and self._learn_definition(self._lookup.ensure(name), found, at, repair_drift):
+                changed.add(name)
+            if found.loads and self._learn_loads(name, found):
                 changed.add(name)
         self._propagator.propagate(at)
         self._aggregator.settle(time)
@@ -66,17 +78,42 @@ class Snapshots:
         return table is None or (table.defined <= time and (repair_drift or table.dropped_at is None))
 
     def _learn_schema(self, name: TableName, found: Snapshot, at: EventTime, repair_drift: bool) -> bool:
-        table = self._lookup.ensure(name)
-        if not found.schema or (table.schema is not None and not repair_drift):
+        if not found.schema:
             return False
-        schema = tuple(self._resolver.generated(column) if column.generated else column for column in found.schema)
-        counters = {column.name for column in table.schema or () if column.auto_increment}  # a snapshot omits this
-        schema = tuple(column._replace(auto_increment=True) if column.name in counters else column for column in schema)
-        if found.kind == "materialized_view":
-            schema = _in_order_of(table.schema, schema)
-        before = (table.kind, table.schema, table.dropped_at)
-        self._propagator.define(table, found.kind, schema, at)
-        return before != (table.kind, table.schema, table.dropped_at)
+        table = self._lookup.ensure(name)
+        before = (table.kind, table.schema, table.dropped_at, table.comment)
+        if table.schema is None or repair_drift:
+            self._propagator.define(table, _kind_of(found, table), self._completed(found, table), at)
+            table.comment = _comment(found.comment) or table.comment
+        else:
+            comments = {column.name: _comment(column.comment) for column in found.schema}
+            schema = tuple(old._replace(comment=old.comment or comments.get(old.name)) for old in table.schema)
+            self._propagator.set_schema(table, schema, at)
+            table.comment = table.comment or _comment(found.comment)
+        return before != (table.kind, table.schema, table.dropped_at, table.comment)
+
+    def _completed(self, found: Snapshot, table: Table) -> Schema:
+        """The snapshot's columns, with what only the log can tell of them."""
+        known = {column.name: column for column in table.schema or ()} if table.dropped_at is None else {}
+        names = {column.name for column in found.schema}
+        schema = []
+        for shown in found.schema:
+            old = known.get(shown.name, ColumnSpec(shown.name))
+            column = self._resolver.generated(shown) if shown.generated else shown
+            # Older releases show no expression, and newer ones keep a renamed column's first name in it.
+            if old.generated and not (column.generated and names.issuperset(column.inputs)):
+                column = column._replace(generated=old.generated, inputs=old.inputs, conditions=old.conditions)
+            auto_increment, comment = old.auto_increment or column.auto_increment, _comment(column.comment)
+            schema.append(column._replace(auto_increment=auto_increment, comment=comment or old.comment))
+        return _in_order_of(table.schema, tuple(schema)) if found.kind == "materialized_view" else tuple(schema)
+
+    def _learn_loads(self, name: TableName, found: Snapshot) -> bool:
+        table = self._store.table(name.id)
+        if table is not None and (table.dropped_at is not None or table.kind not in ("table", "unknown")):
+            return False
+        table = self._lookup.ensure(name)
+        table.kind = "table"
+        return record_loads(table, found.loads, self._store, self._aggregator)
 
     def _learn_definition(self, view: Table, found: Snapshot, at: EventTime, repair_drift: bool) -> bool:
         incoming = self._store.incoming(view.key)
@@ -99,13 +136,14 @@ class Snapshots:
         if lineage is None:
             return False
         for job in defining:
-            if job.lineage.edge_properties.keys() == lineage.edge_properties.keys() or (
-                job.logged and (assumed or lineage.problems)
-            ):
+            is_same = job.lineage.edge_properties.keys() == lineage.edge_properties.keys()
+            # One that an earlier sync stored in format 1 is learnt again, for the columns that it uses.
+            if (is_same or assumed or lineage.problems) if job.logged else (is_same and job.lineage.statements):
                 return False
         job = self._writes.job(view, write, self._aggregator.trimmed(lineage, view, 0), context, replaces=True)
-        retired = [old.retired(at.time) for old in incoming.current_jobs()]
-        self._aggregator.record(view, [*retired, merged(incoming.jobs.get(job.id, job), job)], at.time)
+        retired = [each.retired(at.time) for each in incoming.current_jobs()]
+        old = incoming.job(job.id)
+        self._aggregator.record(view, [*retired, merged(old, job) if old else job], at.time)
         self._propagator.announce(view)
         return True
 
@@ -137,15 +175,38 @@ class Snapshots:
         return effects[0] if effects and isinstance(effects[0], Write) else None
 
 
+def _kind_of(found: Snapshot, table: Table) -> str:
+    """An external catalog calls its views tables too."""
+    is_live_view = table.kind == "view" and table.dropped_at is None
+    return "view" if is_live_view and found.catalog != BUILT_IN_CATALOG else found.kind
+
+
+def _comment(text: str | None) -> str | None:
+    return redact(text) if text else None
+
+
 def _statements_for(found: Snapshot) -> list[str]:
-    """A `*` in a view's original text can have grown since, and then only names can match it to the view."""
-    query = (found.definition or "").rstrip("; \t\r\n")
-    if found.kind != "view":
-        return [query]
-    create, columns = f"CREATE VIEW `{found.name}`", ", ".join(f"`{column.name}`" for column in found.schema)
-    if not columns:
-        return [f"{create} AS {query}"]
-    return [f"{create} ({columns}) AS {query}", f"{create} AS SELECT {columns} FROM ({query}\n) definition"]
+    """A `*` in the original text can have grown since, and then only names can match it to the view's columns."""
+    text = (found.definition or "").rstrip("; \t\r\n")
+    columns = ", ".join(f"`{column.name}`" for column in found.schema)
+    if found.kind == "view":
+        create, query = f"CREATE VIEW `{found.name}`", text
+        by_position = [f"{create} ({columns}) AS {query}" if columns else f"{create} AS {query}"]
+    else:
+        create, (head, query) = f"CREATE MATERIALIZED VIEW `{found.name}`", _split_at_query(text)
+        by_position = list(dict.fromkeys([_HIDDEN_COLUMN.sub("", head) + query, text]))
+    by_name = f"{create} AS SELECT {columns} FROM ({query}\n) definition"
+    return [*by_position, by_name] if columns and query else by_position
+
+
+def _split_at_query(statement: str) -> tuple[str, str]:
+    """After the first AS outside quotes and parentheses."""
+    depth = 0
+    for found in _HEAD_TOKEN.finditer(statement):
+        depth += (found[0] == "(") - (found[0] == ")")
+        if depth == 0 and found["as"]:
+            return statement[: found.end()], statement[found.end() :]
+    return statement, ""
 
 
 def _in_order_of(known: Schema | None, found: Schema) -> Schema:

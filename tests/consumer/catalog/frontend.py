@@ -4,6 +4,8 @@ SQLite answers the queries, from tables with the fields and quirks of StarRocks'
 """
 
 import asyncio
+import calendar
+import math
 import re
 import sqlite3
 import ssl
@@ -20,10 +22,14 @@ from sqlglot import exp
 from consumer.settings import Settings
 
 USER, PASSWORD = "reader", "sésame-口令"
+MEMORY, HISTORY = "information_schema.loads", "_statistics_.loads_history"
+LOAD_FIELDS = "DB_NAME TABLE_NAME USER STATE TYPE LOAD_FINISH_TIME"
+_DATETIME = "%Y-%m-%d %H:%M:%S"
 _SSL_REQUEST_BYTES = 36
 _FIELDS = {
-    "tables": "TABLE_CATALOG, TABLE_TYPE, ENGINE",
-    "columns": "TABLE_CATALOG, COLUMN_NAME, ORDINAL_POSITION, COLUMN_TYPE, COLUMN_KEY, EXTRA, GENERATION_EXPRESSION",
+    "tables": "TABLE_CATALOG, TABLE_TYPE, ENGINE, TABLE_COMMENT",
+    "columns": "TABLE_CATALOG, COLUMN_NAME, ORDINAL_POSITION, COLUMN_TYPE, COLUMN_KEY, EXTRA, GENERATION_EXPRESSION, "
+    "COLUMN_COMMENT",
     "views": "VIEW_DEFINITION",
     "materialized_views": "REFRESH_TYPE, IS_ACTIVE, MATERIALIZED_VIEW_DEFINITION",
 }
@@ -45,14 +51,35 @@ class Frontend:
         for table, fields in _FIELDS.items():
             self._store.execute(f"CREATE TABLE `{table}` (home, TABLE_SCHEMA, TABLE_NAME, {fields})")
             self._store.execute(f"CREATE INDEX {table}_by_name ON `{table}` (home, TABLE_SCHEMA, TABLE_NAME)")
+        self._store.create_function("unix_timestamp", 1, lambda text: calendar.timegm(time.strptime(text, _DATETIME)))
+        self._store.create_function("from_unixtime", 1, _datetime)
+        self._store.create_function("if", 3, lambda test, yes, no: yes if test else no)
+        self._store.create_function("floor", 1, math.floor)
+        self.show_create = {}
+        """The answers to SHOW CREATE, by the object's name: its row, and the names of its fields."""
         self._thread = None
 
-    def table(self, name, columns, *, keys="", generated=None, table_type="BASE TABLE"):
+    def keep_loads(self, *tables, fields=LOAD_FIELDS):
+        """Have `information_schema.loads` or `_statistics_.loads_history`, as later releases do."""
+        for table in tables or (MEMORY, HISTORY):
+            self._store.execute(f"CREATE TABLE {table.partition('.')[2]} ({', '.join(fields.split())})")
+            for position, field in enumerate(fields.split()):
+                self.insert("columns", table, None, field.lower(), position, "varchar", "", "", "", "")
+
+    def load(self, name, user, seconds, *tables, state="FINISHED", type_="STREAM_LOAD"):
+        for table in tables or (MEMORY, HISTORY):
+            row = (*name.split("."), user, state, type_, _datetime(seconds))
+            self._store.execute(f"INSERT INTO {table.partition('.')[2]} VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def table(self, name, columns, *, keys="", generated=None, table_type="BASE TABLE", types=None, comments=None):
+        """In `comments`, the table's own is under the empty name."""
+        comments = comments or {}
         self.drop(name)
-        self.insert("tables", name, "def", table_type, "StarRocks")
+        self.insert("tables", name, "def", table_type, "StarRocks", comments.get("", ""))
         for position, column in reversed(list(enumerate(columns.split(), 1))):  # no order unless one is asked for
             key, expression = "PRI" if column in keys.split() else "", (generated or {}).get(column, "")
-            self.insert("columns", name, None, column, position, "int(11)", key, "", expression)
+            type_, comment = (types or {}).get(column, "int(11)"), comments.get(column, "")
+            self.insert("columns", name, None, column, position, type_, key, "", expression, comment)
 
     def view(self, name, columns, query):
         """Without a query it is one whose base table the user may not see."""
@@ -127,9 +154,14 @@ class Frontend:
         if catalog := re.fullmatch(r"SHOW DATABASES FROM `(.+)`", query):
             listing = "SELECT TABLE_SCHEMA FROM tables WHERE home = ? UNION SELECT 'information_schema'"
             return self._store.execute(listing, catalog.groups()).fetchall(), ["Database"]
+        if shown := re.fullmatch(r"SHOW CREATE [A-Z ]+ (?:`\w+`\.)?`?(\w+)`?", query):
+            return self.show_create[shown[1]]
         select = sqlglot.parse_one(query, "starrocks")
         assert isinstance(select, exp.Select), "the user may only read"
         source = select.find(exp.Table)
+        if source.name.startswith("loads"):
+            rows = self._store.execute(query.replace(f"`{source.catalog}`.`{source.db}`.", ""))
+            return rows.fetchall(), [field[0] for field in rows.description]
         assert source.db == "information_schema"
         home = exp.column("home").eq(source.catalog or "default_catalog")
         source.replace(exp.table_(source.name, quoted=True))
@@ -183,6 +215,10 @@ class _Session(Session):
             yield row
         await self.connection.stream.drain()
         self.connection.stream.writer.close()
+
+
+def _datetime(seconds):
+    return time.strftime(_DATETIME, time.gmtime(seconds))
 
 
 def _parts(name):

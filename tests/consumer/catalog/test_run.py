@@ -1,5 +1,6 @@
 """`run` with a StarRocks connection, on the real Kafka and Neo4j."""
 
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from tests.consumer.catalog.asking import column_edges, problems
 from tests.consumer.pipeline.records import create_topic, records, send
 from tests.consumer.pipeline.running import Replica
+from tests.consumer.store.writing import values
 
 JOB = "INSERT INTO t SELECT * FROM s"
 
@@ -38,6 +40,18 @@ def test_a_job_on_tables_unknown_to_the_last_sync_is_repaired_by_look_ups(fronte
     service.wait_for(lambda: service.metric("catalog_changes_total") == 2)
     assert (column_edges(driver), problems(driver)) == ({"s.a -> t.x", "s.b -> t.y"}, [])
     assert len(frontend.asked("SHOW DATABASES")) == 1
+
+
+def test_stream_loads_are_followed_while_it_runs(frontend, driver, run):
+    def runs():
+        return values(driver, "MATCH (job:Job {kind: 'stream_load'}) RETURN job.runs")
+
+    declare_tables(frontend)
+    frontend.keep_loads()
+    service = run("--starrocks-loads-seconds", "0.2")
+    for count in (1, 2):
+        frontend.load("db.s", "flink", int(time.time()) - 60 + count)
+        service.wait_for(lambda count=count: runs() == [count])
 
 
 def test_a_starrocks_that_never_answers_holds_up_neither_the_log_nor_the_stop(frontend, kafka, topic, driver, run):

@@ -42,7 +42,6 @@ def test_each_kind_of_object(frontend):
     assert {name: (s.kind, s.definition and s.definition[:8]) for name, s in found.items()} == {
         "db.t": ("table", None),
         "db.v": ("view", "SELECT a"),
-        "db.hidden": ("view", None),
         "db.m": ("materialized_view", "CREATE M"),
     }
 

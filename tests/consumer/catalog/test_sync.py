@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from consumer.cli import cli
 from lineage_core.model.events import Event
 from tests.consumer.catalog.asking import column_edges, columns_of, problems
+from tests.consumer.catalog.frontend import HISTORY, MEMORY
 from tests.consumer.store.writing import new_writer, values, write
 
 
@@ -134,3 +135,74 @@ def test_the_exit_status_tells_a_part_unread_from_no_connection(frontend, sync, 
     assert columns_of(driver, "t") == ["a"]
     frontend.stop()
     assert sync(status=2).startswith("Error: cannot reach StarRocks")
+
+
+def test_comments_and_starrocks_own_type_names(frontend, sync, driver):
+    types = {"a": "bigint(20) unsigned", "b": "tinyint(1)"}
+    frontend.table("db.t", "a b", types=types, comments={"": "订单", "b": "is paid"})
+    frontend.table("db.u", "c", comments={"": "OLAP"})
+    sync()
+    assert values(driver, "MATCH (t:Table) RETURN t.comment ORDER BY t.name") == ["订单", None]
+    shown = values(driver, "MATCH (:Table {name: 't'})-[:HAS_COLUMN]->(c) RETURN [c.type, c.comment] ORDER BY c.name")
+    assert shown == [["largeint", None], ["boolean", "is paid"]]
+
+
+def test_a_materialized_view_that_starrocks_fails_to_list_does_not_become_a_view(frontend, sync, driver):
+    logged(driver, "CREATE MATERIALIZED VIEW m REFRESH MANUAL AS SELECT a FROM s")
+    frontend.table("db.s", "a")
+    frontend.table("db.m", "a", table_type="VIEW")
+    sync()
+    assert values(driver, "MATCH (t:Table {name: 'm'}) RETURN t.kind") == ["materialized_view"]
+
+
+def stream_loads(driver):
+    query = """
+    MATCH (job:Job {kind: 'stream_load'})-[:WRITES]->(t) WHERE NOT ()-[:READ_BY]->(job)
+    RETURN [t.name, job.user, job.runs, t.written_at.epochSeconds] ORDER BY t.name, job.user
+    """
+    return values(driver, query)
+
+
+def test_each_stream_load_counts_once_whichever_table_shows_it(frontend, sync, driver):
+    now = int(time.time())
+    frontend.clock = lambda: now
+    frontend.table("db.t", "a")
+    frontend.keep_loads()
+    for seconds in (now - 10 * 86_400, now - 10 * 86_400, now - 600):
+        frontend.load("db.t", "flink", seconds, HISTORY)
+    frontend.load("db.t", "flink", now - 100)
+    frontend.load("db.t", "flink", now - 100, type_="MERGE_COMMIT")
+    frontend.load("db.t", "spark", now - 30, MEMORY)
+    frontend.load("db.t", "flink", now, MEMORY)  # more may yet end in this second
+    frontend.load("db.t", "flink", now - 50, state="CANCELLED")
+    frontend.load("db.t", "etl", now - 50, type_="INSERT")
+    frontend.load("_statistics_.x", "root", now - 50)
+    assert "stream loads: 6\n" in sync()
+    assert stream_loads(driver) == [["t", "flink", 5, now - 30], ["t", "spark", 1, now - 30]]
+
+    frontend.load("db.t", "flink", now, MEMORY)
+    frontend.load("db.t", "spark", now - 30, HISTORY)
+    for later in (60, 5 * 86_400):
+        frontend.clock = lambda later=later: now + later
+        sync()
+        assert stream_loads(driver) == [["t", "flink", 7, now], ["t", "spark", 1, now]]
+
+
+def test_loads_from_before_a_drop_or_an_overwrite_make_no_job(frontend, sync, driver):
+    logged(driver, "CREATE TABLE gone (a INT); DROP TABLE gone; INSERT OVERWRITE t SELECT a FROM s")
+    frontend.table("db.t", "a")
+    frontend.keep_loads()
+    for name in ("db.gone", "db.t"):
+        frontend.load(name, "flink", int(time.time()) - 600)
+    sync()
+    assert stream_loads(driver) == []
+
+
+def test_load_tables_of_an_older_release_are_passed_over_and_a_failure_is_named(frontend, sync, driver):
+    frontend.table("db.t", "a")
+    frontend.keep_loads(MEMORY, fields="DATABASE_NAME LABEL STATE TYPE LOAD_FINISH_TIME")
+    sync()
+    frontend.keep_loads(HISTORY)
+    frontend.fails = "count"
+    assert "Not read: Stream Loads: " in sync(status=1)
+    sync("--starrocks-loads-seconds", "0")

@@ -16,7 +16,7 @@ from consumer.doctor.graph import check_version
 from consumer.errors import UserError
 from consumer.kafka.cluster import Cluster
 from consumer.settings.loading import load_settings
-from tests.consumer.catalog.frontend import Frontend
+from tests.consumer.catalog.frontend import MEMORY, Frontend
 from tests.consumer.doctor.visiting import Visit
 from tests.consumer.pipeline.records import create_topic, records, send
 from tests.servers.controlled import KafkaServer, Neo4jServer
@@ -69,6 +69,7 @@ def test_a_sound_setup_has_no_fault_and_is_left_as_it_was(environment, kafka, to
     send(kafka.brokers, topic, records("INSERT INTO t SELECT a FROM s"))
     with Frontend() as frontend:
         frontend.table("db.s", "a")
+        frontend.keep_loads()
         visit = Visit(environment | frontend.environment())
     assert visit.output.endswith("\n0 failures, 0 warnings\n"), visit.output
     subjects = {"Settings", "Kafka", "Topic", "Records", "Dead letters", "Neo4j", "StarRocks"}
@@ -84,6 +85,14 @@ def test_a_sifted_topic_that_keeps_less_than_its_source(environment, kafka, topi
     create_topic(kafka.brokers, f"{topic}-sifted", retention_ms=604_800_000)
     for name in (topic, f"{topic}-sifted"):
         Visit(environment, kafka_topic=name).expect("warning", "Topic", "-sifted keeps records for less", "to -1")
+
+
+def test_a_load_table_that_cannot_be_read_is_named(environment):
+    with Frontend() as frontend:
+        frontend.table("db.s", "a")
+        frontend.keep_loads(MEMORY)
+        visit = Visit(environment | frontend.environment())
+    visit.expect("warning", "StarRocks", "_statistics_.loads_history cannot be read, so some Stream Loads")
 
 
 def test_a_misspelt_setting_is_an_error_with_a_suggestion(environment):

@@ -1,3 +1,7 @@
+from dataclasses import replace
+
+import pytest
+
 from lineage_core.model.events import Snapshot
 from lineage_core.model.lineage import ColumnSpec
 from lineage_core.model.options import DAY
@@ -93,3 +97,58 @@ def test_a_generated_column_takes_no_slot_and_is_fed():
         Snapshot(catalog=table.catalog, database="db", name="t", kind="table", schema=(*table.schema, generated)),
     )
     assert columns(analysis) == {"s.a -> t.x", "s.a -> t.g"}
+
+
+def with_columns(found, **changes):
+    return replace(found, schema=tuple(column._replace(**changes.get(column.name, {})) for column in found.schema))
+
+
+def test_a_release_that_shows_no_expression_leaves_a_column_generated():
+    analysis = played(event("CREATE TABLE t (a INT, g INT AS a + 1)"))
+    learn(analysis, snapshot("t", "a g"))
+    analysis.apply([event("INSERT INTO t SELECT x FROM u", 11)])
+    assert columns(analysis) == {"u.x -> t.a", "u.x -> t.g"}
+
+
+def test_an_expression_with_a_renamed_columns_first_name_is_not_believed():
+    analysis = played(event("CREATE TABLE t (a INT, g INT AS a + 1); ALTER TABLE t RENAME COLUMN a TO b"))
+    learn(analysis, with_columns(snapshot("t", "b g"), g={"generated": "a + 1"}))
+    analysis.apply([event("INSERT INTO t SELECT x FROM u", 11)])
+    assert columns(analysis) == {"u.x -> t.b", "u.x -> t.g"}
+
+
+@pytest.mark.parametrize(
+    ("listed", "query"),
+    [
+        ('`__ROW_ID__`, `y` COMMENT "known as y", `x`, `__AGG_STATE_sum(s.a)`', "SELECT b, a FROM db.s"),
+        ("`x`, `y`", "SELECT * FROM (SELECT b AS y, a AS x, added_later FROM db.s) q"),
+    ],
+    ids=["incremental", "a star that has grown"],
+)
+def test_a_materialized_view_whose_column_list_does_not_fit_its_query(listed, query):
+    definition = f"CREATE MATERIALIZED VIEW `m` ({listed})\nREFRESH MANUAL\nAS {query};"
+    analysis = played()
+    learn(analysis, snapshot("s", "a b added_later"), snapshot("m", "x y", "materialized_view", definition))
+    assert columns(analysis) == {"s.a -> m.x", "s.b -> m.y"}
+    assert analysis.to_dict()["problems"] == []
+
+
+def test_a_view_of_an_external_catalog_stays_a_view():
+    analysis = played(event("CREATE TABLE s (a INT); CREATE VIEW lake.db.v AS SELECT a FROM s"))
+    learn(analysis, replace(snapshot("v", "a"), catalog="lake"))
+    analysis.apply([event("CREATE TABLE t AS SELECT a FROM lake.db.v", 11)])
+    assert "s.a -> t.a" in columns(analysis)
+
+
+@pytest.mark.parametrize(("repair_drift", "expected"), [(False, "logged"), (True, "shown")])
+def test_comments_fill_gaps_and_replace_others_only_when_drift_is_repaired(repair_drift, expected):
+    analysis = played(event("CREATE TABLE t (a INT COMMENT 'logged', b INT, c INT COMMENT 'kept')"))
+    found = with_columns(snapshot("t", "a b c"), a={"comment": "shown"}, b={"comment": "new"})
+    learn(analysis, replace(found, comment="from s3://id:Hunter2@b/x"), repair_drift=repair_drift)
+    table = analysis.store.table("default_catalog.db.t")
+    assert [table.comment, *(column.comment for column in table.schema)] == [
+        "from s3://***@b/x",
+        expected,
+        "new",
+        "kept",
+    ]
