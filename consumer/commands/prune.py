@@ -39,7 +39,7 @@ def command(settings: Settings, age: int, dry_run: bool) -> None:
         if dry_run:
             counts = count_history(session, cutoff)
         else:
-            writer = GraphWriter(driver, settings)
+            writer = GraphWriter(driver, settings, applies_sql=False)
             writer.prepare()
             counts = delete_history(writer, cutoff)
         for name, count in counts:

@@ -3,21 +3,25 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-_TIMES = ("written_at", "dropped_at", "first_seen", "last_seen", "retired_at")
+_TIMES = ("written_at", "dropped_at", "first_seen", "last_seen", "retired_at", "last_failed_at", "broken_at")
 _EDGE = ("jobs", "first_seen", "last_seen", "retired_at")
-_COLUMN = ("id", "name", "position", "type", "dropped_at")
+_COLUMN = ("id", "name", "position", "type", "comment", "dropped_at")
 
 
 class Phase(IntEnum):
+    WHOLE_TABLES = 0
     UNLINK = 1
     NODES = 2
     COLUMNS = 3
     LINK = 4
+    USES = 5
 
 
 class Statement(NamedTuple):
     phase: Phase
     cypher: str
+    is_nested: bool = False
+    """Each row stands for many nodes or relationships, and ends with their number."""
 
 
 class Link(NamedTuple):
@@ -35,8 +39,8 @@ def _properties(names: tuple[str, ...], first: int = 0, row: str = "row") -> str
     return "{" + ", ".join(f"{name}: {value(name, f'{row}[{place}]')}" for place, name in enumerate(names, first)) + "}"
 
 
-def _each_row(cypher: str, phase: Phase = Phase.NODES) -> Statement:
-    return Statement(phase, f"UNWIND $rows AS row {cypher}")
+def _each_row(cypher: str, phase: Phase = Phase.NODES, *, is_nested: bool = False) -> Statement:
+    return Statement(phase, f"UNWIND $rows AS row {cypher}", is_nested)
 
 
 def _put(label: str, *names: str) -> Statement:
@@ -72,7 +76,22 @@ def _links(source: str, current: str, retired: str, target: str, *names: str) ->
     return link(current), link(retired)
 
 
-PUT_TABLE = _put("Table", "catalog", "database", "name", "kind", "written_at", "dropped_at", "renamed_to")
+def _uses(type_: str) -> tuple[Statement, Statement]:
+    """To create and to delete. A row holds a job's id and the ids of columns."""
+    job = "MATCH (job:Job {id: row[0]})"
+    create = f"{job} UNWIND row[1] AS id MATCH (c:Column {{id: id}}) CREATE (c)-[:{type_}]->(job)"
+    delete = f"{job}<-[r:{type_}]-(c) WHERE c.id IN row[1] DELETE r"
+    return _each_row(create, Phase.USES, is_nested=True), _each_row(delete, Phase.UNLINK, is_nested=True)
+
+
+def _retire(pattern: str, retired: str) -> str:
+    return (
+        f"CALL (t, time) {{ MATCH {pattern} CREATE (a)-[copy:{retired}]->(b) "
+        "SET copy = properties(r), copy.retired_at = time DELETE r } "
+    )
+
+
+PUT_TABLE = _put("Table", "catalog", "database", "name", "kind", "written_at", "dropped_at", "renamed_to", "comment")
 PUT_TABLE_RECORD = _put("LineageTable", "home", "facts", "runs", "expires_at", "idle_since")
 TABLE_RAN = _ran("Table", "written_at")
 DELETE_TABLE_RECORD = _delete("LineageTable")
@@ -82,24 +101,39 @@ CREATE_COLUMNS = _each_row(
     "MATCH (t:Table {id: row[0]}) UNWIND row[1] AS column "
     f"CREATE (t)-[:HAS_COLUMN]->(:Column {_properties(_COLUMN[:-1], row='column')})",
     Phase.COLUMNS,
+    is_nested=True,
 )
 DELETE_COLUMN = _delete("Column")
 
+_RUN = ("last_seen", "user", "query_id", "runs", "usual_interval_seconds")
 PUT_JOB = _put(
     "Job",
-    *("kind", "name", "sql", "user", "query_id", "first_seen", "last_seen", "retired_at"),
-    *("problems", "problem_details", "incomplete"),
+    *_RUN,
+    *("kind", "name", "sql", "first_seen", "retired_at"),
+    *("problems", "problem_details", "incomplete", "missing", "uses_unknown"),
+    *("failures", "last_failed_at", "last_error", "failing", "broken_at", "broken_reason"),
 )
-PUT_JOB_RECORD = _put("LineageJob", "target", "handle", "facts", "runs")
-JOB_RAN = _ran("Job", "last_seen", "user", "query_id")
+# `live_target` is unset once a job has retired for good, so loading a table's jobs passes over its history.
+PUT_JOB_RECORD = _put("LineageJob", "target", "live_target", "handle", "facts", "runs")
+JOB_RAN = _ran("Job", *_RUN)
 DELETE_JOB_RECORD = _delete("LineageJob")
 
-# Far cheaper than finding each edge from its two ends.
+# These two are far cheaper than finding each edge from its two ends.
+EDGES_RETIRED = _each_row(
+    "MATCH (t:Table {id: row[0]}) WITH t, datetime({epochMillis: row[1]}) AS time "
+    + _retire("(a)-[r:FEEDS]->(t) WITH a, r, t AS b", "FED")
+    + _retire("(a)-[r:INFLUENCES]->(t) WITH a, r, t AS b", "INFLUENCED")
+    + _retire("(t)-[:HAS_COLUMN|HAD_COLUMN]->(b)<-[r:FEEDS]-(a)", "FED"),
+    Phase.WHOLE_TABLES,
+    is_nested=True,
+)
 EDGES_SEEN = _each_row(
     "MATCH (t:Table {id: row[0]}) WITH t, row[1] AS job, datetime({epochMillis: row[2]}) AS seen "
     "CALL (t) { MATCH (t)<-[r:FEEDS|INFLUENCES]-() RETURN r "
-    "UNION ALL MATCH (t)-[:HAS_COLUMN]->()<-[r:FEEDS]-() RETURN r } "
-    "WITH r, seen WHERE job IN r.jobs SET r.last_seen = seen"
+    "UNION ALL MATCH (t)-[:HAS_COLUMN|HAD_COLUMN]->()<-[r:FEEDS]-() RETURN r } "
+    "WITH r, seen WHERE job IN r.jobs SET r.last_seen = seen",
+    Phase.WHOLE_TABLES,
+    is_nested=True,
 )
 
 PUT_CONNECTION = _put("LineageConnection", "expires_at", "data")
@@ -116,7 +150,8 @@ PUT_SEEN = _each_row("MERGE (n:LineageSeen {id: 'seen'}) SET n += row[0]")
 
 HAS_COLUMN = _links("Table", "HAS_COLUMN", "HAD_COLUMN", "Column")
 READ_BY = _links("Table", "READ_BY", "WAS_READ_BY", "Job")
+USED_BY = (_uses("USED_BY"), _uses("WAS_USED_BY"))
 WRITES = _links("Job", "WRITES", "WROTE", "Table")
 TABLE_FEEDS = _links("Table", "FEEDS", "FED", "Table", *_EDGE, "direct", "via")
-COLUMN_FEEDS = _links("Column", "FEEDS", "FED", "Column", *_EDGE, "kind", "expression", "guessed", "via")
+COLUMN_FEEDS = _links("Column", "FEEDS", "FED", "Column", *_EDGE, "kind", "expression", "guessed", "via", "via_columns")
 INFLUENCES = _links("Column", "INFLUENCES", "INFLUENCED", "Table", *_EDGE, "kinds")

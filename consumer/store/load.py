@@ -1,7 +1,7 @@
 """Reading the graph's records from Neo4j. Each query starts from an index and, for speed, gives one record."""
 
 import struct
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from sys import intern
 from typing import Any
 
@@ -15,28 +15,53 @@ from lineage_core.model.ids import database_key
 from lineage_core.model.incoming import Edge, IncomingLineage
 from lineage_core.model.job_lineage import EdgeKey, EdgeProperties
 from lineage_core.model.lineage import Kind
-from lineage_core.model.records import Table
+from lineage_core.model.records import Job, Table
+from lineage_core.model.names import column_id
 
 SEGMENT_HEADER = struct.Struct(">qqq")
+_KEYS_PER_QUERY = 500
 
 _TABLES = "UNWIND $keys AS key MATCH (t:LineageTable {id: key}) RETURN collect([key, t.facts, t.runs])"
-_JOBS = "UNWIND $keys AS key MATCH (j:LineageJob {target: key}) RETURN collect([key, j.id, j.facts, j.runs])"
-_EDGES = """
+_JOBS = "UNWIND $keys AS key MATCH (j:LineageJob {live_target: key}) RETURN collect([key, j.id, j.facts, j.runs])"
+_JOB = "MATCH (j:LineageJob {id: $id}) WHERE j.live_target IS NULL RETURN [j.facts, j.runs]"
+_WITH_HISTORY = """
 UNWIND $keys AS key
 MATCH (t:Table {id: key})
-CALL (t) {
-    MATCH (t)<-[r:FEEDS|FED]-(s)
+WHERE EXISTS { (t)<-[:WROTE|FED|INFLUENCED]-() } OR EXISTS { (t)-[:HAS_COLUMN|HAD_COLUMN]->()<-[:FED]-() }
+RETURN collect(key)
+"""
+_EDGE_VALUES = """r.direct, r.kind, r.expression, r.guessed, r.via, r.kinds, r.via_columns,
+r.jobs, r.first_seen.epochMillis, r.last_seen.epochMillis, r.retired_at.epochMillis"""
+_EDGES = """
+UNWIND $keys AS key
+MATCH (t:Table {{id: key}})
+CALL (t) {{
+    MATCH (t)<-[r:{feeds}]-(s)
     RETURN r, s.id AS source, null AS source_column, null AS target_column
   UNION ALL
-    MATCH (t)<-[r:INFLUENCES|INFLUENCED]-(c)<-[:HAS_COLUMN|HAD_COLUMN]-(s)
+    MATCH (t)<-[r:{influences}]-(c)<-[:HAS_COLUMN|HAD_COLUMN]-(s)
     RETURN r, s.id AS source, c.name AS source_column, null AS target_column
   UNION ALL
-    MATCH (t)-[:HAS_COLUMN|HAD_COLUMN]->(d)<-[r:FEEDS|FED]-(c)
+    MATCH (t)-[:HAS_COLUMN|HAD_COLUMN]->(d)<-[r:{feeds}]-(c)
     MATCH (c)<-[:HAS_COLUMN|HAD_COLUMN]-(s)
     RETURN r, s.id AS source, c.name AS source_column, d.name AS target_column
-}
-RETURN collect([key, source, source_column, target_column, r.direct, r.kind, r.expression, r.guessed, r.via, r.kinds,
-                r.jobs, r.first_seen.epochMillis, r.last_seen.epochMillis, r.retired_at.epochMillis])
+}}
+RETURN collect([key, source, source_column, target_column, {values}])
+"""
+_CURRENT_EDGES = _EDGES.format(feeds="FEEDS", influences="INFLUENCES", values=_EDGE_VALUES)
+_RETIRED_EDGES = _EDGES.format(feeds="FED", influences="INFLUENCED", values=_EDGE_VALUES)
+# WITH makes the planner find both ends first and then search from the one with fewer relationships.
+_RETIRED_EDGES_BETWEEN = f"""
+CALL () {{
+    UNWIND $tables AS row MATCH (a:Table {{id: row[1]}}) MATCH (b:Table {{id: row[2]}}) RETURN row, a, b
+  UNION ALL
+    UNWIND $influences AS row MATCH (a:Column {{id: row[1]}}) MATCH (b:Table {{id: row[2]}}) RETURN row, a, b
+  UNION ALL
+    UNWIND $columns AS row MATCH (a:Column {{id: row[1]}}) MATCH (b:Column {{id: row[2]}}) RETURN row, a, b
+}}
+WITH row, a, b SKIP 0
+MATCH (a)-[r:FED|INFLUENCED]->(b)
+RETURN collect([row[0], {_EDGE_VALUES}])
 """
 _READERS = """
 UNWIND $keys AS key
@@ -51,30 +76,51 @@ RETURN collect([key, COLLECT {
 
 
 def tables(tx: neo4j.Transaction, keys: Collection[str]) -> dict[str, Table]:
-    return {row[0]: codec.decode_table(*row) for row in _list(tx, _TABLES, keys=list(keys))}
+    return {row[0]: codec.decode_table(*row) for row in _for_keys(tx, _TABLES, keys)}
 
 
 def incoming(tx: neo4j.Transaction, keys: Collection[str]) -> dict[str, IncomingLineage]:
+    """Without history."""
     found = {key: IncomingLineage() for key in keys}
-    for key, job_id, facts, runs in _list(tx, _JOBS, keys=list(keys)):
+    for key, job_id, facts, runs in _for_keys(tx, _JOBS, keys):
         found[key].jobs[job_id] = codec.decode_job(job_id, facts, runs)
-    for row in _list(tx, _EDGES, keys=list(keys)):
-        key, source, column, target, direct, kind, expression, guessed, via, kinds, jobs, *times = row
-        properties = EdgeProperties(
-            bool(direct),
-            codec.KINDS.get(kind, Kind.CONDITIONAL),
-            intern(expression or ""),
-            bool(guessed),
-            codec.names(via),
-            codec.names(kinds),
-        )
-        edge_key = EdgeKey(intern(source), column and intern(column), target and intern(target))
-        found[key].edges[edge_key] = Edge(properties, tuple(map(intern, jobs)), *times)
+    for key, source, column, target, *values in _for_keys(tx, _CURRENT_EDGES, keys):
+        found[key].edges[_edge_key(source, column, target)] = _edge(*values)
     return found
 
 
+def with_history(tx: neo4j.Transaction, keys: Collection[str]) -> set[str]:
+    """Those of the tables that have a retired job or edge."""
+    return set(_for_keys(tx, _WITH_HISTORY, keys))
+
+
+def retired_job(tx: neo4j.Transaction, job_id: str) -> Job | None:
+    row = _list(tx, _JOB, id=job_id)
+    return codec.decode_job(job_id, *row) if row else None
+
+
+def all_retired_edges(tx: neo4j.Transaction, target: str) -> dict[EdgeKey, Edge]:
+    return {_edge_key(*row[1:4]): _edge(*row[4:]) for row in _for_keys(tx, _RETIRED_EDGES, [target])}
+
+
+def retired_edges(tx: neo4j.Transaction, target: str, keys: Sequence[EdgeKey]) -> dict[EdgeKey, Edge]:
+    rows: dict[str, list[Any]] = {"tables": [], "influences": [], "columns": []}
+    for place, key in enumerate(keys):
+        sort = "tables" if key.source_column is None else "influences" if key.target_column is None else "columns"
+        rows[sort].append([place, *edge_ends(target, key)])
+    return {keys[place]: _edge(*values) for place, *values in _list(tx, _RETIRED_EDGES_BETWEEN, **rows)}
+
+
+def edge_ends(target: str, key: EdgeKey) -> list[str]:
+    """The ids of its two nodes."""
+    return [
+        key.source if key.source_column is None else column_id(key.source, key.source_column),
+        target if key.target_column is None else column_id(target, key.target_column),
+    ]
+
+
 def readers(tx: neo4j.Transaction, keys: Collection[str]) -> dict[str, set[str]]:
-    found = dict(_list(tx, _READERS, keys=list(keys)))
+    found = dict(_for_keys(tx, _READERS, keys))
     return {key: set(found.get(key, ())) for key in keys}
 
 
@@ -101,6 +147,31 @@ def dedup_window(tx: neo4j.Transaction) -> DedupWindow:
         number, oldest, newest = SEGMENT_HEADER.unpack_from(data)
         segments.append(Segment(number, oldest, newest, bytearray(data[SEGMENT_HEADER.size :])))
     return DedupWindow(segments)
+
+
+def _edge_key(source: str, source_column: str | None, target_column: str | None) -> EdgeKey:
+    return EdgeKey(intern(source), source_column and intern(source_column), target_column and intern(target_column))
+
+
+def _edge(*values: Any) -> Edge:
+    direct, kind, expression, guessed, via, kinds, via_columns, jobs, *times = values
+    properties = EdgeProperties(
+        bool(direct),
+        codec.KINDS.get(kind, Kind.CONDITIONAL),
+        intern(expression or ""),
+        bool(guessed),
+        codec.names(via),
+        codec.names(kinds),
+        codec.names(via_columns),
+    )
+    return Edge(properties, tuple(map(intern, jobs)), *times)
+
+
+def _for_keys(tx: neo4j.Transaction, query: str, keys: Collection[str]) -> Iterator[Any]:
+    """A few at a time, since Neo4j holds a whole record in its heap."""
+    listed = list(keys)
+    for start in range(0, len(listed), _KEYS_PER_QUERY):
+        yield from _list(tx, query, keys=listed[start : start + _KEYS_PER_QUERY])
 
 
 def _list(tx: neo4j.Transaction, query: str, **parameters: Any) -> list[Any]:

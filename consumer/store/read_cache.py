@@ -7,10 +7,10 @@ from consumer.store import schema
 from consumer.store.working_set import MAX_BYTES, WorkingSet
 
 # `recent_changes` ends with the change that gave the present `structure`.
-_STATE = """
-MATCH (state:LineageState {id: 'state'})
+_STATE = f"""
+MATCH (state:LineageState {{id: 'state'}})
 WITH state, CASE WHEN state.graph_id = $graph_id THEN coalesce(state.structure, 0) - $structure END AS missed
-RETURN state.format_version, state.graph_id, coalesce(state.structure, 0), state.journal IS NOT NULL,
+RETURN {schema.VERSION_OF_STATE}, state.graph_id, coalesce(state.structure, 0), state.journal IS NOT NULL,
        CASE WHEN missed = 0 THEN [] WHEN 0 < missed <= size(state.recent_changes)
             THEN state.recent_changes[-missed..] END
 """
@@ -31,7 +31,7 @@ class ReadCache:
 
     def on(self, tx: neo4j.Transaction) -> WorkingSet:
         """Call it first in each transaction. It costs one query, and forgets only the tables that have changed."""
-        row = tx.run(_STATE, graph_id=self._graph_id, structure=self._structure).single()
+        row = tx.run(_STATE, known=schema.FORMAT_VERSION, graph_id=self._graph_id, structure=self._structure).single()
         version, graph_id, structure, self.is_unfinished, missed = row or (None, None, 0, False, None)
         schema.require_format(version)
         changes = [None] if missed is None else [orjson.loads(change) for change in missed]

@@ -2,27 +2,31 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 import neo4j
 import orjson
 
 from consumer.store import codec, cypher
 from consumer.store.cypher import Link, Statement
-from consumer.store.load import SEGMENT_HEADER
+from consumer.store.load import SEGMENT_HEADER, edge_ends
 from consumer.store.working_set import WorkingSet
 from lineage_core.graph.state.dedup import SEGMENTS, Segment
 from lineage_core.model.connection import Connection
 from lineage_core.model.ids import database_key
 from lineage_core.model.incoming import Edge, IncomingLineage
-from lineage_core.model.job_lineage import EdgeKey
+from lineage_core.model.job_lineage import STAND_INS, EdgeKey
+from lineage_core.model.lineage import Origin
 from lineage_core.model.markers import Marker
 from lineage_core.model.names import column_id
 from lineage_core.model.records import Job, Table
 
 log = logging.getLogger(__name__)
+
+Rows = list[list[Any]]
+_Key = TypeVar("_Key")
 
 FORGET_ALL = "null"
 _MAX_TABLES_IN_A_NOTICE = 100
@@ -33,7 +37,7 @@ _job_facts = attrgetter(*codec.JOB_FACTS.values())
 
 class ChangeSet:
     def __init__(self, records: WorkingSet) -> None:
-        self._rows: defaultdict[Statement, list[list[Any]]] = defaultdict(list)
+        self._rows: defaultdict[Statement, Rows] = defaultdict(list)
         self._restructured: set[str] = set()
         nodes = set()
         for key, old, new in records.touched_tables():
@@ -59,13 +63,17 @@ class ChangeSet:
     def __bool__(self) -> bool:
         return bool(self._rows)
 
-    def write(self, tx: neo4j.Transaction) -> None:
-        for statement, rows in sorted(self._rows.items()):
-            for start in range(0, len(rows), _ROWS_PER_STATEMENT):
-                chunk = rows[start : start + _ROWS_PER_STATEMENT]
-                counters = tx.run(statement.cypher, rows=chunk).consume().counters
-                if statement.phase == cypher.Phase.LINK and counters.relationships_created < len(chunk):
-                    log.error("edges were left out because their nodes were deleted by hand; rebuild the graph")
+    def __iter__(self) -> Iterator[tuple[Statement, Rows]]:
+        """In the order in which they must run."""
+        return iter(sorted(self._rows.items()))
+
+    def take(self, statement: Statement) -> Rows:
+        """Remove a statement's rows, for the caller to write."""
+        return self._rows.pop(statement, [])
+
+    def weight(self) -> int:
+        """About how many nodes and relationships it changes."""
+        return sum(sum(row[-1] for row in rows) if each.is_nested else len(rows) for each, rows in self._rows.items())
 
     def add_table(self, old: Table | None, new: Table | None) -> None:
         if old == new:
@@ -84,21 +92,24 @@ class ChangeSet:
                 self._add_table_node(old if old is not None and old.is_node else None, new)
 
     def add_incoming(self, key: str, old: IncomingLineage, new: IncomingLineage, *, is_node: bool) -> None:
-        if old.jobs != new.jobs:
-            for job_id in old.jobs.keys() - new.jobs.keys():
+        for job_id in _changed(old.jobs, new.jobs) | _changed(old.retired_jobs, new.retired_jobs):
+            if (job := new.jobs.get(job_id) or new.retired_jobs.get(job_id)) is None:
                 self._rows[cypher.DELETE_JOB_RECORD].append([job_id])
                 self._restructured.add(key)
-            for job in new.jobs.values():
-                self._add_job(key, old.jobs.get(job.id), job, is_node)
-        if old.edges == new.edges:
+            else:
+                self._add_job(key, old.jobs.get(job_id) or old.retired_jobs.get(job_id), job, is_node)
+        changed = _changed(old.edges, new.edges) | _changed(old.retired_edges, new.retired_edges)
+        if not changed:
             return
-        if seen := _only_seen_again(old, new):
-            self._rows[cypher.EDGES_SEEN].append([key, *seen])
-        else:
-            for edge_key in old.edges.keys() - new.edges.keys():
-                self._add_edge(key, edge_key, old.edges[edge_key], None)
-            for edge_key, edge in new.edges.items():
-                self._add_edge(key, edge_key, old.edges.get(edge_key), edge)
+        if seen := _only_seen_again(old, new, changed):
+            self._rows[cypher.EDGES_SEEN].append([key, *seen, len(changed)])
+            return
+        if (time := _all_retired_at(old, new)) is not None:
+            self._rows[cypher.EDGES_RETIRED].append([key, time, 2 * len(old.edges)])
+            changed -= old.edges.keys()
+        for edge_key in changed:
+            before = old.edges.get(edge_key) or old.retired_edges.get(edge_key)
+            self._add_edge(key, edge_key, before, new.edges.get(edge_key) or new.retired_edges.get(edge_key))
 
     def add_connections(self, changed: Mapping[str, Connection | None]) -> None:
         for key, connection in changed.items():
@@ -124,7 +135,7 @@ class ChangeSet:
     def _add_table_node(self, old: Table | None, new: Table) -> None:
         name = new.name
         row = [name.catalog or None, name.database or None, name.name, new.kind, new.written_at, new.dropped_at]
-        self._rows[cypher.PUT_TABLE].append([new.key, *row, new.renamed_to])
+        self._rows[cypher.PUT_TABLE].append([new.key, *row, new.renamed_to, new.comment])
         if old is not None and (old.schema, old.off_schema_columns) == (new.schema, new.off_schema_columns):
             return
         before, after = _columns(old) if old else {}, _columns(new)
@@ -135,46 +146,43 @@ class ChangeSet:
             if before.get(column) == values:
                 continue
             row = [column_id(new.key, column), column, *values]
-            if column not in before and values[2] is None:
+            if column not in before and values[-1] is None:
                 created.append(row)
                 continue
             self._rows[cypher.PUT_COLUMN].append(row)
-            was = cypher.HAS_COLUMN[before[column][2] is not None] if column in before else None
-            self._relink(was, cypher.HAS_COLUMN[values[2] is not None], [new.key, row[0]])
+            was = cypher.HAS_COLUMN[before[column][-1] is not None] if column in before else None
+            self._relink(was, cypher.HAS_COLUMN[values[-1] is not None], [new.key, row[0]])
         if created:
-            self._rows[cypher.CREATE_COLUMNS].append([new.key, created])
+            self._rows[cypher.CREATE_COLUMNS].append([new.key, created, 2 * len(created)])
 
     def _add_job(self, target: str, old: Job | None, new: Job, is_node: bool) -> None:
-        if old == new:
+        if old is not None and is_node and _only_ran(old, new):
+            self._rows[cypher.JOB_RAN].append([new.id, codec.job_runs(new), *_run_values(new)])
             return
-        if old is not None and is_node and _job_facts(old) == _job_facts(new):
-            self._rows[cypher.JOB_RAN].append([new.id, codec.job_runs(new), new.last_seen, new.user, new.query_id])
-            return
-        self._restructured.add(target)
-        handle = new.handle if new.retired_at is None or new.recoverable else None
-        self._rows[cypher.PUT_JOB_RECORD].append([new.id, target, handle, codec.job_facts(new), codec.job_runs(new)])
+        if old is None or (old.lineage, old.retired_at) != (new.lineage, new.retired_at):
+            self._restructured.add(target)
+        live = [target, new.handle] if new.retired_at is None or new.recoverable else [None, None]
+        self._rows[cypher.PUT_JOB_RECORD].append([new.id, target, *live, codec.job_facts(new), codec.job_runs(new)])
         if not is_node:
             return
-        details = [f"{code}: {message}" for code, message in new.lineage.problems]
-        is_incomplete = (new.retired_at is None and bool(details)) or None
-        row = [new.id, new.kind, new.name, new.sql, new.user, new.query_id, new.first_seen, new.last_seen]
-        self._rows[cypher.PUT_JOB].append([*row, new.retired_at, new.problem_codes, details, is_incomplete])
+        self._rows[cypher.PUT_JOB].append([new.id, *_run_values(new), *_job_values(new)])
         before, after = _job_links(target, old) if old else set(), _job_links(target, new)
         for link, *ends in before - after:
             self._rows[link.delete].append(ends)
         for link, *ends in after - before:
             self._rows[link.create].append(ends)
+        for is_retired, (create, delete) in enumerate(cypher.USED_BY):
+            had, has = _uses(old, bool(is_retired)), _uses(new, bool(is_retired))
+            for statement, uses in ((delete, had - has), (create, has - had)):
+                if ids := [column_id(*use) for use in uses if use.column not in STAND_INS]:
+                    self._rows[statement].append([new.id, ids, len(ids)])
 
     def _add_edge(self, target: str, key: EdgeKey, old: Edge | None, new: Edge | None) -> None:
-        if old == new:
-            return
         if key.source_column is None:
-            links, ends = cypher.TABLE_FEEDS, [key.source, target]
-        elif key.target_column is None:
-            links, ends = cypher.INFLUENCES, [column_id(key.source, key.source_column), target]
+            links = cypher.TABLE_FEEDS
         else:
-            links = cypher.COLUMN_FEEDS
-            ends = [column_id(key.source, key.source_column), column_id(target, key.target_column)]
+            links = cypher.INFLUENCES if key.target_column is None else cypher.COLUMN_FEEDS
+        ends = edge_ends(target, key)
         was = links[old.retired_at is not None] if old else None
         if new is None:
             self._relink(was, None, ends)
@@ -193,23 +201,85 @@ class ChangeSet:
             self._rows[now.create].append(row)
 
 
-def _only_seen_again(old: IncomingLineage, new: IncomingLineage) -> tuple[str, int] | None:
-    """The job and the hour, if all that changed is `last_seen` on every edge that lists that job."""
-    if old.edges.keys() != new.edges.keys():
+def run_statement(tx: neo4j.Transaction, statement: Statement, rows: Rows) -> None:
+    for start in range(0, len(rows), _ROWS_PER_STATEMENT):
+        chunk = rows[start : start + _ROWS_PER_STATEMENT]
+        counters = tx.run(statement.cypher, rows=chunk).consume().counters
+        if statement.phase == cypher.Phase.LINK and counters.relationships_created < len(chunk):
+            log.error("edges were left out because their nodes were deleted by hand; rebuild the graph")
+
+
+def _changed(old: Mapping[_Key, object], new: Mapping[_Key, object]) -> set[_Key]:
+    if old == new:
+        return set()
+    changed = {key for key, value in new.items() if (was := old.get(key)) is not value and was != value}
+    return changed | (old.keys() - new.keys())
+
+
+def _only_seen_again(old: IncomingLineage, new: IncomingLineage, changed: set[EdgeKey]) -> tuple[str, int] | None:
+    """The job and the hour, if all that changed is `last_seen` on every edge that lists that job.
+
+    The statement for that looks at all of the table's edges, so it pays only when a good part of them have changed.
+    """
+    if 4 * len(changed) < len(old.edges) or not changed <= old.edges.keys() or old.edges.keys() != new.edges.keys():
         return None
-    changed = next(edge for key, edge in new.edges.items() if edge != old.edges[key])
-    job, hour = changed.jobs[0], changed.last_seen
+    sample = new.edges[next(iter(changed))]
+    job, hour = sample.jobs[0], sample.last_seen
     for key, edge in old.edges.items():
-        is_moved = edge.retired_at is None and job in edge.jobs
-        if new.edges[key] != (Edge(edge.properties, edge.jobs, edge.first_seen, hour) if is_moved else edge):
+        if new.edges[key] != (Edge(edge.properties, edge.jobs, edge.first_seen, hour) if job in edge.jobs else edge):
             return None
     return job, hour
 
 
-def _columns(table: Table) -> dict[str, tuple[int | None, str | None, int | None]]:
-    """Position, type and dropped_at."""
-    loose = {name: (None, column.type, column.dropped_at) for name, column in table.off_schema_columns.items()}
-    return loose | {column.name: (place, column.type, None) for place, column in enumerate(table.schema or (), 1)}
+def _all_retired_at(old: IncomingLineage, new: IncomingLineage) -> int | None:
+    """The time, if every edge that was current retired then, just as it was."""
+    times = set()
+    for key, edge in old.edges.items():
+        retired = new.retired_edges.get(key)
+        if retired is None or retired[:-1] != edge[:-1]:
+            return None
+        times.add(retired.retired_at)
+    return times.pop() if len(times) == 1 else None
+
+
+def _columns(table: Table) -> dict[str, tuple[int | None, str | None, str | None, int | None]]:
+    """Position, type, comment and dropped_at."""
+    others = {name: (None, each.type, None, each.dropped_at) for name, each in table.off_schema_columns.items()}
+    return others | {
+        each.name: (place, each.type, each.comment, None) for place, each in enumerate(table.schema or (), 1)
+    }
+
+
+def _only_ran(old: Job, new: Job) -> bool:
+    has_same_failures = old.failures == new.failures and old.last_failed_at == new.last_failed_at
+    return has_same_failures and _job_facts(old) == _job_facts(new) and _is_failing(old) == _is_failing(new)
+
+
+def _is_failing(job: Job) -> bool:
+    return job.retired_at is None and job.last_failed_at is not None and job.last_failed_at > job.rank
+
+
+def _run_values(job: Job) -> list[Any]:
+    interval = None if job.usual_interval is None else round(job.usual_interval / 1000)
+    return [job.last_seen, job.user, job.query_id, job.runs, interval]
+
+
+def _job_values(job: Job) -> list[Any]:
+    """A flag is true or absent, so that its index holds only the jobs that have it."""
+    lineage, is_current = job.lineage, job.retired_at is None
+    details = [f"{code}: {message}" for code, message in lineage.problems]
+    is_incomplete = (is_current and bool(details)) or None
+    missing = sorted(name.id for name in lineage.missing)
+    uses_unknown = (is_current and not lineage.statements and job.kind != "stream_load") or None
+    return [
+        *(job.kind, job.name, job.sql, job.first_seen, job.retired_at),
+        *(job.problem_codes, details, is_incomplete, missing, uses_unknown),
+        *(job.failures, job.last_failed_at, job.last_error, _is_failing(job) or None, job.broken_at, job.broken_reason),
+    ]
+
+
+def _uses(job: Job | None, is_retired: bool) -> frozenset[Origin]:
+    return job.lineage.uses if job is not None and (job.retired_at is not None) == is_retired else frozenset()
 
 
 def _job_links(target: str, job: Job) -> set[tuple[Link, str, str]]:
@@ -231,6 +301,7 @@ def _edge_values(key: EdgeKey, edge: Edge) -> list[Any]:
         properties.expression,
         properties.guessed,
         sorted(properties.via),
+        sorted(properties.via_columns),
     ]
 
 

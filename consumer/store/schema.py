@@ -4,7 +4,7 @@ import neo4j
 
 from consumer.errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _UNIQUE_IDS = (
     "Table",
@@ -16,6 +16,7 @@ _UNIQUE_IDS = (
     "LineageJob",
     "LineageConnection",
     "LineageMarker",
+    "LineageJournal",
 )
 _INDEXED = (
     ("Table", "name"),
@@ -26,18 +27,28 @@ _INDEXED = (
     ("Job", "first_seen"),
     ("Job", "retired_at"),
     ("Job", "incomplete"),
+    ("Job", "broken_at"),
+    ("Job", "failing"),
+    ("Job", "uses_unknown"),
     ("LineageTable", "home"),
     ("LineageTable", "expires_at"),
     ("LineageJob", "target"),
+    ("LineageJob", "live_target"),
     ("LineageJob", "handle"),
     ("LineageMarker", "expires_at"),
     ("LineageMention", "table"),
 )
 
 
+# An upgrade raises `format_version` first, which keeps older releases out, and removes `upgraded_to` last.
+VERSION_OF_STATE = """CASE WHEN state.format_version > $known THEN state.format_version
+ELSE coalesce(state.upgraded_to, state.format_version) END"""
+
+
 def stored_version(session: neo4j.Session | neo4j.Transaction) -> int | None:
-    record = session.run("MATCH (state:LineageState) RETURN max(state.format_version)").single(strict=True)
-    version: int | None = record[0]
+    """None for an empty database. While an upgrade is under way, the last version that it has completed."""
+    query = f"MATCH (state:LineageState) RETURN max({VERSION_OF_STATE})"
+    version: int | None = session.run(query, known=FORMAT_VERSION).single(strict=True)[0]
     return version
 
 
@@ -59,20 +70,28 @@ def require_format(version: int | None) -> None:
     if version is not None and version < FORMAT_VERSION:
         raise UserError(
             f"the graph is in format version {version} and needs an upgrade to {FORMAT_VERSION}: "
-            "start `starrocks-lineage run` of this release, which upgrades it"
+            "start this release's `run`, which upgrades it, and wait until its log says that it has"
         )
 
 
-def create_schema(session: neo4j.Session) -> None:
+def missing_schema(session: neo4j.Session) -> list[str]:
+    """The statements that would make the constraints and indexes that the database lacks."""
     owners = dict(session.run("SHOW INDEXES YIELD name, owningConstraint").values())
     missing = []
     for name, statement in _schema().items():
         # Stopped while it makes a constraint, Neo4j can keep the constraint's index without it.
         if name in owners and owners[name] is None and statement.startswith("CREATE CONSTRAINT"):
-            session.run(f"DROP INDEX {name} IF EXISTS").consume()
-            del owners[name]
-        if name not in owners:
+            missing += [f"DROP INDEX {name} IF EXISTS", statement]
+        elif name not in owners:
             missing.append(statement)
+    return missing
+
+
+def create_schema(session: neo4j.Session) -> None:
+    missing = missing_schema(session)
+    for statement in [statement for statement in missing if statement.startswith("DROP")]:
+        session.run(statement).consume()
+        missing.remove(statement)
     if missing:
         with session.begin_transaction() as tx:
             for statement in missing:
@@ -90,4 +109,11 @@ def _schema() -> dict[str, str]:
         statements[name] = f"CREATE INDEX {name} IF NOT EXISTS FOR (n:{label}) ON ({keys})"
     name = "lineage_Table_name_text"
     statements[name] = f"CREATE TEXT INDEX {name} IF NOT EXISTS FOR (n:Table) ON (n.name)"
+    for label in ("Table", "Column"):
+        name = f"lineage_{label}_search"
+        # Updated in the background, so that no commit waits for it.
+        statements[name] = (
+            f"CREATE FULLTEXT INDEX {name} IF NOT EXISTS FOR (n:{label}) ON EACH [n.name, n.comment] "
+            "OPTIONS {indexConfig: {`fulltext.eventually_consistent`: true}}"
+        )
     return statements

@@ -12,12 +12,14 @@ from consumer.store.markers import MarkerCache
 from lineage_core.graph.state.dedup import DedupWindow, Segment
 from lineage_core.model.connection import Connection
 from lineage_core.model.incoming import IncomingLineage
+from lineage_core.model.job_lineage import EdgeKey
 from lineage_core.model.markers import Marker
 from lineage_core.model.records import Table
 
 LOADING_MODULES = (__name__, load.__name__, MarkerCache.__module__)
 """An exception thrown into one of these would leave a query or the cache half done."""
 MAX_BYTES = 120_000_000
+_MAX_HISTORY = 200  # retired jobs and edges of one table that stay between transactions
 # Rough sizes in memory. An edge is there twice, as itself and in its job's lineage.
 _TABLE_BYTES, _COLUMN_BYTES, _JOB_BYTES, _EDGE_BYTES, _READER_BYTES = 800, 130, 2_500, 450, 120
 _table_fields = attrgetter(*(field.name for field in fields(Table)))
@@ -29,19 +31,67 @@ class _Entry:
     incoming: IncomingLineage | None = None
     readers: set[str] | None = None
     size: int = 0
+    counts: object = None
+    """Of its parts when it was last measured. Measuring walks its jobs, so it waits until these change."""
 
     def measure(self) -> int:
+        incoming = self.incoming
+        counts = (
+            self.table and len(self.table.schema or ()) + len(self.table.off_schema_columns),
+            incoming and (len(incoming.jobs), len(incoming.edges), len(incoming.retired_edges)),
+            len(self.readers or ()),
+        )
+        if counts == self.counts:
+            return self.size
+        self.counts = counts
         size = _TABLE_BYTES + _READER_BYTES * len(self.readers or ())
         if self.table is not None:
             size += _COLUMN_BYTES * (len(self.table.schema or ()) + len(self.table.off_schema_columns))
         if self.incoming is not None:
-            size += _EDGE_BYTES * len(self.incoming.edges)
+            size += _EDGE_BYTES * (len(self.incoming.edges) + len(self.incoming.retired_edges))
+            size += _JOB_BYTES * len(self.incoming.retired_jobs)
             for job in self.incoming.jobs.values():
                 lineage = job.lineage
                 size += _JOB_BYTES + len(job.sql) + _EDGE_BYTES * len(lineage.edge_properties) * lineage.weight
+                size += _READER_BYTES * len(lineage.uses) + sum(len(each.sql) for each in lineage.statements)
                 if lineage.inputs is not None:
                     size += len(lineage.inputs.sql) + _COLUMN_BYTES * sum(map(len, lineage.inputs.schemas.values()))
         return size
+
+
+class _Archive:
+    """Loads a table's retired jobs and edges as they are asked for, into its lineage and the copy made at `begin`."""
+
+    def __init__(self, records: "WorkingSet", key: str) -> None:
+        self._records = records
+        self._key = key
+        self._asked: set[str | EdgeKey] = set()
+        self._has_all_edges = False
+
+    def __len__(self) -> int:
+        return len(self._asked)
+
+    def load_job(self, job_id: str) -> None:
+        if job_id in self._asked:
+            return
+        if job := load.retired_job(self._records.tx, job_id):
+            for incoming in self._records.before_and_after(self._key):
+                incoming.retired_jobs[job_id] = job
+        self._asked.add(job_id)
+
+    def load_edges(self, keys: Collection[EdgeKey] | None) -> None:
+        if self._has_all_edges:
+            return
+        if keys is None:
+            found, self._has_all_edges = load.all_retired_edges(self._records.tx, self._key), True
+        else:
+            unasked = [key for key in keys if key not in self._asked]
+            found = load.retired_edges(self._records.tx, self._key, unasked) if unasked else {}
+            self._asked.update(unasked)
+        before, after = self._records.before_and_after(self._key)
+        for key, edge in found.items():
+            if key not in before.retired_edges:
+                before.retired_edges[key] = after.retired_edges[key] = edge
 
 
 class WorkingSet:
@@ -60,7 +110,7 @@ class WorkingSet:
         self.begin(tx)
 
     def begin(self, tx: neo4j.Transaction) -> None:
-        self._tx = tx
+        self.tx = tx
         self._tables_before: dict[str, Table | None] = {}
         self._incoming_before: dict[str, IncomingLineage] = {}
         self._connections_before: dict[str, Connection] | None = None
@@ -103,14 +153,14 @@ class WorkingSet:
     @property
     def seen(self) -> DedupWindow:
         if self._seen is None:
-            self._seen = load.dedup_window(self._tx)
+            self._seen = load.dedup_window(self.tx)
             self._seen_before = _segment_sizes(self._seen)
         return self._seen
 
     @property
     def connections(self) -> dict[str, Connection]:
         if self._connections is None:
-            self._connections = load.connections(self._tx)
+            self._connections = load.connections(self.tx)
         if self._connections_before is None:
             self._connections_before = dict(self._connections)
         return self._connections
@@ -119,6 +169,9 @@ class WorkingSet:
         """Between transactions, forget what was used longest ago."""
         for key in self._tables_before:
             entry = self._entries[key]
+            if entry.incoming is not None and _history_size(entry.incoming) > _MAX_HISTORY:
+                entry.incoming.retired_jobs, entry.incoming.retired_edges = {}, {}
+                entry.incoming.archive = _Archive(self, key)
             self._size -= entry.size
             entry.size = entry.measure()
             self._size += entry.size
@@ -127,7 +180,7 @@ class WorkingSet:
             self._markers = None
         while self._size > self._max_bytes:
             self._size -= self._entries.popitem(last=False)[1].size
-        self.begin(self._tx)
+        self.begin(self.tx)
 
     def table(self, key: str) -> Table | None:
         return self._entry(key).table
@@ -147,8 +200,14 @@ class WorkingSet:
             self.prefetch((), [key])
         incoming = entry.incoming or IncomingLineage()
         if key not in self._incoming_before:
-            self._incoming_before[key] = IncomingLineage(dict(incoming.jobs), dict(incoming.edges))
+            self._incoming_before[key] = IncomingLineage(
+                incoming.jobs.copy(), incoming.edges.copy(), incoming.retired_jobs.copy(), incoming.retired_edges.copy()
+            )
         return incoming
+
+    def before_and_after(self, key: str) -> tuple[IncomingLineage, IncomingLineage]:
+        after = self.incoming(key)
+        return self._incoming_before[key], after
 
     def prefetch(self, tables: Collection[str], targets: Collection[str] = ()) -> None:
         self._load_tables({*tables, *targets})
@@ -159,7 +218,9 @@ class WorkingSet:
         if not unloaded:
             return
         sources: set[str] = set()
-        for key, incoming in load.incoming(self._tx, unloaded).items():
+        with_history = load.with_history(self.tx, unloaded)
+        for key, incoming in load.incoming(self.tx, unloaded).items():
+            incoming.archive = _Archive(self, key) if key in with_history else None
             entries[key].incoming = incoming
             sources.update(source for job in incoming.current_jobs() for source in job.lineage.dataflow.tables)
         self._load_tables(sources)
@@ -178,22 +239,22 @@ class WorkingSet:
     def prefetch_readers(self, keys: Collection[str]) -> None:
         self._load_tables(set(keys))
         if unloaded := [key for key in keys if self._entry(key).readers is None]:
-            for key, readers in load.readers(self._tx, unloaded).items():
+            for key, readers in load.readers(self.tx, unloaded).items():
                 self._entries[key].readers = readers | self._new_readers.pop(key, set())
 
     def tables_in(self, catalog: str, database: str) -> set[str]:
         touched = (self._entries[key].table for key in self._tables_before)
         new = {t.key for t in touched if t and (t.name.catalog, t.name.database) == (catalog, database)}
-        return load.tables_in(self._tx, catalog, database) | new
+        return load.tables_in(self.tx, catalog, database) | new
 
     def targets_of(self, handle: str) -> set[str]:
         new = {
             key for key in self._incoming_before if any(j.handle == handle for j in self.incoming(key).jobs.values())
         }
-        return load.targets_of(self._tx, handle) | new
+        return load.targets_of(self.tx, handle) | new
 
     def marker(self, key: str) -> Marker | None:
-        return self._marker_cache().get(self._tx, key)
+        return self._marker_cache().get(self.tx, key)
 
     def put_marker(self, marker: Marker) -> None:
         self._marker_cache().put(marker)
@@ -202,11 +263,11 @@ class WorkingSet:
         self._marker_cache().remove(key)
 
     def markers_on(self, table_id: str) -> list[Marker]:
-        return self._marker_cache().on(self._tx, table_id)
+        return self._marker_cache().on(self.tx, table_id)
 
     def _marker_cache(self) -> MarkerCache:
         if self._markers is None:
-            self._markers = MarkerCache(self._tx)
+            self._markers = MarkerCache(self.tx)
         return self._markers
 
     def _entry(self, key: str) -> _Entry:
@@ -220,10 +281,15 @@ class WorkingSet:
 
     def _load_tables(self, keys: set[str]) -> None:
         absent = [key for key in keys if key not in self._entries]
-        found = load.tables(self._tx, absent) if absent else {}
+        found = load.tables(self.tx, absent) if absent else {}
         for key in absent:
             self._entries[key] = _Entry(found[key]) if key in found else _Entry(None, IncomingLineage(), set())
             self._entry(key)
+
+
+def _history_size(incoming: IncomingLineage) -> int:
+    asked = len(incoming.archive) if isinstance(incoming.archive, _Archive) else 0
+    return max(asked, len(incoming.retired_jobs) + len(incoming.retired_edges))
 
 
 def _segment_sizes(window: DedupWindow | None) -> dict[int, int]:

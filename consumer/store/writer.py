@@ -1,122 +1,224 @@
 """One transaction at a time on the stored graph, whoever else is writing."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import neo4j
 
 from consumer.settings import Settings
-from consumer.store import schema as stored_format
-from consumer.store.save import FORGET_ALL, ChangeSet
+from consumer.store import cypher, journal, migrations, schema
+from consumer.store.migrations.step import Batch
+from consumer.store.recorded import RecordedSettings
+from consumer.store.save import FORGET_ALL, ChangeSet, run_statement
+from consumer.store.sweep import Sweeper
 from consumer.store.working_set import MAX_BYTES, WorkingSet
 from lineage_core.graph.engine import Deadline, LineageEngine
-from lineage_core.model.options import HOUR
 from lineage_core.resolution.resolver import Resolver
 
 # Writing a property takes the node's lock before anything is read, and holds it until the commit.
-_LOCK = """
-MERGE (state:LineageState {id: 'state'})
-ON CREATE SET state.format_version = $format_version, state.revision = $revision, state.graph_id = $revision
+_LOCK = f"""
+MERGE (state:LineageState {{id: 'state'}})
+ON CREATE SET state.format_version = $known, state.revision = $turn, state.graph_id = $turn
 SET state.locked = true REMOVE state.locked
-RETURN state.format_version, state.revision, state.swept_until
+WITH state, state.turn AS last_turn
+SET state.turn = $turn
+RETURN {schema.VERSION_OF_STATE}, state.revision, last_turn, state.settings, state.journal IS NOT NULL,
+       state.swept_until, state.newest_time
 """
+_RECORD_SETTINGS = "MATCH (state:LineageState {id: 'state'}) SET state.settings = $settings"
+# `revision` tells writers that their records are out of date. `structure` and `recent_changes` tell a ReadCache.
 _REVISE = """
+UNWIND $rows AS row
 MATCH (state:LineageState {id: 'state'})
-SET state.revision = $revision
-WITH state WHERE $notice IS NOT NULL
+SET state.revision = row[0], state.newest_time = coalesce(row[1], state.newest_time)
+WITH state, row[2] AS notice WHERE notice IS NOT NULL
 SET state.structure = coalesce(state.structure, 0) + 1,
-    state.recent_changes = coalesce(state.recent_changes[-15..], []) + $notice
-"""
-_SWEEP = """
-MATCH (state:LineageState {id: 'state'})
-SET state.swept_until = CASE WHEN state.swept_until > $until THEN state.swept_until ELSE $until END
-WITH state
-CALL () {
-    MATCH (n:LineageTable) WHERE $since <= n.expires_at < $until
-    OPTIONAL MATCH (job:LineageJob {target: n.id})
-    DELETE n, job RETURN null AS ignored
-  UNION ALL
-    MATCH (n:LineageConnection) WHERE $since <= n.expires_at < $until
-    DELETE n RETURN null AS ignored
-}
-RETURN count(*)
+    state.recent_changes = coalesce(state.recent_changes[-15..], []) + notice
 """
 
 
-class WriteTransaction(NamedTuple):
+class _State(NamedTuple):
+    version: int
+    revision: str
+    last_turn: str | None
+    settings: str | None
+    has_journal: bool
+    swept_until: int | None
+    newest_time: int | None
+
+
+@dataclass(slots=True)
+class WriteTransaction:
     graph: LineageEngine
     tx: neo4j.Transaction
     records: WorkingSet
+    is_undisturbed: bool
+    """The last transaction that any writer committed was this writer's, and it heard so."""
+    deferred: dict[str, list[Any]] = field(default_factory=dict)
+
+    def defer(self, statement: str, rows: list[Any]) -> None:
+        """Write just before the commit, at no round trip of its own. It takes `$rows`, and returns nothing."""
+        self.deferred.setdefault(statement, []).extend(rows)
 
 
 class GraphWriter:
-    """Not for use from two threads."""
+    """Not for use from two threads. One that never `applies_sql`, such as `prune`, may have any lineage settings."""
 
     def __init__(
-        self, driver: neo4j.Driver, settings: Settings, deadline: Deadline = nullcontext, cache_bytes: int = MAX_BYTES
+        self,
+        driver: neo4j.Driver,
+        settings: Settings,
+        deadline: Deadline = nullcontext,
+        cache_bytes: int = MAX_BYTES,
+        *,
+        applies_sql: bool = True,
     ) -> None:
         self._driver = driver
         self._settings = settings
-        self._options = settings.options()
         self._deadline = deadline
         self._cache_bytes = cache_bytes
+        self._applies_sql = applies_sql
         self._records: WorkingSet | None = None
         self._revision: str | None = None
-        self._swept_until: int | None = None
-        self.resolver = Resolver(self._options)
+        self._turn: str | None = None
+        self._topic: str | None = None
+        self._recorded: str | None = None
+        self._may_adopt = True
+        self._on_progress: Callable[[], object] = lambda: None
+        self._sweeper = Sweeper()
+        self.options = settings.options()
+        """After `prepare`, with the graph's own defaults."""
+        self.resolver = Resolver(self.options)
 
-    def prepare(self) -> None:
-        """Create what is missing of the constraints, the indexes and the state node. Refuses a newer format."""
+    def prepare(self, *, topic: str | None = None, on_progress: Callable[[], object] | None = None) -> None:
+        """Make the indexes, upgrade an older graph, and check the settings. Refuses a newer format.
+
+        `topic` names the log that will be read, so that a change of the catalog's name is noticed.
+        `on_progress` is called after each transaction of an upgrade or of a very large change, and may raise.
+        """
+        self._topic, self._recorded = topic, None
+        self._on_progress = on_progress or self._on_progress
         with self._driver.session(database=self._settings.neo4j_database) as session:
-            version = stored_format.stored_version(session)
-            stored_format.refuse_newer(version)
-            stored_format.create_schema(session)
-        if version is None:
-            with self.transaction():
-                pass
+            schema.refuse_newer(schema.stored_version(session))
+            schema.create_schema(session)
+        with self.transaction():
+            pass
+        self._may_adopt = False  # or two writers could take turns to undo each other's settings
 
     @contextmanager
     def transaction(self, *, bypasses_records: bool = False) -> Iterator[WriteTransaction]:
         """Blocks until no other writer is in a transaction. Commits on the way out, unless something was raised.
 
         Say `bypasses_records` when changing the graph through `tx`, so that every writer loads it anew.
+        A very large change takes more transactions after that commit. If one fails, the next writer finishes it.
         """
         records, self._records = self._records, None  # half-changed records must not outlive a failure
-        with (
-            self._driver.session(database=self._settings.neo4j_database) as session,
-            session.begin_transaction(timeout=self._settings.neo4j_transaction_seconds) as tx,
-        ):
-            lock = tx.run(_LOCK, format_version=stored_format.FORMAT_VERSION, revision=uuid4().hex)
-            version, revision, swept_until = lock.single(strict=True)
-            stored_format.refuse_newer(version)
-            if records is None or revision != self._revision:
+        last_turn, self._turn = self._turn, None
+        turn = uuid4().hex
+        with self._caught_up(turn) as (tx, state):
+            self._agree_on_settings(tx, state)
+            if records is None or state.revision != self._revision:
                 records = WorkingSet(tx, self._cache_bytes)
             records.begin(tx)
-            graph = LineageEngine(records, self._options, self.resolver, self._deadline)
-            yield WriteTransaction(graph, tx, records)
-
-            difference = ChangeSet(records)
-            difference.write(tx)
-            is_stale = self._sweep(tx, graph.newest_time, swept_until) or bypasses_records
-            if difference or is_stale:
-                revision = uuid4().hex
-                tx.run(_REVISE, revision=revision, notice=FORGET_ALL if is_stale else difference.notice())
+            graph = LineageEngine(records, self.options, self.resolver, self._deadline)
+            transaction = WriteTransaction(graph, tx, records, last_turn is not None and state.last_turn == last_turn)
+            yield transaction
+            revision, is_journaled = self._save(transaction, state, turn, bypasses_records=bypasses_records)
             tx.commit()
-        if not is_stale:
+        if is_journaled:
+            with self._caught_up(uuid4().hex):
+                pass
+        elif not bypasses_records:
             records.shrink()
-            self._records, self._revision = records, revision
+            self._sweeper.update(records)
+            self._records, self._revision, self._turn = records, revision, turn
 
-    def _sweep(self, tx: neo4j.Transaction, newest: int | None, stored: int | None) -> bool:
-        """Delete the expired records, and say whether there were any.
+    @contextmanager
+    def _caught_up(self, turn: str) -> Iterator[tuple[neo4j.Transaction, _State]]:
+        """A transaction that holds the lock, once any unfinished change and any upgrade are done."""
+        with self._driver.session(database=self._settings.neo4j_database) as session:
+            while True:
+                with session.begin_transaction(timeout=self._settings.neo4j_transaction_seconds) as tx:
+                    state = _State(*tx.run(_LOCK, known=schema.FORMAT_VERSION, turn=turn).single(strict=True))
+                    schema.refuse_newer(state.version)
+                    if state.has_journal:
+                        journal.apply_next(tx)
+                    elif state.version < schema.FORMAT_VERSION:
+                        self._upgrade(tx, state)
+                    else:
+                        yield tx, state
+                        if not tx.closed():
+                            tx.rollback()
+                        return
+                    tx.run(_REVISE, rows=[[uuid4().hex, None, FORGET_ALL]])
+                    tx.commit()
+                self._on_progress()
 
-        Each writer sweeps only the time that its own events pass through, so that `run` leaves alone
-        the TEMPORARY tables of an old log that is being ingested.
-        """
-        if newest is None:
-            return False
-        until = newest - newest % HOUR
-        since = (stored or 0) if self._swept_until is None else self._swept_until
-        self._swept_until = until
-        return since < until and bool(tx.run(_SWEEP, since=since, until=until).single(strict=True)[0])
+    def _upgrade(self, tx: neo4j.Transaction, state: _State) -> None:
+        self._use(RecordedSettings.from_json(state.settings))
+        records = WorkingSet(tx, self._cache_bytes)
+        migrations.run_batch(
+            tx, state.version, lambda cursor, size: Batch(tx, cursor, size, records, self.options, self.resolver)
+        )
+        _write(tx, ChangeSet(records), {})
+
+    def _agree_on_settings(self, tx: neo4j.Transaction, state: _State) -> None:
+        if not self._applies_sql or (state.settings is not None and state.settings == self._recorded):
+            return
+        recorded = RecordedSettings.from_json(state.settings)
+        recorded.check(self._settings, self._topic, may_adopt=self._may_adopt)
+        recorded.record(self._settings, self._topic)
+        self._use(recorded)
+        if (text := recorded.to_json()) == state.settings:
+            self._recorded = text
+        else:
+            tx.run(_RECORD_SETTINGS, settings=text)
+
+    def _use(self, recorded: RecordedSettings) -> None:
+        if (options := recorded.options(self._settings)) != self.options:
+            self.options, self.resolver = options, Resolver(options)
+
+    def _save(
+        self, transaction: WriteTransaction, state: _State, turn: str, *, bypasses_records: bool
+    ) -> tuple[str, bool]:
+        """Returns the graph's revision, and whether the change went into the journal."""
+        tx, changes = transaction.tx, ChangeSet(transaction.records)
+        newest = transaction.graph.newest_time
+        if newest is not None:
+            newest = min(newest, int(time.time() * 1000))
+        # The sweep goes by what is stored, so it must come after the changes, which may put off an expiry.
+        is_due = self._sweeper.is_due(newest, state.newest_time, state.swept_until)
+        revision = turn if changes or bypasses_records else state.revision
+        notice = FORGET_ALL if bypasses_records else changes.notice()
+        newest_time = max(newest or 0, state.newest_time or 0) or None
+        is_journaled = _write(tx, changes, {**transaction.deferred, _REVISE: [[revision, newest_time, notice]]})
+        if is_due and not is_journaled and self._sweeper.sweep(tx):
+            revision = turn
+            tx.run(_REVISE, rows=[[revision, newest_time, FORGET_ALL]])
+        return revision, is_journaled
+
+
+def _write(tx: neo4j.Transaction, changes: ChangeSet, others: dict[str, list[Any]]) -> bool:
+    """Says whether the changes went into the journal. A batch in which jobs only ran again takes one query."""
+    together = {cypher.PUT_SEEN.cypher: changes.take(cypher.PUT_SEEN)}
+    is_journaled = changes.weight() > journal.MAX_WEIGHT
+    for statement in (cypher.TABLE_RAN, cypher.JOB_RAN):
+        together[statement.cypher] = [] if is_journaled else changes.take(statement)
+    if is_journaled:
+        journal.append(tx, changes)
+    else:
+        for statement, rows in changes:
+            run_statement(tx, statement, rows)
+    together |= others
+    tx.run(_joined(*together), {f"rows{number}": rows for number, rows in enumerate(together.values())}).consume()
+    return is_journaled
+
+
+@cache
+def _joined(*statements: str) -> str:
+    return "\n".join(f"CALL () {{ {text.replace('$rows', f'$rows{n}')} }}" for n, text in enumerate(statements))

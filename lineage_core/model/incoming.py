@@ -137,7 +137,12 @@ class IncomingLineage:
     def put_job(self, job: Job) -> None:
         if self._index is not None:
             self._index.replace(_if_current(self.jobs.get(job.id)), _if_current(job))
-        self.jobs[job.id] = job
+        if job.retired_at is None or job.recoverable:
+            self.jobs[job.id] = job
+            self.retired_jobs.pop(job.id, None)
+        else:
+            self.retired_jobs[job.id] = job
+            self.jobs.pop(job.id, None)
 
     def delete_job(self, job_id: str) -> None:
         old = self.jobs.pop(job_id, None)
@@ -146,7 +151,12 @@ class IncomingLineage:
             self._index.replace(_if_current(old), None)
 
     def put_edge(self, key: EdgeKey, edge: Edge) -> None:
-        self.edges[key] = edge
+        if edge.retired_at is None:
+            self.edges[key] = edge
+            self.retired_edges.pop(key, None)
+        else:
+            self.retired_edges[key] = edge
+            self.edges.pop(key, None)
 
     def delete_edge(self, key: EdgeKey) -> None:
         self.edges.pop(key, None)

@@ -1,12 +1,13 @@
 """Jobs are the evidence and edges their summary: every change to a job goes through here."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
+from heapq import heappop, heappush
 
 from lineage_core.graph.jobs.edits import with_column_renamed, without_columns
 from lineage_core.graph.state.store import Store
-from lineage_core.model.incoming import Edge, IncomingLineage
-from lineage_core.model.job_lineage import ColumnRename, EdgeKey, EdgeProperties, JobLineage
+from lineage_core.model.incoming import Edge, IncomingLineage, run_order
+from lineage_core.model.job_lineage import STAND_INS, ColumnRename, EdgeKey, EdgeProperties, JobLineage
 from lineage_core.model.options import HOUR
 from lineage_core.model.records import Job, OffSchemaColumn, Table
 
@@ -26,21 +27,37 @@ class EdgeAggregator:
         incoming = self._store.incoming(table.key)
         affected: set[EdgeKey] = set()
         restated: set[EdgeKey] = set()
+        ran: list[Job] = []
         for job in jobs:
-            old = incoming.jobs.get(job.id)
+            old = incoming.job(job.id)
             incoming.put_job(job)
             if table.scratch:
                 if job.retired_at is not None:
                     incoming.delete_job(job.id)
-            elif old is None or _as_evidence(old) != _as_evidence(job):
-                if old is not None and old.retired_at is None:
-                    affected.update(old.lineage.edge_properties)
-                if job.retired_at is None:
-                    restated.update(job.lineage.edge_properties)
-                    if old is None or old.retired_at is not None or old.lineage != job.lineage:
-                        self.register(table, job.lineage, job.rank)
+                continue
+            if old is not None and old.retired_at is not None:
+                old = None
+            if job.retired_at is not None:
+                affected.update(old.lineage.edge_properties if old else ())
+                continue
+            has_run = old is None or old.runs < job.runs or run_order(old) < run_order(job)
+            if has_run:
+                ran.append(job)
+            if old is None or (old.lineage is not job.lineage and old.lineage != job.lineage):
+                self.register(table, job.lineage, job.rank)
+            elif old.first_seen == job.first_seen and old.last_seen <= job.last_seen and old.rank <= job.rank:
+                if not has_run:
+                    continue
+                if incoming.ran_last(job):
+                    _note_run(incoming, job, _hour(old.last_seen))
+                    continue
+            if old is None and len(incoming.jobs) > JOBS_ON_AN_EDGE and incoming.ran_last(job):
+                restated.update(_join_edges(incoming, job, time))
+            else:
+                affected.update(old.lineage.edge_properties if old else ())
+                restated.update(job.lineage.edge_properties)
         if affected or restated:
-            self._summarise(incoming, affected | restated, restated, time, correction)
+            self._summarise(incoming, affected | restated, restated, ran, time, correction)
 
     def trimmed(self, lineage: JobLineage, target: Table | None, rank: int) -> JobLineage:
         """Without the columns that have left since it ran, and with the new names of its sources' columns."""
@@ -64,36 +81,62 @@ class EdgeAggregator:
 
     def settle(self, time: int) -> None:
         """A dropped table keeps its upstream exactly as long as it leads to a table that is still there."""
-        while self._unsettled:
-            key = min(self._unsettled)
-            self._unsettled.remove(key)
-            table = self._store.table(key)
-            if table is None or table.dropped_at is None or table.moved:
+        if not self._unsettled:
+            return
+        self._store.prefetch_readers([key for key in self._unsettled if self._dropped(key)])
+        verdicts: dict[str, bool] = {}
+        waiting: list[str] = []
+        queued: set[str] = set()
+        while self._unsettled or waiting:
+            for key in self._unsettled - queued:
+                heappush(waiting, key)
+            queued |= self._unsettled
+            self._unsettled.clear()
+            key = heappop(waiting)
+            queued.remove(key)
+            if (table := self._dropped(key)) is None:
                 continue
-            if self._leads_to_live_table(key):
-                self.record(table, self.recovered_jobs(table), time)
-            else:
+            if not self._leads_to_live_table(key, verdicts):
                 jobs = self._store.incoming(key).current_jobs()
                 self.record(table, [job.retired(time, recoverable=True) for job in jobs], time)
+            elif recovered := self.recovered_jobs(table):
+                self.record(table, recovered, time)
+                verdicts.clear()
 
-    def _leads_to_live_table(self, key: str) -> bool:
-        reached, waiting = {key}, [key]
+    def _dropped(self, key: str) -> Table | None:
+        table = self._store.table(key)
+        return None if table is None or table.dropped_at is None else table
+
+    def _leads_to_live_table(self, key: str, verdicts: dict[str, bool]) -> bool:
+        """`verdicts` keeps what earlier searches found, or dropping a database would take a search for each table."""
+        if key in verdicts:
+            return verdicts[key]
+        came_from: dict[str, str | None] = {key: None}
+        waiting = [key]
         while waiting:
             source = waiting.pop()
-            for reader in self._store.readers(source) - reached:
-                edge = self._store.incoming(reader).edges.get(EdgeKey(source))
-                table = self._store.table(reader)
-                if table is None or edge is None or edge.retired_at is not None:
+            for reader in self._store.readers(source):
+                if reader in came_from or verdicts.get(reader) is False:
                     continue
-                if table.dropped_at is None:
+                table = self._store.table(reader)
+                if table is None or EdgeKey(source) not in self._store.incoming(reader).edges:
+                    continue
+                if table.dropped_at is None or reader in verdicts:
+                    step: str | None = source
+                    while step is not None:
+                        verdicts[step], step = True, came_from[step]
                     return True
-                reached.add(reader)
+                came_from[reader] = source
                 waiting.append(reader)
+        verdicts.update(dict.fromkeys(came_from, False))
         return False
 
     def register(self, table: Table, lineage: JobLineage, rank: int) -> None:
         """Make the job findable from its sources, and give each column it names a node."""
-        self._store.note_reader({*lineage.reads, *lineage.dataflow.tables}, table.key)
+        used: defaultdict[str, set[str]] = defaultdict(set)
+        for key, column in lineage.uses:
+            used[key].add(column)
+        self._store.note_reader({*lineage.reads, *lineage.dataflow.tables, *used}, table.key)
         sources: defaultdict[str, dict[str, bool]] = defaultdict(dict)
         targets: dict[str, bool] = {}
         for (source, source_column, target_column), properties in lineage.edge_properties.items():
@@ -105,51 +148,106 @@ class EdgeAggregator:
         for key, columns in sources.items():
             if source_table := self._store.table(key):
                 _note_columns(source_table, columns, rank)
+        for key, names in used.items():
+            if (used_table := self._store.table(key)) and used_table.is_node:
+                _note_used_columns(used_table, names)
 
     def _summarise(
-        self, incoming: IncomingLineage, keys: set[EdgeKey], restated: set[EdgeKey], time: int, correction: bool
+        self,
+        incoming: IncomingLineage,
+        keys: set[EdgeKey],
+        restated: set[EdgeKey],
+        ran: list[Job],
+        time: int,
+        correction: bool,
     ) -> None:
-        evidence: dict[EdgeKey, list[Job]] = {key: [] for key in keys}
-        for job in sorted(incoming.current_jobs(), key=lambda job: (-job.first_seen, job.id)):
-            for key in keys.intersection(job.lineage.edge_properties):
-                evidence[key].append(job)
-        for key, jobs in evidence.items():
-            old = incoming.edges.get(key)
+        known = incoming.find_edges(keys)
+        turns = {job.id: turn for turn, job in enumerate(ran, 1)}
+        for key in keys:
+            old, jobs = known.get(key), incoming.jobs_behind(key)
             if jobs:
                 first_seen = _hour(time) if old is None else old.first_seen
                 if key in restated:
                     first_seen = min(first_seen, _hour(time))
-                incoming.edges[key] = _summary(key, jobs, first_seen)
+                incoming.put_edge(key, _summary(key, jobs, first_seen, old, turns))
             elif old is not None and correction:
-                del incoming.edges[key]
+                incoming.delete_edge(key)
             elif old is not None:
-                incoming.edges[key] = old._replace(retired_at=time)
+                incoming.put_edge(key, Edge(old.properties, old.jobs, old.first_seen, old.last_seen, time))
             was_current = old is not None and old.retired_at is None
             if key.source_column is None and was_current != bool(jobs):
                 self._unsettled.add(key.source)
 
 
-def _as_evidence(job: Job) -> object:
-    return job.retired_at is None and (job.lineage, job.first_seen, _hour(job.last_seen))
+def _note_run(incoming: IncomingLineage, job: Job, hour_before: int) -> None:
+    """The job is as it was, and has now run last."""
+    hour, edges = _hour(job.last_seen), incoming.edges
+    if hour == hour_before and len(incoming.jobs) == 1:
+        return
+    for key, own in job.lineage.edge_properties.items():
+        if (edge := edges.get(key)) is None:
+            continue
+        properties = edge.properties
+        if properties.expression != own.expression:
+            properties = properties._replace(expression=own.expression)
+        elif edge.last_seen >= hour:
+            continue
+        edges[key] = Edge(properties, edge.jobs, edge.first_seen, max(edge.last_seen, hour))
 
 
-def _summary(key: EdgeKey, jobs: Sequence[Job], first_seen: int) -> Edge:
-    """The jobs come newest first."""
+def _join_edges(incoming: IncomingLineage, job: Job, time: int) -> list[EdgeKey]:
+    """Add a new job that ran last to the edges that exist, without a look at all their jobs. Returns the others."""
+    absent = []
+    for key, own in job.lineage.edge_properties.items():
+        edge = incoming.edges.get(key)
+        # A listed job that has left means that this edge is about to be worked out anew anyway.
+        if edge is None or not all(job_id in incoming.jobs for job_id in edge.jobs):
+            absent.append(key)
+            continue
+        listed = sorted([job, *(incoming.jobs[job_id] for job_id in edge.jobs if job_id != job.id)], key=_newest_first)
+        incoming.edges[key] = Edge(
+            _combined([edge.properties, own], own.expression),
+            tuple(each.id for each in listed[:JOBS_ON_AN_EDGE]),
+            min(edge.first_seen, _hour(time)),
+            max(edge.last_seen, _hour(job.last_seen)),
+        )
+    return absent
+
+
+def _summary(key: EdgeKey, jobs: list[Job], first_seen: int, old: Edge | None, turns: dict[str, int]) -> Edge:
+    """`turns` orders the jobs that have just run, since all the statements of a script have one time."""
     if len(jobs) == 1:
         only = jobs[0]
         return Edge(only.lineage.edge_properties[key], (only.id,), first_seen, max(first_seen, _hour(only.last_seen)))
-    edge_properties = [job.lineage.edge_properties[key] for job in jobs]
-    strongest = max(edge_properties, key=lambda properties: (properties.kind, not properties.guessed))
-    properties = EdgeProperties(
-        direct=any(properties.direct for properties in edge_properties),
-        kind=strongest.kind,
-        expression=strongest.expression,
-        guessed=all(properties.guessed for properties in edge_properties),
-        via=frozenset().union(*(properties.via for properties in edge_properties)),
-        kinds=frozenset().union(*(properties.kinds for properties in edge_properties)),
-    )
+    jobs.sort(key=_newest_first)
+    shown = old.properties.expression if old else None
+    own = {job.id: job.lineage.edge_properties[key] for job in jobs}
+    last = max(jobs, key=lambda job: (run_order(job), turns.get(job.id, 0), own[job.id].expression == shown))
     last_seen = max(first_seen, _hour(max(job.last_seen for job in jobs)))
+    properties = _combined(own.values(), own[last.id].expression)
     return Edge(properties, tuple(job.id for job in jobs[:JOBS_ON_AN_EDGE]), first_seen, last_seen)
+
+
+def _newest_first(job: Job) -> tuple[int, str]:
+    return -job.first_seen, job.id
+
+
+def _combined(several: Collection[EdgeProperties], expression: str) -> EdgeProperties:
+    return EdgeProperties(
+        direct=any(each.direct for each in several),
+        kind=max(each.kind for each in several),
+        expression=expression,
+        guessed=all(each.guessed for each in several),
+        via=frozenset().union(*(each.via for each in several)),
+        kinds=frozenset().union(*(each.kinds for each in several)),
+        via_columns=frozenset().union(*(each.via_columns for each in several)),
+    )
+
+
+def _note_used_columns(table: Table, names: set[str]) -> None:
+    """A use never brings back a column that has left, but it does show that a guessed one exists."""
+    for name in sorted(names.difference(STAND_INS, (column.name for column in table.schema or ()))):
+        table.off_schema_columns[name] = table.off_schema_columns.get(name, OffSchemaColumn())._replace(guessed=False)
 
 
 def _note_columns(table: Table, guessed_by_name: dict[str, bool], rank: int) -> None:

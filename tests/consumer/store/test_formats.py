@@ -2,12 +2,12 @@
 
 import pytest
 
-from consumer.query.graph import current_graph, dump
+from consumer.query.graph import current_graph
 from consumer.store import offsets
-from consumer.store.schema import FORMAT_VERSION
 from lineage_core.model.events import Status
 from tests.consumer.store.saved_graphs import FOLDER, LOG, TOPIC, restore
 from tests.consumer.store.writing import new_writer, write
+from tests.dump import dump
 from tests.lineage_core.graph.describing import event, played
 
 LATER = [
@@ -23,7 +23,7 @@ LATER = [
 ]
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", [1])
 def test_a_saved_graph_opens_whole_and_goes_on(driver, version):
     restore(driver, FOLDER / f"version-{version}.json")
     writer = new_writer(driver)

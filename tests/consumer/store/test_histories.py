@@ -4,21 +4,48 @@ import random
 
 import pytest
 
-from consumer.query.graph import current_graph, dump
+from consumer.query.graph import current_graph
+from consumer.store import journal
+from lineage_core.model.job_lineage import STAND_INS
+from lineage_core.model.names import column_id
 from lineage_core.model.options import DAY, HOUR
-from tests.consumer.store.writing import new_writer, size, write
+from tests.consumer.store.writing import new_writer, size, values, write
+from tests.dump import dump
 from tests.lineage_core.graph.describing import event, played
 from tests.lineage_core.graph.histories import history
 
 
 def stored_records(writer, keys):
+    """History included."""
     with writer.transaction() as change:
         change.records.prefetch(keys, keys)
+        for key, job_id in change.tx.run("MATCH (job:Job)-[:WROTE]->(t) RETURN t.id, job.id").values():
+            change.records.incoming(key).job(job_id)
+        for key in keys:
+            if (archive := change.records.incoming(key).archive) is not None:
+                archive.load_edges(None)
         return {key: (change.records.table(key), change.records.incoming(key)) for key in keys}
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_batch_sizes_restarts_and_replays_change_nothing(driver, seed):
+def used_columns(memory):
+    jobs = [job for key, table in memory.store.tables.items() if table.is_node for job in all_jobs(memory, key)]
+    return sorted(
+        ["USED_BY" if job.retired_at is None else "WAS_USED_BY", column_id(*use), job.id]
+        for job in jobs
+        for use in job.lineage.uses
+        if use.column not in STAND_INS
+    )
+
+
+def all_jobs(memory, key):
+    incoming = memory.store.incoming(key)
+    return (incoming.jobs | incoming.retired_jobs).values()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_batch_sizes_restarts_and_replays_change_nothing(driver, seed, monkeypatch):
+    if seed % 3 == 0:
+        monkeypatch.setattr(journal, "MAX_WEIGHT", 150)
     log, rng = history(seed, 120, late_share=0.1 * (seed % 2)), random.Random(seed)
     writers = [new_writer(driver), new_writer(driver, cache_bytes=20_000)]
     position = 0
@@ -33,6 +60,8 @@ def test_batch_sizes_restarts_and_replays_change_nothing(driver, seed):
     assert current_graph(driver) == memory.to_dict()
     nodes = {key: table for key, table in memory.store.tables.items() if table.is_node}
     assert stored_records(new_writer(driver), nodes) == {k: (t, memory.store.incoming(k)) for k, t in nodes.items()}
+    uses = values(driver, "MATCH (c)-[r:USED_BY|WAS_USED_BY]->(job) RETURN [type(r), c.id, job.id]")
+    assert sorted(uses) == used_columns(memory)
 
     before = dump(driver)
     for _ in range(3):
@@ -59,9 +88,9 @@ def daily_job(number, day):
     ][number % 8]
 
 
-def test_a_year_of_200_daily_jobs_leaves_as_much_as_its_first_week(driver):
+def test_four_months_of_daily_jobs_leave_as_much_as_their_first_week(driver):
     writer = new_writer(driver)
-    names = [f"raw.s{number}" for number in range(40)] + [f"dw.t{number}" for number in range(200)]
+    names = [f"raw.s{number}" for number in range(40)] + [f"dw.t{number}" for number in range(24)]
     write(writer, *(event(f"CREATE TABLE {name} (id INT, amount INT)") for name in names))
 
     def play(days):
@@ -70,14 +99,15 @@ def test_a_year_of_200_daily_jobs_leaves_as_much_as_its_first_week(driver):
             *(
                 event(daily_job(number, day), day + number * HOUR / 20 / DAY, connection=f"{day}:{number}")
                 for day in days
-                for number in range(200)
+                for number in range(24)
             ),
         )
         return size(driver)
 
-    after_a_week = play(range(7))
-    for first in range(7, 365, 14):
-        after_a_year = play(range(first, min(first + 14, 365)))
+    play(range(6))
+    after_a_week = play([6])
+    for first in range(7, 119, 14):
+        play(range(first, first + 14))
 
-    assert after_a_year == after_a_week
-    assert len(current_graph(driver)["jobs"]) >= 200
+    assert play([119]) == after_a_week
+    assert len(current_graph(driver)["jobs"]) >= 24

@@ -1,9 +1,10 @@
 import os
 import subprocess
 
-from consumer.query.graph import current_graph, dump
+from consumer.query.graph import current_graph
 from consumer.store.prune import delete_history
 from tests.consumer.store.writing import new_writer, values, write
+from tests.dump import dump
 from tests.lineage_core.graph.describing import START, arrows, event
 from tests.servers.tools import COMMAND
 

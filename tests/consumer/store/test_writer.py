@@ -5,10 +5,11 @@ import pytest
 
 from consumer.demo.java import free_port
 from consumer.errors import UserError
-from consumer.query.graph import current_graph, dump, job_edges
+from consumer.query.graph import current_graph, job_edges
 from consumer.settings import Settings
 from consumer.store.connection import connect, explained, is_outage
 from tests.consumer.store.writing import new_writer, values, write
+from tests.dump import dump
 from tests.lineage_core.graph.describing import arrows, event
 
 TABLES = "CREATE TABLE s (a INT, b INT); CREATE TABLE u (a INT); CREATE TABLE t (x INT)"
@@ -36,6 +37,9 @@ def test_nodes_and_edges_have_the_documented_properties(driver):
         "last_seen": ran,
         "problems": [],
         "problem_details": [],
+        "missing": [],
+        "runs": 1,
+        "failures": 0,
     }
     found = {
         name: native(values(driver, f"MATCH {pattern} RETURN properties(x)")[0])
@@ -47,12 +51,13 @@ def test_nodes_and_edges_have_the_documented_properties(driver):
             "influence": "()-[x:INFLUENCES]->()",
         }.items()
     }
+    no_views = {"via": [], "via_columns": []}
     home = {"catalog": "default_catalog", "database": "db"}
     assert found == {
         "table": {"id": "default_catalog.db.t", **home, "name": "t", "kind": "table", "written_at": ran},
         "column": {"id": "default_catalog.db.s.b", "name": "b", "position": 2, "type": "int"},
         "feeds": {"direct": True, "via": [], **times},
-        "value": {"kind": "transformation", "expression": "a + ?", "guessed": False, "via": [], **times},
+        "value": {"kind": "transformation", "expression": "a + ?", "guessed": False, **no_views, **times},
         "influence": {"kinds": ["filter"], **times},
     }
 
@@ -117,9 +122,9 @@ def test_a_running_writer_leaves_the_temporary_tables_of_an_old_log_alone(driver
 
 def test_a_newer_format_is_never_written_to(driver):
     writer = new_writer(driver)
-    values(driver, "MATCH (state:LineageState) SET state.format_version = 2")
+    values(driver, "MATCH (state:LineageState) SET state.format_version = 99")
     for attempt in (writer.prepare, lambda: write(writer, event(TABLES))):
-        with pytest.raises(UserError, match="format version 2"):
+        with pytest.raises(UserError, match="format version 99"):
             attempt()
     assert dump(driver)["nodes"] == []
 
