@@ -97,11 +97,22 @@ TABLE_RAN = _ran("Table", "written_at")
 DELETE_TABLE_RECORD = _delete("LineageTable")
 
 PUT_COLUMN = _put("Column", *_COLUMN[1:])
+# A process that counts queries also adds columns, under the table's lock, while the table's schema is unknown.
 CREATE_COLUMNS = _each_row(
-    "MATCH (t:Table {id: row[0]}) UNWIND row[1] AS column "
-    f"CREATE (t)-[:HAS_COLUMN]->(:Column {_properties(_COLUMN[:-1], row='column')})",
+    "MATCH (t:Table {id: row[0]}) SET t.locked = true REMOVE t.locked "
+    "WITH t, row[1] AS columns, EXISTS { (t)-[:HAS_COLUMN]->() } AS has_some "
+    "FOREACH (column IN CASE WHEN has_some THEN [] ELSE columns END | "
+    f"  CREATE (t)-[:HAS_COLUMN]->(:Column {_properties(_COLUMN[:-1], row='column')})) "
+    "FOREACH (column IN CASE WHEN has_some THEN columns ELSE [] END | "
+    f"  MERGE (c:Column {{id: column[0]}}) SET c += {_properties(_COLUMN[:-1], row='column')} "
+    "  MERGE (t)-[:HAS_COLUMN]->(c))",
     Phase.COLUMNS,
     is_nested=True,
+)
+# Those that only queries named, once the schema shows that the table lacks them. A row lists the ones to keep.
+DELETE_OTHER_COLUMNS = _each_row(
+    "MATCH (:Table {id: row[0]})-[:HAS_COLUMN]->(c) WHERE c.position IS NULL AND NOT c.name IN row[1] DETACH DELETE c",
+    Phase.USES,
 )
 DELETE_COLUMN = _delete("Column")
 

@@ -150,8 +150,10 @@ class ChangeSet:
                 created.append(row)
                 continue
             self._rows[cypher.PUT_COLUMN].append(row)
-            was = cypher.HAS_COLUMN[before[column][-1] is not None] if column in before else None
+            was = cypher.HAS_COLUMN[column in before and before[column][-1] is not None]
             self._relink(was, cypher.HAS_COLUMN[values[-1] is not None], [new.key, row[0]])
+        if new.schema is not None and (old is None or old.schema is None):
+            self._rows[cypher.DELETE_OTHER_COLUMNS].append([new.key, list(new.off_schema_columns)])
         if created:
             self._rows[cypher.CREATE_COLUMNS].append([new.key, created, 2 * len(created)])
 

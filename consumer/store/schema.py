@@ -17,6 +17,11 @@ _UNIQUE_IDS = (
     "LineageConnection",
     "LineageMarker",
     "LineageJournal",
+    "Reader",
+    "LineageReader",
+    "LineageQueries",
+    "LineageQueryNote",
+    "LineagePrepared",
 )
 _INDEXED = (
     ("Table", "name"),
@@ -37,6 +42,10 @@ _INDEXED = (
     ("LineageJob", "handle"),
     ("LineageMarker", "expires_at"),
     ("LineageMention", "table"),
+    ("Reader", "user"),
+    ("Reader", "last_seen"),
+    ("LineageQueryNote", "table"),
+    ("LineagePrepared", "last_seen"),
 )
 
 

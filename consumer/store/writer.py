@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 
 import neo4j
@@ -19,6 +19,10 @@ from consumer.store.sweep import Sweeper
 from consumer.store.working_set import MAX_BYTES, WorkingSet
 from lineage_core.graph.engine import Deadline, LineageEngine
 from lineage_core.resolution.resolver import Resolver
+
+_Result = TypeVar("_Result")
+_DEADLOCK = "Neo.TransientError.Transaction.DeadlockDetected"
+_DEADLOCK_RETRIES = 10
 
 # Writing a property takes the node's lock before anything is read, and holds it until the commit.
 _LOCK = f"""
@@ -109,6 +113,18 @@ class GraphWriter:
         with self.transaction():
             pass
         self._may_adopt = False  # or two writers could take turns to undo each other's settings
+
+    def run(self, work: Callable[[WriteTransaction], _Result], *, bypasses_records: bool = False) -> _Result:
+        """A transaction that starts again if Neo4j ends it to break a deadlock with a process that counts queries."""
+        for _ in range(_DEADLOCK_RETRIES):
+            try:
+                with self.transaction(bypasses_records=bypasses_records) as transaction:
+                    return work(transaction)
+            except neo4j.exceptions.TransientError as error:
+                if error.code != _DEADLOCK:
+                    raise
+        with self.transaction(bypasses_records=bypasses_records) as transaction:
+            return work(transaction)
 
     @contextmanager
     def transaction(self, *, bypasses_records: bool = False) -> Iterator[WriteTransaction]:

@@ -67,7 +67,7 @@ def test_what_retires_changes_its_type(driver):
     write(writer, event(TABLES), event("INSERT INTO t SELECT a FROM s WHERE b > 0", 1))
     write(writer, event("INSERT OVERWRITE t VALUES (1); ALTER TABLE s DROP COLUMN b", 2))
     types = set(values(driver, "MATCH ()-[r]->() RETURN type(r)"))
-    assert types == {"FED", "INFLUENCED", "WAS_READ_BY", "WROTE", "HAS_COLUMN", "HAD_COLUMN"}
+    assert types == {"FED", "INFLUENCED", "WAS_READ_BY", "WAS_USED_BY", "WROTE", "HAS_COLUMN", "HAD_COLUMN"}
 
 
 def test_a_wrong_guess_leaves_no_trace(driver):
