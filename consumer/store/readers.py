@@ -13,6 +13,7 @@ from typing import Any
 import neo4j
 import orjson
 
+from lineage_core.graph.readers import periods
 from lineage_core.graph.readers.counts import QueryCounts
 from lineage_core.graph.readers.records import (
     Access,
@@ -25,7 +26,6 @@ from lineage_core.graph.readers.records import (
     Query,
     Reader,
     ReaderKey,
-    joined,
 )
 from lineage_core.model.effects import Session
 from lineage_core.model.names import column_id, digest
@@ -46,7 +46,7 @@ SET state.watched = $watched, state.unreadable = coalesce(state.unreadable, 0) +
 
 
 def _added(name: str) -> str:
-    """Every row starts with the fields of a `Tally`."""
+    """Every row starts with the fields of a `Usage`."""
     first, last = "datetime({epochMillis: row[1]})", "datetime({epochMillis: row[2]})"
     return f"""{name}.queries = coalesce({name}.queries, 0) + row[0],
         {name}.first_seen = CASE WHEN {name}.first_seen < {first} THEN {name}.first_seen ELSE {first} END,
@@ -101,7 +101,7 @@ SET p.app = row[1], p.name = row[2], p.sql = row[3], p.user = row[4], p.last_see
 """
 _EXPIRE_PREPARED = "MATCH (p:LineagePrepared) WHERE p.last_seen < $cutoff WITH p LIMIT $size DELETE p"
 
-_TALLY = "{0}.queries, {0}.first_seen.epochMillis, {0}.last_seen.epochMillis"
+_USAGE = "{0}.queries, {0}.first_seen.epochMillis, {0}.last_seen.epochMillis"
 _READERS = f"""
 UNWIND $tables AS table
 MATCH (t:Table {{id: table}})
@@ -110,13 +110,13 @@ CALL (t) {{
   UNION ALL
     MATCH (t)-[:HAS_COLUMN|HAD_COLUMN]->(c)-[q:QUERIED_BY]->(r) RETURN q, r, c.name AS column
 }}
-WITH r, collect([table, column, {_TALLY.format("q")}, q.named, q.direct, q.via]) AS links
+WITH r, collect([table, column, {_USAGE.format("q")}, q.named, q.direct, q.via]) AS links
 MATCH (record:LineageReader {{id: r.id}})
-RETURN {_TALLY.format("r")}, r.user, r.app, r.name, r.sql, record.statement, links ORDER BY r.id
+RETURN {_USAGE.format("r")}, r.user, r.app, r.name, r.sql, record.statement, links ORDER BY r.id
 """
 _NOTES = f"""
 MATCH (n:LineageQueryNote) WHERE n.table IN $tables
-RETURN {_TALLY.format("n")}, n.table, n.code, n.message ORDER BY n.table, n.code
+RETURN {_USAGE.format("n")}, n.table, n.code, n.message ORDER BY n.table, n.code
 """
 _PREPARED = "MATCH (p:LineagePrepared) WHERE p.id IN $keys RETURN p.id, p.app, p.name, p.sql, p.user, p.last_seen"
 
@@ -166,7 +166,7 @@ def write(tx: neo4j.Transaction, counts: QueryCounts) -> None:
     if counts.prepared:
         oldest = min(one.last_seen for one in counts.prepared.values())
         tx.run(_EXPIRE_PREPARED, cutoff=oldest - DAY, size=BATCH_SIZE + len(counts.prepared)).consume()
-    _set_state(tx, joined([*watched, *counts.periods]), counts.unreadable)
+    _set_state(tx, periods.added(watched, counts), counts.unreadable)
 
 
 class StoredQueries:
@@ -258,8 +258,8 @@ def _within_limit(tx: neo4j.Transaction, counts: QueryCounts, existing: int) -> 
 def _reader_row(reader: Reader) -> list[Any]:
     sql, skeleton, session = reader.latest
     statement = [skeleton, session.catalog, session.database, session.dialect, session.group_by_alias]
-    tally = [reader.queries, reader.first_seen, reader.last_seen]
-    return [*tally, reader.key.id, *reader.key, sql, orjson.dumps(statement).decode()]
+    usage = [reader.queries, reader.first_seen, reader.last_seen]
+    return [*usage, reader.key.id, *reader.key, sql, orjson.dumps(statement).decode()]
 
 
 def _reader(*row: Any) -> Reader:
@@ -274,8 +274,8 @@ def _reader(*row: Any) -> Reader:
 
 
 def _note_row(note: Note) -> list[Any]:
-    tally = [note.queries, note.first_seen, note.last_seen]
-    return [*tally, digest(note.table, note.code), note.table, note.code, note.message]
+    usage = [note.queries, note.first_seen, note.last_seen]
+    return [*usage, digest(note.table, note.code), note.table, note.code, note.message]
 
 
 def _run(tx: neo4j.Transaction, cypher: str, rows: Sequence[Iterable[Any]]) -> None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from lineage_core.model.lineage import Kind
+from lineage_core.model.formulas import quoted
+from lineage_core.model.lineage import Derivation, Kind
 from lineage_core.model.problems import Code
 from lineage_core.resolution.columns import (
     Columns,
@@ -56,6 +57,10 @@ class Queries:
             self._sort_outputs(result, order, ctes)
         else:
             result = self._leader(node.first, ctes, outer, order)
+        if node.limit is not None:
+            relations = self.relations(ctes)
+            relations.evaluator(Scope(Joined())).influence([node.limit], "filter")
+            result.findings.add(relations.findings)
         return self._emptied(result) if node.empty else result
 
     def with_ctes(self, prelude: nodes.With | None, ctes: Ctes, outer: Scope | None) -> Ctes:
@@ -82,7 +87,8 @@ class Queries:
         result = first = _named(self._leader(node.first, visible, outer), cte.columns)
         while True:
             self._context.spend(_STEPS_PER_ROUND * (len(first.items) + 100))
-            visible[self._context.naming.cte(cte.name)] = known = result
+            known = result
+            visible[self._context.naming.cte(cte.name)] = known._replace(items=list(map(_by_name_only, known.items)))
             result = self._combined(first, node.rest, visible, outer)
             if _kinds(result) == _kinds(known) and result.rows == known.rows:
                 self._sort_outputs(result, [node.order] if node.order else [], visible)
@@ -246,6 +252,17 @@ def _influence(keys: nodes.Keys, kind: str, items: Sequence[Item], evaluator: Ev
 
 def _named(result: Result, names: Sequence[str]) -> Result:
     return result._replace(items=renamed(result.items, names, result.findings))
+
+
+def _by_name_only(item: Item) -> Item:
+    """In a recursive step a column keeps its name, since its formula would grow with each round."""
+    if isinstance(item, Gap):
+        return item
+    name = quoted(item.name or "?")
+    steps = item.origins.items()
+    return Field(
+        item.name, {o: step if step.kind is Kind.IDENTITY else Derivation(step.kind, name) for o, step in steps}
+    )
 
 
 def _kinds(result: Result) -> list[set[tuple[object, Kind]]]:

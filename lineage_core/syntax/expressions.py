@@ -176,10 +176,12 @@ class ExpressionBuilder:
             return Subquery(self._queries.subquery(context.subquery), exists=True)
         if isinstance(context, Sql.ReservedCallContext):
             return self._call(self._source.texts[context.function].lower(), context.arguments)
-        if self._types[context.start] == Sql.AT:
-            is_user_variable = context.stop == context.start + 2
-            return Variable(self._source.word_at(context.start + 1).lower()) if is_user_variable else CONSTANT
-        return Computed(self.each(context.values))
+        return self.variable(context) or Computed(self.each(context.values))
+
+    def variable(self, context: Context) -> Variable | None:
+        """`@name`, and not a system variable such as `@@time_zone`."""
+        is_variable = self._types[context.start] == Sql.AT and context.stop == context.start + 2
+        return Variable(self._source.word_at(context.start + 1).lower()) if is_variable else None
 
     def _call(self, function: str, call: Context) -> Expression:
         values = call.values

@@ -191,6 +191,8 @@ class Query(NamedTuple):
     order: Keys | None = None
     empty: bool = False
     """LIMIT 0, or a HAVING that is false on its face."""
+    limit: Variable | None = None
+    """Only if LIMIT is given by a user variable, which may come from a table."""
 
 
 QueryTerm = Select | Values | Query

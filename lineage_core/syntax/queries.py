@@ -57,7 +57,8 @@ class QueryBuilder:
         ]
         order = self._keys(tail.order, tail.order.keys) if tail.order else None
         empty = tail.count is not None and self._source.literal(tail.count.start, as_zero_or_one) == "0"
-        return nodes.Query(first, rest, None, order, empty)
+        limit = self.expressions.variable(tail.count) if tail.count else None
+        return nodes.Query(first, rest, None, order, empty, limit)
 
     def prelude(self, context: Context | None, naming: OutputNames) -> nodes.With | None:
         if context is None:

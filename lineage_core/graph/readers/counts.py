@@ -13,7 +13,7 @@ from lineage_core.graph.readers.records import (
     Query,
     Reader,
     ReaderKey,
-    Tally,
+    Usage,
     joined,
 )
 from lineage_core.model.names import TableName, column_id
@@ -42,6 +42,7 @@ class QueryCounts:
         self.notes: dict[tuple[str, str], Note] = {}
         self.prepared: dict[str, Prepared] = {}
         self.periods: list[Period] = []
+        self.from_files = False
         self.counted = 0
         """The queries that were counted for a reader."""
         self.unreadable = 0
@@ -54,20 +55,20 @@ class QueryCounts:
         """Roughly how many rows it takes to store."""
         return sum(len(reader.links) + 1 for reader in self.readers.values()) + len(self.notes) + len(self.prepared)
 
-    def add(self, key: ReaderKey, tally: Tally, query: Query, links: Mapping[LinkKey, Access]) -> None:
+    def add(self, key: ReaderKey, usage: Usage, query: Query, links: Mapping[LinkKey, Access]) -> None:
         if key not in self.readers and len(self.readers) >= self.max_readers:
             key = ReaderKey(key.user)
         if key not in self.readers:
-            self.readers[key] = Reader(0, tally.first_seen, tally.last_seen, key, query)
-        self.readers[key].absorb(tally, query, links.items())
-        self.counted += tally.queries
+            self.readers[key] = Reader(0, usage.first_seen, usage.last_seen, key, query)
+        self.readers[key].absorb(usage, query, links.items())
+        self.counted += usage.queries
 
-    def note(self, table: str, problem: Problem, tally: Tally) -> None:
+    def note(self, table: str, problem: Problem, usage: Usage) -> None:
         code = problem.code.value
-        note = self.notes.setdefault((table, code), Note(0, tally.first_seen, tally.last_seen, table, code, ""))
-        if tally.last_seen >= note.last_seen:
+        note = self.notes.setdefault((table, code), Note(0, usage.first_seen, usage.last_seen, table, code, ""))
+        if usage.last_seen >= note.last_seen:
             note.message = problem.message
-        note.add(tally)
+        note.add(usage)
 
     def watch(self, start: int, end: int) -> None:
         self.periods = joined([*self.periods, (start, end)])

@@ -60,12 +60,12 @@ class Access(NamedTuple):
 
 
 @dataclass(slots=True)
-class Tally:
+class Usage:
     queries: int
     first_seen: int
     last_seen: int
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "Usage") -> None:
         self.queries += other.queries
         if other.first_seen < self.first_seen:
             self.first_seen = other.first_seen
@@ -74,35 +74,35 @@ class Tally:
 
 
 @dataclass(slots=True)
-class Link(Tally):
+class Link(Usage):
     access: Access
 
 
 @dataclass(slots=True)
-class Reader(Tally):
+class Reader(Usage):
     key: ReaderKey
     latest: Query
     links: dict[LinkKey, Link] = field(default_factory=dict)
 
-    def absorb(self, tally: Tally, query: Query, links: Iterable[tuple[LinkKey, Access]]) -> None:
-        if tally.last_seen >= self.last_seen:
+    def absorb(self, usage: Usage, query: Query, links: Iterable[tuple[LinkKey, Access]]) -> None:
+        if usage.last_seen >= self.last_seen:
             self.latest = query
-        self.add(tally)
+        self.add(usage)
         for key, access in links:
-            self.link(key, tally, access)
+            self.link(key, usage, access)
 
-    def link(self, key: LinkKey, tally: Tally, access: Access) -> None:
+    def link(self, key: LinkKey, usage: Usage, access: Access) -> None:
         link = self.links.get(key)
         if link is None:
-            self.links[key] = Link(tally.queries, tally.first_seen, tally.last_seen, access)
+            self.links[key] = Link(usage.queries, usage.first_seen, usage.last_seen, access)
             return
-        link.add(tally)
+        link.add(usage)
         if link.access != access:
             link.access = link.access.merged(access)
 
 
 @dataclass(slots=True)
-class Note(Tally):
+class Note(Usage):
     """Queries of a table that could not be read or fully resolved, so any of its columns may have been read."""
 
     table: str

@@ -1,0 +1,146 @@
+"""Readers in the real Neo4j, against the same queries counted in memory."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+from click.testing import CliRunner
+
+from consumer.commands import forget
+from consumer.store import readers
+from consumer.store.read_cache import ReadCache
+from lineage_core.graph.readers.counter import QueryCounter
+from lineage_core.graph.state.store import MemoryStore
+from lineage_core.model.options import DAY, Options
+from lineage_core.resolution.resolver import Resolver
+from tests.consumer.store.writing import new_writer, size, values, write
+from tests.lineage_core.graph.describing import START, event
+from tests.lineage_core.graph.readers.counting import SHOP, counted, query
+
+TABLES = [
+    f"default_catalog.{name}" for name in ("db.sale", "db.shop", "db.valid", "db.by_shop", "db.old", "mart.totals")
+]
+TEXTS = (
+    "SELECT * FROM sale",
+    "SELECT net FROM sale JOIN shop USING (shop) WHERE town = 'x'",
+    "SELECT total FROM by_shop",
+    "SELECT gross FROM valid, old WHERE old.k = valid.id",
+    "SELECT FROM shop",
+)
+
+
+def dashboard(number, day, sql="SELECT total FROM by_shop WHERE shop = 1", **fields):
+    return query(f"/* query_id: {number}, Job ID: {day}, Query Hash: 0 */ {sql}", day, **fields)
+
+
+def traffic(count):
+    rng = random.Random(3)
+    return [
+        dashboard(
+            rng.randrange(3), 1 + n / 10_000, rng.choice(TEXTS), user=rng.choice("ab"), hit_mvs=("totals",) * (n % 2)
+        )
+        for n in range(count)
+    ]
+
+
+def count_into(driver, *batches, **options):
+    """As one process does, from its start."""
+    cache, counter = ReadCache(), QueryCounter(MemoryStore(), Options(**options), Resolver(Options()))
+    for events in batches:
+        with driver.session(database="neo4j") as session, session.begin_transaction() as tx:
+            counter.store = cache.on(tx)
+            counter.count(events, readers.StoredQueries(tx).prepared)
+            readers.write(tx, counter.take())
+
+
+def everything(history):
+    return history.readers_of(TABLES), history.notes_on(TABLES), history.watched(), history.unreadable_queries()
+
+
+def stored(driver):
+    with driver.session(database="neo4j") as session, session.begin_transaction() as tx:
+        return everything(readers.StoredQueries(tx))
+
+
+def with_shop(driver):
+    writer = new_writer(driver)
+    write(writer, event(SHOP))
+    return writer
+
+
+def test_two_processes_store_what_one_counts_in_memory(driver):
+    with_shop(driver)
+    events = traffic(240)
+    halves = [[part[start : start + 30] for start in range(0, 120, 30)] for part in (events[::2], events[1::2])]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda batches: count_into(driver, *batches), halves))
+    assert stored(driver) == everything(counted(*events))
+    assert len(stored(driver)[0]) == 6
+
+
+def test_a_week_of_a_dashboard_does_not_grow_the_graph(driver):
+    with_shop(driver)
+    count_into(driver, [dashboard(1, 1)])
+    before = size(driver)
+    count_into(driver, *([dashboard(1, day + n / 100) for n in range(100)] for day in range(1, 8)))
+    assert size(driver) == before
+    assert values(driver, "MATCH (:Column {name: 'net'})-[q:QUERIED_BY]->(:Reader) RETURN q.queries") == [701]
+
+
+def test_the_limit_on_readers_holds_across_transactions(driver):
+    with_shop(driver)
+    count_into(
+        driver, [dashboard(1, 1)], [dashboard(2, 2), dashboard(3, 2)], [dashboard(4, 3), dashboard(1, 3)], max_readers=2
+    )
+    assert values(driver, "MATCH (r:Reader) RETURN [r.name, r.queries] ORDER BY r.name") == [
+        ["1", 2],
+        ["2", 1],
+        [None, 2],
+    ]
+
+
+def test_a_prepared_statement_survives_a_restart(driver):
+    with_shop(driver)
+    count_into(driver, [query("PREPARE p FROM SELECT town FROM shop", connection="c", is_prepare=True)])
+    count_into(driver, [query("EXECUTE p", connection="c")])
+    assert values(driver, "MATCH (c:Column)-[q:QUERIED_BY]->() RETURN [c.name, q.queries]") == [["town", 1]]
+
+
+def test_the_writer_takes_over_a_table_that_was_only_queried(driver):
+    writer = with_shop(driver)
+    count_into(driver, [query("SELECT k FROM old")])
+    write(writer, event("CREATE TABLE old (j INT, k INT)", 2))
+    found = (
+        "MATCH (t:Table {name: 'old'})-[:HAS_COLUMN]->(c) RETURN [t.kind, c.name, c.type, COUNT { (c)-->(:Reader) }]"
+    )
+    assert sorted(values(driver, found)) == [["table", "j", "int", 0], ["table", "k", "int", 1]]
+
+
+def test_files_ingested_in_two_runs_are_one_period(driver):
+    with_shop(driver)
+    for name, days in {"b.log": (2.5, 3), "a.log": (1, 2), "c.log": (5, 6)}.items():
+        count_into(driver, [query("SELECT 1", day, place=f"{name}:1") for day in days])
+    assert stored(driver)[2] == [(START + DAY, START + 3 * DAY), (START + 5 * DAY, START + 6 * DAY)]
+
+
+def test_prune_deletes_old_links_and_readers_and_shortens_the_watched_period(driver):
+    with_shop(driver)
+    recent = dashboard(1, 5, "SELECT id FROM sale")
+    count_into(driver, [dashboard(1, 1, "SELECT net FROM sale"), dashboard(2, 1, "SELECT k FROM old"), recent])
+    with driver.session(database="neo4j") as session:
+        announced = list(readers.prune(session, START + 2 * DAY, dry_run=True))
+        assert list(readers.prune(session, START + 2 * DAY)) == announced
+    assert dict(announced) == {"links to readers": 3, "readers": 1, "notes on queries": 1}
+    (reader,), notes, watched, _ = stored(driver)
+    assert ({key.column for key in reader.links}, notes) == ({None, "id"}, [])
+    assert watched == [(START + 2 * DAY, START + 5 * DAY)]
+    assert values(driver, "MATCH (t:Table {name: 'old'}) RETURN t") == []
+
+
+def test_forget_leaves_no_trace_of_the_user(driver, neo4j_server):
+    with_shop(driver)
+    prepare = query("PREPARE p FROM 'SELECT k FROM old'", user="kim", connection="c", is_prepare=True)
+    count_into(driver, [dashboard(1, 1, user="kim"), prepare, dashboard(1, 1, user="bo")])
+    environment = {"LINEAGE_NEO4J_URI": neo4j_server.uri, "LINEAGE_NEO4J_PASSWORD": neo4j_server.password}
+    assert CliRunner().invoke(forget.command, ["kim"], env=environment).output == "readers: 2 deleted\n"
+    assert "kim" not in str(values(driver, "MATCH (n) RETURN properties(n)"))
+    assert values(driver, "MATCH (r:Reader), (record:LineageReader) RETURN r.user") == ["bo"]
