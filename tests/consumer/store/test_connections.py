@@ -13,35 +13,36 @@ from tests.lineage_core.graph.describing import event, played
 from tests.lineage_core.graph.test_impact import random_change, random_warehouse
 
 
-def conversations():
-    """For each of several connections, its statements and the fields of their events."""
-    for number in range(6):
-        t, s = f"t{number}", f"s{number % 2}"
-        fill, other = f"INSERT INTO {t} SELECT a, b FROM {s} WHERE a > 1", f"INSERT INTO {t} SELECT b, b FROM s2"
-        overwrite = other.replace("INTO", "OVERWRITE")
-        steps = [
-            ["BEGIN", fill, "ROLLBACK", "BEGIN", other, "COMMIT", "rollback"],
-            [fill, (fill, {"failed": True, "error": "TIMEOUT"}), "BEGIN", other, ("COMMIT", {"failed": True})],
-            [
-                "SET sql_dialect = 'trino'",
-                "SET @m = (SELECT max(a) FROM s2)",
-                f'INSERT INTO {t} SELECT "b", a FROM {s}',
-            ],
-            [fill, f"SUBMIT /*+ set_var(dynamic_overwrite = true) */ TASK k AS {overwrite}"]
-            + [(f"{overwrite}; DROP TABLE {t}", {"source": "TASK", "connection": "task"})],
-            [fill, "SET GLOBAL dynamic_overwrite = true", overwrite, "SET GLOBAL dynamic_overwrite = false"],
-            ["SET @m = (SELECT max(b) FROM s2)", f"INSERT INTO {t} SELECT a, @m FROM {s}"]
-            + ["BACKUP SNAPSHOT db.b TO vault ON (s2)", "RESTORE SNAPSHOT db.b FROM vault ON (s2 AS restored)"],
-        ][number]
-        steps = [(step, {}) if isinstance(step, str) else step for step in steps]
-        yield [(sql, {"connection": f"c{number}", **fields}) for sql, fields in steps]
+FILL, OTHER = "INSERT INTO {t} SELECT a, b FROM {s} WHERE a > 1", "INSERT INTO {t} SELECT b, b FROM s2"
+OVERWRITE = OTHER.replace("INTO", "OVERWRITE")
+FAILED, TASK = {"failed": True, "error": "TIMEOUT"}, {"source": "TASK", "connection": "task"}
+CONVERSATIONS = [
+    ["BEGIN", FILL, "ROLLBACK", "BEGIN", OTHER, "COMMIT", "rollback"],
+    [FILL, (FILL, FAILED), "BEGIN", OTHER, ("COMMIT", FAILED), "INSERT INTO {t} SELECT (((a FROM {s}"],
+    ["SET sql_dialect = 'trino'", 'INSERT INTO {t} SELECT "b", a FROM {s}'],
+    [
+        FILL,
+        f"SUBMIT /*+ set_var(dynamic_overwrite = true) */ TASK k AS {OVERWRITE}",
+        (f"{OVERWRITE}; DROP TABLE s2", TASK),
+    ],
+    [FILL, "SET GLOBAL dynamic_overwrite = true", OVERWRITE, "SET GLOBAL dynamic_overwrite = false"],
+    ["SET @m = (SELECT max(b) FROM s2)", "INSERT INTO {t} SELECT a, @m FROM {s}", "SET @m = 0"],
+    ["BACKUP SNAPSHOT db.b TO vault ON (s2)", "RESTORE SNAPSHOT db.b FROM vault ON (s2 AS {t})"],
+]
+
+
+def conversation(number):
+    """One connection's statements, on a table of its own, and the fields of their events."""
+    steps = [(step, {}) if isinstance(step, str) else step for step in CONVERSATIONS[number]]
+    names = {"t": f"t{number}", "s": f"s{number % 2}"}
+    return [(sql.format(**names), {"connection": f"c{number}", **fields}) for sql, fields in steps]
 
 
 def interleaved(rng):
-    names = ["s0", "s1", "s2", *(f"t{number}" for number in range(6))]
+    names = ["s0", "s1", "s2", *(f"t{number}" for number in range(len(CONVERSATIONS)))]
     steps = [("; ".join(f"CREATE TABLE {name} (a INT, b INT)" for name in names), {})]
-    waiting = list(conversations())
-    while waiting := [conversation for conversation in waiting if conversation]:
+    waiting = list(map(conversation, range(len(CONVERSATIONS))))
+    while waiting := list(filter(None, waiting)):
         steps.append(rng.choice(waiting).pop(0))
     steps.append(("ALTER TABLE s0 DROP COLUMN b", {}))
     return [event(sql, minute / 1440, **fields) for minute, (sql, fields) in enumerate(steps)]
@@ -54,7 +55,8 @@ def test_a_new_writer_for_every_event_gives_what_analyze_gives(driver, seed):
         write(new_writer(driver), one)
 
     graph = played(*log).to_dict()
-    assert current_graph(driver) == graph
+    assert [problem["code"] for problem in graph.pop("problems")] == ["syntax_error"]
+    assert current_graph(driver) == {**graph, "problems": []}
     assert any(job["failures"] for job in graph["jobs"])
     assert any(job["broken_reason"] for job in graph["jobs"])
 
