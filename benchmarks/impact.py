@@ -1,13 +1,12 @@
 """The cost of `impact`: by the size of the graph, by the jobs that it resolves, and against analysing those afresh."""
 
-import sys
 import time
 from collections.abc import Callable
 from statistics import median
 
 import neo4j
 
-from benchmarks import warehouse
+from benchmarks import bulk, warehouse
 from benchmarks.results import Result
 from consumer.settings import Settings
 from consumer.store.working_set import WorkingSet
@@ -27,9 +26,7 @@ def run(quick: bool) -> list[Result]:
         warehouse.write(writer, [*_hub(_FEW), *_hub(_MANY)])
         costs = []
         for first, last in ((0, large // 10), (large // 10, large)):
-            for start in range(first, last, 2000):
-                warehouse.write(writer, [warehouse.creation(table) for table in range(start, min(start + 2000, last))])
-                print(f"{start:>7,} tables", end="\r", file=sys.stderr)
+            bulk.add_tables(driver, first, last)
             costs.append(_impact_cost(driver, settings, _MANY))
         on_tenth, many = costs
         few = _impact_cost(driver, settings, _FEW)

@@ -1,13 +1,18 @@
 """A whole graph kept in memory."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 
 from lineage_core.graph.engine import LineageEngine
+from lineage_core.graph.readers.counter import QueryCounter
+from lineage_core.graph.readers.counts import QueryCounts
 from lineage_core.graph.state.store import MemoryStore
 from lineage_core.model.events import Event, Outcome
 from lineage_core.model.options import Options
-from lineage_core.model.problems import Problem
-from lineage_core.report.current import Report, report
+from lineage_core.model.problems import Code, Problem
+from lineage_core.report.current import report
+from lineage_core.report.rows import ProblemRow, Report
 from lineage_core.resolution.resolver import Resolver
 
 
@@ -15,12 +20,27 @@ class Analysis:
     """Only `to_dict` is public."""
 
     def __init__(self, options: Options, resolver: Resolver | None = None) -> None:
+        resolver = resolver or Resolver(options)
         self.store = MemoryStore()
-        self.graph = LineageEngine(self.store, options, resolver or Resolver(options))
+        self.graph = LineageEngine(self.store, options, resolver)
+        self._counter = QueryCounter(self.store, options, resolver) if options.track_queries else None
         self._problems: dict[tuple[Problem, str], None] = {}
 
+    @property
+    def queries(self) -> QueryCounts | None:
+        """None unless queries are tracked."""
+        return None if self._counter is None else self._counter.counts
+
     def apply(self, events: Sequence[Event]) -> list[Outcome]:
-        outcomes = self.graph.apply(events)
+        if self._counter is None:
+            outcomes = self.graph.apply(events)
+        else:
+            # A query must see the tables as they were when it ran.
+            outcomes = []
+            for _, group in groupby(events, attrgetter("is_query")):
+                run = list(group)
+                outcomes += self.graph.apply(run)
+                self._counter.count([event for event in run if event.logged])
         for event, outcome in zip(events, outcomes, strict=True):
             for problem in outcome.unreadable:
                 self.report(problem, event.place)
@@ -35,9 +55,21 @@ class Analysis:
     def to_dict(self) -> Report:
         """The current graph, sorted, with the problems of unreadable statements and of current jobs."""
         result = report((table, self.store.incoming(key)) for key, table in self.store.tables.items())
-        unreadable = [{"code": code.value, "message": text, "place": place} for (code, text), place in self._problems]
-        result["problems"][:0] = unreadable
+        result["problems"][:0] = [
+            ProblemRow(code=problem.code.value, message=problem.message, place=place)
+            for problem, place in (*self._problems, *self._uncommitted())
+        ]
+        if self.queries is not None:
+            result["readers"] = self.queries.rows()
         return result
+
+    def _uncommitted(self) -> list[tuple[Problem, str]]:
+        problem = Problem(Code.UNCOMMITTED, "a transaction was neither committed nor rolled back, so it is left out")
+        return [
+            (problem, connection.begun_in)
+            for connection in self.store.connections.values()
+            if not all(statement.survives_rollback for statement in connection.pending)
+        ]
 
 
 def analyze(script: str, database: str = "db") -> Analysis:

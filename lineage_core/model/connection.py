@@ -63,6 +63,8 @@ class Connection(NamedTuple):
     """User variables count as such."""
     begun_at: int | None = None
     """The time of the BEGIN, while a transaction is open."""
+    begun_in: str = ""
+    """Where the BEGIN was read, for messages."""
     pending: tuple[PendingStatement, ...] = ()
 
     @property
@@ -76,6 +78,7 @@ class Connection(NamedTuple):
             "settings_since": self.settings_since,
             "has_temporary_tables": self.has_temporary_tables,
             "begun_at": self.begun_at,
+            "begun_in": self.begun_in,
             "pending": [statement.to_json() for statement in self.pending],
         }
 
@@ -88,5 +91,6 @@ class Connection(NamedTuple):
             settings_since=data.get("settings_since", 0),
             has_temporary_tables=data.get("has_temporary_tables", True),
             begun_at=data.get("begun_at"),
+            begun_in=data.get("begun_in", ""),
             pending=tuple(map(PendingStatement.from_json, data.get("pending", ()))),
         )

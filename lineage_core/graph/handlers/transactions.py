@@ -36,7 +36,7 @@ class Transactions:
         is_enabled = self._connections.settings(connection, at)["enable_sql_transaction"]
         if self._options.starrocks_version < _FIRST_VERSION or not is_enabled or known.begun_at is not None:
             return Status.IRRELEVANT
-        self._connections.put(connection, known._replace(begun_at=at.time))
+        self._connections.put(connection, known._replace(begun_at=at.time, begun_in=context.event.place))
         return Status.APPLIED
 
     def is_open(self, connection: str, time: int) -> bool:
@@ -55,7 +55,7 @@ class Transactions:
     def close(self, context: StatementContext, *, commit: bool) -> list[PendingStatement]:
         connection = context.event.connection
         known = self._connections.opened(connection, context.at)
-        self._connections.put(connection, known._replace(begun_at=None, pending=()))
+        self._connections.put(connection, known._replace(begun_at=None, begun_in="", pending=()))
         return [statement for statement in known.pending if commit or statement.survives_rollback]
 
     def hold(self, found: Sequence[Effect], context: StatementContext) -> bool:

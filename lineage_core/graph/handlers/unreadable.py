@@ -10,6 +10,7 @@ from lineage_core.model.options import DAY, Options
 from lineage_core.model.problems import Problem
 from lineage_core.resolution.naming import completed
 from lineage_core.resolution.resolver import Resolver
+from lineage_core.syntax.table_names import tables_named_in
 
 KEY_PREFIX = "unreadable:"
 MAX_TABLES = 100
@@ -46,10 +47,6 @@ class UnreadableNotes:
     def remove(self, event_key: str) -> None:
         if self._store.marker(_key(event_key)) is not None:
             self._store.remove_marker(_key(event_key))
-
-
-def tables_named_in(text: str) -> list[tuple[str, ...]]:
-    return []
 
 
 def _key(event_key: str) -> str:
