@@ -12,7 +12,7 @@ _WIDE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 def encoding_of(data: bytes) -> str:
     """UTF-8 when none fits. SQL always holds ASCII characters, so UTF-16 and UTF-32 always hold zeros."""
     best = from_bytes(data, cp_isolation=_WIDE if 0 in data else _NARROW, preemptive_behaviour=False).best()
-    return best.encoding if best else "utf_8"
+    return best.encoding.replace("gb2312", "gbk") if best else "utf_8"
 
 
 def to_text(data: bytes) -> str:

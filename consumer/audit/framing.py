@@ -4,8 +4,10 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from math import inf
 from typing import NamedTuple
 
+from consumer.audit.json_arrays import cut_array
 from consumer.audit.logged_sql import is_well_formed
 from consumer.audit.text_body import read_text_body
 
@@ -24,6 +26,7 @@ _ROW = re.compile(r'\[?\{"(?:query)?id": ?"', re.IGNORECASE)
 _LAST_ROW_ENDS = re.compile(r'"digest": ?"\w*+"[^{}]*+\}[\],\s]*+\Z', re.IGNORECASE)
 _AUDIT_KEY = re.compile(r'"(?:stmt|message|log|@?timestamp)" ?:', re.IGNORECASE)
 _LOOK_AHEAD = 20
+SLICE_CHARACTERS = 256 * 1024
 
 
 class Frame(NamedTuple):
@@ -31,9 +34,16 @@ class Frame(NamedTuple):
     text: str
 
 
-def frames(lines: Iterable[str]) -> Iterator[Frame]:
-    """Each record with the lines that follow it up to the next. The lines come without their ends."""
-    source = _split_at_starts(lines)
+class RestOfLine(str):
+    """A further piece of a line that is too long to read at once."""
+
+
+def frames(lines: Iterable[str], max_characters: float = inf) -> Iterator[Frame]:
+    """Each record with the lines that follow it up to the next. The lines come without their ends.
+
+    A large JSON array comes as several. A record that grows past `max_characters` loses its end.
+    """
+    source = _split_at_starts(lines, max_characters)
     ahead: deque[Frame] = deque()
     while frame := ahead.popleft() if ahead else next(source, None):
         if _is_open(frame.text):
@@ -47,23 +57,73 @@ def starts_record(line: str) -> bool:
     return bool(PREFIX.match(line) or _JSON_LINE.match(line) or BARE_BODY.match(line) or PREFIX_OF_JSON.match(line))
 
 
-def _split_at_starts(lines: Iterable[str]) -> Iterator[Frame]:
-    first, held, in_rows, in_sql = 0, list[str](), False, False
-    for number, line in enumerate(lines, 1):
-        line = line.lstrip("\ufeff\0")  # left by joining files, and by truncating one in place
-        # AuditLoader's SQL is not escaped, so until a row has ended only another row starts a record.
-        if held and (_ROW.match(line) if in_rows else starts_record(line) and not (in_sql and _is_data(line))):
-            yield Frame(first, "\n".join(held))
-            held = []
-        if not held:
-            first, in_rows = number, _ROW.match(line) is not None
-            in_sql = "|Stmt=" in line and not JSON_START.match(line) and not PREFIX_OF_JSON.match(line)
+def _split_at_starts(lines: Iterable[str], max_characters: float) -> Iterator[Frame]:
+    held, in_rows, in_sql, number = _Held(), False, False, 0
+    for line in lines:
+        if not isinstance(line, RestOfLine):
+            number += 1
+            line = line.lstrip("\ufeff\0")  # left by joining files, and by truncating one in place
+            # AuditLoader's SQL is not escaped, so until a row has ended only another row starts a record.
+            if held.size and (_ROW.match(line) if in_rows else starts_record(line) and not (in_sql and _is_data(line))):
+                yield from held.release()
+            if held.size:
+                held.add("\n")
+            elif line.strip():
+                held.line, in_rows = number, _ROW.match(line) is not None
+                in_sql = "|Stmt=" in line and not JSON_START.match(line) and not PREFIX_OF_JSON.match(line)
+            else:
+                continue
+        held.add(line)
         in_sql = in_sql and "|Digest=" not in line
-        if held or line.strip():
-            held.append(line)
         in_rows = in_rows and _LAST_ROW_ENDS.search(line[-2000:]) is None
-    if held:
-        yield Frame(first, "\n".join(held))
+        if held.size > held.next_check:
+            yield from held.shrink(max_characters)
+    yield from held.release()
+
+
+class _Held:
+    """The text of the frame being read."""
+
+    def __init__(self) -> None:
+        self.line = 0
+        self._parts: list[str] = []
+        self._restart("")
+
+    def add(self, text: str) -> None:
+        if not self._is_dropping:
+            self._parts.append(text)
+            self.size += len(text)
+
+    def release(self) -> Iterator[Frame]:
+        if self._parts:
+            yield Frame(self.line, "".join(self._parts))
+        self._restart("")
+
+    def shrink(self, max_characters: float) -> Iterator[Frame]:
+        """Give up what need not be held: the whole rows of an array, or lines that belong to no record."""
+        text = "".join(self._parts)
+        if cut := cut_array(text):
+            yield Frame(self.line, cut[0])
+            self.line += cut[0].count("\n")
+            self._restart(cut[1])
+        elif len(text) > max_characters or _ends_outside_a_record(text):
+            yield Frame(self.line, text)
+            self._parts, self.size, self._is_dropping = [], 1, True
+        else:
+            self._restart(text)
+
+    def _restart(self, text: str) -> None:
+        self._parts = [text] if text else []
+        self.size = len(text)
+        self.next_check = max(SLICE_CHARACTERS, 2 * len(text))
+        self._is_dropping = False
+        """The frame has been given out, and what is left of it adds nothing."""
+
+
+def _ends_outside_a_record(text: str) -> bool:
+    if starts_record(text.partition("\n")[0]):
+        return _is_whole(text) and "\n" in text[text.rfind("|Digest=") :]
+    return not JSON_START.match(text)
 
 
 def _is_data(line: str) -> bool:

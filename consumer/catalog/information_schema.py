@@ -9,7 +9,7 @@ from typing import Any, Literal
 from consumer.catalog.connection import Connection
 from lineage_core.model.events import Snapshot
 from lineage_core.model.lineage import ColumnSpec, Schema
-from lineage_core.resolution.naming import BUILT_IN_CATALOG
+from lineage_core.model.names import BUILT_IN_CATALOG
 
 _Kind = Literal["table", "view", "materialized_view"]
 

@@ -11,7 +11,7 @@ from consumer.catalog.connection import CatalogError, Connection, UnreachableErr
 from consumer.catalog.scope import is_wanted_database, matches
 from consumer.errors import UserError
 from consumer.settings import Settings
-from lineage_core.resolution.naming import BUILT_IN_CATALOG
+from lineage_core.model.names import BUILT_IN_CATALOG
 
 _MAX_FAILURES_IN_A_ROW = 3  # each can cost a whole time-out
 GRANT_ADVICE = "grant it SELECT on the tables, views and materialized views, as docs/catalog.md shows"

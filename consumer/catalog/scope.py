@@ -3,8 +3,7 @@
 from fnmatch import fnmatchcase
 
 from consumer.settings import Settings
-from lineage_core.model.names import TableName
-from lineage_core.resolution.naming import BUILT_IN_CATALOG
+from lineage_core.model.names import BUILT_IN_CATALOG, TableName
 
 
 def matches(patterns: tuple[str, ...], *names: str) -> bool:

@@ -9,8 +9,8 @@ from consumer.catalog.connection import Connection
 from consumer.catalog.scope import is_wanted_database
 from consumer.settings import Settings
 from lineage_core.model.events import Snapshot, StreamLoads
+from lineage_core.model.names import BUILT_IN_CATALOG
 from lineage_core.model.options import DAY
-from lineage_core.resolution.naming import BUILT_IN_CATALOG
 
 # `loads` is the leader's memory, and forgets early on a busy cluster. The history is copied from it a minute late.
 _MEMORY = ("information_schema", "loads")

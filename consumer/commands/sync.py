@@ -5,6 +5,7 @@ from contextlib import closing
 import click
 from rich.console import Console
 
+from consumer.catalog.batches import SnapshotBatch
 from consumer.catalog.connection import CatalogError, Connection
 from consumer.catalog.scan import GRANT_ADVICE, CatalogScan
 from consumer.catalog.stream_loads import LoadReader
@@ -35,16 +36,14 @@ def command(settings: Settings, only_unknown: bool) -> None:
         writer = GraphWriter(driver, settings)
         writer.prepare()
         for fetched in scan.batches():
-            with writer.transaction() as change:
-                changes += change.graph.learn(fetched.snapshots, fetched.time, repair_drift=not only_unknown)
+            changes += _learn(writer, fetched, repair_drift=not only_unknown)
             loaded += sum(snapshot.definition is None for snapshot in fetched.snapshots)
             status.update(f"Loaded {loaded:,} of {scan.found.total():,} schemas")
         try:
             with closing(connection):
                 batches = loads.read() if settings.starrocks_loads_seconds else ()
             for fetched in batches:
-                with writer.transaction() as change:
-                    changes += change.graph.learn(fetched.snapshots, fetched.time, repair_drift=False)
+                changes += _learn(writer, fetched, repair_drift=False)
         except CatalogError as error:
             scan.failures.append(f"Stream Loads: {error}")
 
@@ -59,3 +58,9 @@ def command(settings: Settings, only_unknown: bool) -> None:
         click.echo(f"Not read: {failure}", err=True)
     if scan.failures:
         raise SystemExit(1)
+
+
+def _learn(writer: GraphWriter, batch: SnapshotBatch, *, repair_drift: bool) -> int:
+    return writer.run(
+        lambda transaction: transaction.graph.learn(batch.snapshots, batch.time, repair_drift=repair_drift)
+    )

@@ -1,11 +1,12 @@
 """Files to a graph in memory, for `analyze` and `impact --against`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from consumer.files.inputs import open_files
 from consumer.files.logs import Fault
 from consumer.settings import Settings
 from lineage_core.analysis import Analysis
+from lineage_core.model.events import Event
 
 
 def analyze_files(
@@ -15,14 +16,20 @@ def analyze_files(
     variables: Mapping[str, str],
     on_note: Callable[[str], None],
 ) -> Analysis:
-    """`on_note` is told what a folder held that was not read. Raises UserError for a file that cannot be read."""
+    """`on_note` is told of files left out and of times corrected. Raises UserError for a file that cannot be read."""
     analysis = Analysis(settings.options())
     with open_files(names, settings) as files:
-        if note := files.note():
+        _apply(files.scripts(database, variables), analysis)
+        analysis.end_scripts(files.scripts_time)
+        _apply(files.logs(), analysis)
+        for note in files.notes():
             on_note(note)
-        for item in files.read(database):
-            if isinstance(item, Fault):
-                analysis.report(item.problem, item.place)
-            else:
-                analysis.apply([item])
     return analysis
+
+
+def _apply(items: Iterable[Event | Fault], analysis: Analysis) -> None:
+    for item in items:
+        if isinstance(item, Fault):
+            analysis.report(item.problem, item.place)
+        else:
+            analysis.apply([item])

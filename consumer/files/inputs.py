@@ -1,49 +1,59 @@
-"""The one entry point of this package."""
+"""From the names on a command line to events: first the scripts', then the logs'."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 
-from consumer.audit.decoder import Decoder
 from consumer.errors import UserError
 from consumer.files.discovery import Inputs, find_inputs
-from consumer.files.logs import Advance, Fault, first_time, merged
+from consumer.files.logs import Advance, Fault, LogReader
 from consumer.files.scripts import script_events
-from consumer.settings.audit import AuditSettings
+from consumer.settings import Settings
+from consumer.text import counted
 from lineage_core.model.events import Event
 
 
 class Files:
-    def __init__(self, inputs: Inputs, decoder: Decoder) -> None:
-        self._decoder = decoder
+    def __init__(self, inputs: Inputs, reader: LogReader) -> None:
+        self._reader = reader
         self._scripts = inputs.scripts
-        self._logs = [(first_time(source, decoder) or 0, source) for source in inputs.logs]
-        self.left_out = list(inputs.left_out)
-        """What the folders hold besides scripts and audit logs."""
+        self._logs = [(reader.first_time(source) or 0, source) for source in inputs.logs]
+        self._left_out = list(inputs.left_out)
         for source in inputs.maybe_logs:
-            if (time := first_time(source, decoder)) is None:
-                self.left_out.append(source.name)
+            if (time := reader.first_time(source)) is None:
+                self._left_out.append(source.name)
             else:
                 self._logs.append((time, source))
+        self.scripts_time = self._scripts[-1].modified if self._scripts else 0
         self.count = len(self._scripts) + len(self._logs)
         self.size = sum(source.size for source in self._scripts) + sum(source.size for _, source in self._logs)
 
-    def read(self, database: str, advance: Advance = lambda count: None) -> Iterator[Event | Fault]:
-        """Scripts come first, in the order given, since they count as older than every logged event."""
-        yield from script_events(self._scripts, database, advance)
-        yield from merged(self._logs, self._decoder, advance)
+    def scripts(
+        self, database: str, variables: Mapping[str, str], advance: Advance = lambda count: None
+    ) -> Iterator[Event | Fault]:
+        """In the order given. Apply them before the logs, since they count as older than every logged event."""
+        return script_events(self._scripts, database, variables, advance)
 
-    def note(self) -> str | None:
-        if not self.left_out:
-            return None
-        more = f" and {len(self.left_out) - 1:,} more" if len(self.left_out) > 1 else ""
-        return f"Left out {self.left_out[0]}{more}: in a folder, only *.sql, *.ddl, *.hql and audit logs are read."
+    def logs(self, advance: Advance = lambda count: None) -> Iterator[Event | Fault]:
+        return self._reader.merged(self._logs, advance)
+
+    def notes(self) -> Iterator[str]:
+        """What the user should know besides the result. Ask when all is read."""
+        if self._left_out:
+            more = f" and {len(self._left_out) - 1:,} more" if len(self._left_out) > 1 else ""
+            yield f"Left out {self._left_out[0]}{more}: in a folder, only *.sql, *.ddl, *.hql and audit logs are read."
+        if count := self._reader.corrected_times:
+            yield f"Corrected the time of {counted(count, 'record')} dated in the future: check the frontends' clocks."
 
 
 @contextmanager
-def open_files(names: Sequence[str], settings: AuditSettings) -> Iterator[Files]:
-    """Raises UserError, before anything is applied, for a name that cannot be read."""
+def open_files(names: Sequence[str], settings: Settings, *, is_lasting: bool = False) -> Iterator[Files]:
+    """Raises UserError, before anything is applied, for a name that cannot be read.
+
+    `is_lasting` says that the events go into a stored graph.
+    """
     with ExitStack() as stack:
-        files = Files(find_inputs(names, stack), Decoder(settings))
+        reader = LogReader(settings, track_queries=settings.track_queries, is_lasting=is_lasting)
+        files = Files(find_inputs(names, stack), reader)
         if not files.count:
             raise UserError(f"there is no SQL script (*.sql, *.ddl, *.hql) and no audit log in {', '.join(names)}")
         yield files

@@ -59,6 +59,11 @@ def opened(source: Source) -> Iterator[tuple[IO[str], Callable[[], int]]]:
         raise UserError(f"cannot read {source.name}: {error.strerror or error}") from None
 
 
+def as_bytes(text: str) -> bytes:
+    """Of text from `opened`, in UTF-8 or in the file's own narrow encoding."""
+    return text.encode(errors="surrogateescape")
+
+
 def without_colours(text: str) -> str:
     """As `grep --color` and log viewers leave them."""
     return _COLOUR.sub("", text) if "\x1b" in text else text

@@ -19,10 +19,9 @@ from lineage_core.model.credentials import redact
 from lineage_core.model.effects import Session, Write
 from lineage_core.model.events import Event, Outcome, Snapshot
 from lineage_core.model.lineage import ColumnSpec, Schema
-from lineage_core.model.names import TableName
+from lineage_core.model.names import BUILT_IN_CATALOG, TableName
 from lineage_core.model.problems import Code, DeadlineExceeded
 from lineage_core.model.records import EventTime, Table
-from lineage_core.resolution.naming import BUILT_IN_CATALOG
 from lineage_core.resolution.resolver import Resolver
 from lineage_core.syntax.relevance import QUOTE_OR_COMMENT
 

@@ -1,18 +1,20 @@
 import gzip
+import json
 import os
 import resource
 import threading
+import time
 import zipfile
 
 import pytest
 
+from consumer.audit import framing
 from consumer.errors import UserError
+from consumer.files import logs
 from consumer.files.inputs import open_files
 from consumer.files.logs import Fault
-from consumer.files.scripts import in_parts
-from consumer.settings.audit import AuditSettings
-from lineage_core.model.events import Event
-from tests.consumer.audit.formats import FORMATS, START, Entry, console, file_log
+from consumer.settings import Settings
+from tests.consumer.audit.formats import FORMATS, START, Entry, console, file_log, unescaped_row
 
 SQL = "-- 订单汇总\nINSERT INTO 汇总\nSELECT 金额 FROM 订单"
 SAVED = {
@@ -28,16 +30,20 @@ SAVED = {
 }
 
 
-def read(*paths):
-    with open_files([str(path) for path in paths], AuditSettings()) as files:
+def read(*paths, variables=None, **settings):
+    with open_files([str(path) for path in paths], Settings(**settings)) as files:
         advances = []
-        items = list(files.read("db", advances.append))
+        items = [*files.scripts("db", variables or {}, advances.append), *files.logs(advances.append)]
         assert sum(advances) == files.size
         return items
 
 
+def told_of(item):
+    return item.problem.code if isinstance(item, Fault) else item.sql
+
+
 def told(*paths):
-    return [item.problem.code if isinstance(item, Fault) else item.sql for item in read(*paths)]
+    return list(map(told_of, read(*paths)))
 
 
 def log_of(**seconds):
@@ -121,8 +127,8 @@ def test_a_folder(tmp_path):
         (tmp_path / name).write_text(f"DROP TABLE {text}")
     (tmp_path / "manifest.json").write_text('{"nodes": {}}')
     assert dropped(tmp_path) == "abc"
-    with open_files([str(tmp_path)], AuditSettings()) as files:
-        assert files.note().startswith(f"Left out {tmp_path}/README.md and 1 more")
+    with open_files([str(tmp_path)], Settings()) as files:
+        assert next(files.notes()).startswith(f"Left out {tmp_path}/README.md and 1 more")
 
 
 def test_a_pipe(tmp_path):
@@ -166,19 +172,59 @@ def test_what_cannot_be_read_names_the_cause(tmp_path):
             read(tmp_path / name)
 
 
-def test_a_script_is_keyed_by_its_content_and_counts_each_time_it_is_named(tmp_path):
-    for name in "ab":
-        (tmp_path / name).write_text("ALTER TABLE a SWAP WITH b")
-    first, second = read(tmp_path / "a", tmp_path / "a")
-    assert second.key != first.key == read(tmp_path / "b")[0].key
+def rows(count):
+    sql = 'INSERT INTO t{} SELECT \'}},{{"id": 1}}\', "订单" FROM s'
+    return [Entry(sql.format(number), start=START + number) for number in range(count)]
 
 
-def test_the_parts_of_a_script_keep_its_session_and_line_numbers():
-    sql = "SET CATALOG c;\n-- x\nUSE d;\nSELECT ';\n';\nA; B; /* ;\n */ C;\nD"
-    parts = list(in_parts(Event(sql=sql, time=0, key="k"), 2))
-    assert [(part.sql, shift) for part, shift in parts] == [
-        ("SET CATALOG c;\n-- x\nUSE d;\n", 0),
-        ("SET CATALOG c; USE d;\nSELECT ';\n';\nA; B; /* ;\n */ C;\n", 2),
-        ("SET CATALOG c; USE d;\nD", 6),
+def exported(entry):
+    return {"queryId": str(entry.start), "timestamp": entry.start, "state": "OK", "stmt": entry.sql, "tags": [{}, {}]}
+
+
+ARRAYS = {
+    "one line": lambda entries: json.dumps(list(map(exported, entries))),
+    "indented": lambda entries: json.dumps(list(map(exported, entries)), indent=4),
+    "wrapped": lambda entries: json.dumps({"count": 1, "rows": list(map(exported, entries))}, indent=2),
+    "auditloader": lambda entries: "[" + ",".join(map(unescaped_row, entries)) + "]",
+}
+
+
+@pytest.fixture
+def in_small_slices(monkeypatch):
+    for module in (framing, logs):
+        monkeypatch.setattr(module, "SLICE_CHARACTERS", 1000)
+
+
+@pytest.mark.usefixtures("in_small_slices")
+@pytest.mark.parametrize("write", ARRAYS.values(), ids=ARRAYS)
+def test_an_array_larger_than_any_record_is_read_in_slices(tmp_path, write):
+    entries = rows(200)
+    (tmp_path / "a").write_text(write(entries), encoding="utf-8")
+    assert [event.sql for event in read(tmp_path / "a", max_record_bytes=2000)] == [entry.sql for entry in entries]
+
+
+@pytest.mark.usefixtures("in_small_slices")
+def test_stray_lines_and_a_huge_record_are_each_one_problem_and_a_long_record_is_whole(tmp_path):
+    long = "INSERT INTO t SELECT '|Digest=\n', " + "a,\n" * 1000 + "a FROM s"
+    huge = file_log(Entry("INSERT INTO t SELECT " + "a,\n" * 9000 + "a FROM s"))
+    (tmp_path / "a").write_text(log_of(a=1) + "stray\n" * 9000 + f"{file_log(Entry(long))}\n{huge}\n" + log_of(b=2))
+    assert [(told_of(item), item.place.rpartition(":")[2]) for item in read(tmp_path / "a", max_record_bytes=5000)] == [
+        ("DROP TABLE a", "1"),
+        ("undecodable", "1"),
+        (long, "9002"),
+        ("too_large", "10004"),
+        ("DROP TABLE b", "19005"),
     ]
-    assert len({part.key for part, _ in parts}) == 3
+
+
+def test_a_first_record_dated_in_the_future_does_not_hold_its_file_back(tmp_path):
+    (tmp_path / "a").write_text(log_of(a=50 * 365 * 86_400, b=10, d=30))
+    (tmp_path / "b").write_text(log_of(c=20, e=40))
+    assert dropped(tmp_path / "a", tmp_path / "b") == "abcde"
+
+
+def test_a_log_that_is_all_in_the_future_is_dated_now_for_a_stored_graph(tmp_path):
+    (tmp_path / "a").write_text(log_of(a=50 * 365 * 86_400, b=50 * 365 * 86_400 + 5))
+    with open_files([str(tmp_path / "a")], Settings(), is_lasting=True) as files:
+        assert max(event.time for event in files.logs()) <= time.time() * 1000
+        assert next(files.notes()).startswith("Corrected the time of 2 records")
