@@ -12,6 +12,7 @@ from lineage_core.graph.handlers.context import StatementContext
 from lineage_core.graph.handlers.dispatch import Dispatcher, stronger
 from lineage_core.graph.handlers.replays import Replays
 from lineage_core.graph.handlers.unreadable import UnreadableNotes
+from lineage_core.graph.jobs.recheck import Recheck
 from lineage_core.graph.state.connections import Connections
 from lineage_core.graph.state.dedup import statement_key
 from lineage_core.graph.state.lookup import TableLookup
@@ -43,7 +44,8 @@ class LineageEngine:
         self._deadline = deadline
         self._lookup = TableLookup(store, options)
         self._connections = Connections(store, options)
-        self._handlers = Dispatcher(store, options, resolver, self._lookup, self._connections, deadline)
+        recheck = Recheck(store, resolver)
+        self._handlers = Dispatcher(store, options, resolver, self._lookup, self._connections, recheck, deadline)
         self._transactions = self._handlers.transactions
         self._replays = Replays(store, self._lookup)
         self._notes = UnreadableNotes(store, options, resolver)

@@ -47,6 +47,7 @@ class Dispatcher:
         resolver: Resolver,
         lookup: TableLookup,
         connections: Connections,
+        recheck: Recheck,
         deadline: Callable[[], AbstractContextManager[object]],
     ) -> None:
         self._store = store
@@ -56,7 +57,7 @@ class Dispatcher:
         self._builder = builder = JobLineageBuilder(store, lookup, aggregator, resolver)
         self._propagator = propagator = SchemaPropagator(store, aggregator, builder)
         self._retirement = retirement = RetirementPolicy(store, aggregator, options)
-        self._breaks = BreakDetector(store, aggregator, Recheck(store, resolver))
+        self._breaks = BreakDetector(store, aggregator, recheck)
         self._writes = writes = Writes(store, options, resolver, lookup, aggregator, builder, propagator, retirement)
         self._ddl = Ddl(store, lookup, aggregator, propagator, retirement)
         self._snapshots = Snapshots(

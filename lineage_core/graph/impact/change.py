@@ -25,7 +25,7 @@ from lineage_core.model.effects import Effect, Write
 from lineage_core.model.events import Event, Outcome
 from lineage_core.model.names import TableName
 from lineage_core.model.options import Options
-from lineage_core.model.records import EventTime, Job
+from lineage_core.model.records import EventTime, Job, Table
 from lineage_core.resolution.resolver import Resolver
 
 FUTURE = 250_000_000_000_000
@@ -38,6 +38,18 @@ class NewJob(NamedTuple):
     restates: list[Job]
 
 
+class _RecheckOfChange(Recheck):
+    """A logged job ran, so the problems that it had are excused. The change's own jobs have not, so theirs are not."""
+
+    def __init__(self, store: Store, resolver: Resolver) -> None:
+        super().__init__(store, resolver)
+        self.faults: dict[tuple[str, int], str] = {}
+        """By a job's id and the time of the statement that made it."""
+
+    def reason(self, table: Table, job: Job) -> str | None:
+        return self.faults.get((job.id, job.last_seen)) or super().reason(table, job)
+
+
 class Change:
     def __init__(self, base: Store, options: Options, resolver: Resolver) -> None:
         self._base = base
@@ -46,9 +58,9 @@ class Change:
         options = replace(options, retire_after_days=FUTURE)  # the leap into the future must not age any job
         self._lookup = TableLookup(store, options)
         self._connections = Connections(store, options)
-        self._handlers = Dispatcher(store, options, resolver, self._lookup, self._connections, nullcontext)
+        self._recheck = recheck = _RecheckOfChange(store, resolver)
+        self._handlers = Dispatcher(store, options, resolver, self._lookup, self._connections, recheck, nullcontext)
         self._aggregator = EdgeAggregator(store)
-        self._recheck = Recheck(store, resolver)
         self._breaks = BreakDetector(store, self._aggregator, self._recheck)
         self._time = FUTURE
         self._dropped_in_vain: dict[str, str] = {}
@@ -121,10 +133,7 @@ class Change:
                     self._dropped_in_vain[table.id] = where
                 return
             case effects.AlterColumns(table):
-                if problems := rejections(effect.problems):
-                    raise BadChange(where + problems[0].message)
-                if effect.schema is None and self._exists(table, context):
-                    self.unchecked[f"The columns of {table.id} are not known, so a `*` over it was not checked."] = None
+                self._require_columns(effect, context)
                 needed = [table]
             case effects.Swap(table, other):
                 needed = [table, other]
@@ -147,6 +156,21 @@ class Change:
             elif self.store.table(name.id) is None:
                 node = context.statement.dbt_node
                 self.unchecked[f"{node} reads {name.id}, which the graph does not know."] = None
+
+    def _require_columns(self, alter: effects.AlterColumns, context: StatementContext) -> None:
+        key, schema = alter.table.id, context.catalog.schema(alter.table)
+        if schema is None:
+            self.unchecked[f"The columns of {key} are not known, so a `*` over it was not checked."] = None
+            return
+        if problems := rejections(alter.problems):
+            raise BadChange(_where(context) + problems[0].message)
+        known = {column.name for column in schema}.union(new for _, new in alter.renamed)
+        # The resolver takes MODIFY of an unknown column for a sign that its schema has drifted, and adds the column.
+        modified = () if " add " in context.statement.shape else (column.name for column in alter.schema or ())
+        is_whole = " replace columns " in context.statement.shape
+        for name in (*alter.dropped, *(old for old, _ in alter.renamed), *(() if is_whole else modified)):
+            if name not in known:
+                raise BadChange(f"{_where(context)}{key} has no column `{name}`")
 
     def _exists(self, name: TableName, context: StatementContext) -> bool:
         if name.is_location or name.is_variable or name.is_dictionary or self._lookup.is_excluded(name):
@@ -189,6 +213,7 @@ class Change:
             self.new_jobs[job.id] = NewJob(target.id, job, restates)
             had = {problem.message for old in restates for problem in old.lineage.problems}
             if table is not None and fault is not None and fault not in had:
+                self._recheck.faults[job.id, job.last_seen] = fault
                 before = self._breaks.outlines([table.key])
                 self._aggregator.record(table, [job._replace(broken_at=at.time, broken_reason=fault)], at.time)
                 self._breaks.settle(before, at)

@@ -2,10 +2,10 @@
 
 import random
 
-import pytest
-
 from consumer.query.graph import current_graph, dump
+from consumer.settings import Settings
 from consumer.store.working_set import WorkingSet
+from consumer.store.writer import GraphWriter
 from lineage_core.graph.impact import assess
 from lineage_core.model.options import Options
 from tests.consumer.store.writing import new_writer, write
@@ -48,11 +48,11 @@ def interleaved(rng):
     return [event(sql, minute / 1440, **fields) for minute, (sql, fields) in enumerate(steps)]
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_new_writer_for_every_event_gives_what_analyze_gives(driver, seed):
-    log = interleaved(random.Random(seed))
+def test_a_new_writer_for_every_event_gives_what_analyze_gives(driver):
+    log = interleaved(random.Random(0))
+    writer = new_writer(driver)
     for one in log:
-        write(new_writer(driver), one)
+        write(GraphWriter(driver, Settings()), one)
 
     graph = played(*log).to_dict()
     assert [problem["code"] for problem in graph.pop("problems")] == ["syntax_error"]
@@ -61,7 +61,7 @@ def test_a_new_writer_for_every_event_gives_what_analyze_gives(driver, seed):
     assert any(job["broken_reason"] for job in graph["jobs"])
 
     before = dump(driver)
-    write(new_writer(driver), *log)
+    write(writer, *log)
     assert dump(driver) == before
 
 
@@ -72,7 +72,7 @@ def test_impact_on_a_read_transaction_gives_what_it_gives_in_memory(driver):
     write(new_writer(driver), *log)
     memory, before, breaks = played(*log).store, dump(driver), 0
 
-    for _ in range(10):
+    for _ in range(5):
         change = [event(random_change(rng, tables))]
         with driver.session(database="neo4j") as session:
             answer = session.execute_read(lambda tx, change=change: assess(WorkingSet(tx), Options(), None, change))

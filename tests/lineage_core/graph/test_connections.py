@@ -121,7 +121,7 @@ QUOTED = 'INSERT INTO t SELECT "b" FROM s1'
     ("steps", "expected"),
     [
         (["SET sql_dialect = 'trino'", QUOTED], {"s1"}),
-        ([f"SET sql_dialect = 'trino'; USE db; {QUOTED}"], {"s1"}),
+        ([(f"SET sql_dialect = 'trino'; USE db; {QUOTED}", {"logged": False})], {"s1"}),
         ([("SET GLOBAL sql_dialect = 'trino'", OTHER), QUOTED], {"s1"}),
         ([("SET sql_dialect = 'trino'", OTHER), QUOTED], set()),
         (["SET sql_dialect = 'trino'", "SET sql_dialect = 'starrocks'", QUOTED], set()),

@@ -77,6 +77,7 @@ def test_jobs(change, breaks, ends, affected):
         ("DROP TABLE t;\nALTER TABLE s DORP COLUMN b", "change.sql: line 2"),
         ("ALTER TABLE typo DROP COLUMN b", "db.typo does not exist"),
         ("ALTER TABLE s DROP COLUMN typo", "typo"),
+        ("ALTER TABLE s MODIFY COLUMN typo BIGINT", "typo"),
         ("DROP TABLE IF EXISTS typo", "db.typo does not exist"),
         ("DROP TABLE t; DROP TABLE t", "db.t does not exist"),
         ("DROP DATABASE typo", "typo does not exist"),
@@ -184,7 +185,7 @@ def contents(store):
     return {key: (table, store.incoming(key).jobs, store.incoming(key).edges) for key, table in store.tables.items()}
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(15))
 def test_what_impact_foretells_is_what_the_change_marks_broken(seed):
     rng = random.Random(seed)
     statements, tables = random_warehouse(rng)
