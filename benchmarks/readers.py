@@ -15,6 +15,7 @@ from lineage_core.model.options import Options
 from lineage_core.resolution.resolver import Resolver
 
 _TABLES, _COLUMNS, _SHAPES, _BATCH = 100, 30, 2_000, 5_000
+_BATCHES_PER_COMMIT = 10
 
 
 def run(quick: bool) -> list[Result]:
@@ -71,10 +72,12 @@ def _batches(shapes: Iterable[int]) -> Iterator[list[Event]]:
 
 
 def _rate(counter: QueryCounter, batches: list[list[Event]]) -> float:
+    """The counts are taken as for a commit after every 50,000 queries."""
     started, counted = time.process_time(), 0
-    for events in batches:
-        counter.count(events)
-        counted += counter.take().counted
+    for start in range(0, len(batches), _BATCHES_PER_COMMIT):
+        for events in batches[start : start + _BATCHES_PER_COMMIT]:
+            counter.count(events)
+        counted += sum(reader.queries for reader in counter.take().readers.values())
     if counted != sum(map(len, batches)):
         raise SystemExit("some queries were not counted")
     return counted / (time.process_time() - started)

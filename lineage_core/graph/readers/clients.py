@@ -5,7 +5,7 @@ found by pattern, because StarRocks logs a final `--` comment without its last c
 """
 
 import re
-from functools import lru_cache
+from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -19,7 +19,8 @@ _MAX_NAME_CHARACTERS = 500
 
 
 class _Signature(NamedTuple):
-    marker: re.Pattern[str]
+    marker: str
+    """Text that its comments hold."""
     app: str | tuple[re.Pattern[str], ...]
     """Its name, or where to find that. Of several patterns, the first that matches is used."""
     name: tuple[re.Pattern[str], ...] = ()
@@ -39,49 +40,44 @@ def _pairs(*keys: str) -> tuple[re.Pattern[str], ...]:
 
 
 _SIGNATURES = (
-    _Signature(re.compile(r"^-- Metabas"), "metabase", _patterns(r"cardID: (\d+)", r"dashboardID: (\d+)")),
-    _Signature(re.compile(r"^-- Looker Query Context"), "looker"),
-    _Signature(re.compile(r"^-- Hex query metadata"), "hex", _json("project_id")),
-    _Signature(
-        re.compile(r"(?s)^(?=.*Query Hash:)(?=.*(?:Job|Task) ID:)"),
-        "redash",
-        _patterns(r"(?:query_id|Query ID): (\d+)"),
-    ),
-    _Signature(
-        re.compile(r'"url"\s*:\s*"https://[\w.]*?\bmode(?:analytics)?\.com/'), "mode", _patterns(r"/reports/(\w+)")
-    ),
-    _Signature(re.compile(r"tableau-query-origins"), "tableau", _json("dashboard-luid", "workbook-luid")),
-    _Signature(re.compile(r'"app"\s*:'), _json("app"), _json("node_id")),
-    _Signature(re.compile(r'"node_id"\s*:'), "dbt", _json("node_id")),
+    _Signature("Query Hash:", "redash", _patterns(r"(?:query_id|Query ID): (\d+)")),
+    _Signature("-- Metabas", "metabase", _patterns(r"cardID: (\d+)", r"dashboardID: (\d+)")),
+    _Signature("Looker Query Context", "looker"),
+    _Signature("Hex query metadata", "hex", _json("project_id")),
+    _Signature("modeanalytics.com/", "mode", _patterns(r"/reports/(\w+)")),
+    _Signature(".mode.com/", "mode", _patterns(r"/reports/(\w+)")),
+    _Signature("tableau-query-origins", "tableau", _json("dashboard-luid", "workbook-luid")),
+    _Signature('"app"', _json("app"), _json("node_id")),
+    _Signature('"node_id"', "dbt", _json("node_id")),
     # MySQL Connector/J. The name is followed by a version, and in DBeaver by the window.
-    _Signature(re.compile(r"ApplicationName="), _patterns(r"ApplicationName=(.+?)(?: v?\d| - |,| ?\*/| <)")),
+    _Signature("ApplicationName=", _patterns(r"ApplicationName=(.+?)(?: v?\d| - |,| ?\*/| <)")),
     # sqlcommenter
-    _Signature(re.compile(r"^/\* ?\w+='"), _pairs("application", "framework"), _pairs("route", "controller"), True),
+    _Signature("='", _pairs("application", "framework"), _pairs("route", "controller"), is_url_encoded=True),
 )
 
 
 def client_of(sql: str) -> Client:
-    if "/*" in sql or "--" in sql:
-        for found in QUOTE_OR_COMMENT.finditer(sql):
-            if sql[found.start()] in "-/" and (client := _client_in(found[0][:_MAX_COMMENT_CHARACTERS])):
-                return client
+    if "/*" not in sql and "--" not in sql:
+        return UNKNOWN_CLIENT
+    return client_in(found[0] for found in QUOTE_OR_COMMENT.finditer(sql) if sql[found.start()] in "-/")
+
+
+def client_in(comments: Iterable[str]) -> Client:
+    for whole in comments:
+        comment = whole[:_MAX_COMMENT_CHARACTERS]
+        for marker, app, name, is_url_encoded in _SIGNATURES:
+            if marker in comment:
+                program = app if isinstance(app, str) else _value(app, comment, is_url_encoded)
+                report = _value(name, comment, is_url_encoded)
+                if program or report:
+                    return Client(program and program.lower(), report)
     return UNKNOWN_CLIENT
 
 
-@lru_cache(maxsize=4096)
-def _client_in(comment: str) -> Client | None:
-    for signature in _SIGNATURES:
-        if signature.marker.search(comment):
-            app = signature.app if isinstance(signature.app, str) else _value(signature, signature.app, comment)
-            name = _value(signature, signature.name, comment)
-            if app or name:
-                return Client(app and app.lower(), name)
+def _value(patterns: tuple[re.Pattern[str], ...], comment: str, is_url_encoded: bool) -> str | None:
+    for pattern in patterns:
+        if found := pattern.search(comment):
+            value = unquote(found[1].replace("%%", "%")) if is_url_encoded else found[1]
+            # The values are free text, so one could be a person's e-mail address.
+            return value[:_MAX_NAME_CHARACTERS] if "@" not in value and value.isprintable() else None
     return None
-
-
-def _value(signature: _Signature, patterns: tuple[re.Pattern[str], ...], comment: str) -> str | None:
-    value = next((found[1] for pattern in patterns if (found := pattern.search(comment))), "")
-    if signature.is_url_encoded:
-        value = unquote(value.replace("%%", "%"))
-    # The values are free text, so one could be a person's e-mail address.
-    return value[:_MAX_NAME_CHARACTERS] if value and "@" not in value and value.isprintable() else None

@@ -1,80 +1,39 @@
-"""From query events to counts. A query's shape is resolved once, and again only when one of its tables changes."""
+"""From query events to counts. The queries of a batch are grouped by shape and reader, and each group is added once."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
-from typing import NamedTuple
 
-from cachetools import LRUCache
-
-from lineage_core.graph.readers.clients import UNKNOWN_CLIENT, client_of
+from lineage_core.graph.readers.clients import UNKNOWN_CLIENT, client_in, client_of
 from lineage_core.graph.readers.counts import QueryCounts
-from lineage_core.graph.readers.links import Linker, state_of
+from lineage_core.graph.readers.links import Linker
 from lineage_core.graph.readers.periods import Watch
-from lineage_core.graph.readers.records import Access, Client, LinkKey, Prepared, Query, ReaderKey, Usage
+from lineage_core.graph.readers.prepared import LoadPrepared, PreparedStatements, involves_prepared
+from lineage_core.graph.readers.records import Client, Prepared, Usage
+from lineage_core.graph.readers.shapes import MAX_SKELETON_CHARACTERS, Resolved, Shape, ShapeCache
 from lineage_core.graph.state.connections import Connections
 from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
 from lineage_core.model.credentials import redact
 from lineage_core.model.effects import Read, Session, Use
 from lineage_core.model.events import Event
-from lineage_core.model.names import TableName, digest
-from lineage_core.model.options import HOUR, Options
+from lineage_core.model.options import Options
 from lineage_core.model.problems import Code, DeadlineExceeded, Problem
 from lineage_core.resolution.naming import completed
 from lineage_core.resolution.resolver import Resolver
 from lineage_core.syntax import damage, tables_named_in
-from lineage_core.syntax import prepared as prepared_sql
+from lineage_core.syntax.prepared import Execute, Prepare, prepared
+from lineage_core.syntax.query_cache import QueryCache
 from lineage_core.syntax.statement import Statement
 
 Deadline = Callable[[], AbstractContextManager[object]]
-LoadPrepared = Callable[[Collection[str]], Mapping[str, Prepared]]
+_Query = tuple[Statement, Session, Client]
 
-MAX_SQL_CHARACTERS = 10_000
-MAX_SKELETON_CHARACTERS = 200_000
-
-_SHAPE_BYTES = 50_000_000
-_MAX_PREPARED = 50_000
 _MAX_RECENT_KEYS = 50_000
 _MAX_NOTED_TABLES = 100
 _TOO_SLOW = Problem(Code.TOO_LARGE, "the query could not be analysed within the deadline")
 _CUT = Problem(Code.TRUNCATED, "the log cut off or damaged the query's text")
 _ERASED = Problem(Code.SQL_WITHHELD, "StarRocks took part of the query for a credential, and may have erased more")
 _NEVER_PREPARED = Problem(Code.SQL_WITHHELD, "the PREPARE of this EXECUTE was not seen")
-
-
-class _Shape(NamedTuple):
-    """All that a query's links depend on, apart from the tables."""
-
-    skeleton: str
-    session: Session
-    hit_mvs: tuple[str, ...]
-    connection: str
-    """Only if it has TEMPORARY tables."""
-
-
-@dataclass(slots=True, eq=False)
-class _Resolved:
-    query: Query
-    links: Mapping[LinkKey, Access]
-    tables: Mapping[str, TableName]
-    notes: Mapping[tuple[str, Code], Problem]
-    states: Mapping[str, object]
-    """Of the tables that it was resolved against."""
-    valid_from: float
-    valid_until: float
-
-    @property
-    def size(self) -> int:
-        """Roughly, in bytes."""
-        return 1500 + 2 * len(self.query.skeleton or "") + 250 * len(self.links) + 400 * len(self.states)
-
-
-class _Run(NamedTuple):
-    event: Event
-    client: Client
-    statement: Statement
-    session: Session
 
 
 class QueryCounter:
@@ -87,8 +46,9 @@ class QueryCounter:
         self._options = options
         self._resolver = resolver
         self._deadline = deadline
-        self._resolved: LRUCache[_Shape, _Resolved] = LRUCache(_SHAPE_BYTES, lambda resolved: resolved.size)
-        self._prepared: LRUCache[str, Prepared | None] = LRUCache(_MAX_PREPARED)
+        self._texts = QueryCache()
+        self._shapes = ShapeCache(options, resolver)
+        self._prepared = PreparedStatements()
         self._recent_keys: dict[str, None] = {}
         self._watch = Watch()
 
@@ -98,24 +58,25 @@ class QueryCounter:
         `prepared` finds the statements that were prepared before this process started.
         """
         self._watch.extend(events, self.counts)
-        queries = [event for event in events if event.is_query and not event.failed and self._is_new(event.key)]
+        queries = self._without_copies(events)
         if not queries:
             return
         if prepared is not None:
-            self._load_prepared(queries, prepared)
-        connections = Connections(self.store, self._options)
-        by_shape: dict[_Shape, list[_Run]] = {}
-        for event in queries:
-            known = connections.get(event.connection, event.time)
-            connection = event.connection if known and known.has_temporary_tables else ""
-            for run in self._runs(event, connections.session(event)):
-                by_shape.setdefault(_Shape(run.statement.skeleton, run.session, event.hit_mvs, connection), []).append(
-                    run
-                )
-        self.store.prefetch({key for runs in by_shape.values() for key in self._resolver.mentions(*runs[0][2:])})
-        states: dict[str, object] = {}
-        for shape, runs in by_shape.items():
-            self._count_shape(shape, runs, states)
+            self._prepared.load(queries, prepared, self.counts)
+        groups: dict[tuple[Shape, str | None, Client, bool], tuple[Statement, list[Event]]] = {}
+        for event, opening_session, connection in self._with_sessions(queries):
+            for statement, session, client in self._queries(event, opening_session):
+                shape = (statement.skeleton, session, event.hit_mvs, connection)
+                key = (shape, event.authorized_user or event.user, client, event.is_prepare)
+                groups.setdefault(key, (statement, []))[1].append(event)
+        self._shapes.begin(self.store, [(key[0], group[0]) for key, group in groups.items()])
+        for (shape, user, client, is_prepare), (statement, its_events) in groups.items():
+            for resolved, usage in self._resolved(shape, statement, its_events):
+                if is_prepare:
+                    usage.queries = 0  # it reads nothing, but is the only record in versions that log no execution
+                for (table, _), problem in resolved.notes.items():
+                    self.counts.note(table, problem, usage)
+                self.counts.add(user, client, resolved.links, usage)
 
     def take(self) -> QueryCounts:
         """Hand over the counts and start anew. Events that are given again after this are counted again."""
@@ -131,144 +92,124 @@ class QueryCounter:
         """Say that records were lost, so that the time up to the next one is a gap."""
         self._watch = Watch()
 
-    def _is_new(self, key: str) -> bool:
+    def _without_copies(self, events: Sequence[Event]) -> list[Event]:
         """On the console, a slow query's second record looks just like its first."""
-        if key in self._recent_keys:
-            return False
-        if len(self._recent_keys) >= _MAX_RECENT_KEYS:
+        if len(self._recent_keys) > _MAX_RECENT_KEYS:
             self._recent_keys = dict.fromkeys(list(self._recent_keys)[-_MAX_RECENT_KEYS // 10 :])
-        self._recent_keys[key] = None
-        return True
+        seen, queries = self._recent_keys, []
+        for event in events:
+            if event.is_query and not event.failed and event.key not in seen:
+                seen[event.key] = None
+                queries.append(event)
+        return queries
 
-    def _runs(self, event: Event, session: Session) -> list[_Run]:
-        if event.cut or damage.has_lost_text(event.sql):
-            self._unreadable(event, event.sql, session, _CUT)
-            return []
-        client = client_of(event.sql)
+    def _with_sessions(self, events: Sequence[Event]) -> Iterator[tuple[Event, Session, str]]:
+        """And with the connection, if it has TEMPORARY tables. Most have set nothing, and share a session."""
+        connections, known = Connections(self.store, self._options), self.store.connections
+        is_steady = connections.defaults(events[0].time) == connections.defaults(events[-1].time)
+        sessions: dict[tuple[str, str], Session] = {}
+        for event in events:
+            if event.connection in known or not is_steady:
+                state = connections.get(event.connection, event.time)
+                yield (
+                    event,
+                    connections.session(event),
+                    event.connection if state and state.has_temporary_tables else "",
+                )
+                continue
+            if (session := sessions.get((event.catalog, event.database))) is None:
+                session = sessions[event.catalog, event.database] = connections.session(event)
+            yield event, session, ""
+
+    def _queries(self, event: Event, session: Session) -> Sequence[_Query]:
+        """Those of the event's queries that can be read."""
+        sql = event.sql
+        if event.cut or ("\\" in sql and damage.has_lost_text(sql)):
+            self._unreadable(event, sql, session, _CUT)
+            return ()
+        is_cached = session.dialect == "starrocks" and "***" not in sql
+        if is_cached and not event.is_prepare and (found := self._texts.get(sql)):
+            client = client_in(found[1])
+            if event.prepared_id is not None and (known := self._prepared.executed(event, self.counts)):
+                client = known.client if client is UNKNOWN_CLIENT else client
+            return ((found[0], session, client),)
         try:
             with self._deadline():
-                if event.is_prepare or _is_execution(event):
-                    return self._prepared_runs(event, client, session)
-                return self._queries(event, client, event.sql, session)
+                if involves_prepared(event):
+                    return self._prepared_queries(event, session)
+                return self._parsed(event, sql, session, client_of(sql))
         except DeadlineExceeded:
-            self._unreadable(event, event.sql, session, _TOO_SLOW)
-            return []
+            self._unreadable(event, sql, session, _TOO_SLOW)
+            return ()
 
-    def _queries(self, event: Event, client: Client, sql: str, session: Session) -> list[_Run]:
-        """Those that can be read, of a text that may be a batch."""
+    def _parsed(self, event: Event, sql: str, session: Session, client: Client) -> list[_Query]:
         statements = self._resolver.read_queries(sql, session.dialect)
-        if statements and statements[-1].is_malformed and (repaired := damage.without_stray_quote(sql)):
+        if len(statements) == 1 and statements[0].is_query and session.dialect == "starrocks" and "***" not in sql:
+            self._texts.add(sql, statements[0])
+        elif statements and statements[-1].is_malformed and (repaired := damage.without_stray_quote(sql)):
             statements = self._resolver.read_queries(repaired, session.dialect)
-        runs = []
+        queries = []
         for statement in statements:
             if statement.is_query and "***" in sql and damage.erasure(statement.text) is not damage.Erasure.NONE:
                 self._unreadable(event, statement.text, session, _ERASED)
             elif statement.is_query:
-                runs.append(_Run(event, client, statement, session))
+                queries.append((statement, session, client))
             elif statement.is_unreadable_query and isinstance(problem := statement.tree(), Problem):
                 self._unreadable(event, statement.text, session, problem)
             elif statement.shape.startswith((" use ", " set ")):
-                for effect in self._resolver.resolve(statement, session, self._linker("", event.time)):
+                for effect in self._resolver.resolve(statement, session, self._linker(event)):
                     session = effect.session if isinstance(effect, Use) else session
-        return runs
+        return queries
 
-    def _prepared_runs(self, event: Event, client: Client, session: Session) -> list[_Run]:
-        """An execution's record has lost the client's comment, or is just `EXECUTE name`."""
-        command, key = prepared_sql.prepared(event.sql), _prepared_key(event)
-        sql = command.sql if isinstance(command, prepared_sql.Prepare) else event.sql
-        if not event.is_prepare:
-            known = self._prepared.get(key)
-            if known is not None:
-                client = known.client if client is UNKNOWN_CLIENT else client
-                if event.time - known.last_seen > HOUR:
-                    self._remember(key, known._replace(last_seen=event.time))
-            if isinstance(command, prepared_sql.Execute):
-                if known is None or known.sql is None:
-                    self._unreadable(event, "", session, _NEVER_PREPARED)
-                    return []
-                sql = known.sql
-        elif client is UNKNOWN_CLIENT:
-            client = client_of(sql)
-        runs = self._queries(event, client, sql, session)
-        if event.is_prepare and (command or client is not UNKNOWN_CLIENT or self._prepared.get(key)):
-            is_kept = command and runs and len(runs[0].statement.skeleton) <= MAX_SKELETON_CHARACTERS
-            self._remember(
-                key, Prepared(client, runs[0].statement.skeleton if is_kept else None, _user(event), event.time)
-            )
-        return runs
+    def _prepared_queries(self, event: Event, session: Session) -> list[_Query]:
+        command, client = prepared(event.sql), client_of(event.sql)
+        if event.is_prepare:
+            sql = command.sql if isinstance(command, Prepare) else event.sql
+            client = client_of(sql) if client is UNKNOWN_CLIENT else client
+            queries = self._parsed(event, sql, session, client)
+            skeleton = queries[0][0].skeleton if command and queries else ""
+            kept = skeleton if 0 < len(skeleton) <= MAX_SKELETON_CHARACTERS else None
+            statement = Prepared(client, kept, event.authorized_user or event.user, event.time)
+            self._prepared.prepare(event, statement, self.counts)
+            return queries
+        known = self._prepared.executed(event, self.counts)
+        client = known.client if known and client is UNKNOWN_CLIENT else client
+        text = (known and known.sql) if isinstance(command, Execute) else event.sql
+        if not text:
+            self._unreadable(event, "", session, _NEVER_PREPARED)
+        return self._parsed(event, text or "", session, client)
 
-    def _remember(self, key: str, prepared: Prepared) -> None:
-        self._prepared[key] = self.counts.prepared[key] = prepared
-        if len(self.counts.prepared) > _MAX_PREPARED:
-            del self.counts.prepared[next(iter(self.counts.prepared))]
+    def _resolved(
+        self, shape: Shape, statement: Statement, events: Sequence[Event]
+    ) -> Iterator[tuple[Resolved, Usage]]:
+        """One result for all the events, unless a column was dropped or renamed between the first and the last."""
+        times = [event.time for event in events]
+        first, last = min(times), max(times)
+        resolved: Resolved | Problem | None = self._shapes.get(shape, first)
+        if resolved is None:
+            try:
+                with self._deadline():
+                    resolved = self._shapes.resolve(self.store, shape, statement, first)
+            except DeadlineExceeded:
+                resolved = _TOO_SLOW
+        if isinstance(resolved, Problem):
+            for event in events:
+                self._unreadable(event, statement.skeleton, shape[1], resolved)
+        elif last < resolved.valid_until:
+            yield resolved, Usage(len(times), first, last)
+        else:
+            earlier = [time for time in times if time < resolved.valid_until]
+            yield resolved, Usage(len(earlier), first, max(earlier))
+            yield from self._resolved(shape, statement, [one for one in events if one.time >= resolved.valid_until])
 
-    def _load_prepared(self, events: Sequence[Event], load: LoadPrepared) -> None:
-        """The graph is asked in every batch, since another process may have counted this partition in between."""
-        if keys := set(map(_prepared_key, filter(_is_execution, events))) - self.counts.prepared.keys():
-            found = load(keys)
-            self._prepared.update({key: found.get(key) for key in keys})
-
-    def _count_shape(self, shape: _Shape, runs: Sequence[_Run], states: dict[str, object]) -> None:
-        resolved = self._resolved.get(shape)
-        if resolved is not None and any(self._state(key, states) != old for key, old in resolved.states.items()):
-            resolved = None
-        usages: dict[tuple[_Resolved, str | None, Client], Usage] = {}
-        for run in runs:
-            event = run.event
-            if resolved is None or not resolved.valid_from <= event.time < resolved.valid_until:
-                resolved = self._resolve(shape, run, states)
-                if resolved is None:
-                    continue
-            # Old versions log only the preparing of a statement, so it makes the links, though it reads nothing.
-            usage = Usage(int(not event.is_prepare), event.time, event.time)
-            earlier = usages.setdefault((resolved, _user(event), run.client), usage)
-            if earlier is not usage:
-                earlier.add(usage)
-        for (one, user, client), usage in usages.items():
-            if one.links:
-                self.counts.add(ReaderKey(user, *client), usage, one.query, one.links)
-                self.counts.tables.update(one.tables)
-            for (table, _), problem in one.notes.items():
-                self.counts.note(table, problem, usage)
-
-    def _resolve(self, shape: _Shape, run: _Run, states: dict[str, object]) -> _Resolved | None:
-        event, _, statement, session = run
-        linker = self._linker(shape.connection, event.time)
-        try:
-            with self._deadline():
-                read = self._resolver.resolve_read(statement, session, linker)
-        except DeadlineExceeded:
-            self._unreadable(event, statement.text, session, _TOO_SLOW)
-            return None
-        if not isinstance(read, Read):
-            if read is not None:
-                self._unreadable(event, statement.text, session, read.problem)
-            return None
-        linker.link(read)
-        found_all = linker.link_rewrites(shape.hit_mvs, session)
-        skeleton = statement.skeleton if len(statement.skeleton) <= MAX_SKELETON_CHARACTERS else None
-        query = Query(statement.masked[:MAX_SQL_CHARACTERS], skeleton, session)
-        consulted = {key: self._state(key, states) for key in linker.consulted}
-        resolved = _Resolved(
-            query, linker.links, linker.tables, linker.notes, consulted, linker.valid_from, linker.valid_until
-        )
-        if found_all and skeleton and resolved.size * 20 <= _SHAPE_BYTES:
-            self._resolved[shape] = resolved
-        return resolved
-
-    def _state(self, key: str, states: dict[str, object]) -> object:
-        if key not in states:
-            states[key] = state_of(self.store, key)
-        return states[key]
-
-    def _linker(self, connection: str, time: int) -> Linker:
-        return Linker(self.store, TableLookup(self.store, self._options), connection, time)
+    def _linker(self, event: Event) -> Linker:
+        return Linker(self.store, TableLookup(self.store, self._options), "", event.time)
 
     def _unreadable(self, event: Event, text: str, session: Session, problem: Problem) -> None:
         """Any column may have been read, of the tables that it names and of those behind its views."""
         written = (completed(parts, session) for parts in tables_named_in(text)[:_MAX_NOTED_TABLES])
         names = tuple(self._resolver.name(*parts) for parts in written if len(parts) == 3 and parts[1])
-        linker = self._linker("", event.time)
+        linker = self._linker(event)
         linker.link(Read(reads=names))
         if names and not linker.tables:
             return
@@ -276,17 +217,3 @@ class QueryCounter:
         problem = problem._replace(message=redact(problem.message))
         for table in linker.tables:
             self.counts.note(table, problem, Usage(1, event.time, event.time))
-
-
-def _user(event: Event) -> str | None:
-    return event.authorized_user or event.user
-
-
-def _is_execution(event: Event) -> bool:
-    """Before 3.5 the record has no id of the prepared statement."""
-    return event.prepared_id is not None or isinstance(prepared_sql.prepared(event.sql), prepared_sql.Execute)
-
-
-def _prepared_key(event: Event) -> str:
-    command = None if event.prepared_id else prepared_sql.prepared(event.sql)
-    return digest(event.connection, (event.prepared_id or (command.name if command else "")).lower())

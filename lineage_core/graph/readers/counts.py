@@ -1,16 +1,15 @@
 """The queries counted so far: all of them for `analyze`, and one transaction's for Neo4j."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 from typing import TypedDict
 
 from lineage_core.graph.readers.records import (
-    Access,
-    LinkKey,
+    Client,
     Note,
     Period,
     Prepared,
-    Query,
+    QueryLinks,
     Reader,
     ReaderKey,
     Usage,
@@ -18,6 +17,8 @@ from lineage_core.graph.readers.records import (
 )
 from lineage_core.model.names import TableName, column_id
 from lineage_core.model.problems import Problem
+
+_MAX_PENDING_LINKS = 100_000
 
 
 class ReaderRow(TypedDict):
@@ -36,7 +37,9 @@ class QueryCounts:
 
     def __init__(self, max_readers: int) -> None:
         self.max_readers = max_readers
-        self.readers: dict[ReaderKey, Reader] = {}
+        self._readers: dict[ReaderKey, Reader] = {}
+        self._pending: dict[tuple[str | None, Client, QueryLinks], Usage] = {}
+        self._pending_links = 0
         self.tables: dict[str, TableName] = {}
         """The name of each linked table, since the graph may have no node for it yet."""
         self.notes: dict[tuple[str, str], Note] = {}
@@ -48,20 +51,43 @@ class QueryCounts:
         self.unreadable = 0
 
     def __bool__(self) -> bool:
-        return bool(self.readers or self.periods or self.notes or self.prepared or self.unreadable)
+        return bool(self._readers or self._pending or self.periods or self.notes or self.prepared or self.unreadable)
 
     @property
     def size(self) -> int:
-        """Roughly how many rows it takes to store."""
-        return sum(len(reader.links) + 1 for reader in self.readers.values()) + len(self.notes) + len(self.prepared)
+        """Roughly how many rows it takes to store; too many rather than too few."""
+        links = sum(len(reader.links) + 1 for reader in self._readers.values()) + self._pending_links
+        return links + len(self.notes) + len(self.prepared)
 
-    def add(self, key: ReaderKey, usage: Usage, query: Query, links: Mapping[LinkKey, Access]) -> None:
-        if key not in self.readers and len(self.readers) >= self.max_readers:
-            key = ReaderKey(key.user)
-        if key not in self.readers:
-            self.readers[key] = Reader(0, usage.first_seen, usage.last_seen, key, query)
-        self.readers[key].absorb(usage, query, links.items())
+    @property
+    def readers(self) -> dict[ReaderKey, Reader]:
+        self._spread()
+        return self._readers
+
+    def add(self, user: str | None, client: Client, links: QueryLinks, usage: Usage) -> None:
+        """Runs of one query are summed first, and reach each of its links only when someone looks."""
+        if not links.accesses:
+            return
         self.counted += usage.queries
+        earlier = self._pending.setdefault((user, client, links), usage)
+        if earlier is not usage:
+            earlier.add(usage)
+            return
+        self.tables.update(links.tables)
+        self._pending_links += len(links.accesses)
+        if self._pending_links > _MAX_PENDING_LINKS:
+            self._spread()
+
+    def _spread(self) -> None:
+        readers = self._readers
+        for (user, client, links), usage in self._pending.items():
+            key = ReaderKey(user, *client)
+            if key not in readers and len(readers) >= self.max_readers:
+                key = ReaderKey(user)
+            if key not in readers:
+                readers[key] = Reader(0, usage.first_seen, usage.last_seen, key, links.query)
+            readers[key].absorb(usage, links.query, links.accesses.items())
+        self._pending, self._pending_links = {}, 0
 
     def note(self, table: str, problem: Problem, usage: Usage) -> None:
         code = problem.code.value

@@ -1,11 +1,11 @@
 """What is recorded about queries. Every record adds up, so counts from several processes merge in any order."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from lineage_core.model.effects import Session
-from lineage_core.model.names import digest
+from lineage_core.model.names import TableName, digest
 
 Period = tuple[int, int]
 """Its first and last moment, in event time."""
@@ -57,6 +57,15 @@ class Access(NamedTuple):
 
     def merged(self, other: "Access") -> "Access":
         return Access(self.named or other.named, self.direct or other.direct, self.via | other.via)
+
+
+@dataclass(slots=True, eq=False)
+class QueryLinks:
+    """What one query is linked to."""
+
+    query: Query
+    accesses: Mapping[LinkKey, Access]
+    tables: Mapping[str, TableName]
 
 
 @dataclass(slots=True)
