@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from consumer.commands.output import deliver, format_for
+from consumer.query.picture import for_page
 from consumer.query.session import reading
 from consumer.query.trace import trace
 from consumer.query.walk import Direction
-from consumer.render.diagram import Diagram
 from consumer.render.formats import render
 from consumer.render.trace_tree import trace_tree
 from consumer.settings import Settings
@@ -47,7 +47,6 @@ def command(
     format = format or format_for(output, "tree")
     with explained(settings), connect(settings) as driver, reading(driver, settings.neo4j_database) as read:
         found = trace(read, name, directions, depth=depth, history=history, detailed=format in ("json", "html"))
-    text = (
-        trace_tree(Diagram(found.graph), found.start, found.walks) if format == "tree" else render(found.graph, format)
-    )
+        graph = for_page(read, found.graph) if format == "html" else found.graph
+    text = trace_tree(found) if format == "tree" else render(graph, format)
     deliver(text, format, output)

@@ -28,7 +28,8 @@ class ReaderSummary(TypedDict):
     user: str | None
     app: str | None
     name: str | None
-    last_seen: str
+    last_seen: str | None
+    """Null for a dbt test that is known only from the manifest."""
 
 
 class Reached(TypedDict):

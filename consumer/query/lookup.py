@@ -58,9 +58,13 @@ def find_start(read: ReadQuery, name: str) -> Start:
         raise UserError(_listing(f"{name} is a database; give one of its tables:", tables))
     if near := _near(read, [name] if "://" in name else parts):
         raise NotFound(_listing(f"no table or column is called {name}; did you mean one of these?", near))
+    require_tables(read)
+    raise NotFound(printable(f"no table or column is called {name}"))
+
+
+def require_tables(read: ReadQuery) -> None:
     if not read("MATCH (t:Table) RETURN t.id LIMIT 1"):
         raise NotFound("the graph holds no tables yet; fill it with `run`, `ingest` or `sync`")
-    raise NotFound(printable(f"no table or column is called {name}"))
 
 
 def _matches(read: ReadQuery, match: str, **parameters: str | None) -> list[Start]:

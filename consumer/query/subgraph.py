@@ -2,29 +2,38 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import cast
 
+from consumer.query.answers import Reached, TraceAnswer, Walks
+from consumer.query.caveats import left_out
+from consumer.query.dependents import MAX_IN_ALL, MAX_PER_NODE, Dependents, dependents
+from consumer.query.graph import problem_row
 from consumer.query.lookup import Start
 from consumer.query.session import ReadQuery, plain
 from consumer.query.walk import MAX_EDGES, MAX_FAN_OUT, Walk, edge_link
 from consumer.text import counted
-from lineage_core.report.rows import LINK_TYPES, Graph, Record, grouped
+from lineage_core.report.rows import EdgeRow, JobRow, ProblemRow, Record, TableRow, grouped
 
 MAX_DETAILS = 20_000
 """Of columns, of column edges and of influences, in a table's trace."""
 MAX_JOBS = 2000
 
-_COLUMN = "c {.id, .name, .type, .position, dropped: c.dropped_at IS NOT NULL} AS column"
+_COLUMN = "c {.id, .name, .type, .position, .comment, dropped: c.dropped_at IS NOT NULL} AS column"
 _COLUMNS_BY_ID = f"""UNWIND $ids AS id MATCH (t)-[:HAS_COLUMN|HAD_COLUMN]->(c:Column {{id: id}})
     RETURN t.id AS table, {_COLUMN}"""
 _COLUMNS_OF_TABLES = f"""UNWIND $ids AS id MATCH (:Table {{id: id}})-[:HAS_COLUMN]->(c)
     RETURN id AS table, {_COLUMN} LIMIT $limit"""
 _TABLES = """UNWIND $ids AS id MATCH (t:Table {id: id})
-    RETURN t {.id, .catalog, .database, .name, .kind, .written_at, .renamed_to,
+    RETURN t {.id, .catalog, .database, .name, .kind, .comment, .written_at, .renamed_to,
               dropped: t.dropped_at IS NOT NULL} AS t"""
 _WRITERS = "MATCH (:Table {id: $id})<-[:WRITES]-(j) RETURN j.id AS id LIMIT $limit"
 _JOBS = """UNWIND $ids AS id MATCH (j:Job {id: id})
     RETURN j {.id, .kind, .name, .sql, .user, .first_seen, .last_seen, .retired_at, .problems, .problem_details,
+              .runs, .failures, .last_failed_at, .last_error, .broken_at, .broken_reason,
+              uses: [(j)<-[:USED_BY|WAS_USED_BY]-(c) | c.id],
               reads: [(j)<-[:READ_BY|WAS_READ_BY]-(t) | t.id], writes: [(j)-[:WRITES|WROTE]->(t) | t.id]} AS j"""
+_TABLE_DEFAULTS = dict.fromkeys(("catalog", "database", "comment"))
+_JOB_DEFAULTS: Record = {"name": None, "broken_reason": None, "runs": 0, "failures": 0}
 
 
 class Subgraph:
@@ -37,31 +46,44 @@ class Subgraph:
         self._links = [link for walk in walks for links in walk.links.values() for link in links]
         self._left_out: list[str] = []
 
-    def to_dict(self, max_depth: int | None, *, detailed: bool) -> Graph:
+    def answer(self, max_depth: int | None, *, detailed: bool) -> TraceAnswer:
         """`detailed` adds what a tree or a flowchart has no room for: jobs, and the columns of a table's trace."""
         self._left_out = [note for walk in self._walks for note in _unfollowed(walk, max_depth)]
-        self._note_view_column()
         with_columns = detailed and not self._start.is_column
         links = self._links + (self._column_links() if with_columns else [])
         links = list({_identity(link): link for link in sorted(links, key=_identity)}.values())
-        jobs = self._jobs() if detailed else []
         by_type = grouped(links, "type")
-        edges: Record = {key: [_without_type(link) for link in by_type[name]] for key, name in LINK_TYPES.items()}
+        leaves = self._dependents()
+        jobs = self._jobs([use["job"] for use in leaves.used_by]) if detailed else []
+        tables = self._tables(links, with_columns)
+        walks = Walks(start=self._start.id)
+        for walk in self._walks:
+            walks[walk.direction] = _reached(walk)
         return {
-            "trace": {"start": self._start.id} | {walk.direction: _reached(walk) for walk in self._walks},
-            "tables": self._tables(links, with_columns),
-            **edges,
+            "trace": walks,
+            "tables": tables,
+            "table_edges": _edges(by_type["table"]),
+            "column_edges": _edges(by_type["column"]),
+            "influences": _edges(by_type["influence"]),
+            "view_reads": _edges(by_type["view"]),
             "problems": [problem for job in jobs for problem in _take_problems(job)],
-            "jobs": jobs,
+            "jobs": cast("list[JobRow]", jobs),
+            "used_by": leaves.used_by,
+            "queried_by": leaves.queried_by,
             "left_out": self._left_out,
+            "caveats": [left_out(note) for note in self._left_out],
         }
 
-    def _note_view_column(self) -> None:
-        if self._start.is_column and self._start.kind == "view" and self._walks[-1].direction == "downstream":
+    def _dependents(self) -> Dependents:
+        nodes = [node for walk in self._walks if walk.direction == "downstream" for node in walk.depths]
+        if not nodes:
+            return Dependents([], [], is_cut=False)
+        found = dependents(self._read, "Column" if self._start.is_column else "Table", nodes)
+        if found.is_cut:
             self._left_out.append(
-                "The graph knows which jobs read a view, not which of its columns. These readers are inferred "
-                "from the column's sources; trace the view itself for every reader."
+                f"Only {MAX_PER_NODE} jobs and readers of one node are shown, and {MAX_IN_ALL:,} of each in all."
             )
+        return found
 
     def _capped(self, query: str, what: str, **parameters: object) -> list[Record]:
         rows = self._read(query, limit=MAX_DETAILS + 1, **parameters)
@@ -88,25 +110,25 @@ class Subgraph:
             links += [edge_link(type, **row) for row in self._capped(query, what, pairs=pairs)]
         return links
 
-    def _tables(self, links: list[Record], with_columns: bool) -> list[Record]:
+    def _tables(self, links: list[Record], with_columns: bool) -> list[TableRow]:
         rows = self._capped(_COLUMNS_OF_TABLES, "columns", ids=self._reached) if with_columns else []
         named = {link[end] for link in links for end in ("source", "target")} | {self._start.id}
         rows += self._read(_COLUMNS_BY_ID, ids=list(named - {row["column"]["id"] for row in rows}))
         columns = grouped(rows, "table")
         tables = self._read(_TABLES, ids=sorted({*self._reached, *columns}))
         return [
-            {"catalog": None, "database": None} | plain(row["t"]) | {"columns": _in_order(columns[row["t"]["id"]])}
+            cast("TableRow", _TABLE_DEFAULTS | plain(row["t"]) | {"columns": _in_order(columns[row["t"]["id"]])})
             for row in tables
         ]
 
-    def _jobs(self) -> list[Record]:
+    def _jobs(self, users: list[str]) -> list[Record]:
         writers = [row["id"] for row in self._read(_WRITERS, id=self._start.table, limit=MAX_JOBS + 1)]
-        behind_links = [job for link in self._links for job in link["jobs"]]
+        behind_links = [job for link in self._links for job in link["jobs"]] + users
         ids = list(dict.fromkeys(behind_links if self._start.is_column else writers + behind_links))
         if len(ids) > MAX_JOBS:
             self._left_out.append(f"Only the nearest {MAX_JOBS:,} jobs are shown.")
         return [
-            {"name": None} | job | {key: sorted(job[key]) for key in ("reads", "writes")}
+            _JOB_DEFAULTS | job | {key: sorted(job[key]) for key in ("reads", "writes", "uses")}
             for job in (plain(row["j"]) for row in self._read(_JOBS, ids=sorted(ids[:MAX_JOBS])))
         ]
 
@@ -116,23 +138,22 @@ def _identity(link: Record) -> tuple[str, str, str, bool]:
     return link["source"], link["target"], link["type"], "retired_at" in link
 
 
-def _without_type(link: Record) -> Record:
-    return {key: value for key, value in link.items() if key != "type"}
+def _edges(links: list[Record]) -> list[EdgeRow]:
+    return [cast("EdgeRow", {key: value for key, value in link.items() if key != "type"}) for link in links]
 
 
 def _in_order(rows: list[Record]) -> list[Record]:
     columns = [row["column"] for row in rows]
     columns.sort(key=lambda column: (column["dropped"], column["position"] is None, column["position"], column["id"]))
-    return [{key: column[key] for key in ("id", "name", "type", "dropped")} for column in columns]
+    return [{key: column[key] for key in ("id", "name", "type", "comment", "dropped")} for column in columns]
 
 
-def _take_problems(job: Record) -> list[Record]:
-    details = [detail.partition(": ") for detail in job.pop("problem_details")]
-    problems = [{"code": code, "message": message, "place": job["writes"][0]} for code, _, message in details]
+def _take_problems(job: Record) -> list[ProblemRow]:
+    problems = [problem_row(detail, job["writes"][0]) for detail in job.pop("problem_details")]
     return [] if "retired_at" in job else problems
 
 
-def _reached(walk: Walk) -> list[Record]:
+def _reached(walk: Walk) -> list[Reached]:
     return [{"id": node, "depth": depth, "more": walk.more[node]} for node, depth in walk.depths.items()]
 
 

@@ -1,20 +1,27 @@
 """What feeds a table or column, and what it feeds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from consumer.query.answers import Caveat, TraceAnswer
+from consumer.query.caveats import job_caveats, log_caveats, query_caveats, watch_caveats
+from consumer.query.coverage import Coverage, StoredCoverage
 from consumer.query.lookup import Start, find_start
 from consumer.query.session import ReadQuery
 from consumer.query.subgraph import Subgraph
 from consumer.query.walk import Direction, Walk, Walker
-from lineage_core.report.rows import Graph
+from consumer.text import short_name
+
+_MISSING_STATEMENTS = ("unreadable_statement", "lost_offsets")
 
 
 class Trace(NamedTuple):
     start: Start
     walks: list[Walk]
-    graph: Graph
+    graph: TraceAnswer
     """What `trace --format json` prints."""
+    doubtful: set[Direction]
+    """The directions in which something may be missing."""
 
 
 def trace(
@@ -29,4 +36,22 @@ def trace(
     """`detailed` adds the jobs, and the columns of a table's trace. Raises UserError for an unknown name."""
     start = find_start(read, name)
     walks = [Walker(read, start, direction, history=history).walk(depth) for direction in directions]
-    return Trace(start, walks, Subgraph(read, start, walks, history=history).to_dict(depth, detailed=detailed))
+    answer = Subgraph(read, start, walks, history=history).answer(depth, detailed=detailed)
+    owners = {column["id"]: table["id"] for table in answer["tables"] for column in table["columns"]}
+    coverage = StoredCoverage(read)
+    doubts = {walk.direction: _caveats(coverage, start, walk, owners) for walk in walks}
+    caveats = list({caveat["message"]: caveat for found in doubts.values() for caveat in found}.values())
+    answer["caveats"] += caveats
+    # `left_out` is older than `caveats`, and programs take an empty one to mean that no edge is missing.
+    answer["left_out"] += [caveat["message"] for caveat in caveats if caveat["code"] in _MISSING_STATEMENTS]
+    return Trace(start, walks, answer, {direction for direction, found in doubts.items() if found})
+
+
+def _caveats(coverage: Coverage, start: Start, walk: Walk, owners: Mapping[str, str]) -> list[Caveat]:
+    tables = sorted({owners.get(node, node) for node in walk.depths})
+    subject = short_name(start.table)
+    caveats = log_caveats(coverage, tables, subject)
+    if walk.direction == "upstream":
+        return caveats + job_caveats(coverage, tables, "writes", of_columns=False)
+    caveats += job_caveats(coverage, tables, "reads", of_columns=start.is_column)
+    return caveats + watch_caveats(coverage, subject) + query_caveats(coverage, tables)

@@ -6,7 +6,6 @@ from typing import Literal
 
 from consumer.query.lookup import Start
 from consumer.query.session import ReadQuery, Row, plain
-from consumer.query.view_columns import possible_readers
 from lineage_core.report.rows import Record
 
 MAX_EDGES = 2000
@@ -16,9 +15,13 @@ MAX_FAN_OUT = 200
 
 Direction = Literal["upstream", "downstream"]
 
+_FED_COLUMNS = """COLLECT { MATCH (far)-[:HAS_COLUMN|HAD_COLUMN]->(fed)<-[e:%s]-()
+    WHERE n.id IN e.via_columns RETURN DISTINCT fed.id }"""
+
 
 def edge_link(type: str, source: str, target: str, properties: Row) -> Record:
-    return {"source": source, "target": target, "type": type} | plain(properties)
+    defaults: Row = {"via_columns": []} if type == "column" else {}  # an edge from format 1 has none
+    return {"source": source, "target": target, "type": type} | defaults | plain(properties)
 
 
 @dataclass
@@ -43,9 +46,10 @@ class Walker:
         self._walk = Walk(direction, {start.id: 0})
         self._budget = MAX_EDGES
         self._label = "Column" if start.is_column else "Table"
-        self._leaves_view = direction == "downstream" and start.kind == "view"
+        self._filtered_tables: set[str] = set()
+        """Those whose jobs use a view's column and take no value from it."""
         # Past a view that was reached by an edge there is no need to look: its sources feed its readers.
-        self._views = {start.id} if self._leaves_view and not start.is_column else set()
+        self._views = {start.id} if direction == "downstream" and start.kind == "view" else set()
 
     def walk(self, max_depth: int | None) -> Walk:
         frontier, depth = [self._start.id], 0
@@ -55,8 +59,6 @@ class Walker:
                 break
             depth += 1
             links = self._edges(frontier) + self._view_readers(frontier)
-            if depth == 1 and self._leaves_view and self._start.is_column:
-                links += self._possible_readers()
             frontier = self._reach(links, depth)
         self._walk.more = +self._walk.more
         return self._walk
@@ -69,7 +71,7 @@ class Walker:
             self._walk.links[link["target" if self._walk.direction == "upstream" else "source"]].append(link)
             if far not in self._walk.depths:
                 self._walk.depths[far] = depth
-                if link["type"] != "influence":
+                if link["type"] != "influence" and far not in self._filtered_tables:
                     frontier.append(far)
         return frontier
 
@@ -82,7 +84,9 @@ class Walker:
         return f"-[{variable}:{'|'.join(types)}]->"
 
     def _job_types(self) -> tuple[str, str]:
-        return ("READ_BY|WAS_READ_BY", "WRITES|WROTE") if self._history else ("READ_BY", "WRITES")
+        """From a node to the jobs that name it, and from those to their targets."""
+        named = "USED_BY" if self._start.is_column else "READ_BY"
+        return (f"{named}|WAS_{named}", "WRITES|WROTE") if self._history else (named, "WRITES")
 
     def _count_links(self, frontier: list[str]) -> None:
         """Neo4j keeps these counts, so a hub costs no more than a leaf."""
@@ -113,20 +117,19 @@ class Walker:
 
     def _view_readers(self, frontier: list[str]) -> list[Record]:
         reads, writes = self._job_types()
-        facts = """{job: j.id, kind: far.kind, current: type(r) = 'READ_BY' AND type(w) = 'WRITES',
-                    retired_at: coalesce(r.retired_at, w.retired_at, j.retired_at)} AS facts"""
+        columns = _FED_COLUMNS % ("FEEDS|FED" if self._history else "FEEDS") if self._start.is_column else "[]"
+        facts = f"""{{job: j.id, kind: far.kind, columns: {columns}, retired_at: j.retired_at,
+                     current: type(w) = 'WRITES' AND NOT type(r) STARTS WITH 'WAS'}} AS facts"""
         views = [node for node in frontier if node in self._views]
         by_pair = defaultdict(list)
         for row in self._expand(views, f"-[r:{reads}]->(j)-[w:{writes}]->", facts):
-            by_pair[row["id"], row["far_id"]].append(plain(row["facts"]))
+            job = plain(row["facts"])
+            if self._start.is_column and not job["columns"]:
+                self._filtered_tables.add(row["far_id"])
+            for target in job["columns"] or [row["far_id"]]:
+                by_pair[row["id"], target].append(job)
         self._views.update(target for (_, target), jobs in by_pair.items() if jobs[0]["kind"] == "view")
         return [_view_link(view, target, jobs) for (view, target), jobs in by_pair.items()]
-
-    def _possible_readers(self) -> list[Record]:
-        links = possible_readers(self._read, self._start)
-        self._budget -= len(links[:MAX_FAN_OUT])
-        self._walk.more[self._start.id] += len(links[MAX_FAN_OUT:])
-        return links[:MAX_FAN_OUT]
 
 
 def _view_link(view: str, target: str, jobs: list[Row]) -> Record:

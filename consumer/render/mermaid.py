@@ -22,7 +22,7 @@ def flowchart(diagram: Diagram) -> str:
     )
     keys = {node: f"n{number}" for number, node in enumerate(sorted(nodes | set(map(diagram.table_of, nodes))))}
     lines = [*_boxes(diagram, keys), *(_arrow(link, keys) for link in links), *_styles(diagram, keys)]
-    notes = diagram.left_out if keys else ["No lineage"]
+    notes = [caveat["message"] for caveat in diagram.caveats] if keys else ["No lineage"]
     lines += [f'note{number}>"{_label(note)}"]' for number, note in enumerate(notes)]
     if len(links) > _DEFAULT_MAX_EDGES:
         lines.insert(0, f"%% {len(links)} edges: raise Mermaid's maxEdges and maxTextSize, or use --format html")

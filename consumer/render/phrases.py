@@ -23,12 +23,15 @@ def job_phrase(job: Mapping[str, Any]) -> str:
 
 
 def reader_title(reader: Mapping[str, Any]) -> str:
-    user, client = reader["user"] or "an unknown user", " ".join(filter(None, (reader["app"], reader["name"])))
-    return f"{client} as {user}" if client else user
+    client = " ".join(filter(None, (reader["app"], reader["name"])))
+    return " as ".join(filter(None, (client, reader["user"]))) or "an unknown user"
 
 
 def reader_phrase(reader: Mapping[str, Any]) -> str:
-    details = [f"last query {short_time(reader['last_seen'])}", reader.get("dormant") and "dormant"]
+    details = [
+        reader["last_seen"] and f"last query {short_time(reader['last_seen'])}",
+        reader.get("dormant") and "dormant",
+    ]
     return _with_details(reader_title(reader), details)
 
 

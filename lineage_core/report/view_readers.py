@@ -1,59 +1,33 @@
-"""Who reads a view. No edge leaves one, so this is worked out from jobs and from `via`."""
+"""Who reads a view. No edge leaves one, so this is worked out from the jobs and from `via_columns`."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import Any
+
+from lineage_core.report.rows import EdgeRow, Graph
 
 
-def view_reads(graph: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Links from views to the tables written from them, and from their columns to what may use them."""
-    views = {table["id"] for table in graph["tables"] if table["kind"] == "view"}
+def view_reads(graph: Graph) -> list[EdgeRow]:
+    """Links from each view to the tables written from it, and from its columns to the columns that they feed.
+
+    A column that a job uses without copying its value, as in a filter, is linked to the job's target table.
+    """
+    views = [table for table in graph["tables"] if table["kind"] == "view"]
+    view_ids = {view["id"] for view in views}
+    view_columns = {column["id"] for view in views for column in view["columns"]}
+    owner = {column["id"]: table["id"] for table in graph["tables"] for column in table["columns"]}
+    fed = defaultdict(set)
+    for edge in graph["column_edges"]:
+        for column in edge["via_columns"]:
+            fed[column, owner.get(edge["target"])].add(edge["target"])
+
     jobs = defaultdict(list)
     for job in graph["jobs"]:
-        for view in views.intersection(job["reads"]):
-            for target in job["writes"]:
-                jobs[view, target].append(job["id"])
-    certain = [
-        {"source": view, "target": target, "certain": True, "jobs": ids} for (view, target), ids in sorted(jobs.items())
+        for table in job["writes"]:
+            for view in view_ids.intersection(job["reads"]):
+                jobs[view, table].append(job["id"])
+            for column in view_columns.intersection(job["uses"]):
+                for target in fed.get((column, table), [table]):
+                    jobs[column, target].append(job["id"])
+    return [
+        {"source": source, "target": target, "certain": True, "jobs": ids}
+        for (source, target), ids in sorted(jobs.items())
     ]
-    columns = {
-        column["id"]: table["id"] for table in graph["tables"] if table["id"] in views for column in table["columns"]
-    }
-    return certain + possible_reads(columns, graph)
-
-
-def possible_reads(view_of: Mapping[str, str], graph: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """For the given columns of views, each column or table that all their sources reach through the view.
-
-    The graph records which view an edge passed, not which of its columns. With `v.x = s.a` and
-    `v.y = s.a + s.b`, a reader of `v.y` looks like a reader of `v.x` too, so none of these is certain.
-    """
-    sources = defaultdict(set)
-    for edge in graph["column_edges"]:
-        if edge["target"] in view_of:
-            sources[edge["target"]].add(edge["source"])
-    reached: defaultdict[tuple[str, str], dict[str, list[str]]] = defaultdict(dict)
-    for view, edge in _edges_through_views(graph):
-        reached[view, edge["source"]][edge["target"]] = edge["jobs"]
-    links = []
-    for column, origins in sorted(sources.items()):
-        first, *others = (reached[view_of[column], origin] for origin in sorted(origins))
-        links += [
-            {"source": column, "target": target, "certain": False, "jobs": jobs}
-            for target, jobs in sorted(first.items())
-            if all(target in other for other in others)
-        ]
-    return links
-
-
-def _edges_through_views(graph: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    for edge in graph["column_edges"]:
-        for view in edge["via"]:
-            yield view, edge
-    # An influence has no `via`, so it may have come through any view that its target is fed through.
-    views_into = defaultdict(set)
-    for edge in graph["table_edges"]:
-        views_into[edge["target"]].update(edge["via"])
-    for edge in graph["influences"]:
-        for view in views_into[edge["target"]]:
-            yield view, edge
