@@ -22,11 +22,12 @@ test: .venv/.with-test ## Run the tests; ARGS goes to pytest
 test-quick: .venv/.with-test ## Run the tests that start no server or browser, in about a minute
 	$(BIN)/pytest --numprocesses=2 -m "not slow" $(ARGS)
 
-lint: .venv/.with-lint ## Check style, formatting and types
+lint: .venv/.with-lint node_modules/.installed ## Check style, formatting, types and layers (needs Node.js)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-cache
+	npm run --silent lint
 
 grammar: .venv/.installed ## Regenerate the parser; ARGS=--check only says whether it is stale
 	PATH="$(CURDIR)/$(BIN):$$PATH" grammar/generate $(ARGS)
@@ -42,6 +43,10 @@ constraints: .venv/.created ## Pin the image's dependencies to their newest allo
 	build/pins/bin/pip install --quiet --disable-pip-version-check .
 	build/pins/bin/pip freeze --exclude starrocks-lineage > constraints.txt
 	rm -r build/pins
+
+node_modules/.installed: package.json
+	npm install --no-package-lock --no-audit --no-fund --silent
+	@touch $@
 
 .venv/.created:
 	@test -n "$(PYTHON)" || { echo "Python 3.11 or later is needed; name it with make PYTHON=..." >&2; exit 1; }

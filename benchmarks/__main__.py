@@ -4,7 +4,20 @@ from importlib import import_module
 
 import click
 
-PARTS = ("analysis", "sizes", "stream", "graph_writes", "graph_scale", "queries", "impact", "answers", "readers", "serve", "soak")
+PARTS = (
+    "analysis",
+    "sizes",
+    "files",
+    "stream",
+    "graph_writes",
+    "graph_scale",
+    "queries",
+    "impact",
+    "answers",
+    "readers",
+    "serve",
+    "soak",
+)
 
 
 @click.command(help=f"Run the named parts, or all: {', '.join(PARTS)}. Exits with 1 if a target is missed.")
