@@ -18,11 +18,15 @@ COMMANDS = {
     "ingest": "Load old audit logs and DDL dumps into Neo4j.",
     "sync": "Load tables, columns and views from StarRocks into Neo4j.",
     "trace": "Show what feeds a table or column, and what it feeds.",
+    "impact": "Say what a change would break, before it is made.",
+    "unused": "List the tables, views and columns that no reader needs.",
+    "status": "Show broken and failing jobs, and why a table is stale.",
     "export": "Send the current jobs out as OpenLineage events.",
     "doctor": "Check the settings, the servers and the topic.",
     "retry": "Play dead letters again.",
     "offsets": "Show or move the place in the topic.",
     "prune": "Delete old history and dead tables.",
+    "forget": "Delete what is recorded about one user's queries.",
     "sift": "Copy the records that matter to a second topic.",
 }
 

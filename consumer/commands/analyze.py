@@ -7,15 +7,11 @@ import click
 from consumer.commands.output import deliver, format_for, print_note
 from consumer.commands.variables import var_option
 from consumer.files.analyzing import analyze_files
-from consumer.files.inputs import open_files
-from consumer.files.logs import Fault
 from consumer.render.formats import FORMATS, render
 from consumer.settings import Settings
 from consumer.settings.audit import AuditSettings
 from consumer.settings.lineage import LineageSettings
 from consumer.settings.loading import with_settings
-from consumer.text import printable
-from lineage_core.analysis import Analysis
 
 
 @click.command("analyze")
@@ -25,7 +21,14 @@ from lineage_core.analysis import Analysis
 @click.option("--format", type=click.Choice(FORMATS), help="[default: by the suffix of --output, else text]")
 @click.option("--output", type=Path, metavar="PATH", help="Write to this file instead of printing.")
 @with_settings(LineageSettings, AuditSettings)
-def command(settings: Settings, names: tuple[str, ...], database: str, variables: dict[str, str], format: str | None, output: Path | None) -> None:
+def command(
+    settings: Settings,
+    names: tuple[str, ...],
+    database: str,
+    variables: dict[str, str],
+    format: str | None,
+    output: Path | None,
+) -> None:
     """Show the lineage of SQL scripts or audit logs, with no server.
 
     A FILE may be gzipped, a folder, or - for standard input. Scripts are applied in the order given, and then the

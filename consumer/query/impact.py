@@ -1,0 +1,124 @@
+"""What a change would break, before it is made."""
+
+from collections.abc import Sequence
+
+import neo4j
+
+from consumer.errors import UserError
+from consumer.query.answers import Caveat, ImpactAnswer, ImpactedJob, ImpactedReader
+from consumer.query.caveats import job_caveats, log_caveats, named, query_caveats, watch_caveats
+from consumer.query.coverage import Coverage, FileCoverage, StoredCoverage
+from consumer.query.session import reading
+from consumer.settings import Settings
+from consumer.store import recorded
+from consumer.store.working_set import WorkingSet
+from consumer.text import short_name
+from lineage_core.analysis import Analysis
+from lineage_core.graph.impact import Assessment, BadChange, JobImpact, ReaderImpact, assess
+from lineage_core.graph.jobs.retirement import _DEFINITIONS as DEFINITIONS
+from lineage_core.graph.state.store import Store
+from lineage_core.model.events import Event
+from lineage_core.model.options import DAY, Options
+from lineage_core.report.rows import iso_time
+
+ACTIVE_WITHIN = 35 * DAY
+"""A job or reader that has not run for longer is dormant. It leaves room for a monthly one."""
+
+
+def change_of(sql: str, database: str) -> Event:
+    return Event(sql=sql, time=0, key="", database=database, logged=False)
+
+
+def impact(
+    driver: neo4j.Driver,
+    settings: Settings,
+    changes: str | Sequence[Event],
+    database: str = "db",
+    *,
+    active_within: int = ACTIVE_WITHIN,
+    timeout: float | None = None,
+) -> ImpactAnswer:
+    """Against the graph in Neo4j, which is only read. Raises UserError for a change that cannot be applied."""
+    events = [change_of(changes, database)] if isinstance(changes, str) else changes
+    with reading(driver, settings.neo4j_database, timeout) as read:
+        options = recorded.options_for(read.tx, settings)
+        return _answer(WorkingSet(read.tx), options, StoredCoverage(read), events, active_within)
+
+
+def impact_on_files(
+    analysis: Analysis, options: Options, changes: Sequence[Event], active_within: int = ACTIVE_WITHIN
+) -> ImpactAnswer:
+    return _answer(analysis.store, options, FileCoverage(analysis), changes, active_within)
+
+
+def breaks_something(answer: ImpactAnswer) -> bool:
+    """Dormant jobs and readers do not count."""
+    jobs = any(not job["dormant"] for job in answer["breaks"])
+    return jobs or any(reader["breaks"] and not reader["dormant"] for reader in answer["readers"])
+
+
+def _answer(
+    store: Store, options: Options, coverage: Coverage, changes: Sequence[Event], active_within: int
+) -> ImpactAnswer:
+    active_since = (coverage.newest_time() or 0) - active_within
+    try:
+        found = assess(store, options, coverage.queries, changes)
+    except BadChange as error:
+        raise UserError(str(error)) from None
+    readers = [_reader(one, active_since) for one in found.readers]
+    return {
+        "breaks": _jobs(found.breaks, active_since),
+        "ends": _jobs(found.ends, active_since),
+        "affected": list(found.affected),
+        "readers": sorted(readers, key=lambda reader: (not reader["breaks"], reader["dormant"])),
+        "caveats": _caveats(found, coverage, active_since),
+    }
+
+
+def _jobs(impacts: Sequence[JobImpact], active_since: int) -> list[ImpactedJob]:
+    jobs = [
+        ImpactedJob(
+            job=job.id,
+            kind=job.kind,
+            name=job.name,
+            user=job.user,
+            last_seen=iso_time(job.last_seen) if job.logged else None,
+            writes=[target],
+            reason=reason,
+            # A script does not say when its job runs, and a job that keeps failing is still scheduled.
+            dormant=job.logged
+            and job.kind not in DEFINITIONS
+            and max(job.last_seen, job.last_failed_at or 0) < active_since,
+        )
+        for target, job, reason in impacts
+    ]
+    return sorted(jobs, key=lambda job: job["dormant"])
+
+
+def _reader(impact: ReaderImpact, active_since: int) -> ImpactedReader:
+    reader = impact.reader
+    return {
+        "user": reader.key.user,
+        "app": reader.key.app,
+        "name": reader.key.name,
+        "last_seen": None if impact.last_seen is None else iso_time(impact.last_seen),
+        "breaks": impact.breaks,
+        "reason": impact.reason,
+        "dormant": impact.last_seen is not None and impact.last_seen < active_since,
+    }
+
+
+def _caveats(found: Assessment, coverage: Coverage, active_since: int) -> list[Caveat]:
+    caveats: list[Caveat] = [{"code": "not_checked", "message": message} for message in found.unchecked]
+    caveats += [
+        {
+            "code": "types_not_checked",
+            "message": f"The type of {short_name(column)} changes, and types are not checked.",
+        }
+        for column in found.retyped
+    ]
+    if tables := sorted(found.tables):
+        caveats += log_caveats(coverage, tables, named(tables))
+        caveats += job_caveats(coverage, tables, "reads") + job_caveats(coverage, tables, "writes")
+        caveats += watch_caveats(coverage, named(tables), active_since) + query_caveats(coverage, tables, active_since)
+    return caveats

@@ -1,0 +1,181 @@
+"""The answers of `impact`, `unused` and `status` for people: a verdict, and then the lists behind it."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from consumer.query.answers import (
+    Cause,
+    Freshness,
+    ImpactAnswer,
+    ImpactedJob,
+    ReaderSummary,
+    StatusAnswer,
+    TroubledJob,
+    UnusedAnswer,
+    UnusedColumn,
+    UnusedTable,
+)
+from consumer.render.markdown import markdown
+from consumer.render.phrases import caveat_section, job_phrase, reader_phrase, section
+from consumer.render.tree import Branch, forest
+from consumer.text import counted, printable_json, short_name, short_time, spoken
+
+
+class Outline(NamedTuple):
+    verdict: str
+    sections: list[Branch]
+
+
+def render_answer(answer: Mapping[str, object], outline: Outline, format: str) -> str:
+    if format == "json":
+        return printable_json(answer, indent=2) + "\n"
+    if format == "markdown":
+        return markdown(*outline)
+    return forest([Branch(outline.verdict), *outline.sections])
+
+
+def impact_outline(answer: ImpactAnswer) -> Outline:
+    breaking = [reader for reader in answer["readers"] if reader["breaks"]]
+    surviving = [reader for reader in answer["readers"] if not reader["breaks"]]
+    return Outline(
+        _impact_verdict(answer),
+        [
+            *section("Jobs that break", map(_impacted_job, answer["breaks"])),
+            *section("Readers that break", (_explained(reader_phrase(one), one["reason"]) for one in breaking)),
+            *section("Jobs that end, and can be stopped", map(_impacted_job, answer["ends"])),
+            *section("Tables affected", (Branch(short_name(table)) for table in answer["affected"])),
+            *section("Readers that still work", (_explained(reader_phrase(one), one["reason"]) for one in surviving)),
+            *caveat_section(answer["caveats"]),
+        ],
+    )
+
+
+def _impact_verdict(answer: ImpactAnswer) -> str:
+    jobs = sum(not job["dormant"] for job in answer["breaks"])
+    readers = sum(reader["breaks"] and not reader["dormant"] for reader in answer["readers"])
+    if jobs or readers:
+        return f"This change breaks {_listed({'job': jobs, 'reader': readers})}."
+    has_dormant = answer["breaks"] or any(reader["breaks"] for reader in answer["readers"])
+    subject = "Only dormant jobs or readers break" if has_dormant else "Nothing breaks"
+    if answer["caveats"]:
+        subject = f"{subject} that we know of" if has_dormant else "No break was found"
+        subject += f", but the answer has {counted(len(answer['caveats']), 'caveat')}"
+    affected = len(answer["affected"])
+    return f"{subject}." + (f" The change affects {counted(affected, 'table')}." if affected else "")
+
+
+def _impacted_job(job: ImpactedJob) -> Branch:
+    return _explained(job_phrase(job), job["reason"])
+
+
+def unused_outline(answer: UnusedAnswer) -> Outline:
+    found = _listed({"table": answer["table_count"], "column": answer["column_count"]})
+    if not answer["watched"] or answer["since"] is None:
+        verdict = "Nothing can be called unused: queries were not watched over the whole period."
+    elif not found:
+        verdict = f"Nothing unused was found since {short_time(answer['since'])}."
+    else:
+        reader = "known reader" if answer["caveats"] else "reader"
+        verdict = f"No {reader} has needed {found} since {short_time(answer['since'])}."
+    return Outline(
+        verdict,
+        [
+            *section("Tables and views, leaves first", map(_unused_table, answer["tables"])),
+            *section("Columns of tables that are in use", map(_unused_column, answer["columns"])),
+            *caveat_section(answer["caveats"]),
+        ],
+    )
+
+
+def _unused_table(table: UnusedTable) -> Branch:
+    is_view = table["kind"] == "view"
+    written = f"last written {short_time(table['written_at'])}" if table["written_at"] else "no write seen"
+    lines = [_last_read(table["last_reader"])]
+    lines += [f"drop {', '.join(map(short_name, table['read_by']))} first"] if table["read_by"] else []
+    lines += [f"can stop: {job_phrase(job)}" for job in table["jobs"] if job["kind"] != "view"]
+    return _explained(f"{short_name(table['id'])} ({'view' if is_view else written})", *lines)
+
+
+def _unused_column(column: UnusedColumn) -> Branch:
+    lines = [_last_read(column["last_reader"])] if column["last_reader"] else []
+    return _explained(short_name(column["id"]), *lines, *(f"named by {job_phrase(job)}" for job in column["used_by"]))
+
+
+def _last_read(reader: ReaderSummary | None) -> str:
+    return f"last read by {reader_phrase(reader)}" if reader else "no query seen"
+
+
+def status_outline(answer: StatusAnswer) -> Outline:
+    table = answer["table"]
+    overdue = [one for one in answer["overdue"] if table is None or one["id"] != table["id"]]
+    missing = (f"{short_name(one['table'])} ({counted(one['jobs'], 'job')})" for one in answer["missing_schemas"])
+    as_of = f" The newest event in the graph is from {short_time(answer['as_of'])}." if answer["as_of"] else ""
+    share = f" ({answer['resolved_jobs'] * 100 // answer['jobs']}%)" if answer["jobs"] else ""
+    return Outline(
+        _table_verdict(table) if table else _status_verdict(answer),
+        [
+            *([Branch("Why", _cause(table["cause"]))] if table and table["cause"] else []),
+            *section("Broken jobs", map(_troubled, answer["broken"])),
+            *section("Failing jobs", map(_troubled, answer["failing"])),
+            *section("Overdue tables", (Branch(_freshness(one), _cause(one["cause"])) for one in overdue)),
+            Branch(f"Fully resolved: {answer['resolved_jobs']:,} of {counted(answer['jobs'], 'job')}{share}.{as_of}"),
+            *section("Missing schemas that would repair most", map(Branch, missing)),
+            *caveat_section(answer["caveats"]),
+        ],
+    )
+
+
+def _status_verdict(answer: StatusAnswer) -> str:
+    jobs = {"broken job": len(answer["broken"]), "failing job": len(answer["failing"])}
+    if found := _listed({**jobs, "overdue table": len(answer["overdue"])}):
+        return f"Found {found}."
+    if answer["caveats"]:
+        return f"No trouble was found, but the answer has {counted(len(answer['caveats']), 'caveat')}."
+    return "No job is broken or failing, and no table is overdue."
+
+
+def _table_verdict(table: Freshness) -> str:
+    if table["overdue"]:
+        state = "Overdue"
+    elif table["cause"]:
+        state = "May be stale"
+    else:
+        state = "On time" if table["usual_interval_seconds"] else "No usual interval is known"
+    return f"{state}: {_freshness(table)}."
+
+
+def _freshness(table: Freshness) -> str:
+    written = f"last written {short_time(table['written_at'])}" if table["written_at"] else "no write seen"
+    interval = table["usual_interval_seconds"]
+    return f"{short_name(table['id'])} ({written}{f', usually every {spoken(interval * 1000)}' if interval else ''})"
+
+
+def _cause(cause: Cause | None) -> list[Branch]:
+    if cause is None:
+        return []
+    path = [Branch(" ← ".join(map(short_name, cause["path"])))] if len(cause["path"]) > 1 else []
+    if cause["job"] is None:
+        return [*path, Branch(f"no job has written {short_name(cause['path'][-1])}, and none has failed")]
+    return [*path, _troubled(cause["job"])]
+
+
+def _troubled(job: TroubledJob) -> Branch:
+    lines = [f"broken since {short_time(job['since'])}: {job['reason']}"] if job["state"] == "broken" else []
+    if job["state"] == "failing":
+        lines.append(f"failed {short_time(job['since'])}: {job['reason']}")
+    elif job["last_error"]:
+        lines.append(f"last error: {job['last_error']}")
+    return _explained(job_phrase(job), *lines)
+
+
+def _explained(label: str, *lines: str | None) -> Branch:
+    return Branch(label, [Branch(line) for line in lines if line])
+
+
+def _listed(counts: Mapping[str, int]) -> str:
+    return _with_and(counted(number, noun) for noun, number in counts.items() if number)
+
+
+def _with_and(phrases: Iterable[str]) -> str:
+    *first, last = [*phrases] or [""]
+    return f"{', '.join(first)} and {last}" if first else last

@@ -1,0 +1,119 @@
+import pytest
+from click.testing import CliRunner
+
+from consumer.cli import cli
+from tests.consumer.query.shop import invoke
+from tests.consumer.query.warehouse import answer_of, codes, daily, ingest, record, script, write_log
+from tests.dump import dump
+
+LOG = [
+    *script(
+        0,
+        """CREATE TABLE raw (id INT, price INT, fax STRING, spare INT, note STRING)
+        CREATE TABLE orders (id INT, amount INT)
+        CREATE TABLE backup AS SELECT id, fax FROM raw
+        CREATE TABLE revenue AS SELECT sum(amount) AS total FROM orders""",
+    ),
+    *daily(range(1, 51), "INSERT OVERWRITE orders SELECT id, price FROM raw"),
+    *daily(range(1, 51), "SELECT note FROM raw", hour=9, user="bi"),
+]
+DROP = "ALTER TABLE raw DROP COLUMN "
+
+
+@pytest.fixture
+def impact(tmp_path):
+    def ask(*arguments, log=LOG, **options):
+        against = ["--against", write_log(tmp_path, log), "--database=shop", "--track-queries"]
+        return CliRunner().invoke(cli, ["impact", *against, *arguments], catch_exceptions=False, **options)
+
+    return ask
+
+
+def test_a_break_has_its_reason_user_and_last_run(impact):
+    answer = answer_of(impact("--sql", DROP + "price", "--format=json"), status=1)
+    [job] = answer["breaks"]
+    assert (job["writes"], job["user"], job["last_seen"]) == (["orders"], "etl", "2026-04-20T01:00:00+00:00")
+    assert job["reason"] == "shop.raw has no column price"
+    assert (answer["affected"], answer["caveats"]) == (["revenue"], [])
+    assert impact("--sql", DROP + "price", "--format=markdown").stdout.startswith("### This change breaks 1 job.\n")
+
+
+def test_a_reader_alone_fails_the_change(impact):
+    result = impact("--sql", DROP + "note")
+    assert (result.exit_code, result.stdout.splitlines()[0]) == (1, "This change breaks 1 reader.")
+
+
+def test_a_dormant_job_is_listed_and_sets_no_status(impact):
+    [job] = answer_of(impact("--sql", DROP + "fax", "--format=json"))["breaks"]
+    assert (job["writes"], job["dormant"]) == (["backup"], True)
+    assert impact("--sql", DROP + "fax", "--active-within=60d").exit_code == 1
+
+
+def test_nothing_breaks_is_said_only_without_a_caveat(impact):
+    assert impact("--sql", DROP + "spare", "--strict").stdout == "Nothing breaks.\n"
+    doubts = {
+        "queries_not_tracked": (LOG, ["--no-track-queries"]),
+        "queries_not_watched": (LOG, ["--active-within=1y"]),
+        "unreadable_statement": ([*LOG, record(3, "INSERT INTO orders SELECT 1, spare FROM raw WHERE ((")], []),
+        "unreadable_query": ([*LOG, record(49, "SELECT spare FROM raw WHERE ((")], []),
+        "unresolved_job": ([*LOG, record(49, "INSERT INTO orders SELECT far.* FROM raw JOIN far ON true")], []),
+    }
+    for code, (log, flags) in doubts.items():
+        caveats = answer_of(impact("--sql", DROP + "spare", "--format=json", *flags, log=log))["caveats"]
+        assert [(caveat["code"], "shop.raw" in caveat["message"]) for caveat in caveats] == [(code, True)]
+        result = impact("--sql", DROP + "spare", "--strict", *flags, log=log)
+        assert (result.exit_code, "Nothing breaks" in result.stdout) == (1, False)
+
+
+def test_a_doubt_about_another_table_is_no_caveat(impact):
+    log = [*LOG, record(3, "INSERT INTO elsewhere SELECT a FROM unrelated WHERE ((")]
+    assert impact("--sql", DROP + "spare", "--strict", log=log).exit_code == 0
+
+
+def test_a_change_of_type_says_that_types_are_not_checked(impact):
+    answer = answer_of(impact("--sql", "ALTER TABLE raw MODIFY COLUMN price STRING", "--format=json"))
+    assert codes(answer) == ["types_not_checked"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--sql", "ALTER TABLE raw DORP COLUMN price"], "line 1"),
+        (["--sql", "ALTER TABLE rwa DROP COLUMN price"], "rwa"),
+        (["--sql", "-- nothing here"], "no statement"),
+        (["missing.sql"], "missing.sql"),
+        ([], "--sql"),
+    ],
+)
+def test_a_change_that_cannot_be_judged_is_an_error(impact, arguments, cause):
+    result = impact(*arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert cause in result.stderr
+
+
+def test_files_are_applied_in_order_however_they_were_saved(impact, tmp_path):
+    (tmp_path / "1.sql").write_text("ALTER TABLE ${table}\r\nRENAME COLUMN price TO cost;\r\n", encoding="utf-16")
+    (tmp_path / "2.sql").write_text("ALTER TABLE raw RENAME COLUMN cost TO price")
+    first, second = str(tmp_path / "1.sql"), str(tmp_path / "2.sql")
+    assert impact(first, "--var", "table=raw").exit_code == 1
+    assert impact(first, second, "--var", "table=raw").exit_code == 0
+    assert impact("-", input=DROP + "price").exit_code == 1
+
+
+def test_an_audit_log_is_no_change(impact, tmp_path):
+    result = impact(write_log(tmp_path, LOG))
+    assert (result.exit_code, "--against" in result.stderr) == (2, True)
+
+
+def test_the_stored_graph_answers_as_its_log_does_and_stays_as_it_was(impact, neo4j_server, driver, tmp_path):
+    log = [*LOG, record(3, "INSERT INTO orders SELECT 1, spare FROM raw WHERE ((")]
+    ingest(neo4j_server, tmp_path, log, "--track-queries")
+    before = dump(driver)
+    for change in (DROP + "price", DROP + "note", DROP + "fax", "DROP TABLE orders"):
+        stored = invoke(neo4j_server, "impact", "--sql", change, "--database=shop", "--format=json")
+        files = impact("--sql", change, "--format=json", log=log)
+        answers = [answer_of(result, files.exit_code) for result in (stored, files)]
+        assert [answer | {"caveats": codes(answer)} for answer in answers[:1]] == [
+            answer | {"caveats": codes(answer)} for answer in answers[1:]
+        ]
+    assert dump(driver) == before

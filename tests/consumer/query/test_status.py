@@ -1,0 +1,91 @@
+import pytest
+
+from tests.consumer.query.shop import invoke
+from tests.consumer.query.warehouse import answer_of, codes, daily, ingest, record, script
+
+SCHEMAS = script(
+    0,
+    """CREATE TABLE raw (id INT, price INT)
+    CREATE TABLE orders (id INT, price INT)
+    CREATE TABLE revenue (total INT)
+    CREATE TABLE copy (id INT)
+    CREATE VIEW paid AS SELECT id, price FROM orders WHERE price > 0""",
+)
+ORDERS = "INSERT OVERWRITE orders SELECT id, price FROM raw"
+REVENUE = "INSERT OVERWRITE revenue SELECT sum(price) FROM paid"
+COPY = daily(range(1, 11), "INSERT OVERWRITE copy SELECT id FROM raw", hour=3)
+
+
+@pytest.fixture
+def status(neo4j_server, driver, tmp_path):
+    def ask(records, *arguments):
+        if records:
+            ingest(neo4j_server, tmp_path, SCHEMAS + records)
+        return invoke(neo4j_server, "status", *arguments)
+
+    return ask
+
+
+def test_a_healthy_graph_says_so(status):
+    result = status(COPY + daily(range(1, 11), ORDERS) + daily(range(1, 11), REVENUE, hour=2))
+    assert result.stdout.startswith("No job is broken or failing, and no table is overdue.")
+    assert "4 of 4 jobs (100%)" in result.stdout
+    assert status([], "revenue").stdout.startswith("On time: shop.revenue (last written 2026-03-11T02:00Z, usually")
+
+
+def test_a_stale_table_leads_through_a_view_to_the_failing_job(status):
+    failures = daily(range(7, 11), ORDERS, error="MEM_LIMIT_EXCEEDED")
+    log = COPY + daily(range(1, 7), ORDERS) + failures + daily(range(1, 7), REVENUE, hour=2)
+    answer = answer_of(status(log, "--format=json"))
+    assert [(job["writes"], job["failures"], job["reason"]) for job in answer["failing"]] == [
+        (["orders"], 4, "MEM_LIMIT_EXCEEDED")
+    ]
+    causes = {table["id"]: table["cause"] for table in answer["overdue"]}
+    assert list(causes) == ["revenue", "orders"]
+    assert causes["revenue"]["job"] == answer["failing"][0]
+    assert (causes["revenue"]["path"][0], causes["revenue"]["path"][-1]) == ("revenue", "orders")
+    for format in ("text", "markdown"):
+        text = status([], "revenue", "--format", format).stdout
+        assert "Overdue" in text.splitlines()[0]
+        assert "MEM_LIMIT_EXCEEDED" in text
+
+
+def test_a_table_that_is_written_on_time_from_a_stale_one_may_be_stale(status):
+    log = daily(range(1, 7), ORDERS) + daily(range(7, 11), ORDERS, error="X") + daily(range(1, 11), REVENUE, hour=2)
+    assert status(log, "revenue").stdout.startswith("May be stale")
+
+
+def test_a_job_that_just_stopped_is_the_cause_with_no_error(status):
+    log = COPY + daily(range(1, 7), ORDERS) + daily(range(1, 7), REVENUE, hour=2)
+    cause = answer_of(status(log, "revenue", "--format=json"))["table"]["cause"]
+    assert (cause["path"][-1], cause["job"]) == ("orders", None)
+
+
+def test_a_broken_job_is_listed_with_its_reason_and_only_upstream_of_a_name(status):
+    log = [*COPY, *daily(range(1, 7), ORDERS), record(6.5, "ALTER TABLE raw DROP COLUMN price")]
+    [job] = answer_of(status(log, "--format=json"))["broken"]
+    assert (job["writes"], job["state"], job["dormant"]) == (["orders"], "broken", False)
+    assert "price" in job["reason"]
+    assert answer_of(status([], "copy", "--format=json"))["broken"] == []
+
+
+def test_missing_schemas_are_ranked_by_the_jobs_that_they_would_repair(status):
+    log = script(1, "INSERT INTO copy SELECT * FROM x\nINSERT INTO revenue SELECT * FROM x")
+    log += script(2, "INSERT INTO orders SELECT * FROM y")
+    answer = answer_of(status(log, "--format=json"))
+    assert answer["missing_schemas"] == [{"table": "x", "jobs": 2}, {"table": "y", "jobs": 1}]
+    assert (answer["jobs"], answer["resolved_jobs"], answer["resolved_share"]) == (4, 1, 0.25)
+
+
+def test_an_unreadable_statement_and_a_cut_list_are_caveats(status):
+    log = [*COPY, record(2, "INSERT INTO orders SELECT id FROM raw WHERE ((")]
+    assert status(log).stdout.startswith("No trouble was found, but the answer has 2 caveats")
+    assert codes(answer_of(status([], "revenue", "--format=json"))) == ["unreadable_statement"]
+    log = daily(range(11, 17), ORDERS) + daily(range(11, 17), REVENUE, hour=2) + [record(30, "CREATE TABLE z (a INT)")]
+    answer = answer_of(status(log, "--limit=1", "--format=json"))
+    assert (len(answer["overdue"]), codes(answer)[-1]) == (1, "left_out")
+
+
+def test_an_empty_graph_gives_no_comfort(status):
+    result = status([])
+    assert (result.exit_code, "no tables yet" in result.stderr) == (2, True)

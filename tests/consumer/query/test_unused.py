@@ -1,0 +1,101 @@
+import pytest
+
+from tests.consumer.query.shop import invoke
+from tests.consumer.query.warehouse import answer_of, codes, daily, ingest, record, script
+
+WAREHOUSE = script(
+    0,
+    """CREATE TABLE raw (id INT NOT NULL, price INT, state STRING, note STRING, spare INT) PRIMARY KEY (id)
+    CREATE VIEW paid AS SELECT id, price, note FROM raw WHERE state = 'paid'
+    CREATE TABLE orders AS SELECT id, price AS amount, price * 2 AS doubled FROM paid
+    CREATE TABLE stage AS SELECT id FROM raw
+    CREATE TABLE leaf AS SELECT id FROM stage
+    CREATE VIEW on_leaf AS SELECT id FROM leaf""",
+)
+DASHBOARD = daily(range(1, 41), "SELECT amount FROM orders", user="bi")
+
+
+@pytest.fixture
+def unused(neo4j_server, driver, tmp_path):
+    def ask(records, *arguments, track="--track-queries"):
+        if records:
+            ingest(neo4j_server, tmp_path, WAREHOUSE + records, track)
+        return invoke(neo4j_server, "unused", *arguments)
+
+    return ask
+
+
+def ids(result, key="tables"):
+    return [row["id"] for row in answer_of(result)[key]]
+
+
+def test_a_chain_comes_leaves_first_with_its_last_reader_and_jobs(unused):
+    answer = answer_of(unused([*DASHBOARD, record(2, "SELECT id FROM leaf", user="ann")], "--format=json"))
+    assert [(table["id"], table["read_by"]) for table in answer["tables"]] == [
+        ("on_leaf", []),
+        ("leaf", ["on_leaf"]),
+        ("stage", ["leaf"]),
+    ]
+    leaf = answer["tables"][1]
+    assert (leaf["last_reader"]["user"], leaf["written_at"][:10]) == ("ann", "2026-03-01")
+    assert [job["writes"] for job in leaf["jobs"]] == [["leaf"]]
+    assert answer["caveats"] == []
+    assert "can stop: ctas of shop.leaf" in unused([]).stdout
+    assert ids(unused([], "--since=39d", "--format=json")) == ["on_leaf"]
+
+
+def test_columns_that_feed_no_reader_are_unused_but_keys_and_filters_are_not(unused):
+    answer = answer_of(unused(DASHBOARD, "--format=json"))
+    columns = {column["id"]: [job["writes"] for job in column["used_by"]] for column in answer["columns"]}
+    assert columns == {
+        "orders.id": [],
+        "orders.doubled": [],
+        "paid.note": [],
+        "raw.note": [["paid"]],
+        "raw.spare": [],
+    }
+    assert ids(unused([], "--tables-only", "--format=json"), "columns") == []
+
+
+def test_a_star_and_a_delete_need_their_columns(unused):
+    log = [*DASHBOARD, record(39, "SELECT * FROM orders"), record(39.5, "DELETE FROM raw WHERE spare = 1")]
+    assert ids(unused(log, "--format=json"), "columns") == ["paid.note", "raw.note"]
+
+
+@pytest.mark.parametrize(
+    ("sql", "caveats"),
+    [
+        ("INSERT INTO FILES('path' = 's3://b/out/', 'format' = 'csv') SELECT id FROM leaf", []),
+        ("INSERT INTO lake.sales.ids SELECT id FROM leaf", []),
+        ("CREATE TABLE young AS SELECT id FROM leaf", []),
+        ("INSERT INTO orders SELECT id FROM leaf WHERE ((", ["unreadable_statement"] * 2),
+        ("SELECT id FROM leaf WHERE ((", ["unreadable_query"]),
+    ],
+)
+def test_exports_new_tables_and_unreadable_sql_keep_a_chain(unused, sql, caveats):
+    answer = answer_of(unused([*DASHBOARD, record(35, sql)], "--format=json"))
+    assert ([table["id"] for table in answer["tables"]], codes(answer)) == (["on_leaf"], caveats)
+
+
+def test_nothing_is_unused_over_a_period_that_was_not_watched(unused):
+    answer = answer_of(unused(DASHBOARD, "--since=90d", "--format=json"))
+    assert (answer["watched"], answer["tables"], answer["columns"]) == (False, [], [])
+    assert codes(answer) == ["queries_not_watched"]
+    assert unused([], "--since=90d").stdout.startswith("Nothing can be called unused")
+
+
+def test_nothing_is_unused_without_tracking(unused):
+    answer = answer_of(unused(DASHBOARD, "--format=json", track="--no-track-queries"))
+    assert (answer["tables"], codes(answer)) == ([], ["queries_not_tracked"])
+
+
+def test_pages_join_up(unused):
+    whole = ids(unused(DASHBOARD, "--format=json"))
+    first = answer_of(unused([], "--limit=2", "--format=json"))
+    assert (first["table_count"], codes(first)) == (3, ["left_out"])
+    assert [table["id"] for table in first["tables"]] + ids(unused([], "--offset=2", "--format=json")) == whole
+
+
+def test_a_period_needs_a_unit(unused):
+    result = unused([], "--since=30")
+    assert (result.exit_code, "such as 90d" in result.stderr) == (2, True)
