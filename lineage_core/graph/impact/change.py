@@ -162,13 +162,10 @@ class Change:
         if schema is None:
             self.unchecked[f"The columns of {key} are not known, so a `*` over it was not checked."] = None
             return
-        if problems := rejections(alter.problems):
-            raise BadChange(_where(context) + problems[0].message)
-        known = {column.name for column in schema}.union(new for _, new in alter.renamed)
-        # The resolver takes MODIFY of an unknown column for a sign that its schema has drifted, and adds the column.
-        modified = () if " add " in context.statement.shape else (column.name for column in alter.schema or ())
-        is_whole = " replace columns " in context.statement.shape
-        for name in (*alter.dropped, *(old for old, _ in alter.renamed), *(() if is_whole else modified)):
+        if alter.problems:
+            raise BadChange(_where(context) + alter.problems[0].message)
+        known = {column.name for column in schema}
+        for name in alter.dropped:
             if name not in known:
                 raise BadChange(f"{_where(context)}{key} has no column `{name}`")
 
