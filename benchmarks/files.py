@@ -1,7 +1,6 @@
 """Large files: the memory of `analyze` must not follow their size."""
 
 import json
-import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -12,6 +11,12 @@ from benchmarks.results import Result
 
 MAX_RATIO = 2
 _START = 1_767_607_200_000
+# A child's peak starts from its parent's size, so a small process of its own starts each one.
+_MEASURE = """
+import resource, subprocess, sys
+assert subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode in (0, 1)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def _inserts(rows: int) -> Callable[[int], Iterator[str]]:
@@ -64,9 +69,7 @@ def _peak_megabytes(parts: Iterator[str]) -> float:
         path = Path(folder, "input")
         with path.open("w") as file:
             file.writelines(parts)
-        process = subprocess.Popen([sys.executable, "-m", "consumer", "analyze", path], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in (0, 1):
-        raise RuntimeError(f"analyze exited with {process.returncode}")
-    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        peak = subprocess.check_output(
+            [sys.executable, "-c", _MEASURE, sys.executable, "-m", "consumer", "analyze", path]
+        )
+    return int(peak) / (2**20 if sys.platform == "darwin" else 2**10)

@@ -1,17 +1,23 @@
 """Writes what files hold into Neo4j, in transactions short enough that a running consumer gets its turn."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
+from itertools import groupby
 from typing import TypeVar
+from uuid import uuid4
 
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from consumer.files.logs import Fault
+from consumer.pipeline.counted_periods import MARKER_KEY, CountedPeriods
+from consumer.store import readers
 from consumer.store.connection import is_outage
 from consumer.store.writer import GraphWriter, WriteTransaction
 from lineage_core.graph.engine import Deadline
-from lineage_core.model.events import Event, Status
+from lineage_core.graph.readers.counter import QueryCounter
+from lineage_core.graph.readers.periods import added
+from lineage_core.model.events import Event, Outcome, Status
 
 _BATCH_RECORDS = 200
 _BATCH_CHARACTERS = 500_000
@@ -25,6 +31,7 @@ class Ingestion:
     ) -> None:
         self._writer = writer
         self._on_fault = on_fault
+        self._queries = _Queries(writer, deadline) if writer.options.track_queries else None
         self.applied = 0
         """Statements."""
         self.statuses = Counter[Status]()
@@ -62,13 +69,24 @@ class Ingestion:
             self._write(batch)
 
     def _write(self, events: list[Event]) -> None:
-        outcomes = self._commit(lambda transaction: transaction.graph.apply([e for e in events if not e.is_query]))
+        if self._queries is not None and events[0].logged:
+            outcomes = self._write_counting(events, self._queries)
+        else:
+            outcomes = self._commit(lambda transaction: transaction.graph.apply(events))
         for event, outcome in zip((event for event in events if not event.is_query), outcomes, strict=True):
             self.applied += len(outcome.kinds)
             self.statuses[outcome.status] += 1
             self.unresolved_jobs += outcome.jobs - outcome.resolved_jobs
             for problem in outcome.unreadable:
                 self._on_fault(Fault(problem, event.place))
+
+    def _write_counting(self, events: Sequence[Event], queries: "_Queries") -> list[Outcome]:
+        periods = queries.periods or self._commit(queries.load_periods)
+        new = [event for event in events if not event.is_query or periods.is_new(event)]
+        self.known_queries += len(events) - len(new)
+        self.new_queries += sum(event.is_query and not event.is_prepare for event in new)
+        batch_id = uuid4().hex
+        return self._commit(lambda transaction: queries.apply(new, periods, batch_id, transaction))
 
     def _commit(self, work: Callable[[WriteTransaction], _Result]) -> _Result:
         """A commit whose answer was lost is safe to repeat: its statements are then known by their keys."""
@@ -77,3 +95,42 @@ class Ingestion:
             retry=retry_if_exception(is_outage), wait=wait_exponential(max=15), stop=stop_after_attempt(8), reraise=True
         )
         return retrying(lambda: self._writer.run(work))
+
+
+class _Queries:
+    """Counts a batch's queries between its other statements, so that each sees the schemas of its own time."""
+
+    def __init__(self, writer: GraphWriter, deadline: Deadline) -> None:
+        self._writer = writer
+        self._deadline = deadline
+        self._counter: QueryCounter | None = None
+        self.periods: CountedPeriods | None = None
+
+    def load_periods(self, transaction: WriteTransaction) -> CountedPeriods:
+        watched = readers.StoredQueries(transaction.tx).watched()
+        self.periods = CountedPeriods(transaction.records.marker(MARKER_KEY), watched)
+        return self.periods
+
+    def apply(
+        self, events: Sequence[Event], periods: CountedPeriods, batch_id: str, transaction: WriteTransaction
+    ) -> list[Outcome]:
+        records = transaction.records
+        if self._counter is None:
+            self._counter = QueryCounter(records, self._writer.options, self._writer.resolver, self._deadline)
+        counter = self._counter
+        counter.store = records
+        counter.take()  # what a failed attempt left
+        outcomes: list[Outcome] = []
+        for is_query, group in groupby(events, lambda event: event.is_query):
+            run = list(group)
+            if not is_query:
+                outcomes += transaction.graph.apply(run)
+            counter.count(run)
+        counts, marker = counter.take(), records.marker(MARKER_KEY)
+        recent = marker.data["batches"] if marker else []
+        if batch_id not in recent:  # else an earlier attempt was committed after all
+            watched = readers.StoredQueries(transaction.tx).watched()
+            readers.write(transaction.tx, counts)
+            marker = periods.updated(marker, watched, added(watched, counts))
+            records.put_marker(marker._replace(data={**marker.data, "batches": [*recent[-99:], batch_id]}))
+        return outcomes

@@ -2,6 +2,7 @@ import gzip
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 from contextlib import closing, suppress
@@ -12,6 +13,8 @@ from click.testing import CliRunner
 from consumer.cli import cli
 from consumer.demo.java import free_port
 from consumer.demo.sample import LOG
+from consumer.store import readers
+from lineage_core.graph.readers.counts import QueryCounts
 from tests.consumer.audit.formats import START, Entry, file_log
 from tests.consumer.pipeline.proxy import Proxy
 
@@ -116,3 +119,75 @@ def test_a_server_that_is_away_is_one_line():
     [line] = result.output.splitlines()
     assert line.startswith("Error: cannot reach Neo4j")
     assert "Hunter2" not in line
+
+
+def test_an_older_log_is_set_aside_with_a_count(tmp_path, variables, driver):
+    old, new = log_of(
+        ["INSERT OVERWRITE t SELECT a FROM old"] + ["SELECT 1"] * 9 + ["INSERT OVERWRITE t SELECT a FROM new"]
+    ).split("\n", 1)
+    for name, text in (("new", new), ("old", old)):
+        (tmp_path / name).write_text(text)
+        result = ingest(variables, tmp_path / name)
+    assert "Older than what the graph holds: 1\nThe older ones were set aside" in result.stdout
+    assert stored(driver) == analyzed(tmp_path / "new")
+
+
+def test_a_statement_that_takes_too_long_is_given_up_for_the_next(tmp_path, variables, driver):
+    slow = " UNION ALL ".join(
+        f"SELECT a + {n} * (b - c{n}) FROM s{n} WHERE a IN (SELECT b FROM r)" for n in range(3000)
+    )
+    (tmp_path / "a.log").write_text(log_of([f"INSERT INTO slow {slow}", "INSERT INTO t SELECT a FROM s"]))
+    result = ingest(variables, "--analysis-seconds", "0.1", tmp_path)
+    assert "a.log:1: too_large: the statement could not be analysed within the deadline" in result.stderr
+    assert ("default_catalog.shop.s", "default_catalog.shop.t") in stored(driver)
+
+
+def test_a_dbt_run_folder_with_variables(tmp_path, variables, driver):
+    (tmp_path / "orders.sql").write_text("create table ${env}.orders__dbt_tmp as select a from raw.s")
+    ingest(variables, "--var", "env=dw", tmp_path)
+    assert ("default_catalog.raw.s", "default_catalog.dw.orders") in stored(driver)
+
+
+def queries_of(frontend, seconds):
+    entries = (Entry("SELECT * FROM s", "EOF", start=START + second * 1000) for second in seconds)
+    return "".join(re.sub(r"feIp=[^|]*", f"feIp={frontend}", file_log(entry)) + "\n" for entry in entries)
+
+
+def queried(driver):
+    return dict(driver.execute_query("MATCH (n)-[q:QUERIED_BY]->() RETURN n.name, q.queries").records)
+
+
+def test_no_query_is_counted_twice_and_none_is_missed(tmp_path, variables, driver):
+    def counted(text):
+        (tmp_path / "a").write_text(text)
+        assert ingest(variables, "--track-queries", tmp_path / "a").exit_code == 0
+        return queried(driver)
+
+    first = log_of(["CREATE TABLE s (a INT)"]) + queries_of("fe1", [10, 20])
+    first += file_log(Entry("ALTER TABLE s ADD COLUMN b INT", start=START + 25_000)) + "\n" + queries_of("fe1", [30])
+    assert counted(first) == counted(first) == {"s": 3, "a": 3, "b": 1}
+    assert counted(first + queries_of("fe1", [40]))["s"] == 4  # the file has grown
+    assert counted(queries_of("fe2", [15, 35]))["s"] == 6
+    assert counted(queries_of("fe1", [900]))["s"] == 7
+    assert counted(queries_of("fe1", [500]))["s"] == 8  # a file from between two others
+
+    streamed = QueryCounts(1)
+    streamed.watch(START + 5_000_000, START + 6_000_000)
+    with driver.session() as session, session.begin_transaction() as tx:
+        readers.write(tx, streamed)
+    assert counted(queries_of("fe1", [4000, 5500, 7000]))["s"] == 10
+    assert counted(queries_of("fe2", [5500, 7000]))["s"] == 11
+
+
+def test_queries_count_once_when_the_answer_to_their_commit_is_lost(tmp_path, variables, driver, monkeypatch):
+    (tmp_path / "a").write_text(queries_of("fe1", [1, 2]))
+    with closing(Proxy(variables["LINEAGE_NEO4J_URI"])) as proxy:
+        cuts, write = [], readers.write
+
+        def write_then_lose_the_answer(tx, counts):
+            write(tx, counts)
+            cuts.append(proxy.at_next_commit(deliver=True, answer=False))
+
+        monkeypatch.setattr(readers, "write", write_then_lose_the_answer)
+        ingest(variables | {"LINEAGE_NEO4J_URI": proxy.uri}, "--track-queries", tmp_path / "a")
+    assert ([cut.is_set() for cut in cuts], queried(driver)) == ([True], {"s": 2})
