@@ -16,7 +16,7 @@ class LineageSettings(Group):
     fold_case_catalogs: CommaList = _DEFAULT.fold_case_catalogs
     """Patterns of catalogs whose table names are folded to lower case; `*` for all."""
     scratch_tables: CommaList = _DEFAULT.scratch_tables
-    """Patterns of tables that are looked through and are no nodes."""
+    """Patterns of tables that are looked through and are no nodes. `<dated-tmp>` is names like `tmp_x_20260105`."""
     exclude_tables: CommaList = _DEFAULT.exclude_tables
     """Patterns of tables to leave out: `name`, `database.name` or a whole id."""
     exclude_databases: CommaList = _DEFAULT.exclude_databases
@@ -35,8 +35,10 @@ class LineageSettings(Group):
     """Count successful SELECTs, and record who reads each table and column."""
     max_readers: PositiveInt = _DEFAULT.max_readers
     """Past this many readers, a new one counts under its user alone."""
+    adopt_settings: CommaList = ()
+    """Names of settings whose new values the graph should take for new statements, in place of refusing to start."""
 
     def options(self) -> Options:
-        values = {name: getattr(self, name) for name in LineageSettings.model_fields}
+        values = {name: getattr(self, name) for name in LineageSettings.model_fields if name != "adopt_settings"}
         values["starrocks_version"] = tuple(int(part) for part in self.starrocks_version.split("."))
         return Options(**values)

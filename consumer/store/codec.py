@@ -15,7 +15,7 @@ from lineage_core.model.job_lineage import ColumnRename, InlinedTable, JobLineag
 from lineage_core.model.lineage import ColumnSpec, Dataflow, Derivation, Kind, Origin, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Code, Problem
-from lineage_core.model.records import Job, OffSchemaColumn, Table
+from lineage_core.model.records import BeforeDrop, Job, OffSchemaColumn, PastDefinition, Table
 
 # Each map leads from a stored key, which never changes, to the attribute that holds its value.
 TABLE_RUNS = {
@@ -25,6 +25,7 @@ TABLE_RUNS = {
     "emptied": "emptied",
     "defined": "defined",
     "defined_by": "defined_by",
+    "refilled": "refilled",
 }
 TABLE_FACTS = {
     "kind": "kind",
@@ -42,6 +43,11 @@ TABLE_FACTS = {
     "schema": "schema",
     "loose": "off_schema_columns",
     "comment": "comment",
+    "first_defined": "first_defined",
+    "past": "past",
+    "before_drop": "before_drop",
+    "column_changes": "column_changes",
+    "earlier_readers": "earlier_readers",
 }
 JOB_RUNS = {
     "last_seen": "last_seen",
@@ -81,10 +87,18 @@ _JOB_LINEAGE = {
     "definition": "definition",
     "uses": "uses",
     "statements": "statements",
+    "earlier_fillings": "earlier_fillings",
 }
 # The keys that format 1 lacks, with the value that their absence stands for.
 _DEFAULTS: dict[str, object] = {
     "comment": None,
+    "first_defined": 0,
+    "past": None,
+    "before_drop": None,
+    "column_changes": {},
+    "refilled": 0,
+    "earlier_readers": (),
+    "earlier_fillings": {},
     "runs": 1,
     "submitted": False,
     "intervals": (),
@@ -104,15 +118,21 @@ _LISTS: dict[type, tuple[str, ...]] = {
     ColumnSpec: ("name", "type", "key", "auto_increment", "generated", "inputs", "conditions", "aggregated", "comment"),
     OffSchemaColumn: ("type", "dropped_at", "guessed", "renamed_to"),
     Problem: ("code", "message"),
-    ResolutionInputs: ("sql", "session", "place", "target", "schemas", "scratch", "views", "renames"),
+    ResolutionInputs: ("sql", "session", "place", "target", "schemas", "scratch", "views", "renames", "provisional"),
     Session: ("catalog", "database", "dialect", "group_by_alias"),
     InlinedTable: ("schema", "lineages"),
     ColumnRename: ("table", "old", "new"),
+    PastDefinition: ("first", "since", "until", "kind", "schema"),
+    BeforeDrop: ("dropped_at", "defined", "replaced"),
     Origin: ("table", "column"),
     StoredStatement: ("sql", "session", "place", "target", "scratch_schemas"),
 }
 # For the lists that format 2 made longer: their length in format 1, and the defaults of the rest.
-_ADDED: dict[type, tuple[int, list[object]]] = {Session: (2, ["starrocks", False]), ColumnSpec: (8, [None])}
+_ADDED: dict[type, tuple[int, list[object]]] = {
+    Session: (2, ["starrocks", False]),
+    ColumnSpec: (8, [None]),
+    ResolutionInputs: (8, [False]),
+}
 KINDS = {
     "conditional": Kind.CONDITIONAL,
     "identity": Kind.IDENTITY,
@@ -136,6 +156,12 @@ def decode_table(key: str, facts: str, runs: str) -> Table:
     data = orjson.loads(facts) | orjson.loads(runs)
     data["name"], data["schema"] = _record(TableName, data["name"]), _schema(data["schema"])
     data["loose"] = {column: _record(OffSchemaColumn, values) for column, values in data["loose"].items()}
+    if past := data.get("past"):
+        data["past"] = _record(PastDefinition, (*past[:-1], _schema(past[-1])))
+    if before_drop := data.get("before_drop"):
+        data["before_drop"] = _record(BeforeDrop, before_drop)
+    data["column_changes"] = {column: tuple(ranks) for column, ranks in data.get("column_changes", {}).items()}
+    data["earlier_readers"] = tuple(data.get("earlier_readers", ()))
     return Table(intern(key), **_attributes(data, TABLE_FACTS | TABLE_RUNS))
 
 
@@ -237,6 +263,7 @@ def _job_lineage(data: dict[str, Any]) -> JobLineage:
         data["definition"] and _job_lineage(data["definition"]),
         frozenset(Origin(intern(table), intern(column)) for table, column in data.get("uses", ())),
         tuple(_statement(*values) for values in data.get("statements", ())),
+        {key: _dataflow(dataflow) for key, dataflow in data.get("earlier_fillings", {}).items()},
     )
 
 
@@ -270,6 +297,7 @@ def _inputs(
     scratch: dict[str, Any],
     views: dict[str, Any],
     renames: list[list[Any]],
+    provisional: bool = False,
 ) -> ResolutionInputs:
     return ResolutionInputs(
         sql=sql,
@@ -280,6 +308,7 @@ def _inputs(
         scratch=_inlined_tables(scratch),
         views=_inlined_tables(views),
         renames=tuple(_record(ColumnRename, rename) for rename in renames),
+        provisional=provisional,
     )
 
 

@@ -76,6 +76,8 @@ class ResolutionInputs(NamedTuple):
     views: Mapping[str, InlinedTable]
     """As they were then, once one of them has changed. One with no lineages was not a view at all."""
     renames: tuple[ColumnRename, ...] = ()
+    provisional: bool = False
+    """The job was repaired from logged definitions, and a backfill may yet bring those that held when it ran."""
 
     def bounded(self) -> "ResolutionInputs":
         if sum(lineage.weight for lineage in self.nested_lineages()) <= _MAX_NESTED_LINEAGES:
@@ -96,7 +98,7 @@ class JobLineage:
     problems: tuple[Problem, ...] = ()
     missing: tuple[TableName, ...] = ()
     inputs: ResolutionInputs | None = None
-    """Only while there are problems."""
+    """Only while there are problems, or while a repair is provisional."""
     definition: "JobLineage | None" = None
     """A view's lineage before other views were looked through, so that it can follow them."""
     uses: frozenset[Origin] = frozenset()
@@ -106,6 +108,8 @@ class JobLineage:
     """
     statements: tuple[StoredStatement, ...] = ()
     """Those that fill its scratch tables, then its own. Empty for a job from format 1 that is not yet filled in."""
+    earlier_fillings: Mapping[str, Dataflow] = field(default_factory=dict)
+    """By work table that has been refilled from elsewhere since the job ran, what the job really got from it."""
 
     def has_same_flow(self, other: "JobLineage") -> bool:
         """Whether the two differ at most in their SQL and in the columns that it names."""
@@ -113,7 +117,7 @@ class JobLineage:
 
     @property
     def _flow(self) -> object:
-        return self.reads, self.dataflow, self.flows, self.problems, self.missing, self.inputs, self.definition
+        return self.reads, self.dataflow, self.flows, self.problems, self.missing, self.definition
 
     @cached_property
     def edge_properties(self) -> dict[EdgeKey, EdgeProperties]:

@@ -7,6 +7,11 @@ DAY = 24 * HOUR
 
 SYSTEM_DATABASES = ("information_schema", "sys", "_statistics_", "starrocks_audit_db__", "_starrocks_audit_db_")
 
+DATED_TMP = "<dated-tmp>"
+"""As a scratch pattern: a name with both a part `tmp` or `temp` and a part of eight or more digits, split at `_`."""
+FORMAT_1_SCRATCH_TABLES = ("*__dbt_tmp*", "*__dbt_backup")
+"""The default of earlier releases, which a graph that they built keeps."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Options:
@@ -16,7 +21,7 @@ class Options:
     default_catalog_name: str = "default_catalog"
     fold_case_catalogs: tuple[str, ...] = ()
     """Patterns of the catalogs whose names are folded to lower case; `*` is all."""
-    scratch_tables: tuple[str, ...] = ("*__dbt_tmp*", "*__dbt_backup")
+    scratch_tables: tuple[str, ...] = (*FORMAT_1_SCRATCH_TABLES, "__temp_*", "__bruin_tmp_*", DATED_TMP)
     """Patterns matched against `name`, `database.name` and the whole id."""
     exclude_tables: tuple[str, ...] = ()
     """Matched like `scratch_tables`."""

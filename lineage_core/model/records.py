@@ -1,11 +1,16 @@
 """The records that make up the graph. A store keeps them; the rest of this package changes them."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lineage_core.model.job_lineage import JobLineage
-from lineage_core.model.lineage import Schema
+from lineage_core.model.lineage import UNKNOWN, Schema
 from lineage_core.model.names import TableName
+
+STREAMS = ("routine_load", "pipe")
+DEFINITIONS = ("view", "materialized_view", "dictionary", *STREAMS)
+"""The kinds of job that are logged once and then hold, so they never age."""
 
 
 class EventTime(NamedTuple):
@@ -25,6 +30,26 @@ class OffSchemaColumn(NamedTuple):
     dropped_at: int | None = None
     guessed: bool = False
     renamed_to: str | None = None
+
+
+class PastDefinition(NamedTuple):
+    """What a backfill has shown a table to be, before the first definition that the graph already had."""
+
+    first: int
+    """When the backfill first defined it."""
+    since: int
+    until: int
+    kind: str
+    """`table`, `view` or `dropped`."""
+    schema: Schema | None
+
+
+class BeforeDrop(NamedTuple):
+    """The values that a DROP overwrote."""
+
+    dropped_at: int | None
+    defined: int
+    replaced: int
 
 
 @dataclass(slots=True)
@@ -59,19 +84,73 @@ class Table:
     defined_by: str = ""
     """The keys of the statements of rank `defined`, which time alone cannot tell from their replays."""
     comment: str | None = None
+    # What it takes to judge a backfill. Each value is replaced, never changed in place.
+    first_defined: int = 0
+    """The rank of the first logged statement that defined or altered it. Its columns before that are in `past`."""
+    past: PastDefinition | None = None
+    before_drop: BeforeDrop | None = None
+    column_changes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """The last two ranks at which a column of each name came or left. UNKNOWN stands for any column."""
+    # For a work table that pipelines may share.
+    refilled: int = 0
+    """The rank at which it was last replaced from none of its previous sources."""
+    earlier_readers: tuple[str, ...] = ()
+    """The tables that read it before then, until it proves to be shared."""
 
     @property
     def is_node(self) -> bool:
         return not self.scratch and not self.tombstone
 
+    def note_definition(self, rank: int) -> None:
+        self.defined, self.first_defined = max(self.defined, rank), self.first_defined or rank
+
+    def note_drop(self, at: EventTime) -> None:
+        self.before_drop = BeforeDrop(self.dropped_at, self.defined, self.replaced) if at.logged else None
+        self.dropped_at, self.defined, self.replaced = at.time, at.rank, max(self.replaced, at.rank)
+
+    def note_column_changes(self, names: Iterable[str], rank: int) -> None:
+        old = self.column_changes
+        if rank and (new := {name: (*old.get(name, ())[-1:], rank) for name in names}):
+            self.column_changes = {**old, **new}
+
+    def has_changed_since(self, time: int) -> bool:
+        """Whether its columns, or a view's lineage, may have been different then."""
+        return time < self.reshaped or time < self.first_defined
+
+    def past_at(self, time: int) -> PastDefinition | None:
+        past = self.past
+        return past if past is not None and past.since <= time < past.until else None
+
+    def existed_at(self, time: int) -> bool:
+        """False when that is not known."""
+        past = self.past_at(time)
+        return time >= self.first_defined if past is None else past.kind != "dropped"
+
+    def schema_at(self, time: int) -> Schema | None:
+        if not self.has_changed_since(time):
+            return self.schema
+        past = self.past_at(time)
+        return past.schema if past else None
+
+    def has_kept(self, column: str, time: int) -> bool:
+        """Whether a column that it had then has been there ever since, under that name or one new one."""
+        if self.column_changes.get(UNKNOWN, (0,))[-1] > time:
+            return False
+        changes = [rank for rank in self.column_changes.get(column, ()) if rank > time]
+        gone = self.off_schema_columns.get(column)
+        if gone is None or gone.dropped_at is None or gone.dropped_at < time:
+            return not changes and (self.schema is None or any(known.name == column for known in self.schema))
+        renamed = self.column_changes.get(gone.renamed_to or "", (gone.dropped_at,))
+        return gone.renamed_to is not None and len(changes) < 2 and renamed[-1] == gone.dropped_at
+
     def present_name(self, column: str) -> str | None:
         """Of a column that may have been renamed; None if it has been dropped."""
         name: str | None = column
         for _ in range(len(self.off_schema_columns) + 1):
-            loose = self.off_schema_columns.get(name or "")
-            if loose is None or loose.dropped_at is None:
+            gone = self.off_schema_columns.get(name or "")
+            if gone is None or gone.dropped_at is None:
                 return name
-            name = loose.renamed_to
+            name = gone.renamed_to
         return None
 
     def gone_columns(self, since: int = 0) -> set[str]:

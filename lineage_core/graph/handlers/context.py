@@ -28,6 +28,8 @@ class StatementCatalog:
         self._inlined_tables: dict[str, InlinedTable | None] = {}
         self.hidden: set[str] = set()
         """Tables whose present schema must not be used."""
+        self.withheld: set[str] = set()
+        """Tables of which no schema must be used."""
 
     def find(self, name: TableName) -> Table | None:
         return self._lookup.find(name, self._connection, self._at)
@@ -36,10 +38,13 @@ class StatementCatalog:
         known = self.find(table)
         if known is None:
             return None
-        if self._at.logged and max(known.reshaped, known.defined if known.scratch else 0) > self._at.time:
+        time = self._at.time
+        if table.id in self.withheld:
             self.hidden.add(table.id)
-        if table.id in self.hidden:
             return None
+        if self._at.logged and (known.has_changed_since(time) or (known.scratch and known.defined > time)):
+            self.hidden.add(table.id)
+            return None if known.scratch else known.schema_at(time)
         inlined = self.inlined_scratch(table) if known.scratch else None
         return inlined.schema if inlined else known.schema
 
@@ -54,10 +59,11 @@ class StatementCatalog:
         return self._inlined_tables[name.id]
 
     def routine_load(self, handle: str) -> tuple[TableName, TableName] | None:
-        for key in sorted(self._store.targets_of(handle)):
-            for job in self._store.incoming(key).current_jobs():
+        targets = filter(None, map(self._store.table, sorted(self._store.targets_of(handle))))
+        for target in sorted(targets, key=lambda table: table.dropped_at is not None):  # an old name keeps its jobs
+            for job in self._store.incoming(target.key).current_jobs():
                 source = self._store.table(job.lineage.reads[0]) if job.handle == handle and job.lineage.reads else None
-                if source and (target := self._store.table(key)):
+                if source:
                     return source.name, target.name
         return None
 
@@ -72,3 +78,5 @@ class StatementContext:
     outcome: Outcome
     dynamic_overwrite: bool = False
     """The setting in force, which decides an overwrite that has no hint."""
+    defers_changes: bool = False
+    """Another view follows in the same script, so what this one changes can be spread after that."""

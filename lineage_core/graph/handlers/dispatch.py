@@ -8,6 +8,7 @@ from lineage_core.graph.handlers.backups import Backups
 from lineage_core.graph.handlers.context import StatementCatalog, StatementContext
 from lineage_core.graph.handlers.ddl import Ddl
 from lineage_core.graph.handlers.failures import Failures
+from lineage_core.graph.handlers.moves import Moves
 from lineage_core.graph.handlers.replays import defined_by
 from lineage_core.graph.handlers.settings import SessionSettings
 from lineage_core.graph.handlers.snapshots import Snapshots
@@ -25,7 +26,7 @@ from lineage_core.graph.state.store import Store
 from lineage_core.model import effects
 from lineage_core.model.effects import Effect, Mode
 from lineage_core.model.events import Snapshot, Status
-from lineage_core.model.names import table_name
+from lineage_core.model.names import TableName, table_name
 from lineage_core.model.options import Options
 from lineage_core.model.records import EventTime
 from lineage_core.resolution.resolver import Resolver
@@ -58,8 +59,11 @@ class Dispatcher:
         self._propagator = propagator = SchemaPropagator(store, aggregator, builder)
         self._retirement = retirement = RetirementPolicy(store, aggregator, options)
         self._breaks = BreakDetector(store, aggregator, recheck)
-        self._writes = writes = Writes(store, options, resolver, lookup, aggregator, builder, propagator, retirement)
-        self._ddl = Ddl(store, lookup, aggregator, propagator, retirement)
+        self._ddl = ddl = Ddl(store, lookup, aggregator, propagator, retirement)
+        self._moves = Moves(store, lookup, aggregator, propagator, retirement, ddl)
+        self._writes = writes = Writes(
+            store, options, resolver, lookup, aggregator, builder, propagator, retirement, ddl
+        )
         self._snapshots = Snapshots(
             store, resolver, lookup, aggregator, propagator, writes, builder=builder, deadline=deadline
         )
@@ -77,11 +81,16 @@ class Dispatcher:
         changing = [key for effect in found for key in self._changed_by(effect)]
         before = self._breaks.outlines(changing) if changing else None
         for place, effect in enumerate(found):
+            undone = self._ddl.later_drops.undo(self._named_by(effect), at)
             result = self._apply_effect(effect, place, context)
+            if undone:
+                self._moves.follow_renames(undone)
+                self._ddl.later_drops.redo(undone)
             if result is Status.APPLIED and not isinstance(effect, effects.Write):
                 context.outcome.kinds.append(effect.label)  # a write is counted by the kind of its job
             status = stronger(status, result)
-            self._propagator.propagate(at)
+            if not context.defers_changes:
+                self._propagator.propagate(at)
             self._aggregator.settle(at.time)
         if before:
             self._breaks.settle(before, at)
@@ -96,6 +105,10 @@ class Dispatcher:
         return changed
 
     def end_scripts(self, at: EventTime) -> None:
+        self._moves.finish_models(at)
+        self.spread_changes(at)
+
+    def spread_changes(self, at: EventTime) -> None:
         self._propagator.propagate(at)
         self._aggregator.settle(at.time)
 
@@ -115,6 +128,17 @@ class Dispatcher:
             case effects.Restore():
                 return [target.id for _, target in self._backups.pairs(effect)]
         return [name.id for name in defined_by(effect)]
+
+    def _named_by(self, effect: Effect) -> Sequence[TableName]:
+        match effect:
+            case effects.Write():
+                return (effect.target, *effect.reads)
+            case effects.Truncate(table):
+                return (table,)
+            case effects.DropDatabase(catalog, database) | effects.RenameDatabase(catalog, database):
+                tables = filter(None, map(self._store.table, self._tables_in(catalog, database)))
+                return [table.name for table in tables]
+        return defined_by(effect)
 
     def _tables_in(self, catalog: str, database: str) -> list[str]:
         keys = sorted(self._store.tables_in(catalog, database))
@@ -137,9 +161,9 @@ class Dispatcher:
             case effects.Write():
                 return self._write(effect, place, context)
             case effects.Rename(table, to):
-                return ddl.rename(table, to, at)
+                return self._moves.rename(table, to, at, context.outcome)
             case effects.Swap(table, other):
-                return ddl.swap(table, other, at)
+                return self._moves.swap(table, other, at, context.outcome)
             case effects.CreateTable(table) | effects.AlterColumns(table) | effects.Drop(table) if (
                 self._lookup.is_excluded(table)
             ):
@@ -162,7 +186,7 @@ class Dispatcher:
             case effects.RecoverDatabase(catalog, database):
                 return ddl.recover_database(catalog, database, at)
             case effects.RenameDatabase(catalog, database, new_name):
-                return ddl.rename_database(catalog, database, new_name, at)
+                return self._moves.rename_database(catalog, database, new_name, at)
             case effects.Refresh(table):
                 view = self._store.table(table.id)
                 if view is None or view.dropped_at is not None:

@@ -4,13 +4,15 @@ from dataclasses import replace
 from functools import lru_cache
 
 from lineage_core.graph.handlers.context import StatementContext
+from lineage_core.graph.handlers.ddl import Ddl
+from lineage_core.graph.handlers.late_writes import LateWrites
 from lineage_core.graph.jobs.builder import JobLineageBuilder, defined_kind, tables_used
 from lineage_core.graph.jobs.edges import EdgeAggregator
-from lineage_core.graph.jobs.edits import without_guesses
 from lineage_core.graph.jobs.pinned_views import pin_views
 from lineage_core.graph.jobs.retirement import RetirementPolicy
 from lineage_core.graph.jobs.runs import after_run
 from lineage_core.graph.jobs.schema_changes import SchemaPropagator
+from lineage_core.graph.jobs.unfinished_models import finish_model, start_model
 from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
 from lineage_core.model.credentials import redact
@@ -20,7 +22,7 @@ from lineage_core.model.ids import job_id, job_signature
 from lineage_core.model.job_lineage import JobLineage, ResolutionInputs
 from lineage_core.model.lineage import Dataflow
 from lineage_core.model.options import HOUR, Options
-from lineage_core.model.records import EventTime, Job, Table
+from lineage_core.model.records import STREAMS, EventTime, Job, Table
 from lineage_core.resolution.resolver import Resolver
 
 _ROW_CHANGES = ("update", "delete")
@@ -41,6 +43,7 @@ class Writes:
         builder: JobLineageBuilder,
         propagator: SchemaPropagator,
         retirement: RetirementPolicy,
+        ddl: Ddl,
     ) -> None:
         self._store = store
         self._options = options
@@ -50,6 +53,8 @@ class Writes:
         self._builder = builder
         self._propagator = propagator
         self._retirement = retirement
+        self._ddl = ddl
+        self._late = LateWrites(store, aggregator, retirement)
 
     def apply(self, write: Write, place: int, context: StatementContext) -> Status:
         if self._lookup.is_excluded(write.target):
@@ -59,8 +64,13 @@ class Writes:
         if _is_maintenance(write, context):
             return Status.IRRELEVANT
         target = context.catalog.find(write.target)
-        if target is not None and context.at.rank < target.replaced:
-            return Status.LATE
+        replaces = write.mode is Mode.REPLACE or (write.mode is Mode.OVERWRITE and not context.dynamic_overwrite)
+        if (
+            target is not None
+            and context.at.rank < target.replaced
+            and not _outlasts_replacements(write, target, context)
+        ):
+            return self._late.replaced_since(target, write, context, replaces=replaces)
         is_view = target is not None and target.kind == "materialized_view" and target.dropped_at is None
         if write.kind == "insert" and (is_view or context.event.source == "MV"):
             return self._refresh_by_query(write, place, context)
@@ -68,13 +78,12 @@ class Writes:
             # Its CREATE is not in the log, so the old schema cannot be trusted.
             self._propagator.define(target, "table", None, context.at)
             write = self._resolved_again(write, place, context)
-        replaces = write.mode is Mode.REPLACE or (write.mode is Mode.OVERWRITE and not context.dynamic_overwrite)
         plain = target if self._is_plain(write, target, context) else None
-        if plain is not None and replaces in write.derived:
+        if plain is not None and replaces in write.derived and context.at.rank >= plain.written:
             return self._record(plain, write, self._again(write.derived[replaces], context), context, replaces=replaces)
         lineage = self.trace(write, place, context)
         if lineage is None:
-            return Status.LATE
+            return self._late.set_aside(target, write, context, replaces=replaces)
         if not lineage.reads and not lineage.problems and not replaces:
             is_scratch = target.scratch if target else self._lookup.is_scratch(write.target)
             if write.kind not in _ROW_CHANGES or is_scratch:
@@ -104,28 +113,21 @@ class Writes:
         return bool(jobs)
 
     def trace(self, write: Write, place: int, context: StatementContext) -> JobLineage | None:
-        """None when it read a view or scratch table that has changed since."""
+        """None when it is late, and what it read then cannot be told from what those tables hold now."""
         catalog = context.catalog
         used = tables_used(write)
         schemas = {name.id: schema for name in used if (schema := catalog.schema(name)) is not None}
         scratch = {name.id: inlined for name in used if (inlined := catalog.inlined_scratch(name)) is not None}
-        changed = [table for name in write.reads if name.id in catalog.hidden and (table := catalog.find(name))]
-        if any(table.scratch or table.kind == "view" for table in changed):
+        if self._late.read_other_contents(write, context):
             return None
-        if scratch and _outlived_its_scratch_table(write, context):
-            return None
+        for name in write.reads if scratch else ():
+            finish_model(self._store, name, context.at)
         if self._wrote_no_rows(write, context):
             write = replace(write, dataflow=Dataflow(), problems=(), missing=())
         inputs = ResolutionInputs(
             _redacted(context.statement.skeleton), context.session, place, write.target.id, schemas, scratch, {}
         )
-        lineage = self._builder.build(write, inputs)
-        if not catalog.hidden:
-            return lineage
-        target = catalog.find(write.target)
-        is_refresh = context.event.source == "MV" and target is not None and target.schema is None
-        lineage = self._aggregator.trimmed(lineage if is_refresh else without_guesses(lineage), target, context.at.rank)
-        return replace(lineage, inputs=None)
+        return self._late.provable(self._builder.build(write, inputs), write, context)
 
     def job(
         self, target: Table, write: Write, lineage: JobLineage, context: StatementContext, *, replaces: bool
@@ -173,7 +175,7 @@ class Writes:
             return False
         for name in write.named_tables or write.reads:
             source = context.catalog.find(name)
-            if source is None or source.kind == "view" or not source.is_node:
+            if source is None or source.kind == "view" or not source.is_node or source.refilled > context.at.rank:
                 return False
         return True
 
@@ -192,14 +194,14 @@ class Writes:
             existing = self._store.table(write.target.id)
         exists = existing is not None and existing.dropped_at is None
         if existing is not None and at.rank < existing.defined:
-            return Status.LATE
+            return self._create_late(existing, write, place, context)
         if write.if_not_exists and existing and exists and (existing.schema is not None or existing.created):
             return Status.IRRELEVANT
         lineage = self.trace(write, place, context)
-        if lineage is None:
-            return Status.LATE
-        if write.target.is_variable and not lineage.reads and not lineage.problems:
-            # A variable that holds a constant reads like one that was never set, so it needs no record.
+        if lineage is None and not self._store.seen.covers(at.time) and existing and at.rank <= existing.written:
+            return Status.LATE  # it may be a replay
+        if write.target.is_variable and lineage is not None and not lineage.reads and not lineage.problems:
+            # It was set from variables that hold constants, and so reads like one that was never set.
             if existing is not None:
                 self._store.remove(existing.key)
             return Status.IRRELEVANT
@@ -208,20 +210,46 @@ class Writes:
         else:
             target = self._lookup.ensure(write.target)
         before = [job.lineage for job in self._store.incoming(target.key).definitions()]
-        is_changed = len(before) != 1 or not lineage.has_same_flow(before[0])
+        is_changed = len(before) != 1 or lineage is None or not lineage.has_same_flow(before[0])
         if target.kind == write.kind == "view" and before and is_changed:
-            pin_views(target, self._store, self._aggregator, at.time)
+            pin_views(target, self._store, self._aggregator, at)
         self._propagator.define(target, defined_kind(write) or "table", write.schema, at)
         target.created, target.comment = True, write.comment
+        start_model(self._store, target, at)
         if at.rank < target.replaced:
-            return Status.LATE
+            return self._late.replaced_since(target, write, context, replaces=True)
+        if lineage is None:
+            return self._late.set_aside(target, write, context, replaces=True)
         status = self._record(
             target, write, self.job(target, write, lineage, context, replaces=True), context, replaces=True
         )
         if write.kind == "view" and is_changed:
             target.reshaped = max(target.reshaped, at.rank if before else 0)
             self._propagator.announce(target)
+        if write.kind == "view":
+            # It follows the tables that it reads, so it has changed whenever they last did.
+            changed = (
+                table
+                for name in write.reads
+                if name.id in context.catalog.hidden
+                if (table := context.catalog.find(name))
+            )
+            target.reshaped = max([target.reshaped, *(max(table.reshaped, table.first_defined) for table in changed)])
         return status
+
+    def _create_late(self, table: Table, write: Write, place: int, context: StatementContext) -> Status:
+        """If the table has only been altered since, the rows are still there."""
+        at = context.at
+        if table.scratch or not self._ddl.is_news(table, at) or (write.if_not_exists and table.existed_at(at.time)):
+            return Status.LATE
+        self._ddl.define_late(table, write.kind, write.schema, at)
+        if at.rank < table.replaced or write.kind != "ctas" or table.kind not in ("table", "unknown"):
+            return self._late.replaced_since(table, write, context, replaces=True)
+        lineage = self.trace(write, place, context)
+        if lineage is None:
+            return Status.LATE
+        job = self.job(table, write, lineage, context, replaces=True)
+        return self._record(table, write, job, context, replaces=True)
 
     def _refresh_by_query(self, write: Write, place: int, context: StatementContext) -> Status:
         view = self._lookup.ensure(write.target)
@@ -234,7 +262,7 @@ class Writes:
             context.outcome.kinds.append("refresh")
             return Status.APPLIED
         # It is older than the log. Its stored column order is not the query's, so only names can be matched.
-        context.catalog.hidden.add(view.key)
+        context.catalog.withheld.add(view.key)
         write = self._resolved_again(write, place, context)
         lineage = self.trace(write, place, context)
         if lineage is None:
@@ -249,22 +277,27 @@ class Writes:
         at, outcome, lineage = context.at, context.outcome, job.lineage
         old = self._store.incoming(target.key).job(job.id)
         if old is not None and old.logged and at.rank < max(old.last_seen, old.retired_at or 0):
-            if old.retired_at is None and at.logged and at.time < old.first_seen:
-                self._aggregator.record(target, [old._replace(first_seen=at.time)], at.time)
-            return Status.LATE
+            return self._late.earlier_run(
+                target, old, job, replaces=replaces and not lineage.value_sources & {target.key}
+            )
+        if at.rank < target.written and self._retirement.is_outlived(target, job):
+            return self._late.set_aside(target, write, context, replaces=replaces)
 
         is_job = bool(lineage.reads or lineage.problems) or write.kind in ("view", *_ROW_CHANGES)
         until = at.rank if replaces else None
         if target.emptied is not None and at.rank >= target.emptied and write.kind not in _ROW_CHANGES:
             until, target.emptied = at.rank if replaces else target.emptied, None
         if write.handle is not None:
-            self._retirement.stop(write.handle, at.rank, at.time, spare=job.id)
+            self._retirement.restart(write.handle, job)
         if is_job:
             self._retirement.admit(target, job, until)
             outcome.jobs += 1
             outcome.resolved_jobs += not lineage.problems
         else:
+            self._retirement.work_tables.note_refill(target, (), at)
             self._aggregator.record(target, self._retirement.replaced_jobs(target, at.rank, at.time), at.time)
+        if job.handle is not None:
+            self._retirement.apply_early_stop(job.handle, at.rank)
         if write.kind != "view":
             _note_written(target, at)
         outcome.kinds.append(write.kind)
@@ -278,12 +311,9 @@ def _note_written(table: Table, at: EventTime) -> None:
         table.written, table.written_at = at.rank, at.time
 
 
-def _outlived_its_scratch_table(write: Write, context: StatementContext) -> bool:
-    target = context.catalog.find(write.target)
-    tables = [name for name in write.reads if not name.is_dictionary and not name.is_variable]
-    unseen = [name for name in tables if context.catalog.find(name) is None]
-    is_gone = any(map(context.catalog.inlined_scratch, unseen))
-    return is_gone and context.at.logged and target is not None and target.written >= context.at.rank
+def _outlasts_replacements(write: Write, target: Table, context: StatementContext) -> bool:
+    """A routine load or pipe goes on writing after an overwrite, though not after a DROP, RENAME or SWAP."""
+    return write.kind in STREAMS and context.at.rank >= target.defined and target.dropped_at is None
 
 
 def _is_maintenance(write: Write, context: StatementContext) -> bool:

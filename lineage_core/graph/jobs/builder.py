@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.edits import with_column_renamed, with_source_renamed
 from lineage_core.graph.jobs.inline import look_through, with_generated_columns
+from lineage_core.graph.jobs.late_changes import surviving
 from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
 from lineage_core.model.effects import Write
@@ -17,6 +19,12 @@ from lineage_core.model.records import Table
 from lineage_core.resolution.resolver import Resolver
 
 _MAX_STATEMENTS = 64  # a scratch table that is never emptied would gather them for ever
+
+
+class Resolved(NamedTuple):
+    lineage: JobLineage
+    schema: Schema | None
+    """That the statement gives its target."""
 
 
 class InputsCatalog:
@@ -34,6 +42,23 @@ class InputsCatalog:
 
     def routine_load(self, handle: str) -> tuple[TableName, TableName] | None:
         return None
+
+
+class _PastCatalog(InputsCatalog):
+    """The schemas known to have held at a time, else those that the statement had. With no time, only the latter."""
+
+    def __init__(self, store: Store, inputs: ResolutionInputs, time: int | None) -> None:
+        inlined = {key: held.schema for key, held in {**inputs.scratch, **inputs.views}.items()}
+        super().__init__(store, inlined)
+        self._had = inputs.schemas
+        self._time = time
+
+    def schema(self, table: TableName) -> Schema | None:
+        if table.id in self._schemas:
+            return self._schemas[table.id]
+        known = self._store.table(table.id)
+        held = known.schema_at(self._time) if known is not None and self._time is not None else None
+        return held or self._had.get(table.id)
 
 
 class JobLineageBuilder:
@@ -62,7 +87,8 @@ class JobLineageBuilder:
             dataflow = replace(dataflow, passes_on=None)  # other writes go by position, not by name
         problems = write.problems
         if excluded:
-            problems = tuple(problem for problem in problems if not any(key in problem.message for key in excluded))
+            named = [name.id for name in tables_used(write)]
+            problems = tuple(one for one in problems if not any(_is_about(one, key, named) for key in excluded))
         missing = tuple(name for name in write.missing if name.id not in hidden and name.id not in inputs.scratch)
         lineage = JobLineage(tuple(sorted(reads)), dataflow, _flows(write.kind, dataflow.columns), problems, missing)
         own = _through(lineage, write.kind, hidden, as_views=False)
@@ -116,9 +142,15 @@ class JobLineageBuilder:
         return InlinedTable(inlined.schema, tuple(trimmed))
 
     def resolved_again(
-        self, inputs: ResolutionInputs, target: str | None, target_schema: Schema | None, *, drifted: str | None = None
-    ) -> tuple[JobLineage, Schema | None] | None:
-        """The lineage, and the schema that the statement gives its target. `drifted` had a wrong schema at the time."""
+        self,
+        inputs: ResolutionInputs,
+        target: str | None,
+        target_schema: Schema | None,
+        *,
+        drifted: str | None = None,
+        keep: bool = False,
+    ) -> Resolved | None:
+        """`drifted` had a wrong schema at the time. With `keep`, a full repair keeps its inputs, as provisional."""
         scratch = {key: self._refreshed(inlined) for key, inlined in inputs.scratch.items()}
         views = {key: self._refreshed(inlined) for key, inlined in inputs.views.items()}
         schemas: dict[str, Schema | None] = {key: inlined.schema for key, inlined in (scratch | views).items()}
@@ -126,21 +158,49 @@ class JobLineageBuilder:
         stale = inputs.target if drifted == target else drifted
         schemas.update({key: schema for key, schema in inputs.schemas.items() if drifted is None or key != stale})
         catalog = InputsCatalog(self._store, schemas)
+        write = self._write(inputs, catalog)
+        if write is None:
+            return None
+        known = _known_schemas(write, catalog)
+        lineage = self.build(write, inputs._replace(schemas=known, scratch=scratch, views=views, renames=()))
+        lineage = _with_renames(lineage, inputs, target)
+        if keep and not lineage.problems:
+            lineage = replace(lineage, inputs=inputs._replace(schemas=known, provisional=True))
+        return Resolved(lineage, write.schema)
+
+    def resolved_as_of(
+        self, inputs: ResolutionInputs, target: str | None, rank: int, *, with_past: bool
+    ) -> Resolved | None:
+        """With the schemas that the statement had, and `with_past` also those since found to have held at `rank`."""
+        scratch = {key: self._as_of(inlined, rank, with_past) for key, inlined in inputs.scratch.items()}
+        views = {key: self._as_of(inlined, rank, with_past) for key, inlined in inputs.views.items()}
+        refreshed = inputs._replace(scratch=scratch, views=views, renames=())
+        catalog = _PastCatalog(self._store, refreshed, rank if with_past else None)
+        write = self._write(inputs, catalog)
+        if write is None:
+            return None
+        lineage = self.build(write, refreshed._replace(schemas=_known_schemas(write, catalog)))
+        written = self._store.table(target) if target == inputs.target else None
+        lineage = _with_renames(surviving(self._store, lineage, written, rank), inputs, target)
+        return Resolved(replace(lineage, inputs=inputs._replace(provisional=True)), write.schema)
+
+    def _as_of(self, inlined: InlinedTable, rank: int, with_past: bool) -> InlinedTable:
+        schema, lineages = inlined.schema, []
+        for old in inlined.lineages:
+            again = self.resolved_as_of(old.inputs, None, rank, with_past=with_past) if old.inputs else None
+            lineages.append(again.lineage if again else old)
+            if again and again.schema and (schema is None or gave_schema(old, schema)):
+                schema = again.schema
+        return InlinedTable(schema, tuple(lineages))
+
+    def _write(self, inputs: ResolutionInputs, catalog: InputsCatalog) -> Write | None:
         effects = [
             effect
             for statement in self._resolver.read(inputs.sql)
             for effect in self._resolver.resolve(statement, inputs.session, catalog)
         ]
         write = effects[inputs.place] if inputs.place < len(effects) else None
-        if not isinstance(write, Write):
-            return None
-        known = {name.id: schema for name in tables_used(write) if (schema := catalog.schema(name)) is not None}
-        lineage = self.build(write, inputs._replace(schemas=known, scratch=scratch, views=views, renames=()))
-        if target is not None:
-            lineage = with_source_renamed(lineage, inputs.target, target)
-        for rename in inputs.renames:
-            lineage = with_column_renamed(lineage, rename, target or inputs.target)
-        return lineage, write.schema
+        return write if isinstance(write, Write) else None
 
     def _refreshed(self, inlined: InlinedTable) -> InlinedTable:
         """Scratch tables are not told when a schema arrives; they catch up when they are read."""
@@ -170,6 +230,24 @@ def inlined_view(store: Store, key: str) -> InlinedTable | None:
 def tables_used(write: Write) -> tuple[TableName, ...]:
     """The tables whose schema bears on the statement."""
     return _sources(write) if defined_kind(write) else (*_sources(write), write.target)
+
+
+def gave_schema(lineage: JobLineage, schema: Schema) -> bool:
+    """Whether the table's columns are still those that the defining statement gave it."""
+    return [column.name for column in schema] == list(lineage.dataflow.columns)
+
+
+def _known_schemas(write: Write, catalog: InputsCatalog) -> dict[str, Schema]:
+    return {name.id: schema for name in tables_used(write) if (schema := catalog.schema(name)) is not None}
+
+
+def _with_renames(lineage: JobLineage, inputs: ResolutionInputs, target: str | None) -> JobLineage:
+    """With the moves of its target and the renames of columns that came after the statement."""
+    if target is not None:
+        lineage = with_source_renamed(lineage, inputs.target, target)
+    for rename in inputs.renames:
+        lineage = with_column_renamed(lineage, rename, target or inputs.target)
+    return lineage
 
 
 def _sources(write: Write) -> tuple[TableName, ...]:
@@ -215,6 +293,15 @@ def _through(
         tuple(dict.fromkeys(problem for part in parts for problem in part.problems)),
         tuple(dict.fromkeys(name for part in parts for name in part.missing)),
     )
+
+
+def _is_about(problem: Problem, key: str, named: Iterable[str]) -> bool:
+    """A message about `orders_v2` holds the id of `orders` too, so the longer ids are taken out first."""
+    message = problem.message
+    for other in named:
+        if other != key and key in other:
+            message = message.replace(other, "")
+    return key in message
 
 
 def _flows(kind: str, columns: Mapping[str, Iterable[object]]) -> bool:

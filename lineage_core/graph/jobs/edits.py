@@ -1,11 +1,12 @@
 """Bringing a job's stored lineage in line with columns and tables that have gone or changed their names."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
-from lineage_core.graph.jobs.inline import Origins, add_origin
+from lineage_core.graph.jobs.inline import Origins, add_origin, look_through
 from lineage_core.model.job_lineage import ColumnRename, JobLineage
-from lineage_core.model.lineage import UNKNOWN, Dataflow, Origin
+from lineage_core.model.lineage import UNKNOWN, Dataflow, Derivation, Origin
+from lineage_core.model.names import TableName, column_id
 
 
 def without_columns(
@@ -57,12 +58,15 @@ def with_column_renamed(lineage: JobLineage, rename: ColumnRename, target: str) 
         return replace(without_columns(lineage, {rename.table: gone}, gone * (rename.table == target)), inputs=inputs)
     old, new = Origin(rename.table, rename.old), Origin(rename.table, rename.new)
     dataflow = _with_origins(lineage.dataflow, lambda origin: new if origin == old else origin)
+    fillings = lineage.earlier_fillings
     if rename.table == target:
         dataflow = _with_target_column(dataflow, rename.old, rename.new)
+        fillings = {key: _with_target_column(one, rename.old, rename.new) for key, one in fillings.items()}
     return replace(
         lineage,
         dataflow=dataflow,
         inputs=inputs,
+        earlier_fillings=fillings,
         definition=lineage.definition and with_column_renamed(lineage.definition, rename, target),
     )
 
@@ -70,6 +74,9 @@ def with_column_renamed(lineage: JobLineage, rename: ColumnRename, target: str) 
 def with_source_renamed(lineage: JobLineage, old: str, new: str) -> JobLineage:
     if old == new:
         return lineage
+    if lineage.inputs is not None and lineage.inputs.renames:
+        renames = tuple(one._replace(table=new) if one.table == old else one for one in lineage.inputs.renames)
+        lineage = replace(lineage, inputs=lineage.inputs._replace(renames=renames))
     if any(origin.table == old for origin in lineage.uses):
         uses = frozenset(
             Origin(new, column) if table == old else Origin(table, column) for table, column in lineage.uses
@@ -87,6 +94,79 @@ def with_source_renamed(lineage: JobLineage, old: str, new: str) -> JobLineage:
     dataflow = _with_origins(lineage.dataflow, lambda origin: origin._replace(table=renamed(origin.table)))
     dataflow = replace(dataflow, tables=tables, rows=frozenset(map(renamed, dataflow.rows)))
     return replace(lineage, dataflow=dataflow, reads=tuple(sorted(set(map(renamed, lineage.reads)))))
+
+
+def with_tables_moved(lineage: JobLineage, moved: Mapping[str, TableName], database: str, to: str) -> JobLineage:
+    """As it is once a database has been renamed. `moved` leads from the old ids of its tables to their new names."""
+
+    def new_id(key: str) -> str:
+        return moved[key].id if key in moved else key
+
+    def new_step(step: Derivation) -> Derivation:
+        views = step.via & moved.keys()
+        columns = {
+            next(
+                (column_id(new_id(view), name[len(view) + 1 :]) for view in views if name.startswith(f"{view}.")), name
+            )
+            for name in step.via_columns
+        }
+        return step._replace(via=frozenset(map(new_id, step.via)), via_columns=frozenset(columns))
+
+    old = _with_origins(lineage.dataflow, lambda origin: origin._replace(table=new_id(origin.table)))
+    dataflow = replace(
+        old,
+        columns={
+            name: {origin: new_step(step) for origin, step in group.items()} for name, group in old.columns.items()
+        },
+        tables={new_id(key): frozenset(map(new_id, via)) for key, via in old.tables.items()},
+        rows=frozenset(map(new_id, old.rows)),
+        passes_on=old.passes_on and new_id(old.passes_on),
+    )
+    statements = tuple(
+        one._replace(session=one.session._replace(database=to), target=new_id(one.target))
+        if one.session.database == database
+        else one
+        for one in lineage.statements
+    )
+    return replace(
+        lineage,
+        reads=tuple(sorted(map(new_id, lineage.reads))),
+        dataflow=dataflow,
+        missing=tuple(moved.get(name.id, name) for name in lineage.missing),
+        inputs=lineage.inputs if moved.keys().isdisjoint(lineage.reads) else None,  # a repair would use the old names
+        definition=lineage.definition and with_tables_moved(lineage.definition, moved, database, to),
+        uses=frozenset(Origin(new_id(table), column) for table, column in lineage.uses),
+        statements=statements,
+        earlier_fillings={},
+    )
+
+
+def with_column_passed_on(lineage: JobLineage, column: Origin, heirs: Sequence[tuple[str, Derivation]]) -> JobLineage:
+    """What feeds the column also feeds each of its heirs, through the step that copied it there."""
+    sources = {origin: step for origin, step in lineage.dataflow.columns[column.column].items() if origin != column}
+    held = {column.table: [Dataflow({column.column: sources})]}
+    dataflow = lineage.dataflow
+    for heir, step in heirs:
+        passed = look_through(Dataflow({heir: {column: step}}), held, as_views=False).columns[heir]
+        inherited = {origin: new for origin, new in passed.items() if origin != (column.table, heir)}
+        dataflow = combined(dataflow, Dataflow({heir: inherited}))
+    return replace(lineage, dataflow=dataflow, inputs=None)  # a repair would know nothing of the copy
+
+
+def without_table(dataflow: Dataflow, key: str) -> Dataflow:
+    return look_through(dataflow, {key: ()}, as_views=False)
+
+
+def combined(one: Dataflow, other: Dataflow) -> Dataflow:
+    columns = {target: dict(origins) for target, origins in one.columns.items()}
+    for target, origins in other.columns.items():
+        for origin, step in origins.items():
+            add_origin(columns.setdefault(target, {}), origin, step)
+    influences, tables = dict(one.influences), dict(one.tables)
+    influences.update((origin, kinds | influences.get(origin, kinds)) for origin, kinds in other.influences.items())
+    tables.update((key, via | tables.get(key, via)) for key, via in other.tables.items())
+    formulas = {target: text for target, text in one.formulas.items() if not other.columns.get(target)}
+    return Dataflow(columns, influences, tables, one.rows | other.rows, one.passes_on, {**formulas, **other.formulas})
 
 
 def _with_target_column(dataflow: Dataflow, old: str, new: str) -> Dataflow:

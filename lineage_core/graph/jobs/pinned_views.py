@@ -6,12 +6,12 @@ from lineage_core.graph.jobs.builder import inlined_view
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.state.store import Store
 from lineage_core.model.job_lineage import InlinedTable, JobLineage
-from lineage_core.model.records import Table
+from lineage_core.model.records import EventTime, Table
 
 _NO_VIEW = InlinedTable(None, ())
 
 
-def pin_views(name: Table, store: Store, aggregator: EdgeAggregator, time: int) -> None:
+def pin_views(name: Table, store: Store, aggregator: EdgeAggregator, at: EventTime) -> None:
     """Call before a view's name takes another meaning, or a view takes a dropped table's. Views on it follow it."""
     pinner = _ViewPinner(name, store)
     reached, waiting = {name.key}, [name.key]
@@ -23,9 +23,11 @@ def pin_views(name: Table, store: Store, aggregator: EdgeAggregator, time: int) 
             if reader.kind == "view":
                 waiting.append(reader.key)
                 continue
-            jobs = [job for job in store.incoming(reader.key).current_jobs() if job.lineage.inputs]
+            jobs = [
+                job for job in store.incoming(reader.key).current_jobs() if job.lineage.inputs and job.rank <= at.time
+            ]
             jobs = [job._replace(lineage=pinner.pinned(job.lineage)) for job in jobs if pinner.reaches(job.lineage)]
-            aggregator.record(reader, jobs, time)
+            aggregator.record(reader, jobs, at.time)
 
 
 class _ViewPinner:

@@ -1,19 +1,20 @@
 """Which of a table's jobs a newcomer replaces, supersedes or outlives."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
+from lineage_core.graph.jobs.rebuilds import is_rebuild
 from lineage_core.graph.jobs.runs import after_run, merged
-from lineage_core.graph.jobs.schema_changes import STREAMS
+from lineage_core.graph.jobs.work_tables import WorkTables
 from lineage_core.graph.state.store import Store
 from lineage_core.model.ids import earlier_signature, job_id
+from lineage_core.model.markers import Marker
 from lineage_core.model.options import DAY, Options
-from lineage_core.model.records import Job, Table
+from lineage_core.model.records import DEFINITIONS, STREAMS, EventTime, Job, Table
 
-__all__ = ["RetirementPolicy", "feeds_from", "merged"]
+__all__ = ["RetirementPolicy", "merged"]
 
-_DEFINITIONS = ("view", "materialized_view", "dictionary", *STREAMS)
+_STOP_MEMORY = 400 * DAY
 
 
 class RetirementPolicy:
@@ -21,16 +22,17 @@ class RetirementPolicy:
         self._store = store
         self._aggregator = aggregator
         self._retire_after = options.retire_after_days * DAY
+        self.work_tables = WorkTables(store, aggregator)
 
     def admit(self, table: Table, job: Job, replaces_until: int | None) -> None:
         """Record a run. Jobs last seen up to the rank `replaces_until` retire, unless it rebuilds the table."""
-        incoming = self._store.incoming(table.key)
-        time = job.last_seen
+        incoming, at = self._store.incoming(table.key), EventTime(job.last_seen, job.logged)
         changes: list[Job] = []
         if replaces_until is not None and self._rebuilds(table, job):
             changes, replaces_until = self._aggregator.recovered_jobs(table), None
         elif replaces_until is not None:
-            changes = self.replaced_jobs(table, replaces_until, time)
+            self.work_tables.note_refill(table, [job.lineage], at)
+            changes = self.replaced_jobs(table, replaces_until, at.time)
 
         old = incoming.job(job.id)
         if old is not None:
@@ -38,24 +40,11 @@ class RetirementPolicy:
             if replaces_until is None and old.retired_at is None and not old.lineage.has_same_flow(job.lineage):
                 job, earlier = _keeping_earlier_lineage(table, old, job)
                 changes += [merged(incoming.job(kept.id) or kept, kept) for kept in earlier]
-
-        rivals: list[Job] = []
-        if job.dbt_node is not None and not table.scratch:
-            rivals = incoming.jobs_of_model(job.dbt_node)
-            if successors := [other for other in rivals if other.rank > job.rank and _is_one_model(job, other)]:
-                self._aggregator.record(table, [*changes, job.retired(successors[0].last_seen)], time)
-                return
-
-        settled = {job.id, *(change.id for change in changes)}
-        if _ages_others(job) and not table.scratch:
-            rivals += incoming.jobs_to_age(time - self._retire_after)
-        for rival in rivals:
-            if rival.id not in settled:
-                settled.add(rival.id)
-                after = self._after_run_of(job, rival)
-                if after is not rival:
-                    changes.append(after)
-        self._aggregator.record(table, [*changes, job], time)
+        if not table.scratch:
+            job, rivals = self._among_rivals(table, job, {job.id, *(change.id for change in changes)})
+            changes += rivals
+        self._aggregator.record(table, [*changes, job], at.time)
+        self.work_tables.note_read(table, job, at)
 
     def replaced_jobs(self, table: Table, rank: int, time: int, *, streams_too: bool = False) -> list[Job]:
         """The jobs whose rows are gone, retired. A routine load or pipe goes on writing and is never logged again."""
@@ -68,8 +57,39 @@ class RetirementPolicy:
             and (streams_too or job.recoverable or job.kind not in STREAMS)
         ]
 
-    def stop(self, handle: str, rank: int, time: int, *, spare: str | None = None) -> bool:
-        """Retire the jobs of a task, pipe or routine load, and say whether there were any."""
+    def is_outlived(self, table: Table, job: Job) -> bool:
+        """Whether the runs that have already been seen after a late job would have retired it."""
+        if job.kind in DEFINITIONS or table.written - job.rank < self._retire_after or not job.logged:
+            return False
+        rivals = self._store.incoming(table.key).definitions()
+        later = [rival for rival in rivals if rival.last_seen > job.last_seen and _ages_others(rival)]
+        since = min((max(rival.first_seen, job.last_seen) for rival in later), default=table.written)
+        return table.written - since >= self._retire_after
+
+    def stop(self, handle: str, rank: int, time: int) -> bool:
+        """Retire the jobs of a task, pipe or routine load, and say whether there were any.
+
+        If there were none, its CREATE may still be on its way, so the stop is remembered.
+        """
+        found = self._retire_jobs_of(handle, rank, time)
+        if not found and rank > self._stopped_at(handle):
+            self._store.put_marker(Marker(_stop_key(handle), {"at": rank}, expires_at=time + _STOP_MEMORY))
+        return found
+
+    def restart(self, handle: str, job: Job) -> None:
+        """A routine load or pipe has one definition, so its others retire."""
+        self._retire_jobs_of(handle, job.rank, job.last_seen, spare=job.id)
+
+    def apply_early_stop(self, handle: str, rank: int) -> None:
+        """Call once a job with this handle has been recorded."""
+        if (stopped_at := self._stopped_at(handle)) > rank:
+            self._retire_jobs_of(handle, stopped_at, stopped_at)
+
+    def _stopped_at(self, handle: str) -> int:
+        marker = self._store.marker(_stop_key(handle))
+        return marker.data["at"] if marker else 0
+
+    def _retire_jobs_of(self, handle: str, rank: int, time: int, *, spare: str | None = None) -> bool:
         found = False
         for key in sorted(self._store.targets_of(handle)):
             jobs = [job for job in self._store.incoming(key).jobs.values() if job.retired_at is None or job.recoverable]
@@ -80,41 +100,46 @@ class RetirementPolicy:
         return found
 
     def _rebuilds(self, table: Table, job: Job) -> bool:
-        """Whether its values come from the table itself, directly or through one copy."""
-        if table.scratch or job.kind in _DEFINITIONS:
+        if table.scratch or job.kind in DEFINITIONS:
             return False
-        sources = job.lineage.value_sources
-        if table.key in sources:
+        if table.key in job.lineage.value_sources:
             return True
         jobs = self._store.incoming(table.key).jobs.values()
         if all(job.lineage.has_same_flow(old.lineage) for old in jobs if old.retired_at is None or old.recoverable):
             return False  # nothing would be lost, so the sources' jobs need not be loaded
-        copies = sources & self._store.readers(table.key)
-        return any(feeds_from(self._store.incoming(copy).current_jobs(), table) for copy in copies)
+        return is_rebuild(self._store, table, [job], job.rank)
 
-    def _after_run_of(self, job: Job, rival: Job) -> Job:
-        time = job.last_seen
-        if rival.rank > job.rank:
-            return rival
-        if _is_one_model(job, rival):
-            return rival.retired(time)
-        if rival.kind in _DEFINITIONS or not _ages_others(job):
-            return rival
-        if rival.rivals_since is None:
-            return rival._replace(rivals_since=time)
-        return rival.retired(time) if time - rival.rivals_since >= self._retire_after else rival
+    def _among_rivals(self, table: Table, job: Job, settled: set[str]) -> tuple[Job, list[Job]]:
+        """The job, retired if its dbt model has been changed since, and the other jobs that its run affects."""
+        incoming, time = self._store.incoming(table.key), job.last_seen
+        same_model = (
+            [other for other in incoming.jobs_of_model(job.dbt_node) if other.kind == job.kind] if job.dbt_node else []
+        )
+        if successor := next((other for other in same_model if other.rank > job.rank), None):
+            return job.retired(successor.last_seen), []
+        changes = [other.retired(time) for other in same_model if other.id not in settled]
+        if not _ages_others(job):
+            return job, changes
+        settled = settled.union(other.id for other in same_model)
+        is_late = job.rank < table.written
+        for rival in incoming.current_jobs() if is_late else incoming.jobs_to_age(time - self._retire_after):
+            if rival.id in settled or rival.rank > job.rank or rival.kind in DEFINITIONS:
+                continue
+            since = min(time, rival.rivals_since or time)
+            if (table.written if is_late else time) - since >= self._retire_after:
+                changes.append(rival.retired(max(time, since + self._retire_after)))
+            elif since != rival.rivals_since:
+                changes.append(rival._replace(rivals_since=since))
+        return job, changes
+
+
+def _stop_key(handle: str) -> str:
+    """Stored format."""
+    return f"stopped:{handle}"
 
 
 def _ages_others(job: Job) -> bool:
     return job.logged and job.kind != "delete" and job.lineage.flows
-
-
-def _is_one_model(job: Job, other: Job) -> bool:
-    return job.dbt_node is not None and (job.dbt_node, job.kind) == (other.dbt_node, other.kind)
-
-
-def feeds_from(jobs: Iterable[Job], table: Table) -> bool:
-    return any(table.key in job.lineage.value_sources for job in jobs)
 
 
 def _keeping_earlier_lineage(table: Table, old: Job, new: Job) -> tuple[Job, list[Job]]:
@@ -125,11 +150,15 @@ def _keeping_earlier_lineage(table: Table, old: Job, new: Job) -> tuple[Job, lis
     if not new.lineage.flows:
         kept = replace(old.lineage, uses=new.lineage.uses, statements=new.lineage.statements)
         return new._replace(lineage=kept), []
+    # What it reached through a shared work table is not lost: the job now has an ordinary edge from that table.
+    tables = new.lineage.dataflow.tables
+    behind = {source for source, via in old.lineage.dataflow.tables.items() if not via.isdisjoint(tables)}
     lost = any(
-        not properties.guessed and key not in new.lineage.edge_properties
+        not properties.guessed and key not in new.lineage.edge_properties and key.source not in behind
         for key, properties in old.lineage.edge_properties.items()
     )
     if not lost or (new.dbt_node is not None and not table.scratch):
         return new, []
     signature = earlier_signature(old.signature, old.lineage.edge_properties)
-    return new, [old._replace(id=job_id(signature, table.key), signature=signature)]
+    # Its SQL is the new job's, which is the one that runs and can break.
+    return new, [old._replace(id=job_id(signature, table.key), signature=signature, broken_at=None, broken_reason=None)]

@@ -1,20 +1,30 @@
 """Changes to a table's columns or a view's definition, and what they do to the jobs around it."""
 
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from lineage_core.graph.jobs.builder import JobLineageBuilder
 from lineage_core.graph.jobs.edges import EdgeAggregator
-from lineage_core.graph.jobs.edits import with_column_renamed
+from lineage_core.graph.jobs.edits import with_column_passed_on, with_column_renamed
 from lineage_core.graph.jobs.inline import with_generated_columns
 from lineage_core.graph.jobs.pinned_views import pin_views
+from lineage_core.graph.jobs.repairs import Repairs
 from lineage_core.graph.state.store import Store
 from lineage_core.model.job_lineage import ColumnRename, JobLineage
-from lineage_core.model.lineage import Schema
-from lineage_core.model.problems import Code
-from lineage_core.model.records import EventTime, Job, OffSchemaColumn, Table
+from lineage_core.model.lineage import UNKNOWN, Origin, Schema
+from lineage_core.model.records import STREAMS, EventTime, Job, OffSchemaColumn, Table
 
 _MAX_VISITS = 100  # StarRocks rejects views that read each other, but a log with gaps can seem to hold some
-STREAMS = ("routine_load", "pipe")
+_FOLLOWERS = ("view", "materialized_view")
+"""These look their sources' columns up each time, so they regain one that comes back."""
+
+
+@dataclass(slots=True)
+class _Change:
+    whole: bool = False
+    """The schema was given in full, and so can correct one that had drifted."""
+    lost_columns: bool = False
 
 
 class SchemaPropagator:
@@ -22,23 +32,28 @@ class SchemaPropagator:
         self._store = store
         self._aggregator = aggregator
         self._builder = builder
-        self._changed: dict[str, bool] = {}
+        self._repairs = Repairs(store, builder)
+        self._changed: dict[str, _Change] = {}
 
     def define(self, table: Table, kind: str, schema: Schema | None, at: EventTime) -> None:
         """The name now means a table of this kind. It keeps its readers."""
         changes_sort = (table.kind == "view") != (kind == "view")
         if table.dropped_at is not None:
             if changes_sort:
-                pin_views(table, self._store, self._aggregator, at.time)
+                pin_views(table, self._store, self._aggregator, at)
+                table.reshaped = max(table.reshaped, at.rank)
             streams = [job for job in self._store.incoming(table.key).current_jobs() if job.kind in STREAMS]
             self._aggregator.record(table, [job.retired(at.time) for job in streams], at.time)
             table.emptied = table.defined
         if changes_sort:
             self.announce(table)
-        table.kind, table.defined = kind, max(table.defined, at.rank)
+        table.kind = kind
         table.dropped_at, table.renamed_to, table.moved, table.dropped_with_database = None, None, False, False
-        table.altered_unseen = False
+        table.altered_unseen, table.before_drop = False, None
         self.set_schema(table, schema, at, whole=True)
+        table.note_definition(at.rank)
+        if schema is None:
+            table.note_column_changes([UNKNOWN], at.rank)
 
     def set_schema(self, table: Table, schema: Schema | None, at: EventTime, *, whole: bool = False) -> None:
         """`whole` says that the schema was given in full, and so can correct one that had drifted."""
@@ -49,6 +64,9 @@ class SchemaPropagator:
         types.update((column.name, column.type) for column in old or ())
         table.off_schema_columns.update((column.name, OffSchemaColumn(column.type)) for column in old or ())
         if schema is not None:
+            if old is not None or table.first_defined:
+                present = table.off_schema_columns.keys() - table.gone_columns()
+                table.note_column_changes({column.name for column in schema} - present, at.rank)
             # CTAS and views name no types; those that a snapshot gave stay.
             schema = tuple(column if column.type else column._replace(type=types.get(column.name)) for column in schema)
             for column in schema:
@@ -56,7 +74,7 @@ class SchemaPropagator:
             self.drop_columns(table, set(table.off_schema_columns) - table.gone_columns(), at)
         table.schema = schema
         if _layout(old) != _layout(schema):
-            if old is not None:
+            if old is not None or table.first_defined:
                 table.reshaped = max(table.reshaped, at.rank)
             self.announce(table, whole=whole)
 
@@ -67,95 +85,147 @@ class SchemaPropagator:
         for name in names:
             column = table.off_schema_columns.get(name, OffSchemaColumn(types.get(name)))
             table.off_schema_columns[name] = column._replace(dropped_at=at.time)
+        table.note_column_changes(names, at.rank)
         if table.schema is not None:
             table.schema = tuple(column for column in table.schema if column.name not in names)
-        self.announce(table)
+        self.announce(table, lost_columns=True)
 
     def rename_column(self, table: Table, old: str, new: str | None, at: EventTime) -> None:
         """With no new name it is dropped, and no later repair of an older job brings it back."""
         self.drop_columns(table, {old}, at)
-        if new is not None:
+        if new is None:
+            self._pass_on(table, [old], at)
+        else:
             table.off_schema_columns[old] = table.off_schema_columns[old]._replace(renamed_to=new)
             table.off_schema_columns[new] = OffSchemaColumn(table.off_schema_columns[old].type)
+            table.note_column_changes([new], at.rank)
         for target in self._around(table.key):
             jobs = [
                 job._replace(lineage=with_column_renamed(job.lineage, ColumnRename(table.key, old, new), target.key))
                 for job in self._store.incoming(target.key).current_jobs()
                 if job.rank <= at.time and (target is table or table.key in job.lineage.dataflow.tables)
-                if new is not None or job.kind != "view"  # a view looks its columns up each time
+                if new is not None or job.kind not in _FOLLOWERS
             ]
             self._aggregator.record(target, jobs, at.time)
 
-    def announce(self, table: Table, *, whole: bool = False) -> None:
+    def announce(self, table: Table, *, whole: bool = False, lost_columns: bool = False) -> None:
         if not table.scratch:
-            self._changed[table.key] = whole or self._changed.get(table.key, False)
+            change = self._changed.setdefault(table.key, _Change())
+            change.whole |= whole
+            change.lost_columns |= lost_columns
 
     def propagate(self, at: EventTime) -> None:
         """Revise the jobs that write or read each table announced, and in turn those around any view that changes."""
-        visits: dict[str, int] = {}
-        while self._changed:
-            key = next(iter(self._changed))
-            whole = self._changed.pop(key)
-            visits[key] = visits.get(key, 0) + 1
-            if visits[key] > _MAX_VISITS:
-                continue
-            for table in self._around(key):
-                for job in sorted(self._store.incoming(table.key).current_jobs()):
-                    if table.key == key or key in job.lineage.reads or key in job.lineage.dataflow.tables:
-                        self._revise(table, self._repaired(table, job, key, whole, at), at)
-                if table.key == key:
-                    self._delete_wrong_guesses(table)
+        visits = Counter[str]() if self._changed else None
+        while visits is not None and self._changed:
+            key = self._next_changed()
+            change = self._changed.pop(key)
+            visits[key] += 1
+            if visits[key] <= _MAX_VISITS:
+                for table in self._around(key):
+                    self._revise_jobs(table, key, change, at)
+
+    def _next_changed(self) -> str:
+        """A view waits for the changed tables that it reads, so that a chain of views is revised once."""
+        key, passed = next(iter(self._changed)), set[str]()
+        while len(self._changed) > 1 and (view := self._store.table(key)) and view.kind == "view":
+            passed.add(key)
+            reads = (read for job in self._store.incoming(key).current_jobs() for read in job.lineage.reads)
+            source = next((read for read in reads if read in self._changed and read not in passed), None)
+            if source is None:
+                break
+            key = source
+        return key
 
     def _around(self, key: str) -> list[Table]:
         readers = sorted(self._store.readers(key) - {key})
         self._store.prefetch(readers, readers)
         return [table for name in (key, *readers) if (table := self._store.table(name))]
 
-    def _repaired(self, table: Table, job: Job, changed: str, whole: bool, at: EventTime) -> Job:
-        old = job.lineage
-        if old.inputs is None:
-            return job
-        predates_job = at.time < job.rank
-        drifted = changed if _misfits(old) and (whole or predates_job) else None
-        again = self._builder.resolved_again(old.inputs, table.key, table.schema, drifted=drifted)
-        if again is None:
-            return job
-        lineage, schema = again
-        if predates_job and _misfits(lineage) > _misfits(old):
-            return job  # an old schema that the job contradicts has been altered since
-        is_no_better = lineage.problems == old.problems or len(lineage.problems) > len(old.problems)
-        if is_no_better and set(old.missing) <= set(lineage.missing):
-            return job
-        if schema is not None and table.schema is None and not table.altered_unseen:
-            self.set_schema(table, schema, at, whole=True)
-        job = job._replace(lineage=self._aggregator.trimmed(lineage, table, job.rank))
-        self._aggregator.record(table, [job], job.first_seen, correction=True)
+    def _revise_jobs(self, table: Table, changed: str, change: _Change, at: EventTime) -> None:
+        is_own = table.key == changed
+        if is_own and change.lost_columns:
+            self._pass_on(table, sorted(table.gone_columns(at.time)), at)
+        jobs = [
+            job
+            for job in self._store.incoming(table.key).current_jobs()
+            if is_own or change.lost_columns or job.lineage.inputs or job.lineage.definition
+            if is_own or changed in job.lineage.reads or changed in job.lineage.dataflow.tables
+        ]
+        repaired = {job.id: new for job in sorted(jobs) if (new := self._repaired(table, job, changed, change, at))}
+        for job in repaired.values():
+            self._aggregator.record(table, [job], job.first_seen, correction=True)
+        revised = []
+        for job in sorted(repaired.get(job.id, job) for job in jobs):
+            lineage = self._revised(table, job)
+            if lineage is not job.lineage and lineage != job.lineage:
+                revised.append(job._replace(lineage=lineage))
+                if job.kind == "view":
+                    table.reshaped = max(table.reshaped, at.rank)
+                    self.announce(table)
+            elif change.lost_columns:
+                # A column that a newer job uses outlives a late DROP COLUMN.
+                self._aggregator.register(table, lineage, job.rank)
+        if revised:
+            self._aggregator.record(table, revised, at.time)
+        if is_own:
+            self._delete_wrong_guesses(table)
+
+    def _repaired(self, table: Table, job: Job, changed: str, change: _Change, at: EventTime) -> Job | None:
+        repair = self._repairs.attempt(table, job, changed, change.whole, at)
+        if repair is None:
+            return None
+        if _layout(repair.schema) != _layout(table.schema):
+            # The table has had these columns all along.
+            reshaped, changes = table.reshaped, dict(table.column_changes)
+            self.set_schema(table, repair.schema, at, whole=True)
+            if repair.schema is not None and changes.get(UNKNOWN, (0,))[0] >= job.first_seen:
+                changes.pop(UNKNOWN, None)
+            table.reshaped, table.column_changes = reshaped, changes
+        lineage = self._aggregator.trimmed(repair.lineage, table, job.rank)
+        if job.lineage.earlier_fillings:
+            lineage = replace(lineage, earlier_fillings=job.lineage.earlier_fillings)
+        if lineage == job.lineage:
+            return None
         if job.kind == "view":
             self.announce(table)
-        return job
+        return job._replace(lineage=lineage)
 
-    def _revise(self, table: Table, job: Job, at: EventTime) -> None:
+    def _revised(self, table: Table, job: Job) -> JobLineage:
         lineage = job.lineage
+        if job.kind == "materialized_view":
+            return self._with_present_columns(table, lineage)
         if lineage.definition is not None:
             views = self._builder.views_read(lineage.definition)
-            followed = self._builder.through_views(lineage.definition, job.kind, views)
+            new = self._builder.through_views(lineage.definition, job.kind, views)
             lineage = replace(
-                lineage,
-                dataflow=followed.dataflow,
-                flows=followed.flows,
-                problems=followed.problems,
-                missing=followed.missing,
+                lineage, dataflow=new.dataflow, flows=new.flows, problems=new.problems, missing=new.missing
             )
         elif (dataflow := with_generated_columns(lineage.dataflow, table.schema)) is not lineage.dataflow:
             lineage = replace(lineage, dataflow=dataflow)
-        lineage = self._aggregator.trimmed(lineage, table, 0 if lineage.definition else job.rank)
-        self._aggregator.record(table, [job._replace(lineage=lineage)], at.time)
-        self._aggregator.register(
-            table, lineage, job.rank
-        )  # a column that a newer job uses outlives a late DROP COLUMN
-        if job.kind == "view" and lineage != job.lineage:
-            table.reshaped = max(table.reshaped, at.rank)
-            self.announce(table)
+        return self._aggregator.trimmed(lineage, table, 0 if lineage.definition else job.rank)
+
+    def _with_present_columns(self, view: Table, lineage: JobLineage) -> JobLineage:
+        """While a materialized view lacks a source column, its whole lineage is kept as its `definition`."""
+        whole = lineage.definition or JobLineage(lineage.reads, lineage.dataflow, lineage.flows)
+        dataflow = self._aggregator.trimmed(whole, view, 0).dataflow
+        return replace(lineage, dataflow=dataflow, definition=None if dataflow == whole.dataflow else whole)
+
+    def _pass_on(self, table: Table, leaving: Iterable[str], at: EventTime) -> None:
+        """A column that was copied within its table, as to change its type, leaves its sources to the copy."""
+        incoming = self._store.incoming(table.key)
+        for name in leaving:
+            jobs = [job for job in incoming.current_jobs() if job.rank <= at.time]
+            origin = Origin(table.key, name)
+            heirs = [
+                (heir, origins[origin])
+                for job in jobs
+                for heir, origins in job.lineage.dataflow.columns.items()
+                if origin in origins and heir != name
+            ]
+            feeding = [job for job in jobs if heirs and job.lineage.dataflow.columns.get(name)]
+            changed = [job._replace(lineage=with_column_passed_on(job.lineage, origin, heirs)) for job in feeding]
+            self._aggregator.record(table, changed, at.time)
 
     def _delete_wrong_guesses(self, table: Table) -> None:
         wrong = {name for name in table.gone_columns() if table.off_schema_columns[name].guessed}
@@ -166,8 +236,3 @@ class SchemaPropagator:
 
 def _layout(schema: Schema | None) -> object:
     return schema and [(column.name, column.generated) for column in schema]
-
-
-def _misfits(lineage: JobLineage) -> int:
-    """How many of its problems say that a schema it did have was wrong."""
-    return sum(problem.code != Code.UNKNOWN_SCHEMA for problem in lineage.problems)

@@ -25,7 +25,8 @@ class JobUpgrader:
         self._builder = JobLineageBuilder(store, self._lookup, self._aggregator, resolver)
 
     def fill_in(self, table: Table) -> int:
-        """Fill in the table's current jobs, and count those that are left for their next run. No edge changes."""
+        """Fill in the table's current jobs, and count those that are left for their next run."""
+        table.first_defined = table.first_defined or table.defined  # format 1 kept only the last definition's time
         jobs = [self._filled(table, job) for job in self._store.incoming(table.key).current_jobs()]
         self._aggregator.record(table, jobs, max((job.last_seen for job in jobs), default=0))
         return sum(not job.lineage.statements for job in jobs)
@@ -38,8 +39,10 @@ class JobUpgrader:
             job = job._replace(runs=2)  # format 1 did not count them
         for new in self._readings(table, job):
             # Format 1 kept neither the session nor the schemas, so only a reading that gives the same edges is taken.
-            if new.reads == old.reads and new.edge_properties.keys() == old.edge_properties.keys():
-                return job._replace(lineage=replace(old, uses=new.uses, statements=new.statements))
+            if new.reads == old.reads and _outline(new) == _outline(old):
+                # Its dataflow is taken too, for the whole formulas and the view columns.
+                lineage = replace(old, dataflow=new.dataflow, uses=new.uses, statements=new.statements)
+                return job._replace(lineage=replace(lineage, definition=new.definition))
         return job
 
     def _readings(self, table: Table, job: Job) -> Iterator[JobLineage]:
@@ -74,3 +77,9 @@ class JobUpgrader:
         catalog = self._catalog(table)
         schemas = {name.id: schema for name in tables_used(write) if (schema := catalog.schema(name)) is not None}
         return self._builder.build(write, ResolutionInputs(sql, session, place, write.target.id, schemas, {}, {}))
+
+
+def _outline(lineage: JobLineage) -> object:
+    """All that format 1 knew of its edges but their formulas."""
+    no_columns = frozenset[str]()
+    return {key: one._replace(expression="", via_columns=no_columns) for key, one in lineage.edge_properties.items()}

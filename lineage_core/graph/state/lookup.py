@@ -8,7 +8,7 @@ from lineage_core.graph.state.store import Store
 from lineage_core.model.connection import Connection
 from lineage_core.model.ids import temporary_key
 from lineage_core.model.names import TableName
-from lineage_core.model.options import DAY, HOUR, SYSTEM_DATABASES, Options
+from lineage_core.model.options import DATED_TMP, DAY, HOUR, SYSTEM_DATABASES, Options
 from lineage_core.model.records import EventTime, Table
 
 IDLE_LIMIT = DAY  # StarRocks closes a connection after eight idle hours by default
@@ -22,9 +22,16 @@ def expiry(at: EventTime) -> int:
 @lru_cache(maxsize=16_384)
 def _matches(name: TableName, tables: tuple[str, ...], databases: tuple[str, ...] = ()) -> bool:
     in_catalog = f"{name.catalog}.{name.database}"
+    if DATED_TMP in tables and _is_dated_tmp(name.name):
+        return True
     return _any_match(tables, name.name, f"{name.database}.{name.name}", name.id) or (
         not name.is_location and _any_match(databases, name.database, in_catalog)
     )
+
+
+def _is_dated_tmp(name: str) -> bool:
+    parts = name.lower().split("_")
+    return ("tmp" in parts or "temp" in parts) and any(len(part) >= 8 and part.isdecimal() for part in parts)
 
 
 def _any_match(patterns: tuple[str, ...], *texts: str) -> bool:
@@ -74,7 +81,8 @@ class TableLookup:
             table = Table(name.id, name, "location" if name.is_location else "unknown", self.is_scratch(name))
             self._store.add(table)
         elif table.tombstone:
-            table.tombstone, table.dropped_at, table.expires_at = False, None, None
+            table.tombstone, table.dropped_at, table.expires_at, table.before_drop = False, None, None, None
+            table.scratch = self.is_scratch(name)
         return table
 
     def new_temporary(self, name: TableName, connection: str, at: EventTime) -> Table:

@@ -18,7 +18,8 @@ def after(*steps, **options):
 
 
 def edge(analysis, source):
-    return analysis.store.incoming("default_catalog.db.t").edges[EdgeKey(f"default_catalog.db.{source}")]
+    key = EdgeKey(f"default_catalog.db.{source}")
+    return analysis.store.incoming("default_catalog.db.t").find_edges([key])[key]
 
 
 @pytest.mark.parametrize(
@@ -174,4 +175,5 @@ def test_a_forgotten_insert_from_a_dropped_scratch_table_is_late():
 )
 def test_typed_lists_and_partition_definitions_make_no_new_job(sql):
     runs = [event(sql.format(day=day, dates=", ".join(["DATE '2026-01-01'"] * day)), day) for day in (1, 2, 3)]
-    assert len(played(event(TABLES), *runs).store.incoming("default_catalog.db.m").jobs) == 1
+    incoming = played(event(TABLES), *runs).store.incoming("default_catalog.db.m")
+    assert len(incoming.jobs | incoming.retired_jobs) == 1

@@ -82,7 +82,7 @@ CREATE TABLE base (a INT);
 CREATE TABLE lab.step AS SELECT a FROM base;
 CREATE TABLE sink AS SELECT a FROM lab.step;
 ALTER DATABASE lab RENAME prod;
--- tables: base -> prod.step, lab.step -> sink
+-- tables: base -> prod.step, base -> lab.step, lab.step -> sink
 
 -- case: a self-loop moves with its table
 CREATE TABLE draft (a INT);

@@ -64,8 +64,8 @@ ALTER TABLE base RENAME COLUMN a TO z;
 -- case: an edge sums up its jobs
 CREATE TABLE base (a INT);
 CREATE TABLE sink (x INT);
-INSERT INTO sink SELECT sum(a) FROM base;
 INSERT INTO sink SELECT a FROM base;
+INSERT INTO sink SELECT sum(a) FROM base;
 -- edge: base.a -> sink.x has kind=aggregation expression=sum(a)
 
 -- case: StarRocks' writes to its own databases are left out, and a user's reads of them are not

@@ -1,0 +1,84 @@
+"""What can still be proved from an event that is older than its tables' present columns, as in a backfill."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from lineage_core.graph.jobs.edges import EdgeAggregator
+from lineage_core.graph.jobs.edits import without_columns
+from lineage_core.graph.state.store import Store
+from lineage_core.model.job_lineage import STAND_INS, JobLineage
+from lineage_core.model.lineage import Schema
+from lineage_core.model.records import EventTime, PastDefinition, Table
+
+
+def is_news(store: Store, table: Table, at: EventTime) -> bool:
+    """Whether a late event is certainly no replay of one that was applied in its time."""
+    return at.logged and (at.time < table.first_defined or store.seen.covers(at.time))
+
+
+def surviving(store: Store, lineage: JobLineage, target: Table | None, rank: int) -> JobLineage:
+    """Without the columns that may have left their tables at any moment since `rank`, even if they are back."""
+    sources = {}
+    for key in lineage.dataflow.tables:
+        if (source := store.table(key)) and source.has_changed_since(rank):
+            sources[key] = {name for name in _columns_read(lineage, key) if not source.has_kept(name, rank)}
+    targets = set()
+    if target is not None and target.has_changed_since(rank):
+        targets = {name for name in _columns_written(lineage) if not target.has_kept(name, rank)}
+    if lineage.definition is not None:
+        lineage = replace(lineage, definition=surviving(store, lineage.definition, target, rank))
+    return without_columns(lineage, sources, targets)
+
+
+class LateChanges:
+    """A late definition never changes a table's present, but says what its past was and what older jobs lost."""
+
+    def __init__(self, store: Store, aggregator: EdgeAggregator) -> None:
+        self._store = store
+        self._aggregator = aggregator
+
+    def define(self, table: Table, kind: str, schema: Schema | None, at: EventTime) -> None:
+        """`kind` is `table`, `view` or `dropped`."""
+        if not is_news(self._store, table, at):
+            return
+        past = table.past
+        if at.time >= table.first_defined:
+            # It fills a gap, so the present columns are certain only from the newest definition on.
+            table.reshaped = max(table.reshaped, table.defined if schema != table.schema else 0)
+        elif past is None or at.time < past.first:
+            table.past = PastDefinition(at.time, at.time, past.first if past else table.first_defined, kind, schema)
+        elif past.since <= at.time < past.until:
+            table.past = past._replace(since=at.time, kind=kind, schema=schema)
+        if schema is not None and kind == "table":
+            names = {column.name for column in schema}
+            self._take_from_older_jobs(table, lambda name: name not in names, at)
+
+    def drop_columns(self, table: Table, names: set[str], at: EventTime) -> None:
+        if names and is_news(self._store, table, at):
+            renamed = {column.renamed_to for name, column in table.off_schema_columns.items() if name in names}
+            self._take_from_older_jobs(table, lambda name: name in names or name in renamed, at)
+
+    def _take_from_older_jobs(self, table: Table, has_left: Callable[[str], bool], at: EventTime) -> None:
+        keys = [table.key, *sorted(self._store.readers(table.key) - {table.key})]
+        self._store.prefetch(keys, keys)
+        for target in filter(None, map(self._store.table, keys)):
+            changed = []
+            for job in self._store.incoming(target.key).jobs.values():
+                if not job.logged or job.rank > at.rank or job.kind == "view":
+                    continue
+                read = set(filter(has_left, _columns_read(job.lineage, table.key)))
+                written = set(filter(has_left, _columns_written(job.lineage))) if target is table else set()
+                if read or written:
+                    lineage = replace(without_columns(job.lineage, {table.key: read}, written), inputs=None)
+                    changed.append(job._replace(lineage=lineage))
+            self._aggregator.record(target, changed, at.time)
+
+
+def _columns_read(lineage: JobLineage, key: str) -> set[str]:
+    dataflow = lineage.dataflow
+    origins = (origin for group in (dataflow.influences, *dataflow.columns.values()) for origin in group)
+    return {column for table, column in origins if table == key}.difference(STAND_INS)
+
+
+def _columns_written(lineage: JobLineage) -> set[str]:
+    return set(lineage.dataflow.columns).difference(STAND_INS)

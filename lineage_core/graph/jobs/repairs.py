@@ -1,0 +1,77 @@
+"""Resolving a job again, once more is known of the tables that it names."""
+
+from typing import NamedTuple
+
+from lineage_core.graph.jobs.builder import JobLineageBuilder, gave_schema
+from lineage_core.graph.jobs.edits import without_columns
+from lineage_core.graph.state.store import Store
+from lineage_core.model.job_lineage import JobLineage, ResolutionInputs
+from lineage_core.model.lineage import UNKNOWN, Schema
+from lineage_core.model.problems import Code
+from lineage_core.model.records import EventTime, Job, Table
+
+_CREATING = ("ctas", "view", "materialized_view")
+
+
+class Repair(NamedTuple):
+    lineage: JobLineage
+    schema: Schema | None
+    """What the job's table has from now on."""
+
+
+class Repairs:
+    def __init__(self, store: Store, builder: JobLineageBuilder) -> None:
+        self._store = store
+        self._builder = builder
+
+    def attempt(self, table: Table, job: Job, changed: str, whole: bool, at: EventTime) -> Repair | None:
+        """`whole` says that the changed table's schema was given in full, and so can correct one that had drifted."""
+        old, inputs = job.lineage, job.lineage.inputs
+        if inputs is None:
+            return None
+        predates_job = at.time < job.rank
+        if at.logged and predates_job:
+            return self._as_it_ran(table, job, inputs)
+        if inputs.provisional:
+            return None if at.logged or not old.problems else self._as_it_ran(table, job, inputs)
+        drifted = changed if _misfits(old) and (whole or predates_job) else None
+        again = self._builder.resolved_again(inputs, table.key, table.schema, drifted=drifted, keep=at.logged)
+        if again is None:
+            return None
+        lineage, schema = again
+        if predates_job and _misfits(lineage) > _misfits(old):
+            return None  # an old schema that the job contradicts has been altered since
+        is_no_better = lineage.problems == old.problems or len(lineage.problems) > len(old.problems)
+        if is_no_better and set(old.missing) <= set(lineage.missing):
+            return None
+        return Repair(lineage, schema if table.schema is None and not table.altered_unseen else table.schema)
+
+    def _as_it_ran(self, table: Table, job: Job, inputs: ResolutionInputs) -> Repair | None:
+        """With the newest definitions that are older than the job. More of those may follow, so it keeps its inputs."""
+        if self._reads_a_newer_view(job, inputs):
+            return None
+        again = self._builder.resolved_as_of(inputs, table.key, job.rank, with_past=True)
+        if again is None or _misfits(again[0]):
+            # A definition that the job contradicts was altered before it ran.
+            plain = self._builder.resolved_as_of(inputs, table.key, job.rank, with_past=False)
+            again = plain if plain is not None and (again is None or _misfits(plain[0]) < _misfits(again[0])) else again
+        if again is None:
+            return None
+        lineage, schema = again
+        defines = job.kind in _CREATING and not table.altered_unseen and table.emptied is None
+        if defines and (table.schema is None or gave_schema(job.lineage, table.schema)):
+            return Repair(lineage, schema)
+        if table.schema is not None and table.has_changed_since(job.rank):
+            gone = lineage.dataflow.columns.keys() - {column.name for column in table.schema} - {UNKNOWN}
+            lineage = without_columns(lineage, {}, gone)
+        return Repair(lineage, table.schema)
+
+    def _reads_a_newer_view(self, job: Job, inputs: ResolutionInputs) -> bool:
+        views = (self._store.table(key) for key in job.lineage.reads if key not in inputs.views)
+        is_late = any(view and view.kind == "view" and view.has_changed_since(job.rank) for view in views)
+        return is_late and job.kind != "view"
+
+
+def _misfits(lineage: JobLineage) -> int:
+    """How many of its problems say that a schema it did have was wrong."""
+    return sum(problem.code != Code.UNKNOWN_SCHEMA for problem in lineage.problems)

@@ -1,0 +1,39 @@
+"""dbt's `target/run` holds the CREATE of each `X__dbt_tmp`, but not the RENAME that makes it `X`.
+
+Markers list the ones that scripts have made and not touched since, because `ingest` may stop and resume.
+"""
+
+from lineage_core.graph.state.store import Store
+from lineage_core.model.markers import Marker
+from lineage_core.model.names import TableName, table_name
+from lineage_core.model.records import EventTime, Table
+
+_SUFFIX = "__dbt_tmp"
+_LIST = "`unfinished models`"
+"""Stored format. Every such marker is found from this stand-in for a table id."""
+
+
+def start_model(store: Store, table: Table, at: EventTime) -> None:
+    if not at.logged and table.scratch and table.key == table.name.id and table.name.name.endswith(_SUFFIX):
+        store.put_marker(Marker(_key(table.name), {"table": table.key}, (_LIST,)))
+
+
+def finish_model(store: Store, name: TableName, at: EventTime) -> None:
+    """The table has been read, moved or dropped, so it was a scratch table after all."""
+    if not at.logged and name.name.endswith(_SUFFIX):
+        store.remove_marker(_key(name))
+
+
+def unfinished_models(store: Store) -> list[tuple[TableName, TableName]]:
+    """Each scratch name with its model's. The list is then empty."""
+    found = []
+    for marker in store.markers_on(_LIST):
+        store.remove_marker(marker.key)
+        table = store.table(marker.data["table"])
+        if table is not None and not table.defined and (model := table.name.name.removesuffix(_SUFFIX)):
+            found.append((table.name, table_name(table.name.catalog, table.name.database, model)))
+    return found
+
+
+def _key(name: TableName) -> str:
+    return f"unfinished_model:{name.id}"

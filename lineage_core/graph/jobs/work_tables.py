@@ -1,0 +1,123 @@
+"""A work table that several pipelines fill in turn must not join one pipeline's sources to another's targets.
+
+When a table is refilled from none of its previous sources, each job that read it keeps, in `earlier_fillings`, what it
+really got. That may be a mere change of source, so no edge changes yet. Once a target that did not read the previous
+filling reads the new one, the table is known to be shared, and those jobs are looked through it.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from lineage_core.graph.jobs.edges import EdgeAggregator
+from lineage_core.graph.jobs.edits import combined, without_table
+from lineage_core.graph.jobs.inline import look_through
+from lineage_core.graph.state.store import Store
+from lineage_core.model.job_lineage import JobLineage
+from lineage_core.model.lineage import Dataflow
+from lineage_core.model.records import DEFINITIONS, EventTime, Job, Table
+
+
+class WorkTables:
+    def __init__(self, store: Store, aggregator: EdgeAggregator) -> None:
+        self._store = store
+        self._aggregator = aggregator
+
+    def note_refill(self, table: Table, lineages: Iterable[JobLineage], at: EventTime) -> None:
+        """Call just before the table's jobs are replaced by these."""
+        if table.scratch or table.kind != "table":
+            return
+        previous = _sources(table, (job.lineage for job in self._filling(table, at)))
+        if not previous or not previous.isdisjoint(_sources(table, lineages)):
+            table.earlier_readers = ()
+            return
+        self.keep_filling(table, at)
+        readers = list(self._readers(table))
+        table.refilled = max(table.refilled, at.rank)
+        table.earlier_readers = tuple(
+            sorted({t.key for t, job in readers if table.key in job.lineage.earlier_fillings})
+        )
+        if any(job.rank > at.rank and reader.key not in table.earlier_readers for reader, job in readers):
+            self._look_through(table, at)  # in a backfill, the next reader has been seen already
+
+    def keep_filling(self, table: Table, at: EventTime) -> None:
+        """Let the jobs that have read the table keep what it holds, which it is about to lose."""
+        filling = [job.lineage.dataflow for job in self._filling(table, at) if job.lineage.flows]
+        for reader, job in list(self._readers(table)) if filling and not table.scratch else ():
+            lineage = job.lineage
+            if job.rank <= at.rank and table.key in lineage.dataflow.tables.keys() - lineage.earlier_fillings.keys():
+                kept = {**lineage.earlier_fillings, table.key: _through(lineage.dataflow, table.key, filling)}
+                self._aggregator.record(
+                    reader, [job._replace(lineage=replace(lineage, earlier_fillings=kept))], at.time
+                )
+
+    def note_read(self, target: Table, job: Job, at: EventTime) -> None:
+        if target.scratch or job.kind in DEFINITIONS:
+            return
+        for key in job.lineage.dataflow.tables:
+            table = self._store.table(key)
+            if table is None or not table.earlier_readers or table is target or job.rank < table.refilled:
+                continue
+            if target.key not in table.earlier_readers:
+                self._look_through(table, at)
+
+    def note_late_filling(self, table: Table, sources: set[str], at: EventTime) -> None:
+        """A filling that has been replaced since. If that was from elsewhere, its readers got none of today's rows."""
+        present = _sources(table, (job.lineage for job in self._store.incoming(table.key).definitions()))
+        if table.kind != "table" or table.scratch or not sources or not present.isdisjoint(sources):
+            return
+        if table.refilled < table.replaced and any(job.rank > table.replaced for _, job in self._readers(table)):
+            table.refilled = table.replaced
+            for reader, job in list(self._readers(table)):
+                if job.logged and job.rank <= at.rank:
+                    dataflow = without_table(job.lineage.dataflow, table.key)
+                    lineage = replace(job.lineage, dataflow=dataflow, inputs=None)
+                    self._aggregator.record(reader, [job._replace(lineage=lineage)], at.time)
+
+    def _look_through(self, table: Table, at: EventTime) -> None:
+        table.earlier_readers = ()
+        for reader, job in list(self._readers(table)):
+            kept = dict(job.lineage.earlier_fillings)
+            if (filling := kept.pop(table.key, None)) is not None:
+                dataflow = combined(without_table(job.lineage.dataflow, table.key), filling)
+                # A repair would read the table as it is today, so the job gives that up.
+                lineage = replace(job.lineage, dataflow=dataflow, earlier_fillings=kept, inputs=None)
+                lineage = self._aggregator.trimmed(lineage, reader, job.rank)
+                self._aggregator.record(reader, [job._replace(lineage=lineage)], at.time)
+
+    def _filling(self, table: Table, at: EventTime) -> list[Job]:
+        return [job for job in self._store.incoming(table.key).current_jobs() if job.rank <= at.rank]
+
+    def _readers(self, table: Table) -> Iterator[tuple[Table, Job]]:
+        """A view shows whatever the table holds now, so it is no reader of one filling."""
+        keys = sorted(self._store.readers(table.key) - {table.key})
+        self._store.prefetch(keys, keys)
+        for reader in filter(None, map(self._store.table, keys)):
+            for job in self._store.incoming(reader.key).current_jobs():
+                reads = table.key in job.lineage.dataflow.tables or table.key in job.lineage.earlier_fillings
+                if reads and job.kind not in DEFINITIONS:
+                    yield reader, job
+
+
+def _sources(table: Table, lineages: Iterable[JobLineage]) -> set[str]:
+    return {key for lineage in lineages for key in (*lineage.reads, *lineage.dataflow.tables)} - {table.key}
+
+
+def _through(dataflow: Dataflow, key: str, filling: Sequence[Dataflow]) -> Dataflow:
+    """The part of the dataflow that comes from the table, traced to the table's own sources."""
+    part = Dataflow(
+        {
+            name: {o: step for o, step in origins.items() if o.table == key}
+            for name, origins in dataflow.columns.items()
+        },
+        {origin: kinds for origin, kinds in dataflow.influences.items() if origin.table == key},
+        {key: dataflow.tables[key] | {key}},
+        dataflow.rows & {key},
+    )
+    part = look_through(part, {key: filling}, as_views=False)
+    if key in part.tables:  # it was updated from itself
+        part = without_table(look_through(part, {key: filling}, as_views=False), key)
+    columns = {
+        name: {origin: step._replace(via=step.via | {key}) for origin, step in origins.items()}
+        for name, origins in part.columns.items()
+    }
+    return replace(part, columns=columns)
