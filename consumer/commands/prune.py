@@ -2,12 +2,14 @@
 
 import re
 import time
+from itertools import chain
 
 import click
 
 from consumer.settings import Settings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
+from consumer.store import readers
 from consumer.store import schema as stored_format
 from consumer.store.connection import connect, explained
 from consumer.store.prune import count_history, delete_history
@@ -31,7 +33,8 @@ def _age(context: click.Context, parameter: click.Parameter, text: str) -> int:
 def command(settings: Settings, age: int, dry_run: bool) -> None:
     """Delete the edges and jobs that retired, and the tables and columns that were dropped, longer ago than AGE.
 
-    A dropped table stays while anything current or more recent still refers to it. Safe beside a running consumer.
+    Readers that have not queried since then go too. A dropped table stays while anything current or more recent
+    still refers to it. Safe beside a running consumer.
     """
     cutoff = int(time.time() * 1000) - age
     with explained(settings), connect(settings) as driver, driver.session(database=settings.neo4j_database) as session:
@@ -42,5 +45,5 @@ def command(settings: Settings, age: int, dry_run: bool) -> None:
             writer = GraphWriter(driver, settings, applies_sql=False)
             writer.prepare()
             counts = delete_history(writer, cutoff)
-        for name, count in counts:
+        for name, count in chain(counts, readers.prune(session, cutoff, dry_run=dry_run)):
             click.echo(f"{name}: {count:,} {'would be deleted' if dry_run else 'deleted'}")

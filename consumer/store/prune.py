@@ -1,6 +1,7 @@
 """Deleting history, in batches, beside a running consumer."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import neo4j
@@ -12,10 +13,17 @@ BATCH_SIZE = 2_000
 _CUTOFF = "datetime({epochMillis: $cutoff})"
 _EDGES = "FEEDS|FED|INFLUENCES|INFLUENCED"
 _STAYS = f"(r.retired_at IS NULL OR r.retired_at >= {_CUTOFF})"
-_DEAD_TABLE = f"""t.dropped_at < {_CUTOFF}
-    AND NOT EXISTS {{ (t)-[r:{_EDGES}]-() WHERE {_STAYS} }}
-    AND NOT EXISTS {{ (t)-[:HAS_COLUMN|HAD_COLUMN]->()-[r:{_EDGES}]-() WHERE {_STAYS} }}
-    AND NOT EXISTS {{ (t)--(r:Job) WHERE {_STAYS} }}"""
+
+
+def _is_needed(node: str) -> str:
+    """Whether an edge, job or reader that stays still refers to the table or column."""
+    return f"""(EXISTS {{ ({node})-[r:{_EDGES}]-() WHERE {_STAYS} }}
+        OR EXISTS {{ ({node})--(r:Job) WHERE {_STAYS} }}
+        OR EXISTS {{ ({node})-[r:QUERIED_BY]->() WHERE r.last_seen >= {_CUTOFF} }})"""
+
+
+_DEAD_TABLE = f"""t.dropped_at < {_CUTOFF} AND NOT {_is_needed("t")}
+    AND NOT EXISTS {{ MATCH (t)-[:HAS_COLUMN|HAD_COLUMN]->(c) WHERE {_is_needed("c")} }}"""
 
 
 class _Sort(NamedTuple):
@@ -41,8 +49,7 @@ _SORTS = (
     ),
     _Sort(
         "dropped columns",
-        f"""MATCH (found:Column) WHERE found.dropped_at < {_CUTOFF}
-            AND NOT EXISTS {{ (found)-[r:{_EDGES}]-() WHERE {_STAYS} }}""",
+        f"MATCH (found:Column) WHERE found.dropped_at < {_CUTOFF} AND NOT {_is_needed('found')}",
         "MATCH (t:Table)-[:HAD_COLUMN]->(found) RETURN [t.id, found.name]",
     ),
     _Sort(
@@ -61,6 +68,11 @@ _SORTS = (
         "MATCH (found:LineageConnection) WHERE found.expires_at < $cutoff",
         "DELETE found RETURN null",
     ),
+    _Sort(
+        "notes on unreadable statements and other past events",
+        "MATCH (found:LineageMarker) WHERE found.at < $cutoff OR found.expires_at < $cutoff",
+        "CALL (found) { MATCH (mention)-[:MENTIONED_IN]->(found) DETACH DELETE mention } DELETE found RETURN null",
+    ),
 )
 
 
@@ -73,13 +85,12 @@ def delete_history(writer: GraphWriter, cutoff: int, batch_size: int = BATCH_SIZ
     for sort in _SORTS:
         total, deleted = 0, batch_size
         while deleted == batch_size:
-            with writer.transaction(bypasses_records=True) as change:
-                deleted = _delete_batch(change, sort, cutoff, batch_size)
+            deleted = writer.run(partial(_delete_batch, sort, cutoff, batch_size), bypasses_records=True)
             total += deleted
         yield sort.name, total
 
 
-def _delete_batch(change: WriteTransaction, sort: _Sort, cutoff: int, size: int) -> int:
+def _delete_batch(sort: _Sort, cutoff: int, size: int, change: WriteTransaction) -> int:
     query = f"{sort.find} WITH found LIMIT $size {sort.delete}"
     rows = change.tx.run(query, cutoff=cutoff, size=size).value()
     # A column is also listed in its table's record, so it is deleted through that.

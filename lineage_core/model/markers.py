@@ -9,7 +9,7 @@ class Marker(NamedTuple):
 
     key: str
     data: Mapping[str, Any]
-    """Anything that JSON can hold, so lists and not tuples. `prune` goes by the time under `at`, if there is one."""
+    """Anything that JSON can hold, so lists and not tuples. `prune` deletes it once the time under `at` is old."""
     tables: tuple[str, ...] = ()
     """The ids of the tables from which it can be found."""
     expires_at: int | None = None

@@ -1,15 +1,14 @@
-"""Whole graphs as files, bookkeeping included. A release that brings a new format version saves one with
+"""Whole graphs as files, bookkeeping included. A release that brings a new format version saves its own with
 
     python -m tests.consumer.store.saved_graphs
 
-and never changes those of earlier versions.
+and never changes those of earlier versions, or the two logs that they were made from.
 """
 
 import json
 from datetime import datetime
 from pathlib import Path
 
-from consumer.demo.servers import Neo4jServer
 from consumer.kafka.cluster import Topic
 from consumer.settings import Settings
 from consumer.store import offsets
@@ -17,6 +16,7 @@ from consumer.store.connection import connect
 from consumer.store.schema import FORMAT_VERSION
 from tests.consumer.store.writing import new_writer, write
 from tests.lineage_core.graph.describing import event
+from tests.servers.sources import shared_neo4j
 
 FOLDER = Path(__file__).with_name("formats")
 TOPIC = Topic(cluster="cluster", id="topic", name="audit", partitions=1)
@@ -41,18 +41,28 @@ LOG = [
 ]
 
 
-def restore(driver, path):
-    graph = json.loads(path.read_text(), object_hook=_typed)
+HISTORY = [
+    event(sql, hour / 24, key=f"h{hour}", query_id=f"h{hour}", user="etl", connection="one")
+    for hour, sql in enumerate((FOLDER / "history.sql").read_text().splitlines())
+]
+LOGS = {"version": LOG, "history": HISTORY}
+
+
+def restore(driver, name):
+    graph = json.loads((FOLDER / f"{name}.json").read_text(), object_hook=_typed)
     with driver.session(database="neo4j") as session, session.begin_transaction() as tx:
-        create = "CREATE (n:$($label)) SET n = $properties RETURN elementId(n)"
-        ids = [tx.run(create, label=label, properties=properties).single()[0] for label, properties in graph["nodes"]]
+        create = "UNWIND $nodes AS row CALL (row) { CREATE (n:$(row[0])) SET n = row[1] RETURN n } RETURN elementId(n)"
+        ids = tx.run(create, nodes=graph["nodes"]).value()
         link = (
-            "MATCH (a), (b) WHERE elementId(a) = $a AND elementId(b) = $b "
-            "CREATE (a)-[r:$($type)]->(b) SET r = $properties"
+            "UNWIND $links AS row MATCH (a) WHERE elementId(a) = row[0] MATCH (b) WHERE elementId(b) = row[2] "
+            "CREATE (a)-[r:$(row[1])]->(b) SET r = row[3]"
         )
-        for start, type_, end, properties in graph["relationships"]:
-            tx.run(link, a=ids[start], b=ids[end], type=type_, properties=properties)
+        tx.run(link, links=[[ids[a], type_, ids[b], properties] for a, type_, b, properties in graph["relationships"]])
         tx.commit()
+
+
+def empty(driver):
+    driver.execute_query("MATCH (n) DETACH DELETE n")
 
 
 def _save(driver, path):
@@ -78,10 +88,12 @@ def _typed(value):
 
 
 if __name__ == "__main__":
-    with Neo4jServer() as server, connect(Settings(neo4j_uri=server.uri, neo4j_password=server.password)) as driver:
-        writer = new_writer(driver)
-        write(writer, *LOG)
-        with writer.transaction() as change:
-            position = offsets.Checkpoint(len(LOG), (LOG[-1].time, LOG[-1].time), {"applied": len(LOG)}, "stamp")
-            offsets.write(change.tx, TOPIC, {0: position})
-        _save(driver, FOLDER / f"version-{FORMAT_VERSION}.json")
+    with shared_neo4j() as server, connect(Settings(neo4j_uri=server.uri, neo4j_password=server.password)) as driver:
+        for name, log in LOGS.items():
+            empty(driver)
+            writer = new_writer(driver)
+            write(writer, *log)
+            with writer.transaction() as change:
+                checkpoint = offsets.Checkpoint(len(log), (log[-1].time, log[-1].time), {"applied": len(log)}, "stamp")
+                offsets.write(change.tx, TOPIC, {0: checkpoint})
+            _save(driver, FOLDER / f"{name}-{FORMAT_VERSION}.json")

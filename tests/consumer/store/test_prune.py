@@ -3,6 +3,7 @@ import subprocess
 
 from consumer.query.graph import current_graph
 from consumer.store.prune import delete_history
+from lineage_core.model.markers import Marker
 from tests.consumer.store.writing import new_writer, values, write
 from tests.dump import dump
 from tests.lineage_core.graph.describing import START, arrows, event
@@ -31,7 +32,7 @@ def test_a_dry_run_counts_exactly_what_a_real_one_deletes(driver, neo4j_server):
     real = prune(neo4j_server, "--older-than", "90d")
 
     assert real.stdout == dry.stdout.replace("would be ", "")
-    assert [line.split()[-2] for line in real.stdout.splitlines()] == ["3", "1", "1", "1", "1", "0"]
+    assert [line.split()[-2] for line in real.stdout.splitlines()[:6]] == ["3", "1", "1", "1", "1", "0"]
     assert set(values(driver, "MATCH (t:Table) RETURN t.name")) == {"s", "t", "step", "sink", "recent"}
     assert len(values(driver, "MATCH ()-[r:FED]->() RETURN r")) == 2
     assert current_graph(driver)["column_edges"] == edges
@@ -46,6 +47,24 @@ def test_a_running_writer_can_bring_back_what_was_pruned(driver):
     write(running, event(sql, 1))
 
     assert {"s.a -> dead.a", "s.b -> t.b"} <= arrows(current_graph(driver), "column_edges")
+
+
+def test_a_dropped_column_stays_while_a_job_names_it_and_old_markers_go(driver):
+    writer = new_writer(driver)
+    write(writer, event("CREATE TABLE s (a INT, b INT, c INT); CREATE TABLE t (x INT)", -900))
+    write(writer, event("INSERT INTO t SELECT a FROM (SELECT a, b FROM s) q", -900))
+    write(writer, event("ALTER TABLE s DROP COLUMN b, DROP COLUMN c", -800))
+    with writer.transaction() as change:
+        change.records.put_marker(Marker("old", {"at": START - 1}, ("default_catalog.db.s",)))
+        change.records.put_marker(Marker("new", {"at": START}))
+        change.records.put_marker(Marker("timeless", {}))
+
+    dict(delete_history(writer, START))
+
+    assert values(driver, "MATCH (:Table)-[:HAD_COLUMN]->(c) RETURN [c.name, COUNT { (c)-[:USED_BY]->() }]") == [
+        ["b", 1]
+    ]
+    assert set(values(driver, "MATCH (n:LineageMarker|LineageMention) RETURN n.id")) == {"new", "timeless"}
 
 
 def test_an_age_needs_a_unit(neo4j_server):

@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
+import neo4j
 import pytest
 
 from consumer.demo.java import free_port
@@ -118,6 +119,59 @@ def test_a_running_writer_leaves_the_temporary_tables_of_an_old_log_alone(driver
     write(running, event("INSERT INTO u SELECT a FROM s", 51))
     write(ingesting, event("INSERT INTO t SELECT b FROM pad", 1, connection="old"))
     assert arrows(current_graph(driver)) == {"s -> t", "s -> u"}
+
+
+def test_one_record_far_ahead_ends_no_temporary_table(driver):
+    writer = new_writer(driver)
+    write(writer, event(TABLES, -900), event("CREATE TEMPORARY TABLE pad AS SELECT b FROM s", -900, connection="held"))
+    write(writer, event("INSERT INTO u SELECT a FROM s", -500))
+    write(writer, event("CREATE TABLE other (a INT)", -900))
+    write(writer, event("INSERT INTO t SELECT b FROM pad", -900, connection="held"))
+    assert arrows(current_graph(driver)) == {"s -> t", "s -> u"}
+
+
+def test_a_job_shows_its_uses_runs_and_failures(driver):
+    writer, sql = new_writer(driver), "INSERT INTO t SELECT a FROM (SELECT a, b FROM unseen) q"
+    facts = "MATCH (j:Job) RETURN j {.runs, .usual_interval_seconds, .failures, .last_error, .failing}"
+    write(writer, event("CREATE TABLE t (x INT COMMENT 'the count') COMMENT 'daily'"), event(sql, 1))
+    write(writer, event(sql, 2))
+    write(writer, event(sql, 3, failed=True, error="TIMEOUT"))
+    expected = {"usual_interval_seconds": 86_400, "failures": 1, "last_error": "TIMEOUT"}
+    assert values(driver, facts) == [{**expected, "runs": 2, "failing": True}]
+    write(writer, event(sql, 3.5))
+    assert [(job["runs"], job["failing"]) for job in values(driver, facts)] == [(3, None)]
+
+    assert set(values(driver, "MATCH (:Table {name: 'unseen'})-->(c)-[:USED_BY]->() RETURN c.name")) == {"a", "b"}
+    assert values(driver, "MATCH (t {name: 't'})-[:HAS_COLUMN]->(c) RETURN [t.comment, c.comment]") == [
+        ["daily", "the count"]
+    ]
+
+
+def test_a_schema_takes_over_the_columns_that_only_queries_named(driver):
+    writer = new_writer(driver)
+    driver.execute_query(
+        "CREATE (t:Table {id: 'default_catalog.db.s', kind: 'unknown'}) "
+        "FOREACH (name IN ['a', 'wrong'] | CREATE (t)-[:HAS_COLUMN]->(:Column {id: t.id + '.' + name, name: name}))"
+    )
+    write(writer, event("CREATE TABLE s (a INT, b INT)"))
+    assert sorted(values(driver, "MATCH (:Table)-->(c:Column) RETURN [c.name, c.position]")) == [["a", 1], ["b", 2]]
+
+
+def test_a_batch_in_which_jobs_only_ran_again_takes_two_queries(driver, monkeypatch):
+    writer, sql, queries = new_writer(driver), "INSERT INTO t SELECT a FROM s", []
+    for day in (0, 1, 1.001):
+        write(writer, event(sql if day else TABLES, day))
+    run = neo4j.Transaction.run
+    monkeypatch.setattr(neo4j.Transaction, "run", lambda *given, **named: queries.append(1) or run(*given, **named))
+    with writer.transaction() as change:
+        change.graph.apply([event(sql, 1.002)])
+        change.defer("UNWIND $rows AS row CREATE (:Extra {id: row})", [7])
+    assert (len(queries), change.is_undisturbed) == (2, True)
+    assert values(driver, "MATCH (j:Job), (extra:Extra) RETURN [j.runs, extra.id]") == [[3, 7]]
+
+    new_writer(driver)
+    with writer.transaction() as change:
+        assert not change.is_undisturbed
 
 
 def test_a_newer_format_is_never_written_to(driver):

@@ -4,8 +4,8 @@ from consumer.settings import Settings
 from consumer.store.writer import GraphWriter
 
 
-def new_writer(driver, **arguments):
-    writer = GraphWriter(driver, Settings(), **arguments)
+def new_writer(driver, settings=None, **arguments):
+    writer = GraphWriter(driver, settings or Settings(), **arguments)
     writer.prepare()
     return writer
 
@@ -13,6 +13,14 @@ def new_writer(driver, **arguments):
 def write(writer, *events):
     with writer.transaction() as change:
         return change.graph.apply(events)
+
+
+class Killed(Exception):
+    """Raised between or inside transactions, it leaves Neo4j as a killed process would."""
+
+
+def kill():
+    raise Killed
 
 
 def values(driver, query, **parameters):

@@ -1,0 +1,82 @@
+"""Long histories, and statements that change more than one transaction can hold."""
+
+from contextlib import suppress
+
+import pytest
+
+from consumer.query.graph import current_graph
+from consumer.settings import Settings
+from consumer.store import journal, load
+from consumer.store.read_cache import ReadCache
+from consumer.store.writer import GraphWriter
+from lineage_core.model.events import Status
+from tests.consumer.store.saved_graphs import empty
+from tests.consumer.store.writing import Killed, kill, new_writer, values, write
+from tests.dump import dump
+from tests.lineage_core.graph.describing import arrows, event
+
+REPORT = "default_catalog.db.report"
+BIG = event(
+    "CREATE TABLE src (a INT, b INT); CREATE TABLE big.t0 AS SELECT a, b FROM src; "
+    + "; ".join(f"CREATE TABLE big.t{n} AS SELECT a, b FROM big.t{n - 1} WHERE b > 0" for n in range(1, 12))
+    + "; CREATE TABLE kept AS SELECT a FROM big.t1"
+)
+DROP = event("DROP DATABASE big", 1)
+
+
+def spy(monkeypatch, name):
+    calls, real = [], getattr(load, name)
+    monkeypatch.setattr(load, name, lambda tx, keys: calls.append(set(keys)) or real(tx, keys))
+    return calls
+
+
+def test_dropping_a_large_database_survives_a_kill_after_each_of_its_transactions(driver, monkeypatch):
+    write(new_writer(driver), BIG)
+    asked = spy(monkeypatch, "readers")
+    write(new_writer(driver), DROP)
+    in_one_transaction = dump(driver)
+    assert len(asked) == 1
+    empty(driver)
+
+    write(new_writer(driver), BIG)
+    monkeypatch.setattr(journal, "MAX_WEIGHT", 90)
+    writer, reader = GraphWriter(driver, Settings()), ReadCache()
+    writer.prepare(on_progress=kill)
+    with pytest.raises(Killed):
+        write(writer, DROP)
+    for kills in range(100):  # noqa: B007
+        with driver.session() as session, session.begin_transaction() as tx:
+            reader.on(tx)
+        if not reader.is_unfinished:
+            break
+        with suppress(Killed):
+            GraphWriter(driver, Settings()).prepare(on_progress=kill)
+
+    assert kills > 5
+    assert dump(driver) == in_one_transaction
+    assert arrows(current_graph(driver)) == {"src -> big.t0", "big.t0 -> big.t1", "big.t1 -> kept"}
+    assert values(driver, "MATCH (chunk:LineageJournal) RETURN chunk") == []
+    assert write(writer, DROP)[0].status == Status.DUPLICATE
+
+
+def test_a_write_loads_only_the_history_that_it_needs(driver):
+    log = [event(f"INSERT OVERWRITE report (x) SELECT a FROM stage{day}", day) for day in range(30)]
+    write(new_writer(driver), *log)
+
+    with new_writer(driver).transaction() as change:
+        change.graph.apply([event(log[3].sql, 40)])
+        incoming = change.records.incoming(REPORT)
+        assert (len(incoming.jobs), len(incoming.retired_jobs), len(incoming.retired_edges)) == (1, 1, 2)
+
+    first_days = "MATCH (s:Table)-[r:FEEDS|READ_BY]->(n) RETURN [s.name, coalesce(r.first_seen, n.first_seen).day]"
+    assert values(driver, first_days) == [["stage3", 8]] * 2
+    assert values(driver, "RETURN [COUNT { (:Table)-[:FED]->() }, COUNT { ()-[:WROTE]->() }]") == [[29, 29]]
+
+
+def test_one_table_too_large_for_the_cache_does_not_empty_it(driver, monkeypatch):
+    writer, columns = new_writer(driver, cache_bytes=50_000), ", ".join(f"c{n} INT" for n in range(1_000))
+    write(writer, event("CREATE TABLE small (a INT)"))
+    write(writer, event(f"CREATE TABLE wide ({columns})"))
+    loaded = spy(monkeypatch, "tables")
+    write(writer, event("TRUNCATE TABLE small", 1), event("TRUNCATE TABLE wide", 1))
+    assert loaded == [{"default_catalog.db.wide"}]
