@@ -21,7 +21,6 @@ HOST = "127.0.0.1"
 
 _OLDEST_JAVA = 17
 _START_SECONDS = 240
-_STOP_SECONDS = 30
 # Below the range that clients draw from, so none can take the port of a server that is restarting.
 _PORTS = range(15000, 32000)
 _QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
@@ -62,7 +61,7 @@ def write_properties(path: Path, properties: Mapping[str, object]) -> None:
 
 
 class JavaServer(ABC):
-    """Ports and data last until `close`, so `stop` or `kill` and then `start` is a restart.
+    """Ports and data last until `close`, so `kill` and then `start` is a restart.
 
     `quick_start` trades top speed for start-up time; benchmarks turn it off.
     """
@@ -131,17 +130,6 @@ class JavaServer(ABC):
         if self._running is None or self._running[0].poll() is not None:
             raise self._failure("has stopped")
 
-    def stop(self) -> None:
-        """Shut down in good order."""
-        if self._running:
-            server, _ = self._running
-            server.terminate()
-            try:
-                server.wait(_STOP_SECONDS)
-            except subprocess.TimeoutExpired:
-                server.kill()
-        self.kill()
-
     def kill(self) -> None:
         """Stop as a crash would."""
         if self._running:
@@ -149,10 +137,6 @@ class JavaServer(ABC):
                 process.kill()
                 process.communicate()
         self._running = None
-
-    def restart(self) -> None:
-        self.stop()
-        self.start()
 
     def close(self) -> None:
         """Stop and delete the data."""

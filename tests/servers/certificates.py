@@ -2,7 +2,7 @@
 
 import subprocess
 
-from consumer.demo.servers import Certificate
+from tests.servers.controlled import Certificate
 
 
 def make_certificate(folder):

@@ -1,6 +1,5 @@
-"""Where the shared servers come from: the environment, else containers, else the demo's launcher."""
+"""The shared servers: those that the environment names, else containers if TEST_CONTAINERS=1, else the demo's."""
 
-import functools
 import os
 import secrets
 from contextlib import contextmanager
@@ -12,14 +11,8 @@ from consumer.demo.servers import KafkaServer, Neo4jServer
 from tests.servers.tools import require_tool, unavailable
 
 
-@functools.cache
-def docker_answers():
-    import docker
-
-    try:
-        return docker.from_env(timeout=5).ping()
-    except (docker.errors.DockerException, OSError):
-        return False
+def wants_containers():
+    return os.environ.get("TEST_CONTAINERS") == "1"
 
 
 def require_launcher():
@@ -35,7 +28,7 @@ def require_launcher():
 def shared_kafka():
     if brokers := os.environ.get("TEST_KAFKA_BROKERS"):
         yield SimpleNamespace(brokers=brokers)
-    elif docker_answers():
+    elif wants_containers():
         from testcontainers.community.kafka import KafkaContainer
 
         container = KafkaContainer().with_kraft()
@@ -54,7 +47,7 @@ def shared_kafka():
 def shared_neo4j():
     if uri := os.environ.get("TEST_NEO4J_URI"):
         yield SimpleNamespace(uri=uri, user="neo4j", password=os.environ["TEST_NEO4J_PASSWORD"])
-    elif docker_answers():
+    elif wants_containers():
         from testcontainers.community.neo4j import Neo4jContainer
 
         container = Neo4jContainer(f"neo4j:{jars.NEO4J_VERSION}", username="neo4j", password=secrets.token_hex(12))

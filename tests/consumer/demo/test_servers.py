@@ -8,8 +8,8 @@ import pytest
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient, NewTopic
 
-from consumer.demo.servers import KafkaServer, Neo4jServer
 from consumer.errors import UserError
+from tests.servers.controlled import KafkaServer, Neo4jServer
 
 pytestmark = pytest.mark.usefixtures("launcher")
 

@@ -3,10 +3,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from consumer.demo.servers import KafkaServer, Neo4jServer
 from tests.consumer.pipeline.proxy import Proxy
 from tests.consumer.pipeline.records import create_topic
 from tests.consumer.pipeline.rig import empty
+from tests.servers.controlled import KafkaServer, Neo4jServer
 
 
 @pytest.fixture

@@ -5,10 +5,11 @@ import random
 from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import NewPartitions
 
-from consumer.demo.servers import KafkaServer
 from consumer.kafka.dead_letters import letter_of
+from consumer.kafka.sift_progress import reports_loss
 from tests.consumer.pipeline.records import START, create_topic, read_all, record, records, send
 from tests.consumer.pipeline.running import command
+from tests.servers.controlled import KafkaServer
 
 
 def writes(count, name="t"):
@@ -21,13 +22,13 @@ def copies(brokers, topic, partition=0):
 
 def test_it_copies_what_matters_partition_for_partition_and_resumes(kafka, topic, start, group):
     kept = [
-        *records("CREATE TABLE t (a INT)", "SELECT a FROM t INTO OUTFILE 's3://b/x'", "SELECT 1; DROP TABLE t"),
-        record("INSERT INTO t SELEKT"),
+        *records("ROLLBACK", "SELECT a FROM t INTO OUTFILE 's3://b/x'", "SELECT 1; DROP TABLE t"),
+        record("INSERT INTO t SELEKT", state="ERR"),
         b'{"stmt": "INSERT INTO t SELECT a FROM s", "sta',
     ]
     dropped = [
         *records("SELECT a FROM t", "SHOW TABLES"),
-        record("DROP TABLE t", state="ERR"),
+        record("SELECT a FROM t", state="ERR"),
         record("DROP TABLE t", user="robot"),
         None,
     ]
@@ -120,6 +121,7 @@ def test_records_lost_to_retention_are_counted(kafka, topic, start, group):
     sift.wait_for(lambda: group.committed() == 10)
     assert copies(kafka.brokers, topic) == values[:2] + values[7:]
     assert sift.metric("lost_records_total") == 5
+    assert list(map(reports_loss, read_all(kafka.brokers, f"{topic}-sifted")))[:3] == [False, False, True]
 
 
 def test_it_waits_out_a_broker_that_is_killed(launcher, topic, start):
