@@ -3,6 +3,7 @@
 import re
 from enum import StrEnum
 from fnmatch import translate
+from functools import lru_cache
 from typing import NamedTuple
 
 import orjson
@@ -13,11 +14,12 @@ from consumer.audit.envelopes import unwrap_frame, unwrap_message
 from consumer.audit.prefilter import is_plain_query
 from consumer.audit.records import AuditRecord, Found, Other
 from consumer.audit.times import milliseconds, number
+from consumer.audit.usual_form import UsualRecord, usual_record
 from consumer.settings.audit import AuditSettings
 from lineage_core.model.events import Event
 from lineage_core.model.names import digest
 from lineage_core.model.options import DAY
-from lineage_core.model.problems import Code, Problem
+from lineage_core.model.problems import CUT_RECORD, Code, Problem
 from lineage_core.syntax.relevance import may_matter, outline
 
 _AUDITLOADER_LIMIT = 1_048_576
@@ -29,9 +31,9 @@ _GAP = r"(?:[\s(]++|/\*(?>.*?\*/)|(?:--|#)[^\n]*+)*+"
 _QUERY = re.compile(rf"{_GAP}(?:(?P<prepare>prepare)|select|with|execute(?!\s++as\s))\b", re.IGNORECASE | re.DOTALL)
 _QUERY_IN_BATCH = re.compile(r"(?:^|;)[\s(]*+(?:select|with)\b", re.IGNORECASE)
 _MAX_ERROR_CHARACTERS = 1000
+_ID_CHARACTERS = 36
 _START_BYTES = 65_536
 
-_CUT = Problem(Code.TRUNCATED, "the record is cut off, so its last statement was not applied")
 FLATTENED = Problem(Code.TRUNCATED, "the SQL lost its line breaks, so a -- comment hides the rest of it")
 GARBLED = Problem(Code.UNDECODABLE, "a name in the SQL is in neither UTF-8, UTF-16 nor GBK: convert it to UTF-8")
 
@@ -66,13 +68,15 @@ class Decoder:
         self._track_queries = track_queries
         self._zone = settings.zone()
         self._max_bytes = settings.max_record_bytes
-        self._excluded = re.compile("|".join(map(translate, settings.exclude_users)) or "(?!)", re.IGNORECASE)
+        self._excludes = re.compile("|".join(map(translate, settings.exclude_users)) or "(?!)", re.IGNORECASE).match
         self._too_large = Problem(Code.TOO_LARGE, f"the record is over max_record_bytes ({self._max_bytes:,})")
 
     def decode(self, payload: bytes, fallback_time: int) -> list[Decoded]:
         """One entry or more for a Kafka message. `fallback_time` serves a record that holds no time of its own."""
         if len(payload) > self._max_bytes:
             return [self._oversized(payload, fallback_time)]
+        if (record := usual_record(payload)) and (usual := self._judge_usual(record)):
+            return [usual]
         text = to_text(payload)
         decoded = [each for found in unwrap_message(text) for each in self._judge(found, fallback_time)]
         return decoded or [_verdict(Skip.NOT_AUDIT, fallback_time)]
@@ -81,8 +85,42 @@ class Decoder:
         """The same for one frame of a file. An array may be of any size there: the limit is on each row's SQL."""
         return [each for found in unwrap_frame(text) for each in self._judge(found, fallback_time)]
 
-    def excludes(self, user: str) -> bool:
-        return self._excluded.match(user) is not None
+    def _judge_usual(self, record: UsualRecord) -> Decoded | None:
+        """What `_judge` says of a plain write or a plain query, in fewer steps. None for anything else."""
+        sql, user, frontend = record.sql, record.user, record.frontend
+        is_query, authorized = record.state == "EOF", None
+        if not sql or len(sql) * 4 > self._max_bytes or "$" in sql or ("--" in sql and "\n" not in sql):
+            return None
+        if not (record.client and user) or len(record.query_id) < _ID_CHARACTERS or record.query_id in _NO_QUERY_ID:
+            return None
+        if ":" in user or ":" in record.database or self._excludes(user) or may_matter(sql) == is_query:
+            return None
+        time = int(record.start) + int(record.duration)
+        if is_query and not self._track_queries:
+            return Decoded(None, Skip.IRRELEVANT, None, time, frontend, record.format)
+        if self._track_queries:
+            authorized = _account_name(record.authorized_user)
+            is_batch = ";" in sql and ";" in sql.rstrip("; ")
+            if is_batch or bool(_QUERY.match(sql)) != is_query or (authorized and self._excludes(authorized)):
+                return None
+        event = Event(
+            sql=sql,
+            time=time,
+            key=record.query_id,
+            catalog=record.catalog or "default_catalog",
+            database=record.database,
+            connection=record.session_id or f"{frontend}/{record.client}",
+            user=user,
+            query_id=record.query_id,
+            source=record.query_source.upper(),
+            scanned_nothing=not record.scanned_rows.strip("0"),
+        )
+        if not is_query:
+            return Decoded(event, None, None, time, frontend, record.format)
+        event.is_query, event.authorized_user, event.prepared_id = True, authorized, record.prepared_id or None
+        if record.hit_mvs:
+            event.hit_mvs = _view_names(record.hit_mvs)
+        return Decoded(event, Skip.IRRELEVANT, None, time, frontend, record.format)
 
     def _oversized(self, payload: bytes, fallback_time: int) -> Decoded:
         if is_plain_query(payload):
@@ -110,7 +148,7 @@ class Decoder:
     def _failure(self, record: AuditRecord, sql: str, time: int) -> Event | None:
         """Damaged text could be taken for another job's, so it is only counted."""
         is_damaged = record.cut or record.is_partial or _is_flattened(record, sql) or logged_sql.has_garbled_name(sql)
-        if is_damaged or self._is_too_large(sql) or self.excludes(_user(record)):
+        if is_damaged or self._is_too_large(sql) or self._excludes(_user(record)):
             return None
         event = _event(record, sql, time)
         error = ": ".join(filter(None, (_text(record, "errorcode"), _text(record, "errormessage"))))
@@ -126,13 +164,13 @@ class Decoder:
             is_query = head is not None and state == "EOF" and not may_matter(sql)
         if not (is_query or is_prepare) or _is_no_execution(record, sql) or _is_extra_copy(record):
             return None
-        authorized = account_name(_text(record, "authorizeduser"))
-        if self.excludes(_user(record)) or (authorized is not None and self.excludes(authorized)):
+        authorized = _account_name(_text(record, "authorizeduser"))
+        if self._excludes(_user(record)) or (authorized is not None and self._excludes(authorized)):
             return None
         event = _event(record, sql, time)
         event.is_query, event.is_prepare, event.authorized_user = True, is_prepare, authorized
         event.cut = record.cut or _is_flattened(record, sql)
-        event.hit_mvs = view_names(_text(record, "hitmvs"))
+        event.hit_mvs = _view_names(_text(record, "hitmvs"))
         event.prepared_id = _text(record, "preparedstmtid") or None
         return event
 
@@ -148,10 +186,10 @@ class Decoder:
             return Skip.IRRELEVANT
         if state == "ERR":
             return Skip.FAILED
-        if self.excludes(_user(record)):
+        if self._excludes(_user(record)):
             return Skip.EXCLUDED
         if record.is_partial:
-            return _CUT
+            return CUT_RECORD
         if state not in ("OK", "EOF"):
             return Problem(Code.UNDECODABLE, "the record's State is missing, or none of OK, EOF, ERR and NOOP")
         if self._is_too_large(sql):
@@ -159,7 +197,7 @@ class Decoder:
         if is_flattened and not record.cut:
             return FLATTENED
         if not matters:
-            return _CUT
+            return CUT_RECORD
         if record.cut:
             return None
         if state == "EOF" and _text(record, "querysource") not in ("MV", "TASK") and logged_sql.is_lone_dml(sql):
@@ -236,13 +274,14 @@ def _user(record: AuditRecord) -> str:
     return _text(record, "user").removeprefix(_OLD_CLUSTER_PREFIX)
 
 
-def account_name(account: str) -> str | None:
+@lru_cache(maxsize=1000)
+def _account_name(account: str) -> str | None:
     """`ann` of `'ann'@'%'`."""
     name = account.rpartition("@")[0] if account.startswith("'") and "'@" in account else account
     return None if name in ("", "null") else name.strip("'").removeprefix(_OLD_CLUSTER_PREFIX) or None
 
 
-def view_names(names: str) -> tuple[str, ...]:
+def _view_names(names: str) -> tuple[str, ...]:
     return () if names in ("", "null") else tuple(filter(None, map(str.strip, names.split(","))))
 
 

@@ -1,7 +1,7 @@
 """Takes off prefixes and envelopes, in any nesting, down to the fields of each record."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from consumer.audit.framing import BARE_BODY, JSON_START, PREFIX, PREFIX_OF_JSON, frames
@@ -52,6 +52,11 @@ def unwrap_message(text: str) -> Iterator[Found]:
 def unwrap_frame(text: str) -> Iterator[Found]:
     """What `frames` has already told apart."""
     return _frame(text, _Outer())
+
+
+def layer_of(names: Container[str]) -> str:
+    """Which program's envelope has members of these names."""
+    return next((layer for name, layer in _ENVELOPE_BY_KEY.items() if name in names), "envelope")
 
 
 def _message(text: str, outer: _Outer) -> Iterator[Found]:
@@ -112,7 +117,7 @@ def _object(members: dict[str, object], is_partial: bool, outer: _Outer) -> Iter
         name = "auditloader" if "querytype" in members else "json"
         yield AuditRecord(members, outer.format + name, outer.time, cut=is_partial, is_partial=is_partial)
         return
-    layer = next((name for key, name in _ENVELOPE_BY_KEY.items() if key in members), "envelope")
+    layer = layer_of(members)
     time = next((members[key] for key in _TIME_KEYS if key in members), None)
     inner = outer.inside(layer, time, is_console=layer == "json-log" or members.get("stream") in ("stdout", "stderr"))
     if isinstance(content, str):

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from consumer.audit.times import EARLIEST
 from lineage_core.model.events import Event
 from lineage_core.model.options import DAY
 
@@ -24,7 +25,7 @@ class PartitionClock:
 
     - A time under two seconds before its predecessor's counts as after it, since some formats give whole seconds.
     - A statement cannot end after its record arrived. Such a time is replaced.
-    - So is a time that is over a day ahead of the events on both sides of it.
+    - So is a time that is over a day ahead of all events before it and of the next one.
     """
 
     def __init__(self, newest: int = 0, previous: int = 0, arrived: int = 0) -> None:
@@ -42,12 +43,12 @@ class PartitionClock:
 
     def arrival(self, kafka_time: int, now: int) -> int:
         """When a record arrived at the latest. A producer chooses Kafka's timestamp, so that can be wrong too."""
-        is_plausible = self._previous - SKEW_TOLERANCE <= kafka_time < now
+        is_plausible = max(EARLIEST, self._previous - SKEW_TOLERANCE) <= kafka_time < now
         return kafka_time if is_plausible else now
 
     def is_suspect(self, time: int, arrived: int | None) -> bool:
         """Whether `place` would look at the times that follow."""
-        return _is_ahead(time, arrived) or 0 < self._previous < time - DAY
+        return _is_ahead(time, arrived) or 0 < self._newest < time - DAY
 
     def place(
         self, time: int, arrived: int | None = None, following: Sequence[int] = (), *, is_passive: bool = False
@@ -77,17 +78,27 @@ class PartitionClock:
     def _correction(self, time: int, arrived: int | None, following: Sequence[int]) -> int | None:
         previous = self._previous
         if arrived is not None and _is_ahead(time, arrived):
-            later = next((each for each in following if not _is_ahead(each, arrived)), None)
+            later = next(
+                (each for each in following if previous - SKEW_TOLERANCE <= each <= arrived + SKEW_TOLERANCE), None
+            )
             if later is not None and later < arrived - _LIVE:
                 return later
             # In a backlog, the time of arrival is ahead of the next records too.
             is_backlog = 0 < previous < self._arrived - _LIVE and arrived - self._arrived < _LIVE
             return previous if is_backlog and later is None else min(arrived, later or arrived)
+        if arrived is not None and time > arrived - _LIVE:
+            return None  # its arrival bears it out
         # A log that goes back to about where it was has skipped nothing. One that goes back further is a backfill.
         later = next((each for each in following if each != time), None)
-        if later is not None and time - later > DAY and -SKEW_TOLERANCE <= later - previous < time - later:
-            return max(previous, later)
+        if later is not None and time - later > DAY and -SKEW_TOLERANCE <= later - self._newest < time - later:
+            return max(self._newest, later)
         return None
+
+
+def not_after_arrival(time: int, kafka_time: int, now: int) -> int:
+    """For a record that has no neighbours to be compared with."""
+    arrived = kafka_time if EARLIEST <= kafka_time < now else now
+    return arrived if time > arrived + SKEW_TOLERANCE else time
 
 
 def in_order(

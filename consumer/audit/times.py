@@ -3,7 +3,7 @@
 from datetime import datetime, tzinfo
 
 # Milliseconds, 2000 to 2200. A wild time in the future would make every later event late.
-_EARLIEST = 946_684_800_000
+EARLIEST = 946_684_800_000
 _LATEST = 7_258_118_400_000
 
 
@@ -11,7 +11,7 @@ def milliseconds(value: object, zone: tzinfo) -> int | None:
     """From ISO text, or from seconds, milliseconds, microseconds or nanoseconds since 1970."""
     if (count := number(value)) is not None:
         scaled = (count, count * 1000, count / 1000, count / 1_000_000)
-        return next((round(time) for time in scaled if _EARLIEST <= time < _LATEST), None)
+        return next((round(time) for time in scaled if EARLIEST <= time < _LATEST), None)
     if not isinstance(value, str):
         return None
     try:
@@ -19,7 +19,7 @@ def milliseconds(value: object, zone: tzinfo) -> int | None:
         time = round((moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp() * 1000)
     except (ValueError, OverflowError):
         return None
-    return time if _EARLIEST <= time < _LATEST else None
+    return time if EARLIEST <= time < _LATEST else None
 
 
 def number(value: object) -> float | None:

@@ -74,7 +74,7 @@ def reset(settings: Settings, place: str, chosen: tuple[int, ...], dry_run: bool
             with driver.session(database=settings.neo4j_database) as session:
                 before = offsets.read(session, topic)
         else:
-            writer = GraphWriter(driver, settings)
+            writer = GraphWriter(driver, settings, applies_sql=False)
             writer.prepare()
             with writer.transaction() as transaction:
                 before = offsets.read(transaction.tx, topic)
@@ -82,7 +82,7 @@ def reset(settings: Settings, place: str, chosen: tuple[int, ...], dry_run: bool
                     number: Checkpoint(offset, (0, 0), before[number].outcomes if number in before else {}, uuid4().hex)
                     for number, offset in wanted.items()
                 }
-                offsets.write(transaction.tx, topic, after)
+                transaction.defer(*offsets.update(topic, after))
     for number, offset in wanted.items():
         old = before[number].offset if number in before else "the earliest"
         click.echo(f"partition {number}: {'would move' if dry_run else 'moved'} from {old} to {offset}")

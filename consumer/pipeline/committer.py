@@ -61,6 +61,8 @@ class Committer:
         self._topic = topic
         self._dead_letter_limit = DeadLetterLimit(settings.max_dead_letter_share)
         self._in_doubt: _Attempt | None = None
+        self._may_have_moved = True
+        """Another writer has had a turn since the stored offsets were last compared with ours."""
         self.checkpoints = self._stored()
 
     def commit(self, items: Sequence[BatchItem], meanwhile: Meanwhile) -> BatchStats:
@@ -72,15 +74,17 @@ class Committer:
 
         def work(transaction: WriteTransaction) -> float:
             nonlocal attempt
-            if attempt := self._recognise(offsets.read(transaction.tx, self._topic)):
+            waiting.close()  # of an attempt that met a deadlock
+            if self._may_have_moved and (attempt := self._recognise(offsets.read(transaction.tx, self._topic))):
                 return 0
+            self._may_have_moved = False
             started = self._clock.monotonic()
             stats = self._apply(transaction.graph, items)
             seconds = self._clock.monotonic() - started
             self._dead_letter_limit.check(stats)
             _note_gaps(transaction, items[: stats.items], stats)
             moved = self._advanced(items[: stats.items], stats)
-            offsets.write(transaction.tx, self._topic, moved)
+            transaction.defer(*offsets.update(self._topic, moved))
             self._letters.send([letter for record, letter in stats.letters if not record.is_dead_lettered])
             for record, _ in stats.letters:
                 record.is_dead_lettered = True
@@ -122,10 +126,15 @@ class Committer:
         started, is_locked = self._clock.monotonic(), False
         resolver = self._writer.resolver
         hits, misses = resolver.hits, resolver.misses
+
+        def locked(transaction: WriteTransaction) -> float:
+            nonlocal is_locked
+            is_locked = True
+            self._may_have_moved |= not transaction.is_undisturbed
+            return work(transaction)
+
         try:
-            with self._writer.transaction() as transaction:
-                is_locked = True
-                analysis = work(transaction)
+            analysis = self._writer.run(locked)
         except Exception as error:
             if not is_locked or isinstance(error, OffsetsMoved):
                 raise

@@ -163,7 +163,7 @@ class LeaderSession:
         """Halve the batch until one record is left, and blame that only while other writes succeed."""
         self._limit = max(1, len(batch) // 2)
         if len(batch) > 1:
-            log.debug("A batch of %d failed and is halved: %s", len(batch), failure)
+            log.warning("A batch of %d failed and is halved: %s", len(batch), failure)
             return
         record = batch[0].record
         if record is None or not record.events or record.unstorable is not None:

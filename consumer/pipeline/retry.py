@@ -6,7 +6,7 @@ from contextlib import closing
 from confluent_kafka import KafkaError
 
 from consumer.audit.decoder import Decoder
-from consumer.audit.ordering import SKEW_TOLERANCE
+from consumer.audit.ordering import not_after_arrival
 from consumer.kafka.cluster import Cluster, Topic
 from consumer.kafka.dead_letters import DeadLetter, letter_of
 from consumer.kafka.errors import KafkaUnavailable
@@ -17,7 +17,7 @@ from consumer.pipeline.unread import forget_unread, note_unread
 from consumer.runtime.clock import Clock
 from consumer.runtime.metrics import UNSTORABLE, RecordOutcome
 from consumer.settings import Settings
-from consumer.store.writer import GraphWriter
+from consumer.store.writer import GraphWriter, WriteTransaction
 from lineage_core.graph.engine import LineageEngine
 
 Verdict = tuple[RecordOutcome, tuple[str, str] | None]
@@ -55,9 +55,8 @@ def replay(
     for batch in _batches(letters):
         records = [decode(decoder, each.value or b"", each.timestamp, settings.max_record_bytes) for each in batch]
         for record in records:
-            for event in record.events:  # a letter has no neighbours to be judged against
-                if event.time > (arrived := min(record.timestamp, clock.now())) + SKEW_TOLERANCE:
-                    event.time = arrived
+            for event in record.events:
+                event.time = not_after_arrival(event.time, record.timestamp, clock.now())
         verdicts = _apply(settings, writer, list(zip(batch, records, strict=True)))
         for letter, verdict in zip(batch, verdicts, strict=True):
             if letter.value is None:
@@ -82,10 +81,14 @@ def _batches(letters: Iterator[DeadLetter]) -> Iterator[list[DeadLetter]]:
 
 def _apply(settings: Settings, writer: GraphWriter, records: list[tuple[DeadLetter, DecodedMessage]]) -> list[Verdict]:
     is_locked = False
+
+    def work(transaction: WriteTransaction) -> list[Verdict]:
+        nonlocal is_locked
+        is_locked = True
+        return [_retried(transaction.graph, letter, record) for letter, record in records]
+
     try:
-        with writer.transaction() as transaction:
-            is_locked = True
-            return [_retried(transaction.graph, letter, record) for letter, record in records]
+        return writer.run(work)
     except Exception as error:
         failure = blame(error, settings)
         if not is_locked or not isinstance(failure, WriteFailed):

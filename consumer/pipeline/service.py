@@ -11,9 +11,10 @@ from consumer.catalog.watcher import CatalogWatcher
 from consumer.errors import UserError
 from consumer.kafka.cluster import Cluster, Topic
 from consumer.kafka.dead_letters import DeadLetters
-from consumer.kafka.election import Election
 from consumer.kafka.errors import KafkaUnavailable, NoSuchTopic
+from consumer.kafka.group import GroupMember
 from consumer.pipeline.committer import Committer, OffsetsMoved
+from consumer.pipeline.counting.process import CountingProcess
 from consumer.pipeline.failures import Neo4jUnavailable, outages
 from consumer.pipeline.leader import LeaderSession, TopicReplaced
 from consumer.pipeline.merge import EndOffsets
@@ -55,8 +56,13 @@ def run(settings: Settings, clock: Clock, *, until_caught_up: bool) -> None:
         service = stack.enter_context(closing(_Service(settings, driver, writer, health, clock, until_caught_up)))
         service.turn()  # a wrong password should be all there is to read
         log.info("Serving %s/metrics, /healthz and /readyz", url)
-        while not stopping() and not service.is_caught_up():
+        counting = None
+        if settings.track_queries:
+            counting = stack.enter_context(closing(CountingProcess(settings, health, clock, until_caught_up)))
+        while not stopping() and not (service.is_caught_up() and (counting is None or counting.is_caught_up)):
             service.turn()
+            if counting is not None:
+                counting.poll()
         service.check_in()
     log.info("Stopped" if stopping() else "Caught up")
 
@@ -80,7 +86,7 @@ class _Service:
         self._catalog = CatalogWatcher(settings)
         self._cluster = Cluster(settings)
         self._letters = DeadLetters(settings, self._cluster)
-        self._election: Election | None = None
+        self._member: GroupMember | None = None
         self._leader: LeaderSession | None = None
         self._topic: Topic | None = None
         self._end_offsets: EndOffsets | None = None
@@ -95,9 +101,9 @@ class _Service:
         self._health.beat()
         self._when_due("kafka", _END_OFFSETS_SECONDS, self._watch_kafka)
         self._when_due("neo4j", _CHECK_SECONDS, self._watch_neo4j)
-        if self._election is not None:
-            self._election.poll()
-        if self._election is not None and self._election.is_leader and self._end_offsets is not None:
+        if self._member is not None:
+            self._member.poll()
+        if self._is_elected() and self._end_offsets is not None:
             metrics.LEADER.set(1)
             self._when_due("writing", 0, self._write)
             if self._leader is not None:
@@ -127,11 +133,15 @@ class _Service:
 
     def close(self) -> None:
         self._stop_leading()
-        if self._election is not None:
-            self._election.close()
+        if self._member is not None:
+            self._member.close()
+
+    def _is_elected(self) -> bool:
+        """Whichever replica the group gives partition 0 leads."""
+        return self._member is not None and 0 in self._member.partitions
 
     def _is_passed_over(self) -> bool:
-        return self._election is not None and self._election.has_joined and not self._election.is_leader
+        return self._member is not None and self._member.has_joined and not self._is_elected()
 
     def _when_due(self, name: str, period: float, action: Callable[[], None]) -> bool:
         """Whether it was done. An outage puts it off for a second."""
@@ -174,7 +184,7 @@ class _Service:
             self._topic, self._stored = topic, {}
             self._goal = {number: end for number, end in enumerate(ends) if end > starts[number]}
         self._end_offsets = EndOffsets(ends, asked, self._clock.monotonic())
-        self._election = self._election or Election(self._settings)
+        self._member = self._member or GroupMember(self._settings, topic.name, self._settings.kafka_group)
         self._show_lag()
 
     def _watch_neo4j(self) -> None:
@@ -206,7 +216,7 @@ class _Service:
     def _start_leading(self) -> None:
         settings, topic = self._settings, self._topic
         assert topic is not None
-        self._writer.prepare()
+        self._writer.prepare(topic=f"{topic.cluster}/{topic.name}", on_progress=self._keep_alive)
         committer = Committer(settings, self._driver, self._writer, self._letters, topic, self._clock)
         wait = 0 if self._until_caught_up else settings.merge_wait_seconds
         self._leader = LeaderSession(settings, self._cluster, topic, committer, self._catalog, wait, self._clock)
@@ -218,6 +228,12 @@ class _Service:
             self._letters.create_topic()
         except KafkaUnavailable as error:
             log.warning("The first dead letter will hold up the stream: %s", error)
+
+    def _keep_alive(self) -> None:
+        """During an upgrade of the graph, which can take minutes."""
+        self._health.beat()
+        if self._member is not None:
+            self._member.poll()
 
     def _stop_leading(self) -> None:
         if self._leader is not None:
@@ -235,8 +251,8 @@ class _Service:
             log.info("Standing by in the group %s", self._settings.kafka_group)
 
     def _publish(self) -> None:
-        if self._leader is not None and self._election is not None:
-            self._election.publish(self._leader.offsets)
+        if self._leader is not None and self._member is not None:
+            self._member.publish(dict(enumerate(self._leader.offsets)))
             self._show_lag()
 
     def _show_lag(self) -> None:

@@ -1,7 +1,7 @@
 """The place in the topic, kept in the graph so that it commits with the changes it led to."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import neo4j
 import orjson
@@ -13,7 +13,7 @@ RETURN o.partition, o.offset, o.clock, o.outcomes, o.stamp
 # Writers take turns under the state node's lock, so MERGE needs no constraint.
 _WRITE = """
 UNWIND $rows AS row
-MERGE (o:LineageOffset {cluster: $cluster, topic_id: $id, topic: $name, partition: row.partition})
+MERGE (o:LineageOffset {cluster: row.cluster, topic_id: row.topic_id, topic: row.topic, partition: row.partition})
 SET o += row
 """
 
@@ -42,16 +42,20 @@ class Checkpoint(NamedTuple):
 
 def read(tx: neo4j.Transaction | neo4j.Session, topic: Topic) -> dict[int, Checkpoint]:
     """By partition. One that is absent starts from its earliest record."""
-    rows = tx.run(_READ, _key(topic)).values()
+    rows = tx.run(_READ, cluster=topic.cluster, id=topic.id, name=topic.name).values()
     return {
         number: Checkpoint(offset, tuple(clock), orjson.loads(outcomes), stamp)
         for number, offset, clock, outcomes, stamp in rows
     }
 
 
-def write(tx: neo4j.Transaction, topic: Topic, checkpoints: Mapping[int, Checkpoint]) -> None:
-    rows = [
+def update(topic: Topic, checkpoints: Mapping[int, Checkpoint]) -> tuple[str, list[dict[str, Any]]]:
+    """The statement and its rows, for `WriteTransaction.defer`."""
+    return _WRITE, [
         {
+            "cluster": topic.cluster,
+            "topic_id": topic.id,
+            "topic": topic.name,
             "offset": checkpoint.offset,
             "clock": checkpoint.clock,
             "stamp": checkpoint.stamp,
@@ -60,8 +64,3 @@ def write(tx: neo4j.Transaction, topic: Topic, checkpoints: Mapping[int, Checkpo
         }
         for number, checkpoint in checkpoints.items()
     ]
-    tx.run(_WRITE, _key(topic), rows=rows).consume()
-
-
-def _key(topic: Topic) -> dict[str, str]:
-    return {"cluster": topic.cluster, "id": topic.id, "name": topic.name}

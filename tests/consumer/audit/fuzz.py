@@ -40,14 +40,17 @@ _PIECES = [
 ]
 
 
+def random_sql(chance):
+    batch = [chance.choice(_STARTS) + chance.choice(_STATEMENTS) for _ in range(chance.choice([1, 1, 1, 2]))]
+    return chance.choice([";", "; ", ";\n"]).join(batch) + chance.choice(["", "", ";", "; "])
+
+
 def random_message(chance):
     """Well-formed records, of statements chosen to mislead."""
     write = chance.choice(list(FORMATS.values()))
     records = []
     for _ in range(chance.choice([1, 1, 1, 2])):
-        batch = [chance.choice(_STARTS) + chance.choice(_STATEMENTS) for _ in range(chance.choice([1, 1, 1, 2]))]
-        sql = chance.choice([";", "; ", ";\n"]).join(batch) + chance.choice(["", "", ";", "; "])
-        records.append(write(Entry(sql, chance.choice(["EOF", "EOF", "EOF", "OK", "ERR"]))))
+        records.append(write(Entry(random_sql(chance), chance.choice(["EOF", "EOF", "EOF", "OK", "ERR"]))))
     return "\n".join(records)
 
 

@@ -42,9 +42,19 @@ def test_a_time_ahead_of_its_neighbours_is_replaced(times, expected):
         [OLD, OLD + 2 * HOUR, OLD + HOUR],
         [OLD + 7 * DAY, OLD, OLD + 5],
         [OLD + 7 * DAY, OLD + 9 * DAY, OLD],
+        [OLD + 7 * DAY, OLD, OLD + 7 * DAY + 5, OLD + 5],
+        [OLD, NOW - 5, OLD + 5],
         [FUTURE, FUTURE + 5000, FUTURE + 2 * DAY],
     ],
-    ids=["pause", "late record", "backfill", "backfill after a pause", "all in the future"],
+    ids=[
+        "pause",
+        "late record",
+        "backfill",
+        "backfill after a pause",
+        "two logs interleaved",
+        "live among a backlog",
+        "all in the future",
+    ],
 )
 def test_other_times_stay(times):
     assert placed(times) == times

@@ -6,6 +6,7 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 _COMMIT = b"\x00\x02\xb0\x12\x00\x00"  # Bolt's COMMIT message, in its chunk
+_BEGIN = b"\xb1\x11"
 
 
 class Proxy:
@@ -21,10 +22,13 @@ class Proxy:
     def close(self):
         _shut(self._listener)
 
-    def at_next_commit(self, *, before=None, deliver=True, answer=True):
-        """Call `before`, then pass the commit on or not, and its answer or not. The Event returned is set after."""
+    def at_next_commit(self, *, before=None, deliver=True, answer=True, after=b"MERGE (o:LineageOffset"):
+        """Call `before`, then pass the commit on or not, and its answer or not. The Event returned is set after.
+
+        Only a transaction that has sent the text `after` springs it; by default, one that moves the writer's offsets.
+        """
         sprung = threading.Event()
-        self._traps.append((before, deliver, answer, sprung))
+        self._traps.append((after, before, deliver, answer, sprung))
         return sprung
 
     def _accept(self):
@@ -45,9 +49,11 @@ class Proxy:
             answers.join()
 
     def _ask(self, client, server, muted):
+        sent = b""  # since the transaction began
         while (data := client.recv(1 << 16)) and self.is_open:
-            if data.endswith(_COMMIT) and self._traps:
-                before, deliver, answer, sprung = self._traps.pop()
+            sent = (b"" if _BEGIN in data[:8] else sent[-1_000_000:]) + data
+            if data.endswith(_COMMIT) and self._traps and self._traps[-1][0] in sent:
+                _, before, deliver, answer, sprung = self._traps.pop()
                 if before:
                     before()
                 if not answer:

@@ -27,20 +27,20 @@ def records(*statements, start=START, step=1000, **fields):
     return [record(sql, start + step * number, **fields) for number, sql in enumerate(statements)]
 
 
-def create_topic(brokers, topic, partitions=1, **config):
+def create_topic(brokers, topic, partitions=1, replicas=-1, **config):
     """Write `max_message_bytes` for max.message.bytes."""
     admin = AdminClient({"bootstrap.servers": brokers, "log_level": 0})
     config = {name.replace("_", "."): str(value) for name, value in config.items()}
-    admin.create_topics([NewTopic(topic, partitions, config=config)])[topic].result()
+    admin.create_topics([NewTopic(topic, partitions, replicas, config=config)])[topic].result()
 
 
-def send(brokers, topic, values, partition=0):
+def send(brokers, topic, values, partition=0, timestamp=0):
     """Returns once Kafka holds them all, in order."""
     errors = []
     config = {"bootstrap.servers": brokers, "enable.idempotence": True, "message.max.bytes": 1 << 26, "log_level": 0}
     producer = Producer(config | {"on_delivery": lambda error, _: error and errors.append(error)})
     for number, value in enumerate(values, 1):
-        producer.produce(topic, value, partition=partition)
+        producer.produce(topic, value, partition=partition, timestamp=timestamp)
         if number % 20_000 == 0:
             producer.flush()
     assert producer.flush(120) == 0

@@ -2,22 +2,32 @@
 
 import json
 import random
+import re
 import signal
+import subprocess
+import tempfile
 import threading
 import time
 import uuid
 from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 
-from confluent_kafka import KafkaException, Producer
+from confluent_kafka import ElectionType, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
+from consumer.store import markers
+from consumer.store.working_set import WorkingSet
+from lineage_core.model.options import DAY, HOUR
 from tests.consumer.pipeline.records import START, create_topic, record, send
-from tests.consumer.pipeline.running import BRISK, Replica, catch_up, wait_for
+from tests.consumer.pipeline.running import BRISK, COMMAND, Replica, catch_up, wait_for
 from tests.dump import dump
 from tests.lineage_core.graph.histories import history
 
 PARTITIONS = 3
+ASIDE = "aside"  # the database of what is ingested and pruned beside the stream
+_LONG_AGO = START - 5000 * DAY
+_TIMESTAMP = re.compile(rb"\|Timestamp=(\d{13})\|")
 POISON = [
     b"",
     b"\x00\xff\xfe binary \x80",
@@ -32,15 +42,39 @@ POISON = [
 def audit_log(seed, length):
     """(partition, record) in time order: statements whose order matters, among queries and failures."""
     rng, log, moment, partition = random.Random(seed), [], START, 0
+    log.append((0, record("CREATE TABLE dashboard.sales (day DATE, amount INT)", moment)))
     for event in history(seed, length):
         moment += rng.choice([2500, 2500, 60_000, 3_600_000])
         partition = rng.choice([partition, rng.randrange(PARTITIONS)])
         fields = {"user": event.user, "port": 50_000 + (event.connection == "one")}
         log.append((partition, record(event.sql, moment, **fields)))
-        log += [(partition, record(f"SELECT {number} FROM t1", moment + 1)) for number in range(rng.randrange(4))]
+        log += [(partition, query(number, moment + 1)) for number in range(rng.randrange(4))]
         if rng.random() < 0.05:
             log.append((partition, record("DROP TABLE t1", moment + 2, state="ERR")))
     return log
+
+
+def query(number, time):
+    return record(f"SELECT amount + {number} FROM dashboard.sales", time, user=f"analyst{number % 3}")
+
+
+def is_query(value):
+    return b"|Stmt=SELECT amount" in value
+
+
+def counted_queries(driver):
+    """By the readers, and by their links to the column that each of `query`'s reads. The two must agree."""
+    cypher = """
+        CALL () { MATCH (r:Reader) RETURN sum(r.queries) AS by_readers }
+        CALL () { MATCH (:Column {name: 'amount'})-[q:QUERIED_BY]->() RETURN sum(q.queries) AS by_links }
+        RETURN by_readers, by_links
+    """
+    with driver.session(database="neo4j", notifications_min_severity="OFF") as session:
+        return tuple(session.execute_read(lambda tx: tx.run(cypher).single().values()))
+
+
+def graph_of_stream(driver):
+    return {part: [row for row in rows if f".{ASIDE}." not in str(row)] for part, rows in dump(driver).items()}
 
 
 def empty(driver):
@@ -55,6 +89,13 @@ def outcomes(driver):
     return sum((Counter(json.loads(text)) for text in texts), Counter())
 
 
+def marker_keys(driver, table=None):
+    with driver.session() as session, session.begin_transaction() as tx:
+        records = WorkingSet(tx)
+        found = records.markers_on(f"default_catalog.{table}") if table else markers.markers_starting(tx, "")
+        return sorted(marker.key for marker in found)
+
+
 def undisturbed(environment, driver, log):
     """The graph and the outcomes of the log, read once from one partition. Empties the graph before and after."""
     topic = f"undisturbed-{uuid.uuid4().hex[:12]}"
@@ -62,7 +103,7 @@ def undisturbed(environment, driver, log):
     send(environment["LINEAGE_KAFKA_BROKERS"], topic, [value for _, value in log])
     empty(driver)
     catch_up(environment, f"--kafka-topic={topic}", f"--kafka-group={topic}")
-    result = dump(driver), outcomes(driver)
+    result = graph_of_stream(driver), outcomes(driver)
     empty(driver)
     return result
 
@@ -70,13 +111,20 @@ def undisturbed(environment, driver, log):
 class Rig:
     """Each fault feeds a stretch of the log, strikes, and returns once the stream is moving again."""
 
-    def __init__(self, environment, driver, log, *, stretch, seed=0, proxy=None, kafka=None, neo4j=None):
+    def __init__(
+        self, environment, driver, log, *, stretch, seed=0, proxy=None, kafka=None, neo4j=None, counts_queries=False
+    ):
         timing = {"LINEAGE_MERGE_WAIT_SECONDS": "0.2", "LINEAGE_NEO4J_TRANSACTION_SECONDS": "8"}
         self.environment = environment | BRISK | timing | ({"LINEAGE_NEO4J_URI": proxy.uri} if proxy else {})
+        self.environment["LINEAGE_TRACK_QUERIES"] = str(counts_queries)
+        self.counts_queries = counts_queries
         self.driver, self.proxy, self.kafka, self.neo4j = driver, proxy, kafka, neo4j
         self.brokers, self.topic = environment["LINEAGE_KAFKA_BROKERS"], environment["LINEAGE_KAFKA_TOPIC"]
+        self._direct_uri = environment["LINEAGE_NEO4J_URI"]
         self.rng = random.Random(seed)
-        self.sent = 0
+        self.sent = self.queries_sent = 0
+        self._settled, self._fed, self._commands, self._producer = [], [], [], None
+        self._folder = tempfile.TemporaryDirectory()
         self._unsent, self._stretch = list(log), stretch
         create_topic(self.brokers, self.topic, PARTITIONS)
         self.replicas = [Replica(self.environment)]
@@ -84,16 +132,22 @@ class Rig:
     def close(self):
         for replica in self.replicas:
             replica.close()
+        for process in self._commands:
+            process.kill()
+            process.communicate()
+        self._folder.cleanup()
 
     def finish(self):
         """Feed the rest, and give the graph and the outcomes."""
         self._send(self._unsent)
-        self.settle()
-        return dump(self.driver), outcomes(self.driver)
+        self._reap(0)
+        self._settle_with_queries()
+        return graph_of_stream(self.driver), outcomes(self.driver)
 
     def settle(self):
         self._wait(lambda: outcomes(self.driver).total() >= self.sent)
         assert outcomes(self.driver).total() == self.sent
+        self._settled = self._fed
 
     def leader(self):
         def sole_leader():
@@ -102,10 +156,11 @@ class Rig:
 
         return self._wait(sole_leader)
 
-    def feed(self):
+    def feed(self, skew=0):
         stretch, self._unsent = self._unsent[: self._stretch], self._unsent[self._stretch :]
         assert stretch, "the log is too short for so many faults"
-        self._send(stretch)
+        self._send(stretch, skew)
+        self._fed = stretch
         return stretch
 
     def kill_at_random(self):
@@ -147,14 +202,14 @@ class Rig:
         self._restart(self.kafka)
 
     def deliver_twice(self):
-        self._send(self.feed())
+        self._send_again(self.feed())
 
     def leave_one_partition_far_behind(self):
         self.settle()
         for replica in self.replicas:
             replica.stop()
             replica.close()
-        queries = [record(f"SELECT {number} FROM t1") for number in range(1000)] * 60
+        queries = [record(f"SHOW TABLES LIKE '{number}'") for number in range(1000)] * 60
         send(self.brokers, self.topic, queries, partition=self._unsent[0][0])
         self.sent += len(queries)
         self.feed()
@@ -163,7 +218,8 @@ class Rig:
     def recreate_topic(self):
         """The shipper sends its last stretch again, and the new topic outgrows the old one's offsets or not."""
         stretch = self.feed()
-        self.settle()
+        self._settle_with_queries()
+        self._producer = None
         admin = AdminClient({"bootstrap.servers": self.brokers, "log_level": 0})
         admin.delete_topics([self.topic])[self.topic].result()
         time.sleep(self.rng.choice([0, 2]))
@@ -174,26 +230,94 @@ class Rig:
                 return True
 
         wait_for(is_made)
-        self._send(stretch)
+        self._send_again(stretch)
         self.feed()
 
     def poison(self):
         self._send([(self.rng.randrange(PARTITIONS), value) for value in POISON])
         self.feed()
 
-    def _send(self, stretch):
+    def skew_clock(self):
+        """A frontend's clock is ahead for a while. Kafka's timestamps are right."""
+        self.feed(skew=self.rng.choice([HOUR // 12, 8 * HOUR, 365 * DAY, 18_000 * DAY]))
+
+    def ingest_beside(self):
+        """Records that the stream has applied already, and a log of long ago whose tables `prune` will delete."""
+        name = f"{ASIDE}.t{self.sent}"
+        old = [
+            record(f"CREATE TABLE {name} AS SELECT a FROM {ASIDE}.s", _LONG_AGO),
+            record(f"DROP TABLE {name}", _LONG_AGO + 5000),
+        ]
+        values = self.rng.choice([old, [value for _, value in self._settled] or old])
+        path = Path(self._folder.name, f"{self.sent}.log")
+        path.write_bytes(b"\n".join(values))
+        self._start_beside("ingest", str(path))
+
+    def prune_beside(self):
+        self._start_beside("prune", "--older-than=4000d")
+
+    def freeze_broker(self):
+        """Its partitions get other leaders."""
+        self.feed()
+        with self.kafka.frozen(self.kafka.leader_of(self.topic, self.rng.randrange(PARTITIONS))):
+            self.feed()
+
+    def kill_broker(self):
+        self.feed()
+        with self.kafka.killed(self.kafka.leader_of(self.topic, self.rng.randrange(PARTITIONS))):
+            self.feed()
+
+    def restore_preferred_leaders(self):
+        admin = AdminClient({"bootstrap.servers": self.brokers, "log_level": 0})
+        election = admin.elect_leaders(ElectionType.PREFERRED, None)
+        self.feed()
+        with suppress(KafkaException):
+            election.result()
+
+    def _start_beside(self, *arguments):
+        self._reap(1)
+        environment = self.environment | {"LINEAGE_NEO4J_URI": self._direct_uri, "LINEAGE_TRACK_QUERIES": "false"}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        self._commands.append(subprocess.Popen([*COMMAND, *arguments], env=environment, **pipes))
+        self.feed()
+
+    def _reap(self, leaving):
+        while len(self._commands) > leaving:
+            process = self._commands.pop(0)
+            output = process.communicate(timeout=300)[0]
+            assert process.returncode in (0, 1), output  # 1 is for a statement that it could not read
+
+    def _settle_with_queries(self):
+        self.settle()
+        if self.counts_queries:
+            self._wait(lambda: min(counted_queries(self.driver)) >= self.queries_sent)
+            assert counted_queries(self.driver) == (self.queries_sent, self.queries_sent)
+
+    def _send_again(self, stretch):
+        """A query that a shipper sends twice may count twice, so none is while they are counted."""
+        self._send([pair for pair in stretch if not (self.counts_queries and is_query(pair[1]))])
+
+    def _send(self, stretch, skew=0):
         """A record is in Kafka before the next is sent to another partition, as the merge assumes of a live log."""
         errors, previous = [], None
-        config = {"bootstrap.servers": self.brokers, "enable.idempotence": True, "log_level": 0, "linger.ms": 1}
-        producer = Producer(config | {"on_delivery": lambda error, _: error and errors.append(error)})
-        producer.list_topics(self.topic, timeout=60)
+        if self._producer is None:
+            config = {"bootstrap.servers": self.brokers, "enable.idempotence": True, "log_level": 0, "linger.ms": 1}
+            brisk = {"topic.metadata.refresh.interval.ms": 500, "request.timeout.ms": 3000, "socket.timeout.ms": 3000}
+            self._producer = Producer(config | brisk | {"reconnect.backoff.max.ms": 500})
+            self._producer.list_topics(self.topic, timeout=60)
         for partition, value in stretch:
             if partition != previous:
-                assert producer.flush(120) == 0
-            producer.produce(self.topic, value, partition=(previous := partition))
-        assert producer.flush(120) == 0
+                assert self._producer.flush(120) == 0
+            previous, ended = partition, 0
+            if start := _TIMESTAMP.search(value):
+                ended = int(start[1]) + 20
+                value = value.replace(start[1], b"%d" % (int(start[1]) + skew), 1)
+            options = {"timestamp": ended, "on_delivery": lambda error, _: error and errors.append(error)}
+            self._producer.produce(self.topic, value, partition=partition, **options)
+        assert self._producer.flush(120) == 0
         assert not errors, errors[0]
         self.sent += len(stretch)
+        self.queries_sent += sum(is_query(value) for _, value in stretch)
 
     def _wait(self, condition):
         def holds():
@@ -212,6 +336,7 @@ class Rig:
     def _leader_with_standby(self):
         if len(self.replicas) == 1:
             self.replicas.append(Replica(self.environment))
+        self._reap(0)  # nor a frozen leader's lock
         self._wait(lambda: all(replica.metric("ready") and _has_role(replica) for replica in self.replicas))
         return self._settled_leader()
 
@@ -242,6 +367,7 @@ class Rig:
         self.replicas[self.replicas.index(replica)] = Replica(self.environment)
 
     def _restart(self, server):
+        self._reap(0)  # a command does not wait out every outage
         self._settled_leader()
         self.feed()
         time.sleep(self.rng.uniform(0, 0.8))

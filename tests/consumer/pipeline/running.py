@@ -65,6 +65,11 @@ class Replica:
     def log(self):
         return self._log.read_text()
 
+    def children(self):
+        """Process ids, oldest first. Linux only."""
+        pid = self.process.pid
+        return [int(each) for each in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
     def get(self, path):
         """The status and the body; status 0 while nothing listens."""
         try:

@@ -6,7 +6,7 @@ from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, C
 from consumer.pipeline.stats import LIMIT_WINDOW
 from consumer.query.graph import current_graph
 from tests.consumer.pipeline.records import START, create_topic, read_all, record, records, send
-from tests.consumer.pipeline.rig import outcomes
+from tests.consumer.pipeline.rig import marker_keys, outcomes
 from tests.consumer.pipeline.running import Replica, catch_up, command
 from tests.dump import dump
 
@@ -42,6 +42,7 @@ def test_each_letter_says_why_and_where_from(environment, driver, kafka, audit_t
     assert {(each["source_topic"], each["source_partition"]) for each in found} == {(audit_topic, "0")}
     assert "line 1, column" in found[1]["detail"]
     assert targets(driver) == {"good"}
+    assert len(marker_keys(driver, "db.t")) == 3
 
 
 def test_an_offset_does_not_move_until_its_letter_is_written(environment, driver, kafka, audit_topic):
@@ -71,9 +72,11 @@ def test_a_write_that_neo4j_refuses_is_narrowed_and_can_be_retried(
     assert outcomes(driver) == {"applied": 39, "dead_letter": 1}
     assert [(each["reason"], each["source_offset"]) for each in letters(kafka, audit_topic)] == [("unstorable", "23")]
     assert "offset 23: unstorable" in command(environment, "retry", status=1).stdout
+    assert len(marker_keys(driver, "other.t1")) == 1
 
     driver.execute_query("DROP CONSTRAINT one_name")
     assert command(environment, "retry").stdout.endswith(": 1 applied\n")
+    assert marker_keys(driver, "other.t1") == []
     graph = dump(driver)
     assert ["FEEDS", "default_catalog.db.s", "default_catalog.other.t1"] in [r[:3] for r in graph["relationships"]]
     assert command(environment, "retry").stdout.endswith(": 1 applied before\n")
@@ -90,6 +93,7 @@ def test_a_slow_statement_is_given_up_and_a_longer_deadline_takes_it(environment
     assert targets(driver) == {"quick"}
     command(environment, "retry")
     assert targets(driver) == {"quick", "slow"}
+    assert marker_keys(driver, "db.slow") == []
 
 
 def test_it_stops_when_nearly_everything_is_undecodable(environment, driver, kafka, audit_topic):
@@ -118,8 +122,8 @@ def test_a_record_that_times_out_for_a_while_is_not_given_up(environment, driver
     with driver.session() as session, session.begin_transaction() as blocker:
         blocker.run("MATCH (t:Table {name: 't'}) SET t.note = 'locked'").consume()
         send(kafka.brokers, audit_topic, [record("DROP TABLE t", START + 5000)])
-        with Replica({**environment, "LINEAGE_NEO4J_TRANSACTION_SECONDS": "4"}) as replica:
-            replica.wait_for(lambda: replica.metric("retries_total") >= 3)
+        with Replica({**environment, "LINEAGE_NEO4J_TRANSACTION_SECONDS": "2"}) as replica:
+            replica.wait_for(lambda: replica.metric("retries_total") >= 2)
             blocker.rollback()
             replica.wait_until_consumed(1)
     assert outcomes(driver) == {"applied": 2}

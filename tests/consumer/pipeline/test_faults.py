@@ -86,6 +86,15 @@ def test_topic_deleted_and_made_again(rig, expected):
     assert rig.leader().metric("lost_records_total") == 0
 
 
+def test_skewed_clocks_and_other_writers(rig, expected):
+    rig.feed()
+    rig.settle()
+    for fault in (rig.skew_clock, rig.ingest_beside, rig.skew_clock, rig.prune_beside):
+        fault()
+    assert rig.finish() == expected
+    assert rig.leader().metric("corrected_times_total") > 20
+
+
 def test_poison_records(rig, expected):
     rig.feed()
     rig.poison()

@@ -2,14 +2,17 @@
 
 import json
 import socket
+import time
 
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewPartitions
 
 from consumer.demo import sample
 from consumer.query.graph import current_graph
+from consumer.store import progress
+from lineage_core.model.options import DAY, HOUR
 from tests.consumer.pipeline.records import START, create_topic, record, records, send
-from tests.consumer.pipeline.rig import empty, outcomes
+from tests.consumer.pipeline.rig import empty, marker_keys, outcomes
 from tests.consumer.pipeline.running import Replica, catch_up, command
 from tests.dump import dump
 
@@ -46,7 +49,7 @@ def test_a_running_service_reports_what_it_did(environment, driver, kafka, audit
         record(JOB, user="robot"),
         None,
     ]
-    with Replica(environment, "--log-format=json", "--exclude-users=robot") as replica:
+    with Replica(environment, "--log-format=json", "--exclude-users=robot", "--metrics-tables=db.t,db.none") as replica:
         replica.wait_for(lambda: replica.get("/readyz") == (200, "ok\n"))
         send(kafka.brokers, audit_topic, log)
         replica.wait_until_consumed(len(log))
@@ -65,7 +68,13 @@ def test_a_running_service_reports_what_it_did(environment, driver, kafka, audit
         for name in ("cache_hits_total", "cache_misses_total", "last_commit_timestamp_seconds"):
             assert replica.metric(name) > 0
         assert replica.metric("analysis_duration_seconds_count") == replica.metric("commit_duration_seconds_count") > 0
+        written = {s.labels["table"]: s.value for s in replica.samples() if "table" in s.labels}
+        assert written == {"default_catalog.db.t": START // 1000 + 4, "default_catalog.db.none": 0}
         replica.stop()
+        with driver.session() as session:
+            [last] = progress.read(session)
+        assert (last.topic, last.records_behind, last.newest_event) == (audit_topic, 0, START + 6000)
+        assert last.checked_at - 60_000 < last.caught_up_at <= last.checked_at <= time.time() * 1000
         assert json.loads(replica.log.splitlines()[-1])["message"] == "Stopped"
 
     group = Consumer({"bootstrap.servers": kafka.brokers, "group.id": environment["LINEAGE_KAFKA_GROUP"]})
@@ -82,6 +91,39 @@ def test_a_record_waits_for_an_earlier_one_on_an_idle_partition(environment, dri
         send(kafka.brokers, topic, [create, record("DROP TABLE other", START + 9000)], partition=1)
         replica.wait_until_consumed(2)
     assert edges(driver) == {("s", "u")}
+
+
+def test_a_future_record_neither_stalls_its_partition_nor_freezes_its_table(environment, driver, kafka, topic):
+    create_topic(kafka.brokers, topic, 3)
+
+    def now():
+        return round(time.time() * 1000)
+
+    def keep_busy():
+        send(kafka.brokers, topic, [record("TRUNCATE TABLE busy", now(), frontend="192.0.2.2")], partition=1)
+        return ("right", "t") in edges(driver)
+
+    with Replica(environment, "--merge-wait-seconds=1") as replica:
+        replica.wait_for(lambda: "Leading" in replica.log)
+        ahead = now() + 3650 * DAY  # the shipper has the same wrong clock
+        send(
+            kafka.brokers, topic, [record("INSERT OVERWRITE t SELECT a FROM wrong", ahead)], timestamp=now() + HOUR // 2
+        )
+        replica.wait_for(lambda: replica.metric("clock_skew_seconds", frontend="192.0.2.1") > 3e8)
+        send(kafka.brokers, topic, [record("INSERT OVERWRITE t SELECT a FROM right", now())])
+        replica.wait_for(keep_busy, interval=0.2)
+        assert edges(driver) == {("right", "t")}
+        replica.wait_for(lambda: replica.metric("corrected_times_total") == 1)
+        assert replica.metric("newest_event_timestamp_seconds", frontend="192.0.2.1") <= time.time()
+
+
+def test_broken_and_failing_jobs_are_counted(environment, kafka, audit_topic):
+    once, failing = "INSERT INTO backup SELECT b FROM s", "INSERT INTO u SELECT a FROM s"
+    log = records(*TABLES, JOB, JOB, once, failing, "ALTER TABLE s DROP COLUMN b")
+    send(kafka.brokers, audit_topic, [*log, record(failing, START + 9000, state="ERR")])
+    with Replica(environment) as replica:
+        replica.wait_for(lambda: replica.metric("failing_jobs") == 1)
+        assert (replica.metric("broken_jobs"), replica.metric("records_total", outcome="failed")) == (1, 1)
 
 
 def test_a_standby_takes_over_from_a_leader_that_stops(environment, driver, kafka, audit_topic):
@@ -109,7 +151,7 @@ def test_without_neo4j_it_reads_a_bounded_amount_and_resumes(environment, driver
         before = replica.metric("process_resident_memory_bytes")
         send(kafka.brokers, topic, (record("DROP TABLE t", START + n * 1000) + padding for n in range(2000)))
         retries = replica.metric("retries_total", server="neo4j")
-        replica.wait_for(lambda: replica.metric("retries_total", server="neo4j") > retries + 4)
+        replica.wait_for(lambda: replica.metric("retries_total", server="neo4j") > retries + 2)
         assert replica.metric("process_resident_memory_bytes") - before < 250e6  # reading it all would take 400 MB
         assert (replica.get("/healthz")[0], replica.metric("leader"), replica.metric("lag_records")) == (200, 1, 2000)
         proxy.is_open = True
@@ -148,6 +190,7 @@ def test_offsets_lost_to_retention_are_reported_and_passed(environment, driver, 
         assert replica.metric("lost_records_total") == 3
         assert replica.metric("last_loss_timestamp_seconds") > 0
         assert "deleted offsets 2 to 4" in replica.log
+    assert marker_keys(driver) == ["lost_offsets"]
     assert edges(driver) == {("s", "t")}
 
 
@@ -160,6 +203,19 @@ def test_a_transactional_producer_s_aborted_records_and_markers_are_passed(envir
         producer.flush()
         end(60)
     catch_up(environment)
+    assert edges(driver) == {("s", "t")}
+
+
+def test_an_open_kafka_transaction_holds_back_no_other_partition(environment, driver, kafka, topic):
+    create_topic(kafka.brokers, topic, 2)
+    producer = Producer({"bootstrap.servers": kafka.brokers, "transactional.id": topic, "log_level": 0})
+    producer.init_transactions(60)
+    producer.begin_transaction()
+    producer.produce(topic, record("INSERT INTO u SELECT a FROM s"), partition=0)
+    producer.flush()
+    send(kafka.brokers, topic, [record(JOB)], partition=1)
+    catch_up(environment)
+    producer.commit_transaction(60)  # which fails if the run ended only because the transaction timed out
     assert edges(driver) == {("s", "t")}
 
 

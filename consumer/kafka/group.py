@@ -1,7 +1,7 @@
-"""Choosing one replica to lead: whichever the consumer group gives partition 0."""
+"""Membership of a consumer group, which shares a topic's partitions among the replicas."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 
 from confluent_kafka import OFFSET_END, Consumer, KafkaError, KafkaException, TopicPartition
@@ -14,21 +14,23 @@ from consumer.settings.kafka import KafkaSettings
 log = logging.getLogger(__name__)
 
 
-class Election:
-    """A member of the group that reads nothing. Two may both think they lead for a while; the offsets settle that."""
+class GroupMember:
+    """It reads nothing. Two members may both claim a partition for a while; the offsets in Neo4j settle that."""
 
-    def __init__(self, settings: KafkaSettings) -> None:
-        self.is_leader = False
+    def __init__(self, settings: KafkaSettings, topic: str, group: str) -> None:
+        self.partitions: set[int] = set()
         self.has_joined = False
-        self._topic = settings.kafka_topic
-        self._group = settings.kafka_group
+        self._topic = topic
+        self._group = group
         # The refresh is how the group learns that a deleted topic is back.
         config = consumer_config(settings, {"topic.metadata.refresh.interval.ms": 3000})
-        self._consumer = new_client(Consumer, config | {"partition.assignment.strategy": "cooperative-sticky"})
+        self._consumer = new_client(
+            Consumer, config | {"group.id": group, "partition.assignment.strategy": "cooperative-sticky"}
+        )
         self._consumer.subscribe([self._topic], on_assign=self._gain, on_revoke=self._lose, on_lost=self._lose)
 
     def poll(self) -> None:
-        """Brings `is_leader` up to date. A replica that does not call it for five minutes loses its place."""
+        """Brings `partitions` up to date. A replica that does not call it for five minutes loses its place."""
         message = self._consumer.poll(0)
         if message is None or (error := message.error()) is None:
             return
@@ -41,14 +43,14 @@ class Election:
         if error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
             log.warning("In the Kafka group %s: %s", self._group, error.str())
 
-    def publish(self, offsets: Sequence[int]) -> None:
+    def publish(self, offsets: Mapping[int, int]) -> None:
         """Copy each partition's offset to the group, for lag tools. Nothing of ours reads them back."""
-        partitions = [TopicPartition(self._topic, number, offset) for number, offset in enumerate(offsets)]
+        partitions = [TopicPartition(self._topic, number, offset) for number, offset in offsets.items()]
         with suppress(KafkaException):
             self._consumer.commit(offsets=partitions, asynchronous=True)
 
     def close(self) -> None:
-        """Leave the group, so that a standby takes over at once."""
+        """Leave the group, so that another member takes over at once."""
         with suppress(KafkaException):
             self._consumer.close()
 
@@ -56,7 +58,7 @@ class Election:
         consumer.incremental_assign([TopicPartition(p.topic, p.partition, OFFSET_END) for p in partitions])
         consumer.pause(partitions)
         self.has_joined = True
-        self.is_leader |= any(p.partition == 0 for p in partitions)
+        self.partitions |= {p.partition for p in partitions}
 
     def _lose(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
-        self.is_leader &= all(p.partition != 0 for p in partitions)
+        self.partitions -= {p.partition for p in partitions}

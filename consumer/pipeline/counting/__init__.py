@@ -1,0 +1,1 @@
+"""Counting queries from Kafka, in a process beside the lineage writer."""

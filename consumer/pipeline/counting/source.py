@@ -1,0 +1,120 @@
+"""The queries of some partitions, read from given offsets and never past the limits that the caller sets."""
+
+import logging
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from confluent_kafka import KafkaError, Message
+
+from consumer.audit.decoder import Decoder
+from consumer.audit.ordering import not_after_arrival
+from consumer.kafka.reader import Reader
+from consumer.runtime.clock import Clock
+from consumer.settings import Settings
+from consumer.store.query_offsets import QueryOffset
+from lineage_core.model.events import Event
+
+log = logging.getLogger(__name__)
+
+_HELD_BYTES = 32_000_000
+_NAP_SECONDS = 0.05
+
+
+class OutOfRange(Exception):
+    """Kafka no longer holds a partition's next record."""
+
+
+class Stretch(NamedTuple):
+    """Consecutive records of one partition."""
+
+    queries: list[Event]
+    times: list[int]
+    """Of the audit record before the stretch, and of its first and its newest."""
+
+
+class QuerySource:
+    def __init__(self, settings: Settings, topic: str, places: Mapping[int, QueryOffset], clock: Clock) -> None:
+        self.places = dict(places)
+        """By partition, the place after all that `read` has given."""
+        self._clock = clock
+        self._decoder = Decoder(settings, track_queries=True)
+        self._held: dict[int, deque[list[Message]]] = {number: deque() for number in places}
+        self._held_bytes = 0
+        self._ends_seen = dict.fromkeys(places, 0)
+        """A partition can end in transaction markers, which only the end-of-partition event steps over."""
+        self._reader = Reader(settings, topic, {number: place.offset for number, place in places.items()})
+
+    def read(self, limits: Sequence[int]) -> list[Stretch]:
+        """Waits only briefly. Raises OutOfRange."""
+        stretches = self._release(limits)
+        if stretches:
+            return stretches
+        if self._held_bytes < _HELD_BYTES:
+            self._fetch()
+        else:
+            self._clock.sleep(_NAP_SECONDS)
+        return self._release(limits)
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def _fetch(self) -> None:
+        messages = self._reader.read()
+        if any(map(Message.error, messages)):
+            messages = [message for message in messages if self._is_record(message)]
+        self._held_bytes += sum(map(len, messages))
+        for partition, run in groupby(messages, Message.partition):
+            self._held[partition or 0].append(list(run))
+
+    def _is_record(self, message: Message) -> bool:
+        error = message.error()
+        if error is None:
+            return True
+        if error.code() == KafkaError._AUTO_OFFSET_RESET:
+            raise OutOfRange
+        if error.code() == KafkaError._PARTITION_EOF:
+            self._ends_seen[message.partition() or 0] = message.offset() or 0
+        else:
+            log.debug("While reading queries: %s", error.str())
+        return False
+
+    def _release(self, limits: Sequence[int]) -> list[Stretch]:
+        stretches = []
+        for number, runs in self._held.items():
+            if runs and (count := bisect_left(runs[0], limits[number], key=_offset)):
+                run, runs[0] = runs[0][:count], runs[0][count:]
+                if not runs[0]:
+                    runs.popleft()
+                self._held_bytes -= sum(map(len, run))
+                stretches.append(self._decode(number, run))
+            passed = min(limits[number], _offset(runs[0][0]) if runs else self._ends_seen[number])
+            if passed > self.places[number].offset:
+                self.places[number] = self.places[number]._replace(offset=passed)
+        return stretches
+
+    def _decode(self, partition: int, run: list[Message]) -> Stretch:
+        _, time, last_key = self.places[partition]
+        queries, times, now = [], [] if time is None else [time], self._clock.now()
+        for message in run:
+            kafka_time = message.timestamp()[1]
+            try:
+                parts = self._decoder.decode(message.value() or b"", kafka_time if kafka_time > 0 else now)
+            except Exception:
+                continue  # the lineage writer reports it
+            for part in parts:
+                if not part.format:
+                    continue
+                time, event = not_after_arrival(part.time, kafka_time, now), part.event
+                times.append(time)
+                if event is not None and event.is_query and event.key != last_key:
+                    event.time, last_key = time, event.key
+                    queries.append(event)
+        self.places[partition] = QueryOffset(_offset(run[-1]) + 1, time, last_key)
+        return Stretch(queries, [*times[:2], max(times)] if times else [])
+
+
+def _offset(message: Message) -> int:
+    return message.offset() or 0

@@ -1,0 +1,138 @@
+"""Counting queries between a real Kafka and a real Neo4j. Every query must count exactly once."""
+
+import json
+import os
+import signal
+from contextlib import ExitStack, closing
+
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import AdminClient
+
+from consumer.demo import sample
+from consumer.pipeline.counting.gate import WriterGate
+from consumer.store import query_offsets
+from consumer.store.query_offsets import QueryOffset
+from consumer.store.readers import StoredQueries
+from lineage_core.model.options import HOUR
+from tests.consumer.pipeline.records import START, create_topic, record, records, send
+from tests.consumer.pipeline.rig import Rig, audit_log, counted_queries, query
+from tests.consumer.pipeline.running import BRISK, Replica, catch_up, command
+
+TABLE = record("CREATE TABLE dashboard.sales (day DATE, amount INT)")
+
+
+def queries(count, first=0):
+    return [query(number, START + 1000 + number) for number in range(first, first + count)]
+
+
+def history(driver, ask):
+    with driver.session() as session:
+        return session.execute_read(lambda tx: ask(StoredQueries(tx)))
+
+
+def test_the_gate_opens_only_after_the_wait_and_the_writer():
+    gate = WriterGate(2, wait_seconds=3)
+    gate.advance(0, ends=[5, 0], written=[5, 0])
+    gate.advance(3, ends=[5, 1], written=[5, 0])  # another frontend's earlier DDL has come meanwhile
+    assert gate.limits == [0, 0]
+    gate.advance(4, ends=[9, 1], written=[5, 1])
+    assert gate.limits == [5, 0]
+
+
+def test_behind_sift_the_gate_waits_for_the_copies_and_then_for_the_writer():
+    gate = WriterGate(2, wait_seconds=0)
+    for copied, written, limits in [([50, 0], [2, 0], [0, 0]), ([50, 7], [2, 0], [0, 0]), ([50, 7], [2, 1], [50, 7])]:
+        gate.advance(0, [50, 7], written, (copied, lambda copied=copied: [2, min(copied[1], 1)]))
+        assert gate.limits == limits
+
+
+def test_only_one_of_two_processes_can_move_an_offset(driver):
+    topic, place = type("Topic", (), {"cluster": "c", "id": "i", "name": "n"}), {0: QueryOffset(5, START, "k")}
+    with driver.session() as session, session.begin_transaction() as tx:
+        assert [query_offsets.move(tx, topic, {}, place) for _ in range(2)] == [True, False]
+        assert query_offsets.read(tx, topic) == place
+
+
+def test_the_readers_are_those_of_analyze_and_a_restart_adds_none(environment, driver, kafka, audit_topic):
+    sample.send(kafka.brokers, audit_topic)
+    analysed = json.loads(command(environment, "analyze", "--format=json", "--track-queries", str(sample.LOG)).stdout)
+    expected = {reader["id"]: reader["queries"] for reader in analysed["readers"]}
+    assert len(expected) > 2
+    for _ in range(2):
+        catch_up(environment, "--track-queries")
+        assert dict(driver.execute_query("MATCH (r:Reader) RETURN r.id, r.queries").records) == expected
+
+
+def test_counts_are_exact_after_kills_with_two_processes_on_three_partitions(environment, driver, proxy):
+    log = audit_log(seed=3, length=100)
+    with closing(Rig(environment, driver, log, stretch=30, proxy=proxy, counts_queries=True)) as rig:
+        rig.replicas.append(Replica(rig.environment))
+        rig.feed()
+        rig.replicas[0].wait_for(lambda: all(len(_shares(replica)) in (1, 2) for replica in rig.replicas))
+        assert sorted(_shares(rig.replicas[0]) + _shares(rig.replicas[1])) == ["0", "1", "2"]
+        for deliver in (True, False):
+            sprung = proxy.at_next_commit(deliver=deliver, answer=False, after=b"MERGE (o:LineageQueryOffset")
+            rig.feed()
+            rig.replicas[0].wait_for(sprung.is_set)
+        rig.kill_at_random()
+        rig.finish()
+        assert rig.queries_sent > 100
+
+
+def _shares(replica):
+    return [each.labels["partition"] for each in replica.samples() if each.name.endswith("query_lag_records")]
+
+
+def test_a_query_waits_for_earlier_ddl_and_a_dead_counter_is_replaced(environment, driver, kafka, topic):
+    create_topic(kafka.brokers, topic, 2)
+    # Counted before the view is known, the query would not reach the column behind it.
+    send(
+        kafka.brokers, topic, [record("SELECT total FROM v", START + 9000), record("SELECT FROM v (", START + 9001)], 1
+    )
+    view = record("CREATE VIEW v AS SELECT amount AS total FROM dashboard.sales", START + 5000)
+    send(kafka.brokers, topic, [TABLE, view], 0)
+    with Replica(environment | BRISK, "--track-queries", "--merge-wait-seconds=1") as replica:
+        replica.wait_for(lambda: replica.metric("counted_queries_total") == 2)
+        assert (counted_queries(driver), replica.metric("unreadable_queries_total")) == ((1, 1), 1)
+        assert [note.code for note in history(driver, lambda h: h.notes_on(["default_catalog.db.v"]))] == [
+            "syntax_error"
+        ]
+        os.kill(replica.children()[-1], signal.SIGKILL)
+        replica.wait_for(lambda: "counts queries" in replica.get("/readyz")[1])
+        send(kafka.brokers, topic, queries(3))
+        replica.wait_for(lambda: counted_queries(driver) == (4, 4) and replica.metric("query_lag_records") == 0)
+        assert replica.metric("dead_letters_total") == 0
+        replica.stop()
+
+
+def test_behind_sift_queries_are_counted_in_the_source_topic(environment, driver, kafka, topic):
+    create_topic(kafka.brokers, topic, 3)
+    send(kafka.brokers, topic, [TABLE])
+    for partition in range(3):
+        send(kafka.brokers, topic, queries(100, 100 * partition), partition)
+    copies, environment = f"{topic}-copies", environment | BRISK
+    with ExitStack() as stack:
+        sift = stack.enter_context(Replica(environment, f"--kafka-sifted-topic={copies}", subcommand="sift"))
+        arguments = (f"--kafka-topic={copies}", "--track-queries", "--merge-wait-seconds=0.2")
+        run = stack.enter_context(Replica(environment, *arguments))
+        run.wait_for(lambda: counted_queries(driver) == (300, 300))
+        assert (sift.metric("sifted_records_total", outcome="copied"), run.metric("consumed_records_total")) == (1, 1)
+
+
+def test_lost_offsets_are_a_gap_and_a_console_copy_counts_once(environment, driver, kafka, audit_topic):
+    first = queries(1)
+    send(kafka.brokers, audit_topic, [TABLE, *first])
+    catch_up(environment, "--track-queries")
+    send(kafka.brokers, audit_topic, first)
+    catch_up(environment, "--track-queries")
+    send(
+        kafka.brokers,
+        audit_topic,
+        [*queries(5, 1), *records("SHOW TABLES", start=START + HOUR), query(0, START + 2 * HOUR)],
+    )
+    admin = AdminClient({"bootstrap.servers": kafka.brokers})
+    for request in admin.delete_records([TopicPartition(audit_topic, 0, 8)]).values():
+        request.result()
+    catch_up(environment, "--track-queries")
+    assert counted_queries(driver) == (2, 2)
+    assert history(driver, StoredQueries.watched) == [(START, START + 1000), (START + HOUR, START + 2 * HOUR)]
