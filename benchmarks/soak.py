@@ -1,4 +1,4 @@
-"""Five million records through one process, which must not keep growing.
+"""Five million records through one `run` that counts queries. Its two processes must not keep growing.
 
 Among the queries and repeated jobs are statements of shapes never seen, which fill the cache of shapes and ANTLR's
 prediction caches, and broken ones, which take the parser's error paths and become dead letters.
@@ -8,8 +8,8 @@ import random
 import sys
 
 from benchmarks.results import Result
-from benchmarks.traffic import Traffic, pipeline
-from tests.consumer.pipeline.records import send
+from benchmarks.servers import pipeline, servers
+from benchmarks.traffic import ShippedTraffic
 
 _ROUNDS = 50
 _MAX_GROWTH = 1.1
@@ -28,26 +28,36 @@ _FORMS = (
 
 
 def run(quick: bool) -> list[Result]:
-    traffic, per_round = Traffic(200 if quick else 1000), 5000 if quick else 100_000
-    megabytes = []
-    with pipeline(compression_type="lz4") as line:
-        replica, batch, sent = line.replica, traffic.opening(), 0
+    traffic, per_round = ShippedTraffic(200 if quick else 1000), 5000 if quick else 100_000
+    writer, counter = [], []
+    with servers() as where, pipeline(where, 3, "--track-queries", compression_type="lz4") as line:
+        line.send(traffic.opening())
         for _ in range(_ROUNDS):
-            novel = [_novel(traffic.rng) for _ in range(per_round // 100)]
-            batch += traffic.stream(per_round - len(novel), 0.02)
-            batch += map(traffic.record, novel)
-            send(line.kafka.brokers, line.topic, batch)
-            sent, batch = sent + len(batch), []
-            replica.wait_for(lambda n=sent: replica.metric("consumed_records_total") >= n, seconds=900, interval=0.2)
-            megabytes.append(replica.metric("process_resident_memory_bytes") / 1e6)
-            print(f"{sent:>9,} records: {megabytes[-1]:.0f} MB", file=sys.stderr)
+            line.send(traffic.stream(per_round - per_round // 50, 0.02))
+            line.send(traffic.record(_novel(traffic.rng)) for _ in range(per_round // 100))
+            line.send(traffic.record(_novel_query(traffic.rng)) for _ in range(per_round // 100))
+            line.wait_until("consumed_records_total", line.sent)
+            line.wait_until("counted_queries_total", traffic.queries)
+            own, *children = line.megabytes()
+            writer.append(own)
+            counter.append(sum(children))
+            print(f"{line.sent:>9,} records: {own:.0f} MB and {counter[-1]:.0f} MB", file=sys.stderr)
+    return [
+        _growth(f"The {name}'s memory over {line.sent:,} records", sizes)
+        for name, sizes in (("writer", writer), ("counter", counter))
+    ]
+
+
+def _growth(work: str, megabytes: list[float]) -> Result:
     fifth = _ROUNDS // 5
     middle, last, peak = max(megabytes[2 * fifth : 3 * fifth]), max(megabytes[-fifth:]), max(megabytes)
-    work = f"Memory over {sent:,} records: the last fifth against the middle one"
     target = f"at most {_MAX_GROWTH}, and under {_MAX_MEGABYTES} MB throughout"
-    return [
-        Result(work, last, middle, "MB", last / middle, target, last / middle <= _MAX_GROWTH and peak < _MAX_MEGABYTES)
-    ]
+    is_met = last / middle <= _MAX_GROWTH and peak < _MAX_MEGABYTES
+    return Result(f"{work}: the last fifth against the middle one", last, middle, "MB", last / middle, target, is_met)
+
+
+def _novel_query(rng: random.Random) -> str:
+    return f"SELECT {_expression(rng, 3)} FROM sales.orders_{rng.randrange(20)} WHERE {_expression(rng, 2)} > 0"
 
 
 def _novel(rng: random.Random) -> str:

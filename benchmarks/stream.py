@@ -8,62 +8,95 @@ import statistics
 import sys
 import threading
 import time
+from collections.abc import Callable, Iterable
 
-from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka import Consumer, TopicPartition
 
 from benchmarks.results import Result
-from benchmarks.traffic import Pipeline, Traffic, pipeline
+from benchmarks.servers import Pipeline, Servers, pipeline, servers
+from benchmarks.traffic import ShippedTraffic, Traffic
 from consumer.kafka.config import FETCHING
-from tests.consumer.pipeline.records import send
+from consumer.settings import Settings
+from lineage_core.model.options import HOUR
 
+# On several partitions the last records of a backlog wait for earlier ones that might still come. That takes the
+# same time for any size of backlog, and `delay` measures it.
+NO_WAIT = "--merge-wait-seconds=0"
 _MAX_DELAY_SECONDS = 2
 _ARRIVED = "UNWIND $ids AS id MATCH (:Column)-[:FEEDS]->(:Column {id: id}) RETURN DISTINCT id"
 
 
 def run(quick: bool) -> list[Result]:
-    traffic, count, rounds = (Traffic(200), 300_000, 1) if quick else (Traffic(2000), 1_200_000, 3)
-    with pipeline() as line:
-        # The first runs of jobs, and Java's compiler, are not what is measured.
-        opening = [*traffic.opening(), *traffic.stream(count // 5, 0.1)]
-        send(line.kafka.brokers, line.topic, opening)
-        _wait_until_consumed(line, len(opening))
+    with servers() as where:
+        return [*_bare_records(where, quick), *_shipped_records(where, quick)]
+
+
+def _bare_records(where: Servers, quick: bool) -> list[Result]:
+    traffic, count = (Traffic(200), 100_000) if quick else (Traffic(1000), 1_800_000)
+    with pipeline(where, traffic.partitions) as line:
+        line.send(traffic.opening())
+        warm_up(line, traffic, count // 20)
         return [
-            _throughput("98% SELECTs and 2% repeated jobs", line, traffic, 0.02, count, rounds, share=0.2),
-            _throughput("SELECTs only", line, traffic, 0, count, rounds, share=0.4),
-            _delay(line, traffic, 100 if quick else 600),
+            throughput("Bare records, 2% jobs", line, traffic.stream(count, 0.02), 0.25),
+            throughput("Bare records, SELECTs only", line, traffic.stream(count // 2, 0), 0.5),
         ]
 
 
-def _throughput(
-    work: str, line: Pipeline, traffic: Traffic, job_share: float, count: int, rounds: int, share: float
+def _shipped_records(where: Servers, quick: bool) -> list[Result]:
+    traffic, count = (ShippedTraffic(200), 60_000) if quick else (ShippedTraffic(500), 900_000)
+    with pipeline(where, traffic.partitions, NO_WAIT, "--track-queries") as line:
+        line.send(traffic.opening())
+        warm_up(line, traffic, count // 30)
+        line.wait_until("counted_queries_total", traffic.queries)
+        work, records = "Shipped records, 2% jobs, counting queries", traffic.stream(count // 3, 0.02)
+        counting = throughput(work, line, records, 0.08, queries=lambda: traffic.queries)
+        line.restart(NO_WAIT)
+        warm_up(line, traffic, count // 30)
+        plain = throughput("Shipped records, 2% jobs", line, traffic.stream(count, 0.02), 0.3)
+        line.restart()
+        warm_up(line, traffic, count // 100)
+        return [plain, counting, delay("three partitions, one idle", line, traffic, 30 if quick else 200)]
+
+
+def warm_up(line: Pipeline, traffic: Traffic, count: int) -> None:
+    """The first runs of jobs, and Java's compiler, are not what is measured.
+
+    What follows is in a new hour of the log, so that every edge's `last_seen` is rewritten once in it.
+    """
+    line.send(traffic.stream(count, 0.1))
+    line.wait_until("consumed_records_total", line.sent)
+    traffic.skip(HOUR)
+
+
+def throughput(
+    work: str,
+    line: Pipeline,
+    records: Iterable[tuple[int, bytes]],
+    share: float,
+    queries: Callable[[], int] | None = None,
 ) -> Result:
-    """In turns, so that both meet the same noise. A full run is an hour of log, so each edge is rewritten once."""
-    our_seconds = bare_seconds = 0.0
-    for _ in range(rounds):
-        first = int(line.replica.metric("consumed_records_total"))
-        line.replica.process.send_signal(signal.SIGSTOP)
-        send(line.kafka.brokers, line.topic, traffic.stream(count, job_share))
-        bare_seconds += min(_bare_seconds(line, first, count) for _ in range(2))
-        started = time.perf_counter()
-        line.replica.process.send_signal(signal.SIGCONT)
-        _wait_until_consumed(line, first + count)
-        our_seconds += time.perf_counter() - started
-    ours, bare = rounds * count / our_seconds, rounds * count / bare_seconds
+    """`run` is held still while the backlog is made, and is then timed until the graph holds all of it."""
+    starts, first = line.ends(), line.sent
+    line.signal(signal.SIGSTOP)
+    line.send(records)
+    count = line.sent - first
+    bare = count / min(_bare_seconds(line, starts, count) for _ in range(2))
+    started = time.perf_counter()
+    line.signal(signal.SIGCONT)
+    line.wait_until("consumed_records_total", line.sent)
+    if queries is not None:
+        line.wait_until("counted_queries_total", queries())
+    ours = count / (time.perf_counter() - started)
+    if any(map(line.replica.metric, ("dead_letters_total", "problems_total", "unreadable_queries_total"))):
+        raise AssertionError(f"the workload was not understood:\n{line.replica.log}")
     target = f"at least {share} of a bare consume loop"
-    return Result(f"Kafka to Neo4j, {work}", ours, bare, "records/s", ours / bare, target, ours / bare >= share)
+    return Result(work, ours, bare, "records/s", ours / bare, target, ours / bare >= share)
 
 
-def _wait_until_consumed(line: Pipeline, count: int) -> None:
-    replica = line.replica
-    replica.wait_for(lambda: replica.metric("consumed_records_total") >= count, seconds=900, interval=0.1)
-    if replica.metric("dead_letters_total") or replica.metric("problems_total"):
-        raise AssertionError(f"the workload was not understood:\n{replica.log}")
-
-
-def _bare_seconds(line: Pipeline, first: int, count: int) -> float:
-    consumer = Consumer({"bootstrap.servers": line.kafka.brokers, "group.id": "bare", "log_level": 3, **FETCHING})
+def _bare_seconds(line: Pipeline, starts: list[int], count: int) -> float:
+    consumer = Consumer({"bootstrap.servers": line.servers.brokers, "group.id": "bare", "log_level": 3, **FETCHING})
     consumer.list_topics(line.topic, timeout=60)
-    consumer.assign([TopicPartition(line.topic, 0, first)])
+    consumer.assign([TopicPartition(line.topic, *place) for place in enumerate(starts)])
     consumer.consume(1, 60)  # connecting is not timed
     started, left = time.perf_counter(), count - 1
     while left:
@@ -76,25 +109,24 @@ def _bare_seconds(line: Pipeline, first: int, count: int) -> float:
     return seconds
 
 
-def _delay(line: Pipeline, traffic: Traffic, count: int) -> Result:
-    """Ten new statements a second among 500 other records, each timed from before it is sent until its edge is read."""
+def delay(setting: str, line: Pipeline, traffic: Traffic, count: int) -> Result:
+    """Ten new statements a second among 500 other records, each timed from before it is sent until its edge is read.
+
+    Nothing is sent to the last of several partitions.
+    """
     sent: dict[str, float] = {}
+    busy = max(1, traffic.partitions - 1)
 
     def produce() -> None:
-        producer = Producer({"bootstrap.servers": line.kafka.brokers, "enable.idempotence": True, "log_level": 3})
-        producer.list_topics(line.topic, timeout=60)
         for number in range(count):
-            for value in traffic.stream(50, 0.02):
-                producer.produce(line.topic, value)
-            sent[f"default_catalog.mart.new_{number}.id"] = time.perf_counter()
-            producer.produce(
-                line.topic, traffic.record(f"CREATE TABLE mart.new_{number} AS SELECT * FROM sales.orders_1")
-            )
-            producer.flush()
+            line.send((partition % busy, value) for partition, value in traffic.stream(50, 0.02))
+            name = f"mart.new_{line.sent}"
+            sent[f"default_catalog.{name}.id"] = time.perf_counter()
+            line.send([traffic.record(f"CREATE TABLE {name} AS SELECT * FROM sales.orders_1", number % busy)])
             time.sleep(0.1)
 
     delays: dict[str, float] = {}
-    with line.neo4j.driver() as driver:
+    with line.servers.driver() as driver:
         driver.execute_query(_ARRIVED, ids=[])
         threading.Thread(target=produce, daemon=True).start()
 
@@ -103,10 +135,11 @@ def _delay(line: Pipeline, traffic: Traffic, count: int) -> Result:
                 delays[key] = time.perf_counter() - sent[key]
             return len(delays) == count
 
-        line.replica.wait_for(have_all_arrived, seconds=count, interval=0.02)
+        line.replica.wait_for(have_all_arrived, seconds=60 + count, interval=0.05)
     slow = statistics.quantiles(delays.values(), n=100, method="inclusive")[-1]
-    work, limit = "From a record's arrival to its edge, 99th percentile", _MAX_DELAY_SECONDS
-    return Result(work, slow, limit, "s", slow / limit, f"at most {limit} s", slow <= limit)
+    limit = _MAX_DELAY_SECONDS + (Settings().merge_wait_seconds if traffic.partitions > 1 else 0)
+    work = f"From a record's arrival to its edge, 99th percentile, {setting}"
+    return Result(work, slow, limit, "s", slow / limit, f"at most {limit:g} s", slow <= limit)
 
 
 if __name__ == "__main__":
