@@ -81,6 +81,9 @@ def _load(
         for name, origins in _mapped(source, mapping, writable, context, findings).items():
             merge(columns.setdefault(name, {}), origins)
     placed = targets.within(dict(columns), target, schema, findings) | looked_up(target, schema, context, findings)
+    for _, mapping in inputs:
+        listed = (*mapping.fields, *mapping.path_fields, *(assignment.column for assignment in mapping.assignments))
+        findings.named.update(Origin(target.id, name) for name in listed if name in placed)
     return targets.write(kind, target, Mode.ADD, placed, Result([], frozenset(findings.tables), findings))
 
 

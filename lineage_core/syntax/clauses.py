@@ -31,7 +31,7 @@ _LAYOUT = (
 _KEY = f"(?:duplicate|aggregate|unique|primary) key {_GROUP}"
 _REFRESH = (
     "refresh (?:immediate |deferred )?"
-    f"(?:manual |incremental |(?:async|schedule) (?:start {_GROUP})?(?:every {_GROUP})?)"
+    f"(?:manual |incremental |(?:async|schedule) (?:start {_GROUP})?(?:every {_GROUP})?)?"
 )
 _HIVE = (
     f"partitioned by {_GROUP}",
@@ -82,7 +82,7 @@ ALTER_ACTION = _any_of(
     f"(?:default )?buckets {_VALUE}",
     f"between {_VALUE}and {_VALUE}",
 )
-LISTED = _any_of(f"^{_PARTITION_KEY}", f"from {_NAME}", ALTER_ACTION.pattern)
+LISTED = _any_of(ALTER_ACTION.pattern, f"^{_PARTITION_KEY}", f"from {_NAME}")
 """What follows a comma in an action that takes a list, such as DROP ROLLUP."""
 
 _OPENING = (Sql.LEFT_PAREN, Sql.LEFT_BRACKET, Sql.LEFT_BRACE)

@@ -1,4 +1,4 @@
-"""Runs the generated parser in SLL mode, without the runtime's parse tree, listeners and error recovery.
+"""Runs the generated parser in SLL mode. For speed it has no parse tree, listeners or error recovery.
 
 A token is just its index. A rule's context has `start`, `stop` (one past its last token) and its labels.
 """

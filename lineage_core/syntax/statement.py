@@ -139,7 +139,7 @@ class StatementParser:
             if "sql_dialect" in statement.shape and isinstance(tree := statement.tree(), SetVariables):
                 for setting in tree.settings:
                     if isinstance(setting, SetSetting) and setting.name == "sql_dialect" and not setting.is_global:
-                        dialect = "trino" if setting.value == "trino" else "starrocks"
+                        dialect = str(setting.value or default_dialect)
             yield statement
 
     def _in_trino(self, raw: RawStatement) -> Statement:

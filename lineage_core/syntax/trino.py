@@ -5,6 +5,7 @@ query, INSERT INTO, CTAS or DROP TABLE, and for any syntax that Trino lacks.
 """
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -31,12 +32,18 @@ _STATEMENT = re.compile(
     rf"(?:select|with|\(\)) |insert into {_TABLE}(?:select|with|values|\(\)) |drop table (?:if exists )?{_TABLE}$"
     rf"|create table (?:if not exists )?{_TABLE}(?:\(\) )?(?:comment ' )?(?:with \(\) )?as "
 )
-_BEFORE_AN_OPERAND = r"(?:^|(?:[-+*/%<>=,|]|\b(?:select|distinct|where|and|or|on|in|when|then|else|join|by)) )"
+_KEYWORDS = (
+    *("select", "distinct", "from", "join", "on", "where", "group", "order", "by", "having", "limit", "union"),
+    *("as", "and", "or", "not", "in", "is", "between", "case", "when", "then", "else", "end"),
+)
+_BEFORE_AN_OPERAND = rf"(?:^|(?:[-+*/%<>=,|]|\b(?:{'|'.join(_KEYWORDS)})) )"
+_OPERAND = rf"(?:(?!(?:{'|'.join(_KEYWORDS)}) )[\w'`?]+ |\(\) )"
 _ONLY_NATIVE = re.compile(
     rf"""{_BEFORE_AN_OPERAND}\[\] |\b(?:left|right) (?:semi|anti|\(\)) |\b(?:files|partitions?|pivot|exclude) \(\)"""
     r"|\blimit [0?] (?:,|offset) |\binterval (?:- )?(?:0|\(\)) |\b(?:as|separator) ' |\bwith label (?!as )"
     r"|\* except |\binto outfile |\bby name (?:select|with) |\bminus (?:select|\(\)) |\bqualify \w+ \(\) over "
-    r"|(?<!\. )\b(?:div|mod|rlike|regexp) ['0`]|\b(?:array|map) < .*?> \[\] |\bproperties \(\) "
+    rf"|(?<![^ ]){_OPERAND}(?:not )?(?:div|mod|rlike|regexp) {_OPERAND}|\b(?:array|map) < [^\[]{{1,200}}> \[\] "
+    r"|\bproperties \(\) "
 )
 _TYPES = (
     "timestamp|time|real|double precision|double|decimal|json|bigint|integer|int|smallint|tinyint|varchar|char"
@@ -63,8 +70,7 @@ _RESERVED_ONLY_NATIVELY = re.compile(
     r"(?<![^ ])(?:(?:add|collate|column|files|index|infile|key|load|outfile|rename|set|terminated|to|update|use) "
     r"|(?:range|rows) (?!between |unbounded |current |interval |0 |only |with |limit |fetch )|partition (?!by ))"
 )
-_ZONE = re.compile(rf"(?:(?:{_NAME}\. )*(?:{_NAME}|' )(?:\[\] )*|\(\) )(?=at time zone )")
-_NOT_FUNCTIONS = frozenset({"select", "distinct", "where", "and", "or", "not", "on", "when", "then", "else", "by"})
+_ZONE = re.compile(rf"(?<![^ ])(?:(?:{_NAME}\. ){{0,8}}(?:{_NAME}|' )(?:\[\] )*|\(\) )(?=at time zone )")
 
 
 class _NotTrino(Exception):
@@ -140,12 +146,10 @@ def _rewritten(items: list[_Item]) -> str:
     if _ONLY_NATIVE.search(outline):
         raise _NotTrino
     texts = [item.text for item in items]
-    for found in _RESERVED_ONLY_NATIVELY.finditer(outline):
-        index = outline.count(" ", 0, found.start())
+    for index, _ in _matches(_RESERVED_ONLY_NATIVELY, outline):
         texts[index] = f"`{texts[index]}`"
     for pattern, words in _REWRITES:
-        for found in pattern.finditer(outline):
-            index, count = outline.count(" ", 0, found.start()), found[0].count(" ")
+        for index, count in _matches(pattern, outline):
             texts[index : index + count] = [words] + [""] * (count - 1)
     if "at time zone " in outline:
         _convert_zones(items, texts, outline)
@@ -156,11 +160,10 @@ def _rewritten(items: list[_Item]) -> str:
 
 def _convert_zones(items: list[_Item], texts: list[str], outline: str) -> None:
     """`a AT TIME ZONE z` is `convert_tz(a, z)`."""
-    for found in _ZONE.finditer(outline):
-        first = outline.count(" ", 0, found.start())
-        at = first + found[0].count(" ")
+    for first, count in _matches(_ZONE, outline):
+        at = first + count
         before = items[first - 1].word if first else ""
-        is_call = items[first].word == "()" and before.isidentifier() and before not in _NOT_FUNCTIONS
+        is_call = items[first].word == "()" and before.isidentifier() and before not in _KEYWORDS
         first -= is_call or (items[first].word == "'" and before == "date")
         last = at + 3
         while last + 1 < len(items) and (items[last + 1].word in (".", "()") or items[last].word == "."):
@@ -184,6 +187,14 @@ def _bracket_rows(items: list[_Item], texts: list[str]) -> None:
         elif row and row[0] != "()":
             texts[before + 1] = "(" + texts[before + 1]
             texts[end - 1] += ")"
+
+
+def _matches(pattern: re.Pattern[str], outline: str) -> Iterator[tuple[int, int]]:
+    """The first item of each match, and how many it has."""
+    index = position = 0
+    for found in pattern.finditer(outline):
+        index, position = index + outline.count(" ", position, found.start()), found.start()
+        yield index, found[0].count(" ")
 
 
 def _outline(items: list[_Item]) -> str:

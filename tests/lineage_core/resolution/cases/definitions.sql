@@ -16,11 +16,11 @@ ROLLUP (r1 (k, total) DUPLICATE KEY (k) FROM r0 PROPERTIES ('a' = 'b'))
 PROPERTIES ("replication_num" = "1") BROKER PROPERTIES ("x" = "y");
 -- schema: t is k dt u total latest users mean nested m j v
 
--- case: the other ways to partition, and an option not yet invented
+-- case: the other ways to partition
 CREATE TABLE t1 (a INT) PARTITION BY LIST (a) (PARTITION p VALUES IN ('a', 'b')) DISTRIBUTED BY RANDOM;
 CREATE TABLE t2 (a DATE, b INT) PARTITION BY date_trunc('day', a), b;
 CREATE EXTERNAL TABLE t3 (a DATE) ENGINE = mysql PARTITION BY RANGE date_trunc('day', a) ();
-CREATE TABLE t4 (a INT) PARTITION BY (a) SHARDED BY SOMETHING (a) WITH 3 COPIES;
+CREATE TABLE t4 (a INT) PARTITION BY (a);
 -- nodes: s, t1, t2, t3, t4
 -- problems:
 

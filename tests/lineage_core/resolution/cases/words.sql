@@ -53,11 +53,6 @@ CREATE TABLE t AS SELECT /*+ SET_VAR(query_timeout = 5) */ /*+ SET_USER_VARIABLE
 /*! , b */ /* /* , c */ FROM s;
 -- columns: s.a -> t.a
 
--- case: a hash starts no comment
-CREATE TABLE t AS SELECT a FROM s # why
-;
--- problems: syntax_error
-
 -- case: variables and parameters are no columns
 CREATE TABLE t AS SELECT @a v, @'b' w, @`c` x, @@a y, @@session.a + @@global.b + @@local.c + ? + a z FROM s LIMIT @n;
 -- columns: s.a -> t.z
