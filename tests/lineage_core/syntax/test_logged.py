@@ -125,13 +125,28 @@ def test_a_generated_statement_means_the_same_in_a_script_and_in_a_log():
         )
 
 
-def test_a_written_case_means_the_same_in_a_script_and_in_a_log():
-    cases = [
+def written_cases():
+    return [
         script.partition("-- case: ")[0] + case.partition("\n")[2]
         for script in SCRIPTS
         for case in script.split("-- case: ")[1:]
-        # A record names its own database, and only a log is damaged or a script taken for dbt's target/run.
-        if not re.search(r"\*\*\*|__dbt_tmp|\bUSE\b|CATALOG\b|catalog =", case)
     ]
-    for script in random.Random(0).sample(cases, 60):
-        assert_the_same_in_a_log(script)
+
+
+@pytest.mark.slow
+def test_every_written_case_means_the_same_in_a_script_and_in_a_log():
+    # A record names its own database and can be damaged. Only a script has placeholders or is dbt's target/run.
+    meant_to_differ = re.compile(r"\bUSE\b|CATALOG\b|catalog =|\*\*\*|\$\{|\{[{%]|__dbt_tmp")
+    for script in written_cases():
+        if not meant_to_differ.search(script):
+            assert_the_same_in_a_log(script)
+
+
+def test_a_skeleton_read_again_has_the_same_shape():
+    """A transaction's statements wait for COMMIT as skeletons, and must then make the same jobs."""
+    resolver = Resolver(Options())
+    for script in written_cases():
+        for statement in resolver.read(script):
+            if statement.shape.startswith((" insert", " update", " delete", " with")):
+                (again,) = resolver.read(statement.skeleton, succeeded=True)
+                assert (again.shape, again.skeleton) == (statement.shape, statement.skeleton)

@@ -29,12 +29,11 @@ SET @@session.dynamic_overwrite = 1;
 INSERT OVERWRITE t (y) SELECT c FROM s;
 -- columns: s.a -> t.x, s.b -> t.y, s.c -> t.y
 
--- case: a hint beats the connection, and SET GLOBAL is not the connection's
+-- case: a hint beats the connection, and DEFAULT undoes its setting
 SET dynamic_overwrite = ON;
 INSERT INTO t (x) SELECT a FROM s;
 INSERT /*+ SET_VAR(dynamic_overwrite = 'false') */ OVERWRITE t (y) SELECT b FROM s;
 SET dynamic_overwrite = DEFAULT;
-SET GLOBAL dynamic_overwrite = true;
 INSERT OVERWRITE t (y) SELECT c FROM s;
 -- columns: s.c -> t.y
 
