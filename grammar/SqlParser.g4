@@ -199,7 +199,7 @@ command
     | SET settings+=setting (',' settings+=setting)*                                       # SetVariables
     | (kind=(BEGIN | COMMIT | ROLLBACK) | START kind=TRANSACTION) option*                  # Transaction
     | BACKUP catalogs=externalCatalogs? (DATABASE database=name)? SNAPSHOT snapshot=qualifiedName TO repository=name
-      (ON '(' backedUp (',' backedUp)* ')')? properties?                                   # Backup
+      (ON '(' objects+=backedUp (',' objects+=backedUp)* ')')? properties?                 # Backup
     | RESTORE SNAPSHOT snapshot=qualifiedName FROM repository=name catalogs=externalCatalogs?
       (DATABASE database=name (AS alias=name)?)?
       (ON '(' objects+=backedUp (',' objects+=backedUp)* ')')? properties?                 # Restore

@@ -262,6 +262,8 @@ class Backup:
     """The repository and the snapshot's name, as `Restore` has them too."""
     catalog: str
     database: str
+    tables: tuple[str, ...] = ()
+    """Empty for the whole database."""
 
 
 class RestoredTable(NamedTuple):

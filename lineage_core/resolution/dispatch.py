@@ -55,8 +55,8 @@ def effects_of(node: statements.Node, context: ResolutionContext, dynamic_overwr
             return [*variables.assign(assignments, context), *(_setting(one, context) for one in settings)]
         case statements.Transaction(verb):
             return [_TRANSACTIONS[verb]]
-        case statements.Backup(snapshot, database):
-            return [effects.Backup(snapshot, *_built_in(database or context.session.database, context))]
+        case statements.Backup():
+            return [_backup(node, context)]
         case statements.Restore():
             return _restore(node, context)
         case statements.NotFollowed(problem):
@@ -88,6 +88,12 @@ def _setting(node: statements.SetSetting | statements.SetCatalog, context: Resol
 def _built_in(database: str, context: ResolutionContext) -> tuple[str, str]:
     """Only the built-in catalog's tables are backed up."""
     return context.naming.database((BUILT_IN_CATALOG, database), context.session)
+
+
+def _backup(node: statements.Backup, context: ResolutionContext) -> Effect:
+    catalog, database = _built_in(node.database or context.session.database, context)
+    tables = tuple(context.naming.name(BUILT_IN_CATALOG, database, name).name for name in node.tables)
+    return effects.Backup(node.snapshot, catalog, database, tables)
 
 
 def _restore(node: statements.Restore, context: ResolutionContext) -> list[Effect]:

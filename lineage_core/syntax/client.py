@@ -22,7 +22,7 @@ _NOT_PLAIN_SQL = re.compile(r"[#{]|\\g|\$\[|%\(|delimiter", re.IGNORECASE)
 _BLOCK = re.compile(r"\{%[-+\s]*(?:(end)|(?:if|for|macro|call|block|filter|raw|snapshot|test)\b)")
 _NOT_A_LINE_BREAK = re.compile(r"[^\r\n]")
 _DELIMITER_LINE = re.compile(
-    r"""(?:[\s;]++ | (?:--|\#)[^\r\n]*+ | /\*(?>.*?\*/))*+
+    r"""(?:\s++ | (?:--|\#)[^\r\n]*+ | /\*(?>.*?\*/))*+
         (?P<line> delimiter [ \t]++ (?P<quote>['"`]?) (?P<new>[^\s\\]+?) (?P=quote) (?=\s|\Z) [^\n]*+ \n? )""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
@@ -89,7 +89,7 @@ def _scan(text: str, delimiter: str) -> Iterator[tuple[str, int, int, str]]:
             position = found.end()
             if found.lastgroup is not None:
                 yield found.lastgroup, found.start(), position, delimiter
-            is_between_statements = found.lastgroup == "end" and command is None
+            is_between_statements = found.lastgroup == "end"
         elif command is not None:
             position, delimiter, is_between_statements = command.end(), command["new"], True
             yield "command", command.start("line"), position, delimiter
@@ -107,7 +107,7 @@ def _scanner(delimiter: str) -> re.Pattern[str]:
                 rf"(?P<end>{end}|\\[gG])",
                 r"""'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?|`[^`]*+`?|--[^\r\n]*+|/\*.*?(?:\*/|\Z)""",
                 r"(?P<comment>#[^\r\n]*+|\{#.*?#\})",
-                r"(?P<tag>\{[%#].*?(?:%\}|\Z))",
+                r"(?P<tag>\{%.*?(?:%\}|\Z)|\{#.*)",
                 rf"(?<![{WORD_PART}])\$\$.*?(?:\$\$|\Z)",
                 rf"(?P<word>(?:(?<![{WORD_PART}]){letter}++)?(?:(?:{PLACEHOLDER}){letter}*+)++)",
             )

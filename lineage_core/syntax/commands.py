@@ -72,9 +72,7 @@ class CommandBuilder:
                 clauses.checked(clauses.TRANSACTION, source, context.kind + 1, context.stop)
                 return statements.Transaction(_TRANSACTIONS[source.types[context.kind]])
             case Sql.BackupContext() if context.catalogs is None:
-                *database, snapshot = source.name(context.snapshot, 2)
-                named = (source.word(context.database),) if context.database else tuple(database)
-                return statements.Backup(f"{source.word(context.repository)}/{snapshot}", named[0] if named else None)
+                return self._backup(context)
             case Sql.RestoreContext() if context.catalogs is None:
                 return self._restore(context)
         return None
@@ -110,23 +108,38 @@ class CommandBuilder:
             return None
         return value if name == "sql_dialect" else is_on(value)
 
+    def _backup(self, context: Context) -> statements.Backup | None:
+        source = self._source
+        *prefix, snapshot = source.name(context.snapshot, 2)
+        database = source.word(context.database) if context.database else prefix[0] if prefix else None
+        tables, everything = self._tables(context.objects)
+        if not tables and not everything:
+            return None
+        names = [] if everything else [name for name, _ in tables]
+        return statements.Backup(f"{source.word(context.repository)}/{snapshot}", database, names)
+
     def _restore(self, context: Context) -> statements.Restore | None:
         source = self._source
         *prefix, snapshot = source.name(context.snapshot, 2)
         backed_up = source.word(context.database) if context.database else None
         database = source.word(context.alias) if context.alias else prefix[0] if prefix else backed_up
-        tables: list[tuple[str, str]] = []
-        everything = not context.objects
-        for one in context.objects:
-            if one.kind is not None and source.texts[one.kind].lower() in _FUNCTIONS:
-                continue
-            if one.table is None:
-                everything = everything or source.texts[one.stop - 1].lower() == "tables"
-            else:
-                name = source.name(one.table)[-1]
-                tables.append((name, source.word(one.alias) if one.alias else name))
+        tables, everything = self._tables(context.objects)
         if not tables and not everything:
             return None
         return statements.Restore(
             f"{source.word(context.repository)}/{snapshot}", database, backed_up, tables, everything
         )
+
+    def _tables(self, objects: list[Context]) -> tuple[list[tuple[str, str]], bool]:
+        """Those named after ON, each with its alias, and whether all tables are meant."""
+        source = self._source
+        tables: list[tuple[str, str]] = []
+        everything = not objects
+        for one in objects:
+            kind = "" if one.kind is None else source.texts[one.kind].lower()
+            if one.table is None:
+                everything = everything or kind == "tables"
+            elif kind not in _FUNCTIONS:
+                name = source.name(one.table)[-1]
+                tables.append((name, source.word(one.alias) if one.alias else name))
+        return tables, everything

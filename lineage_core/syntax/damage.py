@@ -10,11 +10,11 @@ _FLAGS = re.IGNORECASE | re.DOTALL
 # The log's own idea of quotes and comments, in which every quote after a backslash is escaped.
 _AS_THE_LOG_SEES_IT = re.compile(r"""(['"`]).*?(?:(?<!\\)\1|\Z)|((?:--|#)[^\n]*+\n?|/\*.*?(?:\*/|\Z))""", _FLAGS)
 _COMPLETE = re.compile(r"""(?:[;)\]'"`]|(?<![\w$])(?:[0-9.]+|null|true|false|asc|desc|end))\Z""", _FLAGS)
-_SWALLOWED = re.compile(r"""['"].*\b(?:select|from|join|union|where)\b""", _FLAGS)
+_SWALLOWED = re.compile(r"""[^'"]*+['"].*\b(?:select|from|join|union|where)\b""", _FLAGS)
 
 _WORD_OR_BRACKET = re.compile(r"\w++|\*\*\*|[()]")
 _PROPERTY = r"""(?:''|"")\s*+=\s*+(?:''|""|\*\*\*)"""
-_PROPERTY_LIST = re.compile(rf"""(\w++|''|""|``)\s*+\(\s*+{_PROPERTY}(?:\s*+,\s*+{_PROPERTY})*+\s*+\)""")
+_PROPERTY_LIST = re.compile(rf"""((?<!\w)\w++|''|""|``)\s*+\(\s*+{_PROPERTY}(?:\s*+,\s*+{_PROPERTY})*+\s*+\)""")
 _BEFORE_A_CONDITION = frozenset({"select", "where", "having", "on", "and", "or", "not", "when"})
 _COMPARED = re.compile(r"""['"] ?= ?\*\*\*(?:[,()\n]|\Z)""")
 
@@ -41,7 +41,7 @@ def has_lost_text(sql: str) -> bool:
     for found in QUOTE_OR_COMMENT.finditer(sql):
         text = found[0]
         is_confused = is_confused or (text[0] in "'\"" and text[-2:-1] == "\\")
-        if is_confused and text.startswith("--") and _SWALLOWED.search(text):
+        if is_confused and text.startswith("--") and _SWALLOWED.match(text):
             return True
         ends_in_comment = text[0] in "-/" and found.end() >= len(sql.removesuffix("\n"))
     if not is_confused or ends_in_comment or not sql.endswith(("\n", "*/")):

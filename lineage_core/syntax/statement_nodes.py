@@ -216,6 +216,7 @@ class Transaction(NamedTuple):
 class Backup(NamedTuple):
     snapshot: str
     database: str | None
+    tables: Sequence[str]
 
 
 class Restore(NamedTuple):

@@ -125,7 +125,9 @@ def _item(space: str, token: str) -> _Item:
 
 
 def _statement(items: list[_Item]) -> str:
-    if items and not _STATEMENT.match(_outline(items)):
+    if not items:
+        return ""
+    if not _STATEMENT.match(_outline(items)):
         raise _NotTrino
     return _rewritten(items)
 

@@ -5925,6 +5925,8 @@ class SqlParser ( Parser ):
             self.database = None # NameContext
             self.snapshot = None # QualifiedNameContext
             self.repository = None # NameContext
+            self._backedUp = None # BackedUpContext
+            self.objects = list() # of BackedUpContexts
             self.copyFrom(ctx)
 
         def BACKUP(self):
@@ -5948,12 +5950,6 @@ class SqlParser ( Parser ):
             return self.getToken(SqlParser.ON, 0)
         def LEFT_PAREN(self):
             return self.getToken(SqlParser.LEFT_PAREN, 0)
-        def backedUp(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.BackedUpContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.BackedUpContext,i)
-
         def RIGHT_PAREN(self):
             return self.getToken(SqlParser.RIGHT_PAREN, 0)
         def properties(self):
@@ -5961,6 +5957,12 @@ class SqlParser ( Parser ):
 
         def externalCatalogs(self):
             return self.getTypedRuleContext(SqlParser.ExternalCatalogsContext,0)
+
+        def backedUp(self, i:int=None):
+            if i is None:
+                return self.getTypedRuleContexts(SqlParser.BackedUpContext)
+            else:
+                return self.getTypedRuleContext(SqlParser.BackedUpContext,i)
 
         def COMMA(self, i:int=None):
             if i is None:
@@ -6720,7 +6722,8 @@ class SqlParser ( Parser ):
                     self.state = 1004
                     self.match(SqlParser.LEFT_PAREN)
                     self.state = 1005
-                    self.backedUp()
+                    localctx._backedUp = self.backedUp()
+                    localctx.objects.append(localctx._backedUp)
                     self.state = 1010
                     self._errHandler.sync(self)
                     _la = self._input.LA(1)
@@ -6728,7 +6731,8 @@ class SqlParser ( Parser ):
                         self.state = 1006
                         self.match(SqlParser.COMMA)
                         self.state = 1007
-                        self.backedUp()
+                        localctx._backedUp = self.backedUp()
+                        localctx.objects.append(localctx._backedUp)
                         self.state = 1012
                         self._errHandler.sync(self)
                         _la = self._input.LA(1)
@@ -7474,7 +7478,7 @@ class SqlParser ( Parser ):
             self._EXCEPT = None # Token
             self._MINUS = None # Token
             self._INTERSECT = None # Token
-            self._tset2677 = None # Token
+            self._tset2681 = None # Token
             self._queryTerm = None # QueryTermContext
             self.terms = list() # of QueryTermContexts
             self.order = None # OrderByContext
@@ -7561,14 +7565,14 @@ class SqlParser ( Parser ):
             _la = self._input.LA(1)
             while _la==80 or _la==113 or _la==146 or _la==169:
                 self.state = 1154
-                localctx._tset2677 = self._input.LT(1)
+                localctx._tset2681 = self._input.LT(1)
                 _la = self._input.LA(1)
                 if not(_la==80 or _la==113 or _la==146 or _la==169):
-                    localctx._tset2677 = self._errHandler.recoverInline(self)
+                    localctx._tset2681 = self._errHandler.recoverInline(self)
                 else:
                     self._errHandler.reportMatch(self)
                     self.consume()
-                localctx.operators.append(localctx._tset2677)
+                localctx.operators.append(localctx._tset2681)
                 self.state = 1156
                 self._errHandler.sync(self)
                 _la = self._input.LA(1)
@@ -10081,7 +10085,7 @@ class SqlParser ( Parser ):
             self._BITSHIFTLEFT = None # Token
             self._BITSHIFTRIGHT = None # Token
             self._BITSHIFTRIGHTLOGICAL = None # Token
-            self._tset3713 = None # Token
+            self._tset3717 = None # Token
             self._IN = None # Token
             self._BETWEEN = None # Token
             self._LIKE = None # Token
@@ -10090,7 +10094,7 @@ class SqlParser ( Parser ):
             self._MATCH = None # Token
             self._MATCH_ANY = None # Token
             self._MATCH_ALL = None # Token
-            self._tset3834 = None # Token
+            self._tset3838 = None # Token
 
         def operand(self, i:int=None):
             if i is None:
@@ -10347,14 +10351,14 @@ class SqlParser ( Parser ):
                     token = self._input.LA(1)
                     if token in [15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 31, 32, 33, 34, 35, 36, 43, 49, 50, 51, 62, 82, 90, 94]:
                         self.state = 1604
-                        localctx._tset3713 = self._input.LT(1)
+                        localctx._tset3717 = self._input.LT(1)
                         _la = self._input.LA(1)
                         if not((((_la) & ~0x3f) == 0 and ((1 << _la) & 4615635600022667264) != 0) or ((((_la - 82)) & ~0x3f) == 0 and ((1 << (_la - 82)) & 4353) != 0)):
-                            localctx._tset3713 = self._errHandler.recoverInline(self)
+                            localctx._tset3717 = self._errHandler.recoverInline(self)
                         else:
                             self._errHandler.reportMatch(self)
                             self.consume()
-                        localctx.operators.append(localctx._tset3713)
+                        localctx.operators.append(localctx._tset3717)
                         pass
                     elif token in [48, 75, 87, 91, 101, 104, 163, 164, 165]:
                         self.state = 1606
@@ -10366,14 +10370,14 @@ class SqlParser ( Parser ):
 
 
                         self.state = 1608
-                        localctx._tset3834 = self._input.LT(1)
+                        localctx._tset3838 = self._input.LT(1)
                         _la = self._input.LA(1)
                         if not(((((_la - 48)) & ~0x3f) == 0 and ((1 << (_la - 48)) & 81065343182700545) != 0) or ((((_la - 163)) & ~0x3f) == 0 and ((1 << (_la - 163)) & 7) != 0)):
-                            localctx._tset3834 = self._errHandler.recoverInline(self)
+                            localctx._tset3838 = self._errHandler.recoverInline(self)
                         else:
                             self._errHandler.reportMatch(self)
                             self.consume()
-                        localctx.operators.append(localctx._tset3834)
+                        localctx.operators.append(localctx._tset3838)
                         pass
                     else:
                         raise NoViableAltException(self)
@@ -10406,7 +10410,7 @@ class SqlParser ( Parser ):
             self.s24 = None # Token
             self.s23 = None # Token
             self.s29 = None # Token
-            self._tset3883 = None # Token
+            self._tset3887 = None # Token
             self.constant = None # LiteralContext
             self.special = None # SpecialFormContext
             self.word = None # NameContext
@@ -10488,14 +10492,14 @@ class SqlParser ( Parser ):
             _la = self._input.LA(1)
             while (((_la) & ~0x3f) == 0 and ((1 << _la) & 1635778560) != 0) or _la==91:
                 self.state = 1617
-                localctx._tset3883 = self._input.LT(1)
+                localctx._tset3887 = self._input.LT(1)
                 _la = self._input.LA(1)
                 if not((((_la) & ~0x3f) == 0 and ((1 << _la) & 1635778560) != 0) or _la==91):
-                    localctx._tset3883 = self._errHandler.recoverInline(self)
+                    localctx._tset3887 = self._errHandler.recoverInline(self)
                 else:
                     self._errHandler.reportMatch(self)
                     self.consume()
-                localctx.prefixes.append(localctx._tset3883)
+                localctx.prefixes.append(localctx._tset3887)
                 self.state = 1622
                 self._errHandler.sync(self)
                 _la = self._input.LA(1)
