@@ -32,6 +32,7 @@ from lineage_core.syntax.statement import Statement
 Deadline = Callable[[], AbstractContextManager[object]]
 
 _TOO_SLOW = Problem(Code.TOO_LARGE, "the statement could not be analysed within the deadline")
+_CREATE_VIEW = (" create view ", " create or replace view ")
 _NO_STATEMENTS = logged.ParsedEvent([])
 
 
@@ -124,12 +125,17 @@ class LineageEngine:
         if event.failed:
             self._apply_failure(event, session, parsed.statements, outcome)
             return outcome
-        for place, statement in enumerate(parsed.statements, event.first_place):
+        statements, has_deferred = parsed.statements, False
+        for place, statement in enumerate(statements):
             context = self._context(event, at, session, statement, outcome)
-            status = self._apply_statement(context, statement_key(event.key, place))
+            if not event.logged and _are_two_views(statements[place : place + 2]):
+                context.defers_changes = has_deferred = True  # a dump lists views in any order: repair them in one go
+            status = self._apply_statement(context, statement_key(event.key, event.first_place + place))
             if status is Status.UNREADABLE:
                 self._notes.add(event, statement.text, session, event.located(outcome.unreadable[-1]))
             outcome.status, session = stronger(outcome.status, status), context.session
+        if has_deferred:
+            self._handlers.spread_changes(at)
         if parsed.problem is not None:
             outcome.status = Status.UNREADABLE
             outcome.unreadable.append(parsed.problem)
@@ -214,3 +220,7 @@ class LineageEngine:
         self, event: Event, at: EventTime, session: Session, statement: Statement, outcome: Outcome
     ) -> StatementContext:
         return StatementContext(event, at, session, statement, self._handlers.catalog(event.connection, at), outcome)
+
+
+def _are_two_views(statements: Sequence[Statement]) -> bool:
+    return len(statements) == 2 and all(statement.shape.startswith(_CREATE_VIEW) for statement in statements)

@@ -4,15 +4,15 @@ A job is judged as the graph has it and under the name that its SQL gives, since
 it is. So one whose target the change drops and makes again, swaps or overwrites is still checked.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import starmap
 
 from lineage_core.graph.impact.affected import WHOLE, AffectedColumns
 from lineage_core.graph.impact.change import FUTURE, Change
 from lineage_core.graph.impact.readers import ReaderVerdicts
 from lineage_core.graph.impact.results import Assessment, JobImpact
-from lineage_core.graph.jobs.breaks import names_table, outline
-from lineage_core.graph.jobs.recheck import Recheck
+from lineage_core.graph.jobs.breaks import Difference, difference, may_notice, outline
+from lineage_core.graph.jobs.recheck import Recheck, shown
 from lineage_core.graph.readers.records import QueryHistory
 from lineage_core.graph.state.store import Store
 from lineage_core.model.events import Event
@@ -29,7 +29,8 @@ def assess(store: Store, options: Options, history: QueryHistory | None, changes
     change = Change(store, options, resolver)
     change.apply(changes)
     copy = change.store
-    changed = {key for key in _candidates(change) if store.table(key) and outline(store, key) != outline(copy, key)}
+    outlines = {key: (outline(store, key), outline(copy, key)) for key in _candidates(change) if store.table(key)}
+    changed = {key: difference(old, new) for key, (old, new) in outlines.items() if old != new}
 
     jobs = _JobVerdicts(store, change, resolver)
     affected = AffectedColumns(store, change, resolver)
@@ -43,7 +44,7 @@ def assess(store: Store, options: Options, history: QueryHistory | None, changes
         affected.add(broken.target, WHOLE)
     affected.spread()
 
-    readers = history.readers_of(changed.union(affected.columns)) if history is not None else []
+    readers = history.readers_of({*changed, *affected.columns}) if history is not None else []
     readers = [reader for reader in readers if not change.dbt.supersedes(reader.key)]
     verdicts = ReaderVerdicts(store, copy, resolver, changed, affected.columns)
     judged = [*map(verdicts.judge, readers), *starmap(verdicts.judge_dbt_query, sorted(change.dbt.queries.items()))]
@@ -77,7 +78,7 @@ class _JobVerdicts:
             target = self._copy.table(target.renamed_to) or target  # a definition goes with its view
         if target.dropped_at is not None or (is_definition and target.kind != table.kind):
             fate = f"is renamed to {target.renamed_to}" if target.renamed_to else "is dropped"
-            self.ends.append(JobImpact(table.key, job, f"{table.key} {fate}"))
+            self.ends.append(JobImpact(table.key, job, shown(f"{table.key} {fate}")))
             return False
         # dbt never drops a view whose model has gone, so that can still break.
         if not is_definition and self._dbt.is_deleted(job.dbt_node):
@@ -113,14 +114,14 @@ def _candidates(change: Change) -> list[str]:
     return [table.key for table in tables if table.key in change.defined or table.kind == "view"]
 
 
-def _jobs_around(store: Store, changed: set[str]) -> Iterator[tuple[Table, Job]]:
+def _jobs_around(store: Store, changed: Mapping[str, Difference]) -> Iterator[tuple[Table, Job]]:
     store.prefetch_readers(changed)
-    keys = sorted(changed.union(*map(store.readers, changed)))
+    keys = sorted(set(changed).union(*map(store.readers, changed)))
     store.prefetch(keys, keys)
     for table in filter(None, map(store.table, keys)):
         if table.is_node and table.dropped_at is None:
             for job in store.incoming(table.key).current_jobs():
-                if table.key in changed or names_table(job, changed):
+                if may_notice(table, job, changed):
                     yield table, job
 
 

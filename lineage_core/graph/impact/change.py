@@ -15,7 +15,7 @@ from lineage_core.graph.impact.results import BadChange
 from lineage_core.graph.jobs.breaks import BreakDetector
 from lineage_core.graph.jobs.builder import defined_kind
 from lineage_core.graph.jobs.edges import EdgeAggregator
-from lineage_core.graph.jobs.recheck import Recheck, rejections
+from lineage_core.graph.jobs.recheck import Recheck, rejections, shown
 from lineage_core.graph.readers.records import Query
 from lineage_core.graph.state.connections import Connections
 from lineage_core.graph.state.lookup import TableLookup
@@ -23,6 +23,7 @@ from lineage_core.graph.state.store import Store
 from lineage_core.model import effects
 from lineage_core.model.effects import Effect, Write
 from lineage_core.model.events import Event, Outcome
+from lineage_core.model.lineage import Origin
 from lineage_core.model.names import TableName
 from lineage_core.model.options import Options
 from lineage_core.model.records import EventTime, Job, Table
@@ -187,9 +188,14 @@ class Change:
         problems = rejections(write.problems)
         return (
             self._recheck.missing_table(named, 0)
-            or (problems[0].message if problems else None)
+            or (self._recheck.explained(problems[0], self._lost_columns(write), FUTURE) if problems else None)
             or self._recheck.missing_column(write.uses, FUTURE)
         )
+
+    def _lost_columns(self, write: Write) -> list[Origin]:
+        """The columns that have left the tables that the statement names."""
+        tables = filter(None, (self.store.table(name.id) for name in write.named_tables))
+        return [Origin(table.key, column) for table in tables for column in table.gone_columns(FUTURE)]
 
     def _note_jobs(self, target: TableName, write: Write | None, fault: str | None, context: StatementContext) -> None:
         """Match the jobs that the statement has made to those that they restate, and mark one that cannot run."""
@@ -208,7 +214,7 @@ class Change:
                 raise BadChange(_where(context) + fault)
             self.restated.update(old.id for old in restates)
             self.new_jobs[job.id] = NewJob(target.id, job, restates)
-            had = {problem.message for old in restates for problem in old.lineage.problems}
+            had = {shown(problem.message) for old in restates for problem in old.lineage.problems}
             if table is not None and fault is not None and fault not in had:
                 self._recheck.faults[job.id, job.last_seen] = fault
                 before = self._breaks.outlines([table.key])

@@ -9,6 +9,7 @@ from lineage_core.graph.readers.records import LinkKey, Query, Reader, ReaderKey
 from lineage_core.graph.state.store import Store
 from lineage_core.model.effects import Read
 from lineage_core.model.lineage import ROWS, UNKNOWN, Origin
+from lineage_core.model.problems import Problem
 from lineage_core.resolution.resolver import Resolver
 
 
@@ -47,7 +48,8 @@ class ReaderVerdicts:
         """Judge a dbt test or snapshot as the change itself gives it. It is about to run, so it is never dormant."""
         reads = self._reads(query, self._copy)
         names = {name.id for read in reads for name in (*read.reads, *read.named_tables)}
-        reason = self._recheck.missing_table(names, FUTURE) or next(iter(self._faults(query, self._copy)), None)
+        faults = (self._explained(problem, query) for problem in self._faults(query, self._copy))
+        reason = self._recheck.missing_table(names, FUTURE) or next(faults, None)
         if reason is None:
             return None
         return ReaderImpact(Reader(0, 0, 0, ReaderKey(None, "dbt", node), query), True, reason, None)
@@ -66,10 +68,15 @@ class ReaderVerdicts:
     def _rejection(self, query: Query) -> str | None:
         after = self._faults(query, self._copy)
         before = self._faults(query, self._base) if after else []
-        return next((message for message in after if message not in before), None)
+        problem = next((problem for problem in after if problem not in before), None)
+        return problem and self._explained(problem, query)
 
-    def _faults(self, query: Query, store: Store) -> list[str]:
-        return [problem.message for read in self._reads(query, store) for problem in rejections(read.problems)]
+    def _explained(self, problem: Problem, query: Query) -> str:
+        uses = [use for read in self._reads(query, self._base) for use in read.uses]
+        return self._recheck.explained(problem, uses, FUTURE)
+
+    def _faults(self, query: Query, store: Store) -> list[Problem]:
+        return [problem for read in self._reads(query, store) for problem in rejections(read.problems)]
 
     def _reads(self, query: Query, store: Store) -> list[Read]:
         found = self._resolver.resolve_query(query.skeleton or "", query.session, PresentCatalog(store))

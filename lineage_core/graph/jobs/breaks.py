@@ -1,7 +1,7 @@
 """Marking the jobs that a change of schema breaks, and clearing the mark when what they need comes back."""
 
 from collections import Counter, deque
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
@@ -10,6 +10,12 @@ from lineage_core.graph.state.store import Store
 from lineage_core.model.records import EventTime, Job, Table
 
 _MAX_VISITS = 100  # StarRocks rejects views that read each other, but a log with gaps can seem to hold some
+_PLAIN = ("insert", "ctas", "update", "delete")
+_UNNAMED_COLUMNS = ("*", "natural", "pivot")
+"""The only ways for a plain job to depend on a source's column that its text does not name."""
+
+Difference = frozenset[str] | None
+"""The columns that a table has gained or lost. None when more than its columns has changed."""
 
 
 class Outline(NamedTuple):
@@ -38,25 +44,26 @@ class BreakDetector:
 
         A job that has run since the rank `at.rank` is left alone: it has shown that it survives the change.
         """
-        waiting = deque(key for key, old in before.items() if _differs(old, outline(self._store, key)))
+        outlines = ((key, old, outline(self._store, key)) for key, old in before.items())
+        waiting = deque((key, difference(old, new)) for key, old, new in outlines if _differs(old, new))
         visits = Counter[str]()
         while waiting:
-            key = waiting.popleft()
+            key, columns = waiting.popleft()
             visits[key] += 1
             if visits[key] > _MAX_VISITS:
                 continue
             keys = [key, *sorted(self._store.readers(key) - {key})]
             self._store.prefetch(keys, keys)
             for table in filter(None, map(self._store.table, keys)):
-                if table.is_node and self._check(table, key, at) and table.kind == "view":
-                    waiting.append(table.key)
+                if table.is_node and self._check(table, {key: columns}, at) and table.kind == "view":
+                    waiting.append((table.key, None))
 
-    def _check(self, table: Table, changed: str, at: EventTime) -> bool:
-        """Check the table's jobs that name the changed one, and say whether any of them broke or mended."""
+    def _check(self, table: Table, changes: Mapping[str, Difference], at: EventTime) -> bool:
+        """Check the table's jobs that may notice the change, and say whether any of them broke or mended."""
         revised, has_turned = [], False
         for job in self._store.incoming(table.key).current_jobs():
             is_broken = job.broken_at is not None
-            if (job.rank > at.rank and not is_broken) or not (table.key == changed or names_table(job, (changed,))):
+            if (job.rank > at.rank and not is_broken) or not may_notice(table, job, changes):
                 continue
             reason = self._recheck.reason(table, job) if table.dropped_at is None else None
             if reason != job.broken_reason:
@@ -87,6 +94,26 @@ def _differs(old: Outline, new: Outline) -> bool:
     return old != (new._replace(columns=None) if old.columns is None else new)
 
 
-def names_table(job: Job, keys: Container[str]) -> bool:
-    """Whether the job's SQL names one of the tables, other than as its target."""
-    return any(key in keys for key in job.lineage.reads) or any(use.table in keys for use in job.lineage.uses)
+def difference(old: Outline, new: Outline) -> Difference:
+    if old.columns is None or new.columns is None or old.is_dropped or new.is_dropped:
+        return None
+    if old.is_broken_view or new.is_broken_view:
+        return None
+    return frozenset(name for name, _ in set(old.columns) ^ set(new.columns))
+
+
+def may_notice(table: Table, job: Job, changes: Mapping[str, Difference]) -> bool:
+    """Whether the changes can bear on a job that writes `table`. This spares resolving most readers of a busy table."""
+    lineage = job.lineage
+    if table.key in changes:
+        return True
+    named = {*lineage.reads, *(use.table for use in lineage.uses)}
+    differences = [changes[key] for key in named if key in changes]
+    if not differences:
+        return False
+    if None in differences or job.broken_at is not None or job.kind not in _PLAIN or not lineage.statements:
+        return True
+    signs = [*_UNNAMED_COLUMNS, *(name for names in differences for name in names or ())]
+    return any(
+        stored.target in changes or any(map(stored.sql.lower().__contains__, signs)) for stored in lineage.statements
+    )

@@ -6,7 +6,7 @@ from lineage_core.graph.jobs.builder import defined_kind
 from lineage_core.graph.state.store import Store
 from lineage_core.model.effects import Write
 from lineage_core.model.lineage import Origin, Schema
-from lineage_core.model.names import TableName
+from lineage_core.model.names import BUILT_IN_CATALOG, TableName
 from lineage_core.model.problems import Code, Problem
 from lineage_core.model.records import Job, Table
 from lineage_core.resolution.resolver import Resolver
@@ -19,6 +19,11 @@ _FROZEN = ("view", "materialized_view")
 def rejections(problems: Iterable[Problem]) -> list[Problem]:
     """The problems for which StarRocks would refuse a statement."""
     return [problem for problem in problems if problem.code in _REJECTED]
+
+
+def shown(text: str) -> str:
+    """An id, or a message with ids in it, as people write them."""
+    return text.replace(f"{BUILT_IN_CATALOG}.", "")
 
 
 class PresentCatalog:
@@ -75,22 +80,29 @@ class Recheck:
         for write in self.writes(table, job):
             for problem in rejections(write.problems):
                 if not any(_is_same_fault(problem, old) for old in had):
-                    return problem.message
+                    return self.explained(problem, lineage.uses, job.rank)
             unknown = {name.id for name in write.missing} - own.difference([table.key])
             if reason := self.missing_column([use for use in write.uses if use.table in unknown], job.rank):
                 return reason
         return None
 
+    def explained(self, problem: Problem, uses: Iterable[Origin], since: int) -> str:
+        """The problem's message, or better, which table lost which of the columns that were used."""
+        if problem.code is Code.UNKNOWN_COLUMN:
+            named = [use for use in uses if f"`{use.column}`" in problem.message]
+            return self.missing_column(named, since) or shown(problem.message)
+        return shown(problem.message)
+
     def missing_table(self, keys: Iterable[str], since: int) -> str | None:
         """Names a table that was dropped, or a view that broke, at the rank `since` or later."""
         for table in filter(None, map(self._store.table, sorted(keys))):
             if table.dropped_at is not None and table.is_node and table.defined >= since:
-                fate = f"was renamed to {table.renamed_to}" if table.renamed_to else "does not exist"
-                return f"{table.key} {fate}"
+                fate = f"was renamed to {shown(table.renamed_to)}" if table.renamed_to else "does not exist"
+                return f"{shown(table.key)} {fate}"
             if table.kind == "view":
                 for job in self._store.incoming(table.key).current_jobs():
                     if job.broken_at is not None and job.broken_at >= since:
-                        return f"the view {table.key} is broken"
+                        return f"the view {shown(table.key)} is broken"
         return None
 
     def missing_column(self, uses: Iterable[Origin], since: int) -> str | None:
@@ -99,7 +111,7 @@ class Recheck:
             table = self._store.table(key)
             gone = table.off_schema_columns.get(column) if table else None
             if gone is not None and gone.dropped_at is not None and gone.dropped_at >= since:
-                return f"{key} has no column `{column}`"
+                return f"{shown(key)} has no column `{column}`"
         return None
 
     def _exists(self, key: str) -> bool:

@@ -78,10 +78,15 @@ def test_a_break_passes_through_views_and_so_does_its_mend():
     assert broken(analysis) == {"v", "w", "m"}
     assert (jobs(analysis)["m"].broken_at, jobs(analysis)["v"].broken_reason) == (
         START + 3 * DAY,
-        "default_catalog.db.s has no column `b`",
+        "db.s has no column `b`",
     )
     analysis.apply([event("ALTER VIEW v AS SELECT a FROM s", 9)])
     assert not broken(analysis)
+
+
+def test_the_reason_names_the_table_that_lost_the_column():
+    analysis = after("INSERT INTO t SELECT a, c FROM s JOIN r USING (id)", "ALTER TABLE r DROP COLUMN c")
+    assert jobs(analysis)["t"].broken_reason == "db.r has no column `c`"
 
 
 def test_a_late_change_does_not_break_a_job_that_has_run_since():
