@@ -57,8 +57,12 @@ class _PastCatalog(InputsCatalog):
         if table.id in self._schemas:
             return self._schemas[table.id]
         known = self._store.table(table.id)
-        held = known.schema_at(self._time) if known is not None and self._time is not None else None
-        return held or self._had.get(table.id)
+        if known is None or self._time is None:
+            return self._had.get(table.id)
+        past = known.past_at(self._time)
+        if past is not None and past.kind == "view":
+            return None  # its columns are of no use without the definition that it had
+        return known.schema_at(self._time) or self._had.get(table.id)
 
 
 class JobLineageBuilder:

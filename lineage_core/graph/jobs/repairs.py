@@ -5,7 +5,7 @@ from typing import NamedTuple
 from lineage_core.graph.jobs.builder import JobLineageBuilder, gave_schema
 from lineage_core.graph.jobs.edits import without_columns
 from lineage_core.graph.state.store import Store
-from lineage_core.model.job_lineage import JobLineage, ResolutionInputs
+from lineage_core.model.job_lineage import InlinedTable, JobLineage, ResolutionInputs
 from lineage_core.model.lineage import UNKNOWN, Schema
 from lineage_core.model.problems import Code
 from lineage_core.model.records import EventTime, Job, Table
@@ -31,9 +31,9 @@ class Repairs:
             return None
         predates_job = at.time < job.rank
         if at.logged and predates_job:
-            return self._as_it_ran(table, job, inputs)
+            return self._as_it_ran(table, job, inputs, at)
         if inputs.provisional:
-            return None if at.logged or not old.problems else self._as_it_ran(table, job, inputs)
+            return None if at.logged or not old.problems else self._as_it_ran(table, job, inputs, at)
         drifted = changed if _misfits(old) and (whole or predates_job) else None
         again = self._builder.resolved_again(inputs, table.key, table.schema, drifted=drifted, keep=at.logged)
         if again is None:
@@ -46,10 +46,13 @@ class Repairs:
             return None
         return Repair(lineage, schema if table.schema is None and not table.altered_unseen else table.schema)
 
-    def _as_it_ran(self, table: Table, job: Job, inputs: ResolutionInputs) -> Repair | None:
+    def _as_it_ran(self, table: Table, job: Job, inputs: ResolutionInputs, at: EventTime) -> Repair | None:
         """With the newest definitions that are older than the job. More of those may follow, so it keeps its inputs."""
-        if self._reads_a_newer_view(job, inputs):
-            return None
+        if newer := self._newer_views(job, inputs):
+            if not any(view.defined == at.rank for view in newer):
+                return None
+            # What an older definition gave the job is wrong, and what this one gave it is not known.
+            inputs = inputs._replace(views={**inputs.views, **{view.key: InlinedTable(None, ()) for view in newer}})
         again = self._builder.resolved_as_of(inputs, table.key, job.rank, with_past=True)
         if again is None or _misfits(again[0]):
             # A definition that the job contradicts was altered before it ran.
@@ -66,10 +69,10 @@ class Repairs:
             lineage = without_columns(lineage, {}, gone)
         return Repair(lineage, table.schema)
 
-    def _reads_a_newer_view(self, job: Job, inputs: ResolutionInputs) -> bool:
-        views = (self._store.table(key) for key in job.lineage.reads if key not in inputs.views)
-        is_late = any(view and view.kind == "view" and view.has_changed_since(job.rank) for view in views)
-        return is_late and job.kind != "view"
+    def _newer_views(self, job: Job, inputs: ResolutionInputs) -> list[Table]:
+        """Those that it read and that have changed since. A view follows its views, so it has none."""
+        tables = [self._store.table(key) for key in job.lineage.reads if key not in inputs.views and job.kind != "view"]
+        return [view for view in tables if view and view.kind == "view" and view.has_changed_since(job.rank)]
 
 
 def _misfits(lineage: JobLineage) -> int:

@@ -14,6 +14,7 @@ from lineage_core.model.records import DEFINITIONS, STREAMS, EventTime, Job, Tab
 
 __all__ = ["RetirementPolicy", "merged"]
 
+_DEFINITIONS = DEFINITIONS
 _STOP_MEMORY = 400 * DAY
 
 

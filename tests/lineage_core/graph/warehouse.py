@@ -76,17 +76,20 @@ class Warehouse:
         if name not in self.tables:
             self.tables[name] = self.rng.sample(COLUMNS, self.rng.choice([2, 2, 3]))
             return [f"CREATE TABLE {name} ({', '.join(f'{column} INT' for column in self.tables[name])})"]
+        return None
 
     def ctas(self, name):
         if query := self.query(among=[other for other in TABLES if other != name] + VIEWS * (name not in self.tables)):
             dropping = self.drop(name)
             self.tables[name] = list(query.outputs)
             return [*dropping, f"CREATE TABLE {name} AS {query.sql}"]
+        return None
 
     def insert(self, name, verb="INSERT INTO"):
         if name in self.tables and (query := self.query(len(self.tables[name]))):
             listed = self.rng.choice(["", f"({', '.join(self.tables[name])}) "])
             return [f"{verb} {name} {listed}{query.sql}"]
+        return None
 
     def overwrite(self, name):
         return self.insert(name, "INSERT OVERWRITE")
@@ -96,6 +99,7 @@ class Warehouse:
         if query := self.query(among=TABLES + VIEWS[: VIEWS.index(name)]):
             self.views[name] = query
             return [f"CREATE OR REPLACE VIEW {name} AS {query.sql}"]
+        return None
 
     def drop_view(self, _):
         name = self.rng.choice(VIEWS)
@@ -115,11 +119,13 @@ class Warehouse:
         if name in self.tables and (new := self.sibling(name)) not in self.tables:
             self.tables[new] = self.tables.pop(name)
             return [f"ALTER TABLE {name} RENAME {new.removeprefix('lab.')}"]
+        return None
 
     def swap(self, name):
         if name in self.tables and (other := self.sibling(name)) in self.tables:
             self.tables[name], self.tables[other] = self.tables[other], self.tables[name]
             return [f"ALTER TABLE {name} SWAP WITH {other.removeprefix('lab.')}"]
+        return None
 
     def alter(self, name):
         columns, rng = self.tables.get(name), self.rng
@@ -140,10 +146,12 @@ class Warehouse:
             steps += [f"ALTER TABLE {name} RENAME {name}__dbt_backup"] * (name in self.tables)
             self.tables[name] = list(query.outputs)
             return [*steps, f"ALTER TABLE {name}__dbt_tmp RENAME {name}", f"DROP TABLE IF EXISTS {name}__dbt_backup"]
+        return None
 
     def temporary(self, name):
         if name in self.tables and (query := self.query(len(self.tables[name]))):
             return [f"CREATE TEMPORARY TABLE pad AS {query.sql}; INSERT INTO {name} SELECT * FROM pad; DROP TABLE pad"]
+        return None
 
     def drop_database(self, _):
         self.tables = {name: columns for name, columns in self.tables.items() if "." not in name}
