@@ -15,10 +15,10 @@ from consumer.store.working_set import WorkingSet
 from consumer.text import short_name
 from lineage_core.analysis import Analysis
 from lineage_core.graph.impact import Assessment, BadChange, JobImpact, ReaderImpact, assess
-from lineage_core.graph.jobs.retirement import _DEFINITIONS as DEFINITIONS
 from lineage_core.graph.state.store import Store
 from lineage_core.model.events import Event
 from lineage_core.model.options import DAY, Options
+from lineage_core.model.records import DEFINITIONS
 from lineage_core.report.rows import iso_time
 
 ACTIVE_WITHIN = 35 * DAY

@@ -11,7 +11,7 @@ from consumer.query.impact import ACTIVE_WITHIN
 from consumer.query.lookup import find_start, require_tables
 from consumer.query.session import ReadQuery, with_nulls
 from consumer.text import short_name
-from lineage_core.graph.jobs.retirement import _DEFINITIONS as DEFINITIONS
+from lineage_core.model.records import DEFINITIONS
 from lineage_core.report.rows import iso_time
 
 MAX_UPSTREAM = 20_000
