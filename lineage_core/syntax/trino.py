@@ -5,9 +5,9 @@ query, INSERT INTO, CTAS or DROP TABLE, and for any syntax that Trino lacks.
 """
 
 import re
-from collections.abc import Iterator
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple
 
 from lineage_core.syntax.client import PLACEHOLDER_MARK
 
@@ -63,6 +63,8 @@ _REWRITES = [
         (r"fetch (?:first|next) (?=[0?`] )", "limit"),
         (r"rows? (?:only|with ties) $", ""),
         (r"escape ' |respect nulls |tablesample \w+ \(\) |with data $|with \(\) (?=as )", ""),
+        (r"(?<=group by )(?:distinct|all) (?!$|having |order |limit )|with ordinality ", ""),
+        (r"(?:null|absent) on null |with(?:out)? (?:(?:un)?conditional )?(?:array )?wrapper ", ""),
         (r"current_(?:catalog|schema) ", "database()"),
     )
 ]
@@ -85,6 +87,8 @@ class _Item(NamedTuple):
     text: str
     word: str
     """What it is in an outline."""
+    inside: Sequence[Any] = ()
+    """The items between its brackets."""
 
 
 def as_native(text: str) -> str | None:
@@ -101,7 +105,7 @@ def as_native(text: str) -> str | None:
             elif openers and token == _CLOSERS[openers[-1][1]]:
                 (before, opener), inside = openers.pop(), levels.pop()
                 content = _bracketed(inside, levels[-1][-1].word if levels[-1] else "")
-                levels[-1].append(_Item(before, opener + content + space + token, opener + token))
+                levels[-1].append(_Item(before, opener + content + space + token, opener + token, inside))
             elif token in (";", "") and not openers:
                 statements.append(_statement(levels[0]) + space + token)
                 levels[0] = []
@@ -138,9 +142,24 @@ def _bracketed(items: list[_Item], function: str) -> str:
         if len(items) > 1 and items[0].word in ("both", "leading", "trailing"):
             items = items[2:] if items[1].word == "from" else items[1:]
         items = [_Item(item.space, ",", ",") if item.word in ("from", "for") else item for item in items]
+    if function == "unnest":
+        items = [_transposed(item) for item in items]
     text = _rewritten(items)
     is_query = function in ("as", "in") and items and items[0].word == "values"
     return f"select * from ({text}) v" if is_query else text
+
+
+def _transposed(array: _Item) -> _Item:
+    """`UNNEST(ARRAY[ROW(a, b), ROW(c, d)])` gives two columns, as `UNNEST([a, c], [b, d])` does."""
+    rows = _elements(array.inside) if array.word == "[]" else []
+    if not rows or any(_outline(row) not in ("row () ", "() ") for row in rows):
+        return array
+    columns = zip(*(_elements(row[-1].inside) for row in rows), strict=False)
+    return array._replace(text=", ".join(f"[{','.join(map(_rewritten, cells))}]" for cells in columns))
+
+
+def _elements(items: Sequence[_Item]) -> list[list[_Item]]:
+    return [list(element) for is_comma, element in groupby(items, lambda item: item.word == ",") if not is_comma]
 
 
 def _rewritten(items: list[_Item]) -> str:

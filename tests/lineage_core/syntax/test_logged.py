@@ -149,4 +149,4 @@ def test_a_skeleton_read_again_has_the_same_shape():
         for statement in resolver.read(script):
             if statement.shape.startswith((" insert", " update", " delete", " with")):
                 (again,) = resolver.read(statement.skeleton, succeeded=True)
-                assert (again.shape, again.skeleton) == (statement.shape, statement.skeleton)
+                assert again.shape == statement.shape

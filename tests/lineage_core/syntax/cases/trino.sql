@@ -54,6 +54,10 @@ CREATE TABLE u COMMENT 'c' WITH (format = 'ORC') AS WITH c (n) AS (VALUES 1, 2)
 SELECT e * n * m AS v FROM s, c, (VALUES ROW(1), ROW(2)) w (m) CROSS JOIN UNNEST(ARRAY[3, 4]) q (f), UNNEST(ARRAY[a]) p (e);
 -- columns: s.a -> u.v
 
+-- case: an array of rows unnests into columns
+INSERT INTO t SELECT p, json_array(q NULL ON NULL) FROM s, UNNEST(ARRAY[ROW(a, b), (k, 1)]) u (p, q) GROUP BY DISTINCT p, q;
+-- columns: s.a -> t.x, s.k -> t.x, s.b -> t.y
+
 -- case: words that only StarRocks reserves
 CREATE TABLE u AS SELECT key, sum(rows) OVER (PARTITION BY key ORDER BY key ROWS BETWEEN 1 PRECEDING AND CURRENT ROW) AS index
 FROM (SELECT a AS key, b AS rows FROM s);
