@@ -1,15 +1,38 @@
 """`export`: the current jobs as OpenLineage events."""
 
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import count
+
 import click
 
-from consumer.openlineage.events import EventBuilder
-from consumer.openlineage.transport import send
-from consumer.query.jobs import job_pages
+from consumer.errors import UserError
+from consumer.openlineage.exporter import Exporter
+from consumer.openlineage.transport import Delivery
+from consumer.runtime.shutdown import stop_requests
 from consumer.settings import Settings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
 from consumer.store.connection import connect, explained
-from consumer.text import counted
+from consumer.text import counted, duration, printable
+
+THOROUGH_EVERY = 15
+"""Of the looks that `--follow` takes, these compare every job's events with what was sent."""
+
+
+def _milliseconds(context: click.Context, option: click.Parameter, text: str | None) -> int:
+    if text is None:
+        return 0
+    with suppress(ValueError):
+        return int(time.time() * 1000) - duration(text)
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise click.BadParameter(
+            "give a length of time, such as 2h or 7d, or a time, such as 2026-03-01T12:00Z"
+        ) from None
+    return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
 
 
 @click.command("export")
@@ -21,19 +44,64 @@ from consumer.text import counted
     metavar="URI",
     help="Of the jobs and tables.  [default: starrocks://HOST:PORT if LINEAGE_STARROCKS_HOST is set, else starrocks]",
 )
+@click.option(
+    "--since",
+    metavar="TIME",
+    callback=_milliseconds,
+    help="Only jobs that have run since then: 2h, 7d, or a time such as 2026-03-01T12:00 (UTC unless it says).",
+)
+@click.option("--follow", is_flag=True, help="Keep running, and send each job when it is new, has run or has changed.")
+@click.option(
+    "--interval",
+    type=click.FloatRange(min=0.1),
+    default=60,
+    show_default=True,
+    metavar="SECONDS",
+    help="How often --follow looks.",
+)
 @with_settings(Neo4jSettings)
-def command(settings: Settings, namespace: str | None) -> None:
+def command(settings: Settings, namespace: str | None, since: int, follow: bool, interval: float) -> None:
     """Send the current jobs out as OpenLineage events.
 
     They go to standard output, one a line, unless OpenLineage's own settings name a transport:
     OPENLINEAGE_URL, OPENLINEAGE__TRANSPORT__* or an openlineage.yml.
     """
-    namespace = namespace or _cluster_namespace(settings)
     with explained(settings), connect(settings) as driver:
-        pages = job_pages(driver, settings.neo4j_database)
-        builders = (EventBuilder(page, namespace, settings.starrocks_version) for page in pages)
-        sent, transport = send(event for builder in builders for event in builder.events())
-    click.echo(f"Exported {counted(sent // 2, 'job')} as {counted(sent, 'event')} by {transport}.", err=True)
+        exporter = Exporter(driver, settings, namespace or _cluster_namespace(settings), since)
+        if follow:
+            _follow(exporter, settings, interval)
+            return
+        delivery = exporter.send_once()
+    _report(delivery)
+    if delivery.refused:
+        raise UserError(f"the receiver refused {counted(len(delivery.refused), 'job')}")
+
+
+def _follow(exporter: Exporter, settings: Settings, interval: float) -> None:
+    """A failure of the first look ends it, since the settings may be wrong. Later ones are waited out."""
+    with stop_requests() as stopping:
+        _report(exporter.send_changes(thorough=True))
+        for look in count(1):
+            due = time.monotonic() + interval
+            while time.monotonic() < due:
+                if stopping():
+                    return
+                time.sleep(0.1)
+            try:
+                with explained(settings):
+                    delivery = exporter.send_changes(thorough=look % THOROUGH_EVERY == 0)
+            except UserError as error:
+                click.echo(f"Not exported, and will be tried again: {error}", err=True)
+            else:
+                if delivery.jobs or delivery.refused:
+                    _report(delivery)
+
+
+def _report(delivery: Delivery) -> None:
+    for name, reason in delivery.refused.items():
+        click.echo(printable(f"Refused with {reason}: {name}"), err=True)
+    sent = f"{counted(delivery.jobs, 'job')} as {counted(delivery.events, 'event')}"
+    click.echo(f"Exported {sent} by {delivery.transport}.", err=True)
 
 
 def _cluster_namespace(settings: Settings) -> str:

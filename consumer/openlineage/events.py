@@ -1,7 +1,6 @@
 """A job's newest run as a START and a COMPLETE event. The same graph always gives the same events."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
 
@@ -33,11 +32,9 @@ class EventBuilder:
         self._namespace = namespace
         self._starrocks_version = starrocks_version
 
-    def events(self) -> Iterator[RunEvent]:
+    def events(self, job: Record) -> list[RunEvent]:
         """The specification wants both ends of a run. The graph keeps only its end time, so both carry that."""
-        for job in self._page.jobs:
-            yield self._event(job, RunState.START)
-            yield self._event(job, RunState.COMPLETE)
+        return [self._event(job, RunState.START), self._event(job, RunState.COMPLETE)]
 
     def _event(self, job: Record, state: RunState) -> RunEvent:
         time = job["last_seen"].to_native()

@@ -2,17 +2,33 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from openlineage.client import OpenLineageClient
 from openlineage.client.client import Event
+from openlineage.client.event_v2 import RunEvent
 from openlineage.client.serde import Serde
 from openlineage.client.transport import Transport
+from requests.exceptions import HTTPError, RetryError
 
 from consumer.errors import UserError
 from lineage_core.model.credentials import redact
+
+MAX_REFUSALS_IN_A_ROW = 10
+_EVENT_AT_FAULT = (400, 409, 413, 422, 500)
+"""The statuses by which a receiver refuses one event. Any other would be the answer to every event."""
+
+
+@dataclass
+class Delivery:
+    transport: str
+    jobs: int = 0
+    events: int = 0
+    refused: dict[str, str] = field(default_factory=dict)
+    """From a job's name to the reason."""
 
 
 class _StandardOutput(Transport):
@@ -21,7 +37,7 @@ class _StandardOutput(Transport):
     kind = "standard output"
 
     def emit(self, event: Event) -> None:
-        print(Serde.to_json(event))
+        print(Serde.to_json(event), flush=True)
 
 
 class _Failures(logging.Handler):
@@ -35,15 +51,15 @@ class _Failures(logging.Handler):
             self.first = record.getMessage()
 
 
-def send(events: Iterable[Event]) -> tuple[int, str]:
-    """Gives the number sent and the transport's kind. Raises UserError as soon as an event is known to be lost."""
+def send(jobs: Iterable[Sequence[RunEvent]]) -> Delivery:
+    """Goes on after a job that the receiver refuses. Raises UserError for any other failure, as soon as it is known."""
     failures = _Failures()
     logger = logging.getLogger("openlineage")
     logger.addHandler(failures)
     try:
         with _explained("OpenLineage's settings are wrong", failures):
             client = _client()
-        return _send_all(client, events, failures), client.transport.kind or "its transport"
+        return _send_all(client, jobs, failures)
     finally:
         logger.removeHandler(failures)
 
@@ -61,21 +77,42 @@ def _client() -> OpenLineageClient:
     return client
 
 
-def _send_all(client: OpenLineageClient, events: Iterable[Event], failures: _Failures) -> int:
-    sent = 0
+def _send_all(client: OpenLineageClient, jobs: Iterable[Sequence[RunEvent]], failures: _Failures) -> Delivery:
+    delivery, in_a_row = Delivery(client.transport.kind or "its transport"), 0
     context = f"the {client.transport.kind} transport failed (it is safe to export again)"
     try:
-        for event in events:
+        for events in jobs:
             with _explained(context, failures):
-                client.emit(event)
-            sent += 1
+                reason = _refusal_of(client, events)
+            if reason is None:
+                delivery.jobs, delivery.events, in_a_row = delivery.jobs + 1, delivery.events + len(events), 0
+                continue
+            delivery.refused[events[0].job.name] = reason
+            if (in_a_row := in_a_row + 1) == MAX_REFUSALS_IN_A_ROW:
+                raise UserError(f"{context}: {in_a_row} jobs in a row were refused, the last with {reason}")
     except BaseException:
         client.close(timeout=0)
         raise
     with _explained(context, failures):
         if not client.close():
             raise ValueError("some events were not delivered")
-    return sent
+    return delivery
+
+
+def _refusal_of(client: OpenLineageClient, events: Sequence[RunEvent]) -> str | None:
+    """Sends one job's events, and says why if the receiver refuses one."""
+    try:
+        for event in events:
+            client.emit(event)
+    except HTTPError as error:
+        if error.response is None or error.response.status_code not in _EVENT_AT_FAULT:
+            raise
+        return f"HTTP {error.response.status_code}"
+    except RetryError as error:  # the client repeats a 5xx, and then keeps the status only in its message
+        if "too many 500 error" not in str(error):
+            raise
+        return "HTTP 500"
+    return None
 
 
 @contextmanager

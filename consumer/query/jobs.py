@@ -1,6 +1,6 @@
 """Current jobs, a page at a time, each with its own lineage and the tables that it names."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import neo4j
@@ -10,10 +10,14 @@ from consumer.query.session import reading
 from lineage_core.report.rows import Record
 
 PAGE_SIZE = 200
+_RUNS_PAGE_SIZE = 5000
 
+_LAST_RUNS = """
+    MATCH (j:Job) WHERE j.id > $after AND j.retired_at IS NULL
+    RETURN j.id AS id, j.last_seen.epochMillis AS time ORDER BY id LIMIT $limit"""
 _JOBS = """
-    MATCH (j:Job) WHERE j.id > $after AND j.retired_at IS NULL WITH j ORDER BY j.id LIMIT $limit
-    RETURN j {.id, .kind, .name, .sql, .last_seen,
+    UNWIND $ids AS id MATCH (j:Job {id: id}) WHERE j.retired_at IS NULL
+    RETURN j {.id, .kind, .name, .sql, .last_seen, time: j.last_seen.epochMillis,
               reads: [(j)<-[:READ_BY]-(t) | t.id], writes: [(j)-[:WRITES]->(t) | t.id]} AS job ORDER BY job.id"""
 _TABLES = """
     UNWIND $ids AS id MATCH (t:Table {id: id})
@@ -29,22 +33,29 @@ class Page(NamedTuple):
     """From a column's id to its table and name."""
 
 
-def job_pages(driver: neo4j.Driver, database: str) -> Iterator[Page]:
-    """No transaction stays open while the caller waits for a slow receiver."""
+def job_pages(driver: neo4j.Driver, database: str, wanted: Callable[[str, int], bool]) -> Iterator[Page]:
+    """`wanted` is given each job's id and last run. No transaction stays open while the caller waits for a receiver."""
     after = ""
     while True:
         with reading(driver, database) as read:
-            jobs = [row["job"] for row in read(_JOBS, after=after, limit=PAGE_SIZE)]
-        if not jobs:
+            runs = read(_LAST_RUNS, after=after, limit=_RUNS_PAGE_SIZE)
+        if not runs:
             return
-        after = jobs[-1]["id"]
-        edges = job_edges(driver, database, [job["id"] for job in jobs])
+        after = runs[-1]["id"]
+        ids = [run["id"] for run in runs if wanted(run["id"], run["time"])]
+        for start in range(0, len(ids), PAGE_SIZE):
+            yield _page(driver, database, ids[start : start + PAGE_SIZE])
+
+
+def _page(driver: neo4j.Driver, database: str, job_ids: list[str]) -> Page:
+    edges = job_edges(driver, database, job_ids)
+    with reading(driver, database) as read:
+        jobs = [row["job"] for row in read(_JOBS, ids=job_ids)]
         jobs = [job | edges[job["id"]] for job in jobs if job["id"] in edges]  # one may have been pruned meanwhile
-        with reading(driver, database) as read:
-            ids = {table for job in jobs for table in (*inputs_of(job), *job["writes"])}
-            tables = {row["table"]["id"]: row["table"] for row in read(_TABLES, ids=list(ids))}
-        columns = {column["id"]: (table, column["name"]) for table in tables.values() for column in table["columns"]}
-        yield Page(jobs, tables, columns)
+        ids = {table for job in jobs for table in (*inputs_of(job), *job["writes"])}
+        tables = {row["table"]["id"]: row["table"] for row in read(_TABLES, ids=list(ids))}
+    columns = {column["id"]: (table, column["name"]) for table in tables.values() for column in table["columns"]}
+    return Page(jobs, tables, columns)
 
 
 def inputs_of(job: Record) -> list[str]:

@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -9,10 +11,15 @@ import pytest
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError
 from referencing import Registry, Resource
 
+from consumer.errors import UserError
+from consumer.openlineage import transport
+from consumer.openlineage.exporter import Exporter
 from consumer.openlineage.naming import dataset_name
 from consumer.query import jobs as job_pages
 from consumer.query.graph import current_graph
-from tests.consumer.query.shop import HISTORY, full, invoke, play, short
+from consumer.settings import Settings
+from consumer.store.writer import GraphWriter
+from tests.consumer.query.shop import HISTORY, day, full, invoke, play, short
 
 SCHEMAS = [json.loads(path.read_text()) for path in Path(__file__).with_name("schemas").glob("*.json")]
 REGISTRY = Registry().with_resources((schema["$id"], Resource.from_contents(schema)) for schema in SCHEMAS)
@@ -52,7 +59,7 @@ def receiver():
         def do_POST(self):
             event = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             server.requests.append((self.path, self.headers["Authorization"], event))
-            self.send_response(server.status)
+            self.send_response(server.statuses.get(short(event["outputs"][0]["name"]), server.status))
             self.send_header("Content-Length", "0")
             self.end_headers()
 
@@ -61,6 +68,7 @@ def receiver():
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.status, server.url = [], 201, f"http://127.0.0.1:{server.server_port}"
+        server.statuses = {}
         threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.02}).start()
         yield server
         server.shutdown()
@@ -205,8 +213,8 @@ def test_a_transport_can_come_from_openlineage_yml(export, shop, tmp_path):
 def test_a_refused_event_fails_the_export_with_any_transport(export, shop, receiver, kind):
     receiver.status = 401
     http = {"type": kind, "url": receiver.url.replace("//", "//user:hunter2@")}
-    transport = {"type": kind, "transports": [http | {"type": "http"}]} if kind == "composite" else http
-    result = export(OPENLINEAGE__TRANSPORT=json.dumps(transport))
+    settings = {"type": kind, "transports": [http | {"type": "http"}]} if kind == "composite" else http
+    result = export(OPENLINEAGE__TRANSPORT=json.dumps(settings))
     assert result.exit_code == 2
     (line,) = result.stderr.splitlines()
     assert f"the {kind} transport failed" in line
@@ -233,3 +241,101 @@ def test_wrong_openlineage_settings_are_an_error(export, variables):
 def test_an_empty_graph_exports_nothing(export):
     result = export()
     assert (events(result), result.stderr) == ([], "Exported 0 jobs as 0 events by standard output.\n")
+
+
+def targets(sent):
+    return sorted(short(event["outputs"][0]["name"]) for event in sent if event["eventType"] == "COMPLETE")
+
+
+def test_job_names_are_those_that_earlier_releases_sent(export, shop):
+    result = export()
+    assert [writing(table, result)["job"]["name"] for table in ("orders", "paid")] == [
+        "shop.orders.insert.7782f384d903",
+        "shop.paid.view.f706322376b6",
+    ]
+
+
+def test_a_job_with_no_source_has_no_inputs(export, driver):
+    play(driver, {0: "CREATE TABLE t (a INT, b INT);\nUPDATE t SET a = 1 WHERE b = 2"})
+    writer = GraphWriter(driver, Settings())
+    writer.prepare()
+    with writer.transaction() as change:
+        change.graph.record_stream_load("default_catalog", "shop", "t", "flink", 1_773_000_000_000, 3)
+    sent = {event["job"]["name"].split(".")[2]: event for event in events(export())}
+    assert set(sent) == {"update", "stream_load"}
+    for event in sent.values():
+        validate(event)
+        assert (event["inputs"], targets([event])) == ([], ["t"])
+        assert set(event["outputs"][0]["facets"]) == {"schema"}
+
+
+def test_since_takes_a_time_or_a_length_of_time(export, shop):
+    assert targets(events(export("--since=2026-03-20"))) == ["mailing", "mystery"]
+    assert targets(events(export("--since=2026-03-21T08:00:03+08:00"))) == ["mystery"]
+    assert events(export("--since=999y")) == events(export())
+    assert events(export("--since=1min")) == []
+    assert "give a length of time" in export("--since=lately").stderr
+
+
+@pytest.mark.parametrize("status", [422, 500])
+def test_a_refused_job_is_named_and_the_rest_are_sent(export, shop, receiver, status):
+    receiver.statuses["paid"] = status
+    http = {"type": "http", "url": receiver.url, "retry": {"total": 1, "backoff_factor": 0}}
+    result = export(OPENLINEAGE__TRANSPORT=json.dumps(http))
+    assert result.exit_code == 2
+    assert f"Refused with HTTP {status}: shop.paid.view." in result.stderr
+    assert targets(request[2] for request in receiver.requests) == [t for t in targets(events(export())) if t != "paid"]
+
+
+def test_refusals_in_a_row_stop_the_export(export, shop, receiver, monkeypatch):
+    monkeypatch.setattr(transport, "MAX_REFUSALS_IN_A_ROW", 3)
+    receiver.status = 400
+    assert "3 jobs in a row were refused" in export(OPENLINEAGE_URL=receiver.url).stderr
+    assert len(receiver.requests) == 3
+
+
+@pytest.mark.usefixtures("export")
+def test_only_changes_are_sent_and_a_failure_loses_none(shop, driver, receiver, monkeypatch):
+    monkeypatch.setattr(os, "environ", {**os.environ, "OPENLINEAGE_URL": receiver.url})
+    exporter = Exporter(driver, Settings(), "starrocks", since=int(day(20).timestamp() * 1000))
+
+    def sent(thorough=False):
+        receiver.requests.clear()
+        exporter.send_changes(thorough=thorough)
+        return targets(request[2] for request in receiver.requests)
+
+    assert sent(thorough=True) == ["mailing", "mystery"]
+    assert sent(thorough=True) == []
+    play(driver, {30: "INSERT OVERWRITE mailing SELECT address FROM signups;\nCREATE TABLE n AS SELECT id FROM raw"})
+    receiver.status = 401
+    with pytest.raises(UserError, match="401"):
+        sent()
+    receiver.status, receiver.statuses = 201, {"n": 422}
+    assert sent() == ["mailing"]
+    receiver.statuses = {}
+    play(driver, {31: "ALTER TABLE board RENAME COLUMN mood TO feeling"})
+    assert sent() == []
+    assert sent(thorough=True) == ["board", "n"]
+
+
+@pytest.mark.usefixtures("export")
+def test_follow_sends_a_new_job_and_stops_on_sigterm(driver, neo4j_server):
+    play(driver, {0: "CREATE TABLE s (a INT);\nCREATE TABLE t AS SELECT a FROM s"})
+    command = [
+        sys.executable,
+        "-m",
+        "consumer",
+        "export",
+        "--follow",
+        "--interval=0.1",
+        f"--neo4j-uri={neo4j_server.uri}",
+    ]
+    environment = {**os.environ, "LINEAGE_NEO4J_PASSWORD": neo4j_server.password}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
+        try:
+            assert targets(json.loads(process.stdout.readline()) for _ in range(2)) == ["t"]
+            play(driver, {1: "CREATE TABLE u AS SELECT a FROM t"})
+            assert targets(json.loads(process.stdout.readline()) for _ in range(2)) == ["u"]
+        finally:
+            process.terminate()
+        assert (process.stdout.read(), process.wait()) == (b"", 0)
