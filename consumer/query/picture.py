@@ -1,18 +1,17 @@
 """What the explorer reads besides the answers: a set of tables with every edge between them, and one node's details."""
 
 from collections.abc import Sequence
-from typing import Any
 
+from consumer.query.lookup import Start, find_start
 from consumer.query.session import ReadQuery, plain
 from consumer.query.trace import trace
 from consumer.store import codec
-from lineage_core.model.names import column_id
+from lineage_core.report.current import formulas_of
 from lineage_core.report.rows import Graph, Record
 
 MAX_TABLES = 300
 MAX_DETAILS = 30_000
 """Of column edges, and of influences."""
-_COLUMN_DEPTH = 12
 
 _READ_BY_JOBS = "UNWIND $ids AS id MATCH (:Job {id: id})<-[:READ_BY]-(t) RETURN DISTINCT t.id AS id LIMIT $limit"
 _TABLES = """UNWIND $ids AS id MATCH (t:Table {id: id})
@@ -60,25 +59,34 @@ def picture(read: ReadQuery, tables: Sequence[str], jobs: Sequence[str] = ()) ->
 
 
 def details(read: ReadQuery, name: str) -> Record:
-    """A table with its neighbours, or a column with its whole path and the jobs that write its table."""
-    near = trace(read, name, depth=1)
-    graph: Record = dict(near.graph)
-    if near.start.is_column:
-        graph = dict(trace(read, near.start.id, depth=_COLUMN_DEPTH).graph)
-        if not any(edge["target"] == near.start.id for edge in graph["column_edges"]):
-            known = {job["id"] for job in graph["jobs"]}
-            writers = trace(read, near.start.table, ["upstream"], depth=1).graph["jobs"]
-            graph["jobs"] = _with_formulas(read, graph["jobs"] + [job for job in writers if job["id"] not in known])
-    else:
-        graph["column_edges"] = []  # the picture has those that are drawn
+    """A table with its neighbours, or a column with its whole path; and the jobs and readers of that node alone."""
+    start = find_start(read, name)
+    graph = trace(read, start.id, depth=None if start.is_column else 1).graph
     # The page grows a step at a time, so the depth at which a table's trace stopped hides nothing.
-    caveats = [c for c in graph["caveats"] if near.start.is_column or c["code"] != "left_out"]
-    return graph | {"node": near.start.id, "table": near.start.table, "caveats": caveats}
+    caveats = [c for c in graph["caveats"] if c["code"] != "left_out" or "beyond --depth" not in c["message"]]
+    return {
+        **graph,
+        "node": start.id,
+        "table": start.table,
+        "column_edges": graph["column_edges"] if start.is_column else [],
+        "jobs": _with_formulas(read, _writers(read, start)) if start.is_column else _writing(graph, start.table),
+        "used_by": [use for use in graph["used_by"] if use["source"] == start.id],
+        "queried_by": [query for query in graph["queried_by"] if query["source"] == start.id],
+        "caveats": caveats,
+    }
+
+
+def _writers(read: ReadQuery, start: Start) -> list[Record]:
+    """A column's trace has only the jobs behind its edges."""
+    return _writing(trace(read, start.table, ["upstream"], depth=0).graph, start.table)
+
+
+def _writing(graph: Graph, table: str) -> list[Record]:
+    return [job for job in graph["jobs"] if table in job["writes"]]
 
 
 def for_page(read: ReadQuery, graph: Graph) -> Graph:
     """A trace, with the views that its edges pass through and its jobs' formulas, for a page that cannot ask later."""
-    start = graph["trace"]["start"]
     tables = {table["id"]: table for table in graph["tables"]}
     passed = {view for name in ("table_edges", "column_edges") for edge in graph[name] for view in edge["via"]}
     views = [row["id"] for row in read(_VIEWS, ids=sorted(passed))]
@@ -94,7 +102,7 @@ def for_page(read: ReadQuery, graph: Graph) -> Graph:
         result[name] = graph[name] + [
             edge for edge in edges if edge["source"] in nodes and (edge["source"], edge["target"]) not in known
         ]
-    jobs = graph["jobs"] if start in tables else details(read, start)["jobs"] + graph["jobs"]
+    jobs = _writers(read, find_start(read, graph["trace"]["start"])) + graph["jobs"]
     jobs = list({job["id"]: job for job in jobs}.values())
     return result | {"tables": list(tables.values()), "jobs": _with_formulas(read, jobs)}
 
@@ -113,10 +121,9 @@ def _edges(read: ReadQuery, targets: list[str], sources: list[str]) -> dict[str,
     }
 
 
-def _with_formulas(read: ReadQuery, jobs: list[Any]) -> list[Record]:
+def _with_formulas(read: ReadQuery, jobs: list[Record]) -> list[Record]:
     """No edge leads to a column such as `count(*)`, so only the job's own record has its formula."""
     formulas = {}
     for row in read.each(_JOB_RECORDS, [job["id"] for job in jobs]):
-        dataflow = codec.decode_job(row["id"], row["j.facts"], row["j.runs"]).lineage.dataflow
-        formulas[row["id"]] = {column_id(row["target"], name): text for name, text in dataflow.formulas.items()}
+        formulas[row["id"]] = formulas_of(codec.decode_job(row["id"], row["j.facts"], row["j.runs"]), row["target"])
     return [job | {"formulas": formulas.get(job["id"], {})} for job in jobs]

@@ -25,7 +25,10 @@ export function go(address) {
   dispatchEvent(new PopStateEvent("popstate"));
 }
 
-/** Stays on this screen. @param {Record<string, Maybe<string | string[] | false>>} changes */
+/**
+ * Stays on this screen.
+ * @param {Record<string, Maybe<string | string[] | false>>} changes
+ */
 export function change(changes) {
   const { screen, query } = currentAddress();
   go(addressOf(screen, changes, query));

@@ -6,12 +6,22 @@ import { KIND_NAMES, captionOf, counted, shortName, wrappable } from "./words.js
 
 const MAX_ROWS = 10;
 
-/** Draws the boxes and measures them; they have no place yet. @param {Model} model @param {View} view */
+/**
+ * Draws the boxes and measures them; they have no place yet.
+ * @param {Model} model
+ * @param {View} view
+ */
 export function drawBoxes(model, view) {
   const hidden = hiddenEdges(model);
   const wired = new Set(model.columnWires.flatMap((wire) => [wire.source, wire.target]));
-  const drawn = model.picture.tables.map((table) => ({ table, element: boxElement(table, view, wired, hidden.get(table.id)) }));
-  fill(byId("boxes"), drawn.map((box) => box.element));
+  const drawn = model.picture.tables.map((table) => ({
+    table,
+    element: boxElement(table, view, wired, hidden.get(table.id)),
+  }));
+  fill(
+    byId("boxes"),
+    drawn.map((box) => box.element),
+  );
   /** @type {Map<string, Box>} */
   const boxes = new Map();
   for (const box of drawn) {
@@ -19,14 +29,22 @@ export function drawBoxes(model, view) {
     for (const row of box.element.querySelectorAll("button")) {
       if (row.dataset.action === "select") ports.set(row.dataset.node, row.offsetTop + row.offsetHeight / 2 + 1);
     }
-    boxes.set(box.table.id, { ...box, ports, x: 0, y: 0, width: box.element.offsetWidth + 1, height: box.element.offsetHeight });
+    boxes.set(box.table.id, {
+      ...box,
+      ports,
+      x: 0,
+      y: 0,
+      width: box.element.offsetWidth + 1,
+      height: box.element.offsetHeight,
+    });
   }
   return boxes;
 }
 
 /** @param {Scene} scene */
 export function placeBoxes(scene) {
-  for (const { element: box, x, y, width } of scene.boxes.values()) Object.assign(box.style, { left: `${x}px`, top: `${y}px`, width: `${width}px` });
+  for (const { element: box, x, y, width } of scene.boxes.values())
+    Object.assign(box.style, { left: `${x}px`, top: `${y}px`, width: `${width}px` });
 }
 
 /** @param {Table} table @param {View} view @param {Set<string>} wired @param {Record<Direction, number>} [hidden] */
@@ -38,30 +56,57 @@ function boxElement(table, view, wired, hidden) {
   const rest = table.columns.length - rows.length;
   const isOpen = view.opened.includes(table.id);
   const faded = view.path && !view.path.tables.has(table.id);
-  const head = boxButton("select", table.id, "head",
+  const head = boxButton(
+    "select",
+    table.id,
+    "head",
     element("span", "scope", element("span", "place", wrappable(place)), tag && element("span", "tag", tag)),
-    element("span", "title", wrappable(title)));
+    element("span", "title", wrappable(title)),
+  );
   if (table.id === view.selected) head.setAttribute("aria-current", "true");
-  return element("div", classes("box", table.kind, mark, table.dropped && "dropped", table.id === view.selected && "selected", faded && "faded"),
+  return element(
+    "div",
+    classes(
+      "box",
+      table.kind,
+      mark,
+      table.dropped && "dropped",
+      table.id === view.selected && "selected",
+      faded && "faded",
+    ),
     head,
     rows.map((column) => rowElement(column, view)),
     (isOpen || (rest > 0 && (view.columns || rows.length > 0))) &&
       boxButton("open", table.id, "row more", isOpen ? "Fewer columns" : counted(rest, "more column")),
-    view.canGrow && hidden && [growButton(table, "upstream", hidden.upstream), growButton(table, "downstream", hidden.downstream)]);
+    view.canGrow &&
+      hidden && [growButton(table, "upstream", hidden.upstream), growButton(table, "downstream", hidden.downstream)],
+  );
 }
 
-/** The lit columns, and as many others as fit: first those with a wire. @param {Table} table @param {View} view @param {Set<string>} wired */
+/**
+ * The lit columns, and as many others as fit: first those with a wire.
+ * @param {Table} table
+ * @param {View} view
+ * @param {Set<string>} wired
+ */
 function rowsOf(table, view, wired) {
   if (view.opened.includes(table.id) || (view.columns && table.columns.length <= MAX_ROWS + 1)) return table.columns;
-  const usual = view.columns ? table.columns.toSorted((a, b) => Number(wired.has(b.id)) - Number(wired.has(a.id))).slice(0, MAX_ROWS) : [];
+  const usual = view.columns
+    ? table.columns.toSorted((a, b) => Number(wired.has(b.id)) - Number(wired.has(a.id))).slice(0, MAX_ROWS)
+    : [];
   return table.columns.filter((column) => usual.includes(column) || view.path?.nodes.has(column.id));
 }
 
 /** @param {Column} column @param {View} view */
 function rowElement(column, view) {
   const light = column.id === view.selected ? "selected" : view.path?.nodes.has(column.id) && "lit";
-  const row = boxButton("select", column.id, classes("row", light, column.dropped && "dropped"),
-    element("span", "name", wrappable(column.name)), element("span", "type", column.type?.replace(/<.*/s, "")));
+  const row = boxButton(
+    "select",
+    column.id,
+    classes("row", light, column.dropped && "dropped"),
+    element("span", "name", wrappable(column.name)),
+    element("span", "type", column.type?.replace(/<.*/s, "")),
+  );
   if (column.id === view.selected) row.setAttribute("aria-current", "true");
   return row;
 }
@@ -74,6 +119,12 @@ function growButton(table, direction, count) {
   return grow;
 }
 
-/** The graph is one tab stop; keyboard.js moves within it. @param {string} action @param {string} node @param {string} kind @param {Child[]} children */
+/**
+ * The graph is one tab stop; keyboard.js moves within it.
+ * @param {string} action
+ * @param {string} node
+ * @param {string} kind
+ * @param {Child[]} children
+ */
 const boxButton = (action, node, kind, ...children) =>
-  element("button", { "class": kind, "data-action": action, "data-node": node, "tabindex": "-1" }, children);
+  element("button", { class: kind, "data-action": action, "data-node": node, tabindex: "-1" }, children);

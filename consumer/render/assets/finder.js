@@ -7,28 +7,44 @@ import { badge, facts } from "./parts.js";
 import { exported, source } from "./source.js";
 import { KIND_NAMES, shortName, wrappable } from "./words.js";
 
-const FIRST_MATCHES = 20, MAX_MATCHES = 200, TYPING_MS = 120;
+const FIRST_MATCHES = 20,
+  MAX_MATCHES = 200,
+  TYPING_MS = 120;
 export const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
 const matchList = byId("matches");
 const isHome = () => !byId("bar").contains(searchBox);
 let searches = 0;
-/** Set while the list is behind what was typed. @type {number | undefined} */
+/**
+ * Set while the list is behind what was typed.
+ * @type {number | undefined}
+ */
 let typingTimer;
 
 export async function findMatches(limit = FIRST_MATCHES) {
   clearTimeout(typingTimer);
-  const turn = ++searches, text = searchBox.value.trim();
+  const turn = ++searches,
+    text = searchBox.value.trim();
   if (!text) return closeMatches();
   try {
     const { matches, more } = await source.search(text, limit);
     if (turn !== searches) return;
     clearError();
     typingTimer = undefined;
-    fill(matchList,
+    fill(
+      matchList,
       matches.map(matchElement),
       !matches.length && element("p", "quiet", `No name or comment matches “${text}”.`),
-      more && limit < MAX_MATCHES && element("div", { id: "more-matches", role: "option", class: "more" }, `These are the first ${limit}. Show more`),
-      more && limit === MAX_MATCHES && element("p", "quiet", `These are the first ${limit}. Type more, or put the database in front.`));
+      more &&
+        limit < MAX_MATCHES &&
+        element(
+          "div",
+          { id: "more-matches", role: "option", class: "more" },
+          `These are the first ${limit}. Show more`,
+        ),
+      more &&
+        limit === MAX_MATCHES &&
+        element("p", "quiet", `These are the first ${limit}. Type more, or put the database in front.`),
+    );
     matchList.hidden = false;
     searchBox.ariaExpanded = "true";
     highlight(limit === FIRST_MATCHES ? 0 : FIRST_MATCHES);
@@ -50,11 +66,24 @@ export function closeMatches() {
 function matchElement(match, place) {
   const name = shortName(match.id);
   const split = name.toLowerCase().endsWith(match.name.toLowerCase()) ? name.length - match.name.length : 0;
-  return element("div", { "id": `match-${place}`, "role": "option", "data-node": match.id },
-    element("div", "line", element("i", classes(match.kind)),
-      element("span", "name", element("span", "quiet", wrappable(name.slice(0, split))), element("strong", "", wrappable(name.slice(split)))),
-      badge(match.dropped && "dropped", "bad"), badge(KIND_NAMES[match.kind])),
-    facts(match.comment));
+  return element(
+    "div",
+    { id: `match-${place}`, role: "option", "data-node": match.id },
+    element(
+      "div",
+      "line",
+      element("i", classes(match.kind)),
+      element(
+        "span",
+        "name",
+        element("span", "quiet", wrappable(name.slice(0, split))),
+        element("strong", "", wrappable(name.slice(split))),
+      ),
+      badge(match.dropped && "dropped", "bad"),
+      badge(KIND_NAMES[match.kind]),
+    ),
+    facts(match.comment),
+  );
 }
 
 const matchOptions = () => [...matchList.querySelectorAll("div")].filter((option) => option.role === "option");

@@ -11,11 +11,16 @@ import { exported, source } from "./source.js";
 import { clearStage, drawStage, showsColumns } from "./stage.js";
 import { KIND_NAMES, counted, shortName } from "./words.js";
 
-const FIRST_NEIGHBOURS = 6, MORE_NEIGHBOURS = 10, MAX_PATH_TABLES = 40;
+const FIRST_NEIGHBOURS = 6,
+  MORE_NEIGHBOURS = 10,
+  MAX_PATH_TABLES = 40;
 /** An exported graph with no more tables than this opens whole. */
 const SMALL_GRAPH = 14;
 
-/** What is drawn, the tables that stay when the selection changes, and the table that it grew from. @type {{ model: Model, kept: string[], at?: string } | undefined} */
+/**
+ * What is drawn, the tables that stay when the selection changes, and the table that it grew from.
+ * @type {{ model: Model, kept: string[], at?: string } | undefined}
+ */
 let shownGraph;
 
 /** @type {ScreenLoader} */
@@ -25,7 +30,10 @@ export async function graphScreen(query) {
   const small = exported && exported.tables.length <= SMALL_GRAPH;
   const whole = exported && (small || query.has("all"));
   const at = query.get("at") ?? selected?.table ?? busiestTable();
-  const kept = exported && whole ? exported.tables.map((table) => table.id) : distinct([...(at ? await surroundings(at) : []), ...query.getAll("with")]);
+  const kept =
+    exported && whole
+      ? exported.tables.map((table) => table.id)
+      : distinct([...(at ? await surroundings(at) : []), ...query.getAll("with")]);
   const onPath = selected && selected.node !== selected.table ? tablesOnPath(selected) : [];
   const wanted = distinct([...(selected ? [selected.table] : []), ...onPath.slice(0, MAX_PATH_TABLES), ...kept]);
   let model = modelOf(await source.picture(wanted.slice(0, source.maxTables)));
@@ -39,7 +47,8 @@ export async function graphScreen(query) {
 
   return () => {
     shownGraph = { model, kept, at };
-    if (selected) showDetails(selected, model, notes, !small && (at !== selected.table || query.has("with") || query.has("all")));
+    if (selected)
+      showDetails(selected, model, notes, !small && (at !== selected.table || query.has("with") || query.has("all")));
     else showSummary(notes);
     byId("empty").hidden = model.tables.size > 0;
     byId("empty").textContent = "No lineage was found.";
@@ -50,32 +59,50 @@ export async function graphScreen(query) {
       textContent: `All ${counted(exported?.tables.length ?? 0, "table")}`,
     });
     if (!model.tables.size) return clearStage();
-    drawStage(model, {
-      selected: selected?.node,
-      path: selected && pathThrough(model, selected.node),
-      columns: showsColumns(query, kept.length) && !(pathOnly && onPath.length > 0 && !query.has("show")),
-      opened: query.getAll("open"),
-      canGrow: !pathOnly,
-    }, (action, node) => (action === "select" ? selectInPlace(node) : grow(node, action === "upstream" ? action : "downstream").catch(showError)),
-    query.has("all"));
+    drawStage(
+      model,
+      {
+        selected: selected?.node,
+        path: selected && pathThrough(model, selected.node),
+        columns: showsColumns(query, kept.length) && !(pathOnly && onPath.length > 0 && !query.has("show")),
+        opened: query.getAll("open"),
+        canGrow: !pathOnly,
+      },
+      (action, node) =>
+        action === "select"
+          ? selectInPlace(node)
+          : grow(node, action === "upstream" ? action : "downstream").catch(showError),
+      query.has("all"),
+    );
   };
 }
 
 /** @param {string} table */
 async function surroundings(table) {
   const details = await source.details(table);
-  return [details.table, ...neighbours(details, "upstream", FIRST_NEIGHBOURS), ...neighbours(details, "downstream", FIRST_NEIGHBOURS)];
+  return [
+    details.table,
+    ...neighbours(details, "upstream", FIRST_NEIGHBOURS),
+    ...neighbours(details, "downstream", FIRST_NEIGHBOURS),
+  ];
 }
 
 function busiestTable() {
   /** @type {Map<string, number>} */
   const degrees = new Map(exported?.tables.map((table) => [table.id, 0]));
-  for (const edge of exported?.table_edges ?? []) for (const end of [edge.source, edge.target]) degrees.set(end, (degrees.get(end) ?? 0) + 1);
+  for (const edge of exported?.table_edges ?? [])
+    for (const end of [edge.source, edge.target]) degrees.set(end, (degrees.get(end) ?? 0) + 1);
   return [...degrees].sort(([, a], [, b]) => b - a)[0]?.[0];
 }
 
-/** The tables for the address's `with`, so that these stay or come. @param {string[]} tables */
-const including = (tables) => [...currentAddress().query.getAll("with"), ...distinct(tables).filter((id) => !shownGraph?.kept.includes(id))];
+/**
+ * The tables for the address's `with`, so that these stay or come.
+ * @param {string[]} tables
+ */
+const including = (tables) => [
+  ...currentAddress().query.getAll("with"),
+  ...distinct(tables).filter((id) => !shownGraph?.kept.includes(id)),
+];
 
 /** @param {string} node */
 function selectInPlace(node) {
@@ -93,16 +120,32 @@ async function grow(table, direction) {
   else showError(new Error(`${shortName(table)} has too many neighbours to list them all; find the others by name`));
 }
 
-/** An exported page with nothing selected. @param {string[]} notes */
+/**
+ * An exported page with nothing selected.
+ * @param {string[]} notes
+ */
 function showSummary(notes) {
   if (!exported) return showPanel("", "beside");
   const { tables, jobs, caveats } = exported;
-  showPanel("", "beside",
+  showPanel(
+    "",
+    "beside",
     element("h1", "", `${counted(tables.length, "table")}, ${counted(jobs.length, "job")}`),
-    tables.length > 0 && element("p", "quiet", "Choose a table or column to follow it.",
-      tables.length > SMALL_GRAPH && " The picture starts at the best-connected table; a + shows more of a table's neighbours."),
+    tables.length > 0 &&
+      element(
+        "p",
+        "quiet",
+        "Choose a table or column to follow it.",
+        tables.length > SMALL_GRAPH &&
+          " The picture starts at the best-connected table; a + shows more of a table's neighbours.",
+      ),
     caveatBox(caveats, notes),
-    section("Tables", tables, (table) => [nodeLink(table.id), badge(table.kind !== "table" && KIND_NAMES[table.kind]), facts(table.comment)]));
+    section("Tables", tables, (table) => [
+      nodeLink(table.id),
+      badge(table.kind !== "table" && KIND_NAMES[table.kind]),
+      facts(table.comment),
+    ]),
+  );
 }
 
 export function leaveGraph() {
@@ -118,7 +161,9 @@ byId("panel").addEventListener("click", (event) => {
 });
 
 byId("path-only").addEventListener("click", () => change({ only: !currentAddress().query.has("only") && "path" }));
-byId("show-all").addEventListener("click", () => change({ all: !currentAddress().query.has("all") && "1", only: null }));
+byId("show-all").addEventListener("click", () =>
+  change({ all: !currentAddress().query.has("all") && "1", only: null }),
+);
 byId("viewport").addEventListener("keydown", (event) => {
   const node = currentAddress().query.get("node");
   if (event.key === "Escape" && node && shownGraph) selectInPlace(shownGraph.model.tableOf.get(node) ?? node);

@@ -19,12 +19,25 @@ export async function homeScreen(query) {
   const recent = await ask("page/recent");
   return () => {
     const wasTyping = document.activeElement === searchBox;
-    showPanel("", "alone",
+    showPanel(
+      "",
+      "alone",
       element("h1", "hero", "Where does it come from, and who depends on it?"),
       byId("finder"),
-      element("div", "cards", QUESTIONS.map(([href, title, text]) => element("a", { class: "card", href }, element("strong", "", title), facts(text)))),
-      section("Tables with new jobs", recent, (table) => [nodeLink(table.id), badge(table.kind !== "table" && KIND_NAMES[table.kind]), facts(table.comment)]),
-      !recent.length && element("p", "quiet", "The graph holds no jobs yet. Fill it with run or ingest."));
+      element(
+        "div",
+        "cards",
+        QUESTIONS.map(([href, title, text]) =>
+          element("a", { class: "card", href }, element("strong", "", title), facts(text)),
+        ),
+      ),
+      section("Tables with new jobs", recent, (table) => [
+        nodeLink(table.id),
+        badge(table.kind !== "table" && KIND_NAMES[table.kind]),
+        facts(table.comment),
+      ]),
+      !recent.length && element("p", "quiet", "The graph holds no jobs yet. Fill it with run or ingest."),
+    );
     if (!wasTyping || query.has("q")) searchBox.value = query.get("q") ?? "";
     searchBox.focus();
     findMatches();
@@ -34,9 +47,14 @@ export async function homeScreen(query) {
 /** @type {ScreenLoader} */
 export async function problemsScreen() {
   const problems = exported?.problems ?? [];
-  return () => showPanel("Problems", "alone",
-    element("h1", "", counted(problems.length, "problem")),
-    element("p", "quiet", "Lineage may be missing where these statements ran."),
-    [...groupBy(problems, (problem) => problem.code)].map(([code, own]) =>
-      section(spaced(code), own, ({ place, message }) => [message, facts(shortName(place ?? ""))])));
+  return () =>
+    showPanel(
+      "Problems",
+      "alone",
+      element("h1", "", counted(problems.length, "problem")),
+      element("p", "quiet", "Lineage may be missing where these statements ran."),
+      [...groupBy(problems, (problem) => problem.code)].map(([code, own]) =>
+        section(spaced(code), own, ({ place, message }) => [message, facts(shortName(place ?? ""))]),
+      ),
+    );
 }

@@ -12,18 +12,24 @@ export function makeTabStop(target) {
   target.tabIndex = 0;
 }
 
-/** Up and down go through a layer's rows; left and right reach a table's + buttons, then the next layer. @param {HTMLElement} from @param {number[]} way */
+/**
+ * Up and down go through a layer's rows; left and right reach a table's + buttons, then the next layer.
+ * @param {HTMLElement} from
+ * @param {number[]} way
+ */
 function nearestButton(from, [right, down]) {
   const box = from.parentElement;
   const grow = right && box?.querySelector(right < 0 ? ".grow.upstream" : ".grow.downstream");
   if (from.matches(".grow")) {
     if (grow !== from) return box?.querySelector("button");
   } else if (grow && from.matches(".head")) return grow;
-  const here = (from.matches(".grow") ? box?.querySelector("button") ?? from : from).getBoundingClientRect();
-  let best = null, least = Infinity;
+  const here = (from.matches(".grow") ? (box?.querySelector("button") ?? from) : from).getBoundingClientRect();
+  let best = null,
+    least = Infinity;
   for (const other of byId("boxes").querySelectorAll(".head, .row")) {
     const there = other.getBoundingClientRect();
-    const across = there.left - here.left, along = there.top + there.height / 2 - here.top - here.height / 2;
+    const across = there.left - here.left,
+      along = there.top + there.height / 2 - here.top - here.height / 2;
     const sameLayer = Math.abs(across) < 1;
     const ahead = right ? !sameLayer && across * right > 0 : sameLayer && along * down > 0;
     const cost = Math.abs(across) * 1000 + Math.abs(along);

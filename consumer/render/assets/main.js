@@ -16,12 +16,25 @@ import { unusedScreen } from "./unused.js";
 import { counted } from "./words.js";
 
 /** @type {Map<string, ScreenLoader>} */
-const SCREENS = new Map(Object.entries(exported
-  ? { graph: graphScreen, problems: problemsScreen }
-  : { graph: graphScreen, impact: impactScreen, status: statusScreen, unused: unusedScreen }));
+const SCREENS = new Map(
+  Object.entries(
+    exported
+      ? { graph: graphScreen, problems: problemsScreen }
+      : { graph: graphScreen, impact: impactScreen, status: statusScreen, unused: unusedScreen },
+  ),
+);
 const LINKS = exported
-  ? exported.problems.length ? [["graph", "Graph"], ["problems", counted(exported.problems.length, "problem")]] : []
-  : [["impact", "Impact"], ["status", "Status"], ["unused", "Unused"]];
+  ? exported.problems.length
+    ? [
+        ["graph", "Graph"],
+        ["problems", counted(exported.problems.length, "problem")],
+      ]
+    : []
+  : [
+      ["impact", "Impact"],
+      ["status", "Status"],
+      ["unused", "Unused"],
+    ];
 let turns = 0;
 
 async function showAddress() {
@@ -30,7 +43,8 @@ async function showAddress() {
   const named = screen === "graph" && !query.has("node") ? undefined : SCREENS.get(screen);
   const load = named ?? (exported ? graphScreen : homeScreen);
   byId("main").ariaBusy = "true";
-  for (const link of byId("screens").querySelectorAll("a")) link.ariaCurrent = SCREENS.get(link.hash.slice(2)) === load ? "page" : null;
+  for (const link of byId("screens").querySelectorAll("a"))
+    link.ariaCurrent = SCREENS.get(link.hash.slice(2)) === load ? "page" : null;
   try {
     const show = await load(query);
     if (turn !== turns) return;
@@ -61,6 +75,9 @@ function clearScreen(next) {
   if (next !== impactScreen) clearStage();
 }
 
-fill(byId("screens"), LINKS.map(([screen, label]) => element("a", { href: `#/${screen}` }, label)));
+fill(
+  byId("screens"),
+  LINKS.map(([screen, label]) => element("a", { href: `#/${screen}` }, label)),
+);
 addEventListener("popstate", showAddress);
 showAddress();

@@ -5,8 +5,12 @@ import { distinct, groupBy } from "./dom.js";
 /** @param {string} from @param {string} to */
 export const pairKey = (from, to) => `${from}\0${to}`;
 
-/** From each table's and column's id to its table's. @param {Table[]} tables */
-const tableIndex = (tables) => new Map(tables.flatMap((table) => [table, ...table.columns].map((node) => [node.id, table.id])));
+/**
+ * From each table's and column's id to its table's.
+ * @param {Table[]} tables
+ */
+const tableIndex = (tables) =>
+  new Map(tables.flatMap((table) => [table, ...table.columns].map((node) => [node.id, table.id])));
 
 /** @param {Edge} edge */
 function lookOf(edge) {
@@ -20,10 +24,13 @@ export function modelOf(picture) {
   const tables = new Map(picture.tables.map((table) => [table.id, table]));
   const tableOf = tableIndex(picture.tables);
   /** @param {Wire[]} wires */
-  const drawable = (wires) => [...new Map(
-    wires.filter((wire) => tableOf.has(wire.source) && tableOf.has(wire.target))
-      .map((wire) => [`${pairKey(wire.source, wire.target)} ${wire.look}`, wire]),
-  ).values()];
+  const drawable = (wires) => [
+    ...new Map(
+      wires
+        .filter((wire) => tableOf.has(wire.source) && tableOf.has(wire.target))
+        .map((wire) => [`${pairKey(wire.source, wire.target)} ${wire.look}`, wire]),
+    ).values(),
+  ];
   return {
     picture,
     tables,
@@ -41,16 +48,23 @@ function tableWiresOf(picture, tables) {
   const isView = (id) => tables.get(id)?.kind === "view";
   /** @param {Edge} edge */
   const onlyThroughView = (edge) =>
-    !read.has(pairKey(edge.source, edge.target)) && edge.via?.some((view) => isView(view) && read.has(pairKey(view, edge.target)));
+    !read.has(pairKey(edge.source, edge.target)) &&
+    edge.via?.some((view) => isView(view) && read.has(pairKey(view, edge.target)));
   return [
     ...picture.reads.filter(([from]) => isView(from)).map(([source, target]) => ({ source, target, look: "flow" })),
     ...picture.table_edges.filter((edge) => !onlyThroughView(edge)).map((edge) => ({ ...edge, look: lookOf(edge) })),
   ];
 }
 
-/** An edge through views starts at the last of their columns: the one that no other of them is made from. @param {Picture} picture @param {Map<string, string>} tableOf */
+/**
+ * An edge through views starts at the last of their columns: the one that no other of them is made from.
+ * @param {Picture} picture
+ * @param {Map<string, string>} tableOf
+ */
 function columnWiresOf(picture, tableOf) {
-  const passes = new Map(picture.column_edges.map((edge) => [pairKey(edge.source, edge.target), edge.via_columns ?? []]));
+  const passes = new Map(
+    picture.column_edges.map((edge) => [pairKey(edge.source, edge.target), edge.via_columns ?? []]),
+  );
   return picture.column_edges.flatMap((edge) => {
     const shown = edge.via_columns?.filter((column) => tableOf.has(column)) ?? [];
     const earlier = shown.flatMap((column) => passes.get(pairKey(edge.source, column)) ?? []);
@@ -62,7 +76,9 @@ function columnWiresOf(picture, tableOf) {
 /**
  * The links that lead from a node in one direction, nearest first.
  * @template {{ source: string, target: string }} Link
- * @param {Link[]} links @param {string} start @param {Direction} direction
+ * @param {Link[]} links
+ * @param {string} start
+ * @param {Direction} direction
  */
 function follow(links, start, direction) {
   const next = groupBy(links, (link) => (direction === "upstream" ? link.target : link.source));
@@ -77,7 +93,12 @@ function follow(links, start, direction) {
   return followed;
 }
 
-/** Everything shown that is upstream or downstream. A column's path ends at a table that it only influences. @param {Model} model @param {string} start @returns {Path} */
+/**
+ * Everything shown that is upstream or downstream. A column's path ends at a table that it only influences.
+ * @param {Model} model
+ * @param {string} start
+ * @returns {Path}
+ */
 export function pathThrough(model, start) {
   const all = model.tables.has(start) ? model.tableWires : [...model.columnWires, ...model.influenceWires];
   const wires = new Set([...follow(all, start, "upstream"), ...follow(all, start, "downstream")]);
@@ -85,43 +106,89 @@ export function pathThrough(model, start) {
   return { wires, nodes, tables: new Set([...nodes].map((node) => model.tableOf.get(node) ?? node)) };
 }
 
-/** An edge also leads from each view column that it passes. @param {Details} details @returns {Edge[]} */
+/**
+ * An edge also leads from each view column that it passes.
+ * @param {Details} details
+ * @returns {Edge[]}
+ */
 export function columnLinks(details) {
-  const throughViews = details.column_edges.flatMap((edge) => edge.via_columns?.map((source) => ({ ...edge, source, via: [] })) ?? []);
+  const throughViews = details.column_edges.flatMap(
+    (edge) => edge.via_columns?.map((source) => ({ ...edge, source, via: [] })) ?? [],
+  );
   const known = new Set(throughViews.map((edge) => pairKey(edge.source, edge.target)));
-  return [...details.column_edges, ...throughViews, ...details.view_reads.filter((edge) => !known.has(pairKey(edge.source, edge.target)))];
+  return [
+    ...details.column_edges,
+    ...throughViews,
+    ...details.view_reads.filter((edge) => !known.has(pairKey(edge.source, edge.target))),
+  ];
 }
 
-/** The tables on a column's path, with the views on the way, nearest first. @param {Details} details */
+/**
+ * The tables on a column's path, with the views on the way, nearest first.
+ * @param {Details} details
+ */
 export function tablesOnPath(details) {
   const tableOf = tableIndex(details.tables);
-  const upstream = follow(details.column_edges, details.node, "upstream").map((edge) => [...(edge.via ?? []), edge.source]);
-  const downstream = follow([...columnLinks(details), ...details.influences], details.node, "downstream").map((edge) => [...(edge.via ?? []), edge.target]);
-  const alternating = Array.from({ length: Math.max(upstream.length, downstream.length) }, (_, place) => [upstream[place] ?? [], downstream[place] ?? []]);
+  const upstream = follow(details.column_edges, details.node, "upstream").map((edge) => [
+    ...(edge.via ?? []),
+    edge.source,
+  ]);
+  const downstream = follow([...columnLinks(details), ...details.influences], details.node, "downstream").map(
+    (edge) => [...(edge.via ?? []), edge.target],
+  );
+  const alternating = Array.from({ length: Math.max(upstream.length, downstream.length) }, (_, place) => [
+    upstream[place] ?? [],
+    downstream[place] ?? [],
+  ]);
   return distinct([details.table, ...alternating.flat(2).map((node) => tableOf.get(node) ?? node)]);
 }
 
-/** The edges of a table in one direction, by their far end. @param {Details} details @param {Direction} direction */
+/**
+ * The edges of a table in one direction, by their far end.
+ * @param {Details} details
+ * @param {Direction} direction
+ */
 export function edgesOfTable(details, direction) {
-  const edges = direction === "upstream"
-    ? details.table_edges.filter((edge) => edge.target === details.table).map((edge) => ({ ...edge, far: edge.source }))
-    : [...details.table_edges, ...details.view_reads].filter((edge) => edge.source === details.table).map((edge) => ({ ...edge, far: edge.target }));
+  const edges =
+    direction === "upstream"
+      ? details.table_edges
+          .filter((edge) => edge.target === details.table)
+          .map((edge) => ({ ...edge, far: edge.source }))
+      : [...details.table_edges, ...details.view_reads]
+          .filter((edge) => edge.source === details.table)
+          .map((edge) => ({ ...edge, far: edge.target }));
   return edges.sort((a, b) => a.far.localeCompare(b.far, "en", { numeric: true }));
 }
 
-/** Up to `limit` more neighbours, each with the views on the way to it. @param {Details} details @param {Direction} direction @param {number} limit @param {string[]} shown */
+/**
+ * Up to `limit` more neighbours, each with the views on the way to it.
+ * @param {Details} details
+ * @param {Direction} direction
+ * @param {number} limit
+ * @param {string[]} shown
+ */
 export function neighbours(details, direction, limit, shown = []) {
-  const edges = edgesOfTable(details, direction).filter((edge) => edge.far !== details.table && !shown.includes(edge.far));
+  const edges = edgesOfTable(details, direction).filter(
+    (edge) => edge.far !== details.table && !shown.includes(edge.far),
+  );
   return distinct(edges.slice(0, limit).flatMap((edge) => [edge.far, ...(edge.via ?? [])]));
 }
 
-/** For each table, how many of its edges lead to tables that are not shown. @param {Model} model */
+/**
+ * For each table, how many of its edges lead to tables that are not shown.
+ * @param {Model} model
+ */
 export function hiddenEdges({ picture, tables }) {
   const into = groupBy(picture.table_edges, (edge) => edge.target);
   const viewReads = picture.reads.filter(([from]) => tables.get(from)?.kind === "view").map(([source]) => ({ source }));
   const outOf = groupBy([...picture.table_edges, ...viewReads], (edge) => edge.source);
-  return new Map(picture.tables.map((table) => [table.id, {
-    upstream: (table.upstream ?? 0) - (into.get(table.id)?.length ?? 0),
-    downstream: (table.downstream ?? 0) - (outOf.get(table.id)?.length ?? 0),
-  }]));
+  return new Map(
+    picture.tables.map((table) => [
+      table.id,
+      {
+        upstream: (table.upstream ?? 0) - (into.get(table.id)?.length ?? 0),
+        downstream: (table.downstream ?? 0) - (outOf.get(table.id)?.length ?? 0),
+      },
+    ]),
+  );
 }

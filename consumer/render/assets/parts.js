@@ -5,9 +5,14 @@ import { button, byId, element, fill, visible } from "./dom.js";
 import { sqlElement } from "./sql.js";
 import { counted, moment, shortName, spaced, wrappable } from "./words.js";
 
-const FIRST_ITEMS = 12, MORE_ITEMS = 200;
+const FIRST_ITEMS = 12,
+  MORE_ITEMS = 200;
 
-/** @param {string} title Of the browser's tab. @param {"beside" | "alone"} layout Whether the graph is shown too. @param {Child[]} content */
+/**
+ * @param {string} title Of the browser's tab.
+ * @param {"beside" | "alone"} layout Whether the graph is shown too.
+ * @param {Child[]} content
+ */
 export function showPanel(title, layout, ...content) {
   const panel = byId("panel");
   const hadFocus = panel.contains(document.activeElement);
@@ -20,7 +25,8 @@ export function showPanel(title, layout, ...content) {
 }
 
 /** @param {string} node */
-export const nodeLink = (node, label = shortName(node)) => element("a", { "href": addressOfNode(node), "data-node": node }, wrappable(label));
+export const nodeLink = (node, label = shortName(node)) =>
+  element("a", { href: addressOfNode(node), "data-node": node }, wrappable(label));
 
 /** @param {string[]} nodes */
 export const nodeLinks = (nodes, joint = ", ") => nodes.map((node, place) => [place > 0 && joint, nodeLink(node)]);
@@ -28,43 +34,80 @@ export const nodeLinks = (nodes, joint = ", ") => nodes.map((node, place) => [pl
 /** @param {Maybe<string | false>} text */
 export const badge = (text, tone = "") => text && element("span", `badge ${tone}`, text);
 
-/** Small facts on one line. @param {Child[]} items */
+/**
+ * Small facts on one line.
+ * @param {Child[]} items
+ */
 export function facts(...items) {
   const present = items.filter(Boolean);
-  return present.length > 0 && element("div", "facts", present.map((item, place) => [place > 0 && " · ", item]));
+  return (
+    present.length > 0 &&
+    element(
+      "div",
+      "facts",
+      present.map((item, place) => [place > 0 && " · ", item]),
+    )
+  );
 }
 
-/** Nothing if it is empty. A long list says how long it is, and opens on request. @template Item @param {string} title @param {Item[]} items @param {(item: Item, place: number) => Child} draw */
+/**
+ * Nothing if it is empty. A long list says how long it is, and opens on request.
+ * @template Item
+ * @param {string} title
+ * @param {Item[]} items
+ * @param {(item: Item, place: number) => Child} draw
+ */
 export function section(title, items, draw, total = items.length) {
   if (!items.length) return null;
   const list = element("ul", "");
   /** @param {number} count */
   const extend = (count) => {
     const start = list.children.length;
-    list.append(...items.slice(start, start + count).map((item, place) => element("li", { tabindex: "-1" }, draw(item, start + place))));
+    list.append(
+      ...items
+        .slice(start, start + count)
+        .map((item, place) => element("li", { tabindex: "-1" }, draw(item, start + place))),
+    );
     more.textContent = `Show ${Math.min(MORE_ITEMS, items.length - list.children.length)} more`;
     more.hidden = list.children.length === items.length;
     if (start) list.querySelectorAll("li")[start]?.focus();
   };
   const more = button("", () => extend(MORE_ITEMS), "plain");
   extend(items.length > FIRST_ITEMS + 3 ? FIRST_ITEMS : items.length);
-  return element("section", { "aria-label": title }, element("h2", "", title, element("span", "count", total.toLocaleString("en"))), list, more);
+  return element(
+    "section",
+    { "aria-label": title },
+    element("h2", "", title, element("span", "count", total.toLocaleString("en"))),
+    list,
+    more,
+  );
 }
 
 /** @param {string} text @param {string} what */
 export function copyButton(text, what) {
-  const copy = button("Copy", async () => {
-    copy.textContent = (await copyText(text)) ? "Copied" : "Not allowed";
-    copy.focus();
-    setTimeout(() => (copy.textContent = "Copy"), 1500);
-  }, "copy");
+  const copy = button(
+    "Copy",
+    async () => {
+      copy.textContent = (await copyText(text)) ? "Copied" : "Not allowed";
+      copy.focus();
+      setTimeout(() => (copy.textContent = "Copy"), 1500);
+    },
+    "copy",
+  );
   copy.ariaLabel = `Copy ${what}`;
   return copy;
 }
 
-/** A page served over plain HTTP from another machine has no `navigator.clipboard`. @param {string} text */
+/**
+ * A page served over plain HTTP from another machine has no `navigator.clipboard`.
+ * @param {string} text
+ */
 async function copyText(text) {
-  if (navigator.clipboard) return navigator.clipboard.writeText(text).then(() => true, () => false);
+  if (navigator.clipboard)
+    return navigator.clipboard.writeText(text).then(
+      () => true,
+      () => false,
+    );
   const holder = element("textarea", "unseen");
   holder.value = text;
   document.body.append(holder);
@@ -75,14 +118,19 @@ async function copyText(text) {
 }
 
 /** @param {string} sql @param {"SQL" | "formula"} what */
-export const codeBlock = (sql, what) => element("div", "code", sqlElement(sql, what === "SQL"), copyButton(sql, `the ${what}`));
+export const codeBlock = (sql, what) =>
+  element("div", "code", sqlElement(sql, what === "SQL"), copyButton(sql, `the ${what}`));
 
 /** @param {Caveat[]} caveats @param {string[]} notes */
 export function caveatBox(caveats, notes = []) {
   const messages = [...new Set([...notes, ...caveats.map((caveat) => caveat.message)])];
   if (!messages.length) return null;
-  const box = element("details", "caveats", element("summary", "", `This may be incomplete: ${counted(messages.length, "caveat")}`),
-    messages.map((message) => element("p", "", message)));
+  const box = element(
+    "details",
+    "caveats",
+    element("summary", "", `This may be incomplete: ${counted(messages.length, "caveat")}`),
+    messages.map((message) => element("p", "", message)),
+  );
   box.open = messages.length <= 3;
   return box;
 }
@@ -94,14 +142,17 @@ export const jobLine = (job, ...badges) => [
 ];
 
 /** @param {Reader} reader */
-export const readerName = (reader) => [reader.app, reader.name].filter(Boolean).join(" ") || (reader.user ?? "an unknown user");
+export const readerName = (reader) =>
+  [reader.app, reader.name].filter(Boolean).join(" ") || (reader.user ?? "an unknown user");
 
 /** @param {Reader} reader @param {Child[]} badges */
 export const readerLine = (reader, ...badges) => [
   element("div", "", element("strong", "", readerName(reader)), badges),
-  facts(reader.user && reader.user !== readerName(reader) && `as ${reader.user}`,
+  facts(
+    reader.user && reader.user !== readerName(reader) && `as ${reader.user}`,
     reader.queries && `${reader.queries.toLocaleString("en")} ${reader.queries === 1 ? "query" : "queries"}`,
-    reader.last_seen && `last ${moment(reader.last_seen)}`),
+    reader.last_seen && `last ${moment(reader.last_seen)}`,
+  ),
 ];
 
 /** @param {Maybe<string>} text */

@@ -21,9 +21,11 @@ export const hasToken = () => Boolean(localStorage.getItem(TOKEN_KEY));
 async function request(path, body) {
   const headers = new Headers(body ? { "Content-Type": "application/json" } : {});
   if (hasToken()) headers.set("Authorization", `Bearer ${localStorage.getItem(TOKEN_KEY)}`);
-  const response = await fetch(path, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body) }).catch(() => {
-    throw new Refused(0, "the server does not answer");
-  });
+  const response = await fetch(path, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body) }).catch(
+    () => {
+      throw new Refused(0, "the server does not answer");
+    },
+  );
   const answer = await response.json().catch(() => null);
   if (response.ok && answer) return answer;
   throw new Refused(response.status, answer?.detail ?? `the server answered ${response.status}`);
@@ -32,7 +34,11 @@ async function request(path, body) {
 /** @type {Map<string, { at: number, answer: Promise<any> }>} */
 const remembered = new Map();
 
-/** Answers are kept briefly, so that Back and a change of view are instant. @param {string} path @param {object} [body] */
+/**
+ * Answers are kept briefly, so that Back and a change of view are instant.
+ * @param {string} path
+ * @param {object} [body]
+ */
 export function ask(path, body) {
   const key = JSON.stringify([path, body]);
   const known = remembered.get(key);

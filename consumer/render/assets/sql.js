@@ -2,14 +2,22 @@
 
 import { element } from "./dom.js";
 
-const TOKEN = /\s+|--[^\n]*|\/\*[^]*?(?:\*\/|$)|'(?:\\[^]|[^'\\])*'?|"(?:\\[^]|[^"\\])*"?|`[^`]*`?|[\p{L}\p{N}_$@]+|[^]/gu;
+const TOKEN =
+  /\s+|--[^\n]*|\/\*[^]*?(?:\*\/|$)|'(?:\\[^]|[^'\\])*'?|"(?:\\[^]|[^"\\])*"?|`[^`]*`?|[\p{L}\p{N}_$@]+|[^]/gu;
 /** @param {string} words */
 const wordSet = (words) => new Set(words.split(" "));
 const JOIN_WORDS = wordSet("left right full inner cross outer semi anti join");
-const CLAUSES = wordSet("select from where group order having qualify limit union except intersect set values with properties distributed partition refresh");
-const KEYWORDS = new Set([...CLAUSES, ...JOIN_WORDS, ...wordSet(
-  "insert into overwrite create replace table view materialized update delete as on using and or not in is null by all distinct " +
-  "case when then else end over between like exists asc desc interval load routine submit task")]);
+const CLAUSES = wordSet(
+  "select from where group order having qualify limit union except intersect set values with properties distributed partition refresh",
+);
+const KEYWORDS = new Set([
+  ...CLAUSES,
+  ...JOIN_WORDS,
+  ...wordSet(
+    "insert into overwrite create replace table view materialized update delete as on using and or not in is null by all distinct " +
+      "case when then else end over between like exists asc desc interval load routine submit task",
+  ),
+]);
 /** A statement up to this long stays on its line. */
 const SHORT_SQL = 48;
 
@@ -20,17 +28,22 @@ function formatSql(sql) {
   const tokens = [];
   let afterSpace = false;
   for (const [text] of sql.matchAll(TOKEN)) {
-    if (text.trim()) tokens.push({ text, word: tokens.at(-1)?.text === "." ? "" : text.toLowerCase(), spaced: afterSpace });
+    if (text.trim())
+      tokens.push({ text, word: tokens.at(-1)?.text === "." ? "" : text.toLowerCase(), spaced: afterSpace });
     afterSpace = !text.trim();
   }
   // One level for each open bracket. Lines break only in those that hold a query.
   const levels = [{ isQuery: true, indent: 0, clause: "", inBetween: false, cases: 0 }];
   let result = "";
-  /** The indent of the line that the next token must start. @type {number | undefined} */
+  /**
+   * The indent of the line that the next token must start.
+   * @type {number | undefined}
+   */
   let pending;
   tokens.forEach(({ text, word, spaced }, place) => {
     const level = levels[levels.length - 1];
-    const previous = tokens[place - 1]?.word, next = tokens[place + 1]?.word;
+    const previous = tokens[place - 1]?.word,
+      next = tokens[place + 1]?.word;
     let indent = pending;
     pending = text.startsWith("--") ? level.indent : undefined;
     if (word === "(") {
@@ -40,14 +53,19 @@ function formatSql(sql) {
       if (levels.pop()?.isQuery) indent = level.indent - 1;
     } else if (level.isQuery) {
       const startsJoin = JOIN_WORDS.has(word) && !JOIN_WORDS.has(previous) && (word === "join" || next !== "(");
-      if (startsJoin || (CLAUSES.has(word) && !(word === "from" && previous === "distinct") && previous !== "*") || (word === "from" && previous === "*")) {
+      if (
+        startsJoin ||
+        (CLAUSES.has(word) && !(word === "from" && previous === "distinct") && previous !== "*") ||
+        (word === "from" && previous === "*")
+      ) {
         [indent, level.clause] = [level.indent, word];
       } else if (word === "," && ["select", "set", "with"].includes(level.clause)) {
         pending = level.indent + (level.clause === "with" ? 0 : 1);
       } else if (word === "case" || word === "end") level.cases += word === "case" ? 1 : -1;
       else if (word === "when" || word === "else") indent = level.indent + 1 + Math.max(0, level.cases);
       else if (word === "between" || (word === "and" && level.inBetween)) level.inBetween = word === "between";
-      else if (["and", "or", "on"].includes(word) && level.cases <= 0 && level.clause && level.clause !== "select") indent = level.indent + 1;
+      else if (["and", "or", "on"].includes(word) && level.cases <= 0 && level.clause && level.clause !== "select")
+        indent = level.indent + 1;
     }
     result += (indent !== undefined && result ? `\n${"  ".repeat(indent)}` : spaced && result ? " " : "") + text;
   });
@@ -57,8 +75,12 @@ function formatSql(sql) {
 /** @param {string} sql @param {boolean} isStatement A formula keeps its lines. */
 export function sqlElement(sql, isStatement) {
   const text = isStatement ? formatSql(sql) : sql;
-  return element("pre", "", [...text.matchAll(TOKEN)].map(([token]) => {
-    const kind = KEYWORDS.has(token.toLowerCase()) ? "keyword" : /^(--|\/\*)/.test(token) ? "quiet" : "";
-    return kind ? element("span", kind, token) : token;
-  }));
+  return element(
+    "pre",
+    "",
+    [...text.matchAll(TOKEN)].map(([token]) => {
+      const kind = KEYWORDS.has(token.toLowerCase()) ? "keyword" : /^(--|\/\*)/.test(token) ? "quiet" : "";
+      return kind ? element("span", kind, token) : token;
+    }),
+  );
 }

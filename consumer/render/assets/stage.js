@@ -12,17 +12,27 @@ import { drawWires } from "./wires.js";
 
 /** @type {{ scene: Scene, handle: Handler } | undefined} */
 let staged;
-/** The button that was last pressed in the graph, until the picture that it asked for is drawn. @type {HTMLElement | null} */
+/**
+ * The button that was last pressed in the graph, until the picture that it asked for is drawn.
+ * @type {HTMLElement | null}
+ */
 let pressed = null;
 
 /**
- * @param {Model} model @param {View} view
+ * @param {Model} model
+ * @param {View} view
  * @param {Handler} handle Called when a button in a box is pressed.
  * @param {boolean} whole Whether to fit everything, however small that makes it.
  */
 export function drawStage(model, view, handle, whole = false) {
   const viewport = byId("viewport");
-  const anchor = pressed?.isConnected ? { ...pressed.dataset, place: pressed.parentElement?.getBoundingClientRect(), own: pressed.getBoundingClientRect() } : null;
+  const anchor = pressed?.isConnected
+    ? {
+        ...pressed.dataset,
+        place: pressed.parentElement?.getBoundingClientRect(),
+        own: pressed.getBoundingClientRect(),
+      }
+    : null;
   const { action, node } = pressed?.dataset ?? {};
   const hadFocus = byId("boxes").contains(document.activeElement);
   const before = staged?.scene.boxes;
@@ -38,7 +48,10 @@ export function drawStage(model, view, handle, whole = false) {
   if (!scene.boxes.size) return;
 
   const centre = (anchor && node) || view.selected;
-  const current = (anchor && findButton(action, node)) || findButton("select", centre) || findButton("select", [...(view.marks ?? scene.boxes).keys()][0]);
+  const current =
+    (anchor && findButton(action, node)) ||
+    findButton("select", centre) ||
+    findButton("select", [...(view.marks ?? scene.boxes).keys()][0]);
   const sameTables = before?.size === scene.boxes.size && [...before.keys()].every((id) => scene.boxes.has(id));
   if (anchor && current && sameTables && isReadable()) {
     // What was clicked stays under the pointer; a table that opens stays where it is.
@@ -53,9 +66,17 @@ export function drawStage(model, view, handle, whole = false) {
 
 /** @param {string} [action] @param {string} [node] */
 const findButton = (action, node) =>
-  [...byId("boxes").querySelectorAll("button")].find((found) => found.dataset.action === action && found.dataset.node === node);
+  [...byId("boxes").querySelectorAll("button")].find(
+    (found) => found.dataset.action === action && found.dataset.node === node,
+  );
 
-/** Everything if that can be read, else the lit path, else what is around the node. @param {Model} model @param {View} view @param {Scene} scene @param {string} [node] */
+/**
+ * Everything if that can be read, else the lit path, else what is around the node.
+ * @param {Model} model
+ * @param {View} view
+ * @param {Scene} scene
+ * @param {string} [node]
+ */
 function reveal(model, view, scene, node) {
   const boxes = [...scene.boxes.values()];
   const all = sceneBounds(scene);
@@ -79,8 +100,13 @@ export function clearStage() {
   byId("tools").hidden = true;
 }
 
-/** Columns are shown unless the address, a narrow screen or a crowd of tables says otherwise. @param {URLSearchParams} query @param {number} tables */
-export const showsColumns = (query, tables) => (query.get("show") ?? (tables <= 14 && innerWidth > 700 ? "columns" : "tables")) === "columns";
+/**
+ * Columns are shown unless the address, a narrow screen or a crowd of tables says otherwise.
+ * @param {URLSearchParams} query
+ * @param {number} tables
+ */
+export const showsColumns = (query, tables) =>
+  (query.get("show") ?? (tables <= 14 && innerWidth > 700 ? "columns" : "tables")) === "columns";
 
 byId("boxes").addEventListener("click", (event) => {
   const target = closestTo(event, "button");
@@ -99,11 +125,11 @@ const TOOLS = {
   "show-columns": () => change({ show: "columns" }),
   "zoom-in": () => zoomBy(1.3),
   "zoom-out": () => zoomBy(1 / 1.3),
-  "fit": fitAll,
+  fit: fitAll,
 };
 for (const [id, action] of Object.entries(TOOLS)) byId(id).addEventListener("click", action);
 
 byId("viewport").addEventListener("keydown", (event) => {
-  const tool = { "+": "zoom-in", "=": "zoom-in", "-": "zoom-out", "0": "fit" }[event.key];
+  const tool = { "+": "zoom-in", "=": "zoom-in", "-": "zoom-out", 0: "fit" }[event.key];
   if (tool && !event.ctrlKey && !event.metaKey) TOOLS[tool]();
 });

@@ -2,7 +2,10 @@
 
 import { byId } from "./dom.js";
 
-const MIN_SCALE = 0.02, MAX_SCALE = 2.5, MAX_FIT_SCALE = 1.1, DRAG_THRESHOLD = 5;
+const MIN_SCALE = 0.02,
+  MAX_SCALE = 2.5,
+  MAX_FIT_SCALE = 1.1,
+  DRAG_THRESHOLD = 5;
 /** Below this the names are hard to read, so only a request to fit goes there. */
 const READABLE_SCALE = 0.72;
 const viewport = byId("viewport");
@@ -41,16 +44,23 @@ function scaleToFit({ left, right, top, bottom }) {
 }
 
 /** @param {number} x @param {number} y @param {number} scale */
-const centreOn = (x, y, scale) => moveCamera(viewport.clientWidth / 2 - x * scale, viewport.clientHeight / 2 - y * scale, scale);
+const centreOn = (x, y, scale) =>
+  moveCamera(viewport.clientWidth / 2 - x * scale, viewport.clientHeight / 2 - y * scale, scale);
 
 /** @param {Bounds} bounds */
-export const fit = (bounds) => centreOn((bounds.left + bounds.right) / 2, (bounds.top + bounds.bottom) / 2, scaleToFit(bounds));
+export const fit = (bounds) =>
+  centreOn((bounds.left + bounds.right) / 2, (bounds.top + bounds.bottom) / 2, scaleToFit(bounds));
 
 /** @param {Bounds} bounds */
 export const fitsReadably = (bounds) => scaleToFit(bounds) >= READABLE_SCALE;
 export const isReadable = () => camera.scale >= READABLE_SCALE;
 
-/** As near to centred on the point as it can be without leaving part of the screen beyond the bounds. @param {number} x @param {number} y @param {Bounds} bounds */
+/**
+ * As near to centred on the point as it can be without leaving part of the screen beyond the bounds.
+ * @param {number} x
+ * @param {number} y
+ * @param {Bounds} bounds
+ */
 export function lookAt(x, y, { left, right, top, bottom }) {
   const scale = READABLE_SCALE * 1.1;
   /** @param {number} value @param {number} low @param {number} high @param {number} pixels */
@@ -61,9 +71,13 @@ export function lookAt(x, y, { left, right, top, bottom }) {
   centreOn(within(x, left, right, viewport.clientWidth), within(y, top, bottom, viewport.clientHeight), scale);
 }
 
-/** Pans no further than it must. @param {Element} target */
+/**
+ * Pans no further than it must.
+ * @param {Element} target
+ */
 export function bringIntoSight(target) {
-  const frame = viewport.getBoundingClientRect(), { left, right, top, bottom } = target.getBoundingClientRect();
+  const frame = viewport.getBoundingClientRect(),
+    { left, right, top, bottom } = target.getBoundingClientRect();
   /** @param {number} before @param {number} after */
   const shift = (before, after) => (before > 0 ? before + margin() : after < 0 ? after - margin() : 0);
   panBy(shift(frame.left - left, frame.right - right), shift(frame.top - top, frame.bottom - bottom));
@@ -80,11 +94,15 @@ function pointOf(event) {
   return [event.clientX - frame.left, event.clientY - frame.top];
 }
 
-viewport.addEventListener("wheel", (event) => {
-  event.preventDefault();
-  const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
-  zoomBy(Math.exp(-pixels * (event.ctrlKey ? 0.01 : 0.002)), ...pointOf(event)); // a touchpad's pinch sets ctrlKey
-}, { passive: false });
+viewport.addEventListener(
+  "wheel",
+  (event) => {
+    event.preventDefault();
+    const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
+    zoomBy(Math.exp(-pixels * (event.ctrlKey ? 0.01 : 0.002)), ...pointOf(event)); // a touchpad's pinch sets ctrlKey
+  },
+  { passive: false },
+);
 
 viewport.addEventListener("pointerdown", (event) => {
   if (event.button !== 0) return;

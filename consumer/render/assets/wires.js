@@ -18,7 +18,10 @@ export function drawWires(model, view, scene) {
   const hasPorts = (wire) => [wire.source, wire.target].every((node) => boxOf(node).ports.has(node));
   const joined = new Set(model.tableWires.map(pairOf));
   // Influences would bury the rest, so only those on a lit path are drawn.
-  const detailed = [...model.columnWires, ...model.influenceWires.filter((wire) => view.path?.wires.has(wire) && joined.has(pairOf(wire)))].filter(hasPorts);
+  const detailed = [
+    ...model.columnWires,
+    ...model.influenceWires.filter((wire) => view.path?.wires.has(wire) && joined.has(pairOf(wire))),
+  ].filter(hasPorts);
   const explained = new Set(detailed.map(pairOf));
   const wires = [...model.tableWires.filter((wire) => !explained.has(pairOf(wire))), ...detailed];
 
@@ -32,17 +35,31 @@ export function drawWires(model, view, scene) {
     return view.path.wires.has(wire) ? "lit" : "faded";
   };
   const groups = groupBy(wires, (wire) => `${lightOf(wire)} ${wire.look}`);
-  fill(byId("wires"), [...groups].sort(([a], [b]) => a.localeCompare(b)).map(([kind, group]) => { // "lit" is painted last
-    const shapes = group.map((wire) => shapeOf(wire, boxOf(wire.source), boxOf(wire.target), scene.routes.get(pairOf(wire)) ?? []));
-    return [
-      svgElement("path", { class: `wire ${kind}`, d: shapes.map((shape) => shape.line).join("") }),
-      svgElement("path", { class: `tip ${kind}`, d: shapes.map((shape) => shape.tip).join("") }),
-    ];
-  }));
+  fill(
+    byId("wires"),
+    [...groups]
+      .sort(([a], [b]) => a.localeCompare(b))
+      .map(([kind, group]) => {
+        // "lit" is painted last
+        const shapes = group.map((wire) =>
+          shapeOf(wire, boxOf(wire.source), boxOf(wire.target), scene.routes.get(pairOf(wire)) ?? []),
+        );
+        return [
+          svgElement("path", { class: `wire ${kind}`, d: shapes.map((shape) => shape.line).join("") }),
+          svgElement("path", { class: `tip ${kind}`, d: shapes.map((shape) => shape.tip).join("") }),
+        ];
+      }),
+  );
   drawLegend(model, wires);
 }
 
-/** A wire leaves and enters by the sides that face each other, so one that closes a cycle runs right to left. @param {Wire} wire @param {Box} from @param {Box} to @param {Slot[]} route */
+/**
+ * A wire leaves and enters by the sides that face each other, so one that closes a cycle runs right to left.
+ * @param {Wire} wire
+ * @param {Box} from
+ * @param {Box} to
+ * @param {Slot[]} route
+ */
 function shapeOf(wire, from, to, route) {
   const endY = to.y + (to.ports.get(wire.target) ?? 0);
   let y = from.y + (from.ports.get(wire.source) ?? 0);
@@ -68,13 +85,20 @@ function loopShape(x, fromY, toY) {
   const spread = fromY === toY ? 5 : 0;
   const reach = Math.min(48, 26 + Math.abs(toY - fromY) / 5);
   const [start, end] = [fromY - spread, toY + spread];
-  return { line: `M${x} ${start}C${x + reach} ${start - spread} ${x + reach} ${end + spread} ${x + 1 + TIP} ${end}`, tip: tipShape(x + 1, end, -1) };
+  return {
+    line: `M${x} ${start}C${x + reach} ${start - spread} ${x + reach} ${end + spread} ${x + 1 + TIP} ${end}`,
+    tip: tipShape(x + 1, end, -1),
+  };
 }
 
 /** @param {number} x @param {number} y @param {number} way */
 const tipShape = (x, y, way) => `M${x} ${y}l${-way * (TIP + 1)} -3.5v7z`;
 
-/** Explains only what is drawn. @param {Model} model @param {Wire[]} wires */
+/**
+ * Explains only what is drawn.
+ * @param {Model} model
+ * @param {Wire[]} wires
+ */
 function drawLegend(model, wires) {
   const kinds = new Set(model.picture.tables.map((table) => table.kind));
   const looks = new Set(wires.map((wire) => wire.look));
@@ -84,8 +108,10 @@ function drawLegend(model, wires) {
     svg.append(svgElement("path", { class: `wire ${look}`, d: "M0 4H26" }));
     return svg;
   };
-  fill(byId("legend"),
+  fill(
+    byId("legend"),
     Object.entries(KIND_NAMES).map(([kind, name]) => kinds.has(kind) && element("span", "", element("i", kind), name)),
     Object.entries(LOOKS).map(([look, name]) => looks.has(look) && element("span", "", sample(look), name)),
-    element("span", "hint", "Drag to pan · scroll to zoom · arrow keys move"));
+    element("span", "hint", "Drag to pan · scroll to zoom · arrow keys move"),
+  );
 }

@@ -4,7 +4,12 @@ import { element } from "./dom.js";
 
 /** @type {Record<string, string>} */
 export const KIND_NAMES = {
-  table: "table", view: "view", materialized_view: "materialized view", location: "location", unknown: "only read", column: "column",
+  table: "table",
+  view: "view",
+  materialized_view: "materialized view",
+  location: "location",
+  unknown: "only read",
+  column: "column",
 };
 
 /** @param {string} id */
@@ -16,10 +21,17 @@ export const spaced = (word) => word.replaceAll("_", " ");
 /** @param {number} number @param {string} noun */
 export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-/** A long name wraps after `_`, `.` or `/`, and is never cut. @param {string} name */
-export const wrappable = (name) => name.split(/(?<=[_./])/).flatMap((part, place) => [place > 0 && element("wbr", ""), part]);
+/**
+ * A long name wraps after `_`, `.` or `/`, and is never cut.
+ * @param {string} name
+ */
+export const wrappable = (name) =>
+  name.split(/(?<=[_./])/).flatMap((part, place) => [place > 0 && element("wbr", ""), part]);
 
-/** A name in two pieces: `mart` and `sales`, or `s3://bucket/` and `events/*`. @param {Table} table */
+/**
+ * A name in two pieces: `mart` and `sales`, or `s3://bucket/` and `events/*`.
+ * @param {Table} table
+ */
 export function captionOf(table) {
   if (table.kind !== "location") return { place: shortName(`${table.catalog}.${table.database}`), title: table.name };
   const place = /^\w+:\/\/([^/]*\/(?=.))?/.exec(table.id)?.[0] ?? "";
@@ -32,7 +44,11 @@ export const moment = (time) => `${new Date(time).toISOString().slice(0, 16).rep
 /** @param {number} seconds */
 export function period(seconds) {
   /** @type {[string, number][]} */
-  const units = [["day", 86400], ["hour", 3600], ["minute", 60]];
+  const units = [
+    ["day", 86400],
+    ["hour", 3600],
+    ["minute", 60],
+  ];
   const [unit, size] = units.find(([, length]) => seconds >= 2 * length) ?? ["second", 1];
   return counted(Math.round(seconds / size), unit);
 }

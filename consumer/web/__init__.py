@@ -1,0 +1,1 @@
+"""`serve`: the explorer and a read-only HTTP API over the query layer."""
