@@ -3,6 +3,16 @@ name: starrocks-lineage
 
 x-kafka-image: &kafka-image apache/kafka:4.4.0
 
+x-lineage: &lineage
+  build: ../..
+  pull_policy: build
+  read_only: true
+  tmpfs: ["/tmp:size=256m,mode=1777"]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  stop_grace_period: 30s
+  restart: unless-stopped
+
 services:
   kafka:
     image: *kafka-image
@@ -57,9 +67,8 @@ services:
     restart: unless-stopped
 
   lineage:
-    build: ../..
+    <<: *lineage
     image: starrocks-lineage:1.0.0
-    pull_policy: build
     depends_on:
       sample: {condition: service_completed_successfully}
       neo4j: {condition: service_healthy}
@@ -69,11 +78,20 @@ services:
       LINEAGE_KAFKA_TOPIC: starrocks-audit
       LINEAGE_NEO4J_URI: bolt://neo4j:7687
       LINEAGE_NEO4J_PASSWORD: ${NEO4J_PASSWORD:-lineage-trial}
-    read_only: true
-    cap_drop: [ALL]
-    security_opt: ["no-new-privileges:true"]
-    stop_grace_period: 30s
-    restart: unless-stopped
+      LINEAGE_TRACK_QUERIES: "true"
+
+  explorer:
+    <<: *lineage
+    command: [serve]
+    depends_on:
+      neo4j: {condition: service_healthy}
+    ports: ["127.0.0.1:8464:8464"]
+    environment:
+      LINEAGE_NEO4J_URI: bolt://neo4j:7687
+      LINEAGE_NEO4J_PASSWORD: ${NEO4J_PASSWORD:-lineage-trial}
+      LINEAGE_SERVE_ADDRESS: 0.0.0.0
+      LINEAGE_SERVE_TOKEN: ${EXPLORER_TOKEN:-lineage-trial}
+      LINEAGE_METRICS_PORT: 8464 # where the image's health check asks
 
   prometheus:
     image: prom/prometheus:v3.5.0

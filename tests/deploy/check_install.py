@@ -62,6 +62,19 @@ def test_analyze(program, tmp_path):
     assert (edge["source"], edge["target"]) == ("default_catalog.db.s.a", "default_catalog.db.t.x")
 
 
+def test_a_page_is_written(program, tmp_path):
+    (tmp_path / "etl.sql").write_text("CREATE TABLE s (a INT); CREATE TABLE t AS SELECT a FROM s")
+    shell(f"{program} analyze etl.sql --database db --format html --output page.html", tmp_path)
+    assert '"places": {"default_catalog.db.s": [0' in (tmp_path / "page.html").read_text()
+
+
+def test_a_plain_install_is_small(from_git):
+    """Without pip and setuptools, which the virtual environment brings."""
+    (packages,) = from_git.parent.glob("lib/*/site-packages")
+    own = [top for top in packages.iterdir() if not top.name.startswith(("pip", "setuptools", "pkg_resources"))]
+    assert sum(path.stat().st_size for top in own for path in (top, *top.rglob("*")) if path.is_file()) < 110_000_000
+
+
 @pytest.mark.usefixtures("launcher")
 def test_demo(program, tmp_path):
     with running_demo(tmp_path, program=program) as demo:

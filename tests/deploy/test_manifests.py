@@ -8,6 +8,7 @@ import yaml
 from consumer.cli import COMMANDS
 from consumer.demo import jars
 from consumer.settings.loading import load_settings
+from consumer.web.guards import Access
 from tests.deploy.files import DEPLOY, ROOT, output_of, read_yaml
 
 VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
@@ -46,6 +47,15 @@ def test_compose_points_the_consumer_at_its_servers_and_prometheus_at_the_consum
     assert scrape["static_configs"][0]["targets"] == [f"lineage:{settings.metrics_port}"]
 
 
+def test_compose_runs_the_explorer_behind_a_token_and_tracks_queries(services):
+    run, serve = (load_settings({}, IMAGE_VARIABLES | services[one]["environment"]) for one in ("lineage", "explorer"))
+    assert run.track_queries
+    assert (serve.neo4j_uri, serve.neo4j_password) == (run.neo4j_uri, run.neo4j_password)
+    assert Access(serve).token
+    assert services["explorer"]["ports"][0]["target"] == serve.serve_port == serve.metrics_port
+    assert all(services[one]["tmpfs"][0].startswith("/tmp:") for one in ("lineage", "explorer"))
+
+
 def test_compose_mounts_files_that_exist_and_publishes_on_loopback_only(services):
     mounts = [mount for service in services.values() for mount in service.get("volumes", ())]
     assert [m["source"] for m in mounts if m["type"] == "bind" and not (DEPLOY / m["source"]).exists()] == []
@@ -62,11 +72,11 @@ def test_promtool_accepts_the_prometheus_configuration():
     assert "SUCCESS" in output_of("promtool", "check", "config", "--syntax-only", "compose/prometheus.yaml")
 
 
-@pytest.mark.parametrize(("name", "commands"), [("base", {"run"}), ("with-sift", {"run", "sift"})])
+@pytest.mark.parametrize(("name", "commands"), [("base", {"run", "serve"}), ("with-sift", {"run", "sift", "serve"})])
 def test_pods_are_locked_down_and_probed_where_they_listen(name, commands):
     found = pods(build(name))
     assert set(found) == commands <= set(COMMANDS)
-    for pod, settings in found.values():
+    for command, (pod, settings) in found.items():
         (container,) = pod["containers"]
         assert container["image"].endswith(f"/starrocks-lineage:{VERSION}")
         assert f"USER {pod['securityContext']['runAsUser']}:" in DOCKERFILE
@@ -76,11 +86,26 @@ def test_pods_are_locked_down_and_probed_where_they_listen(name, commands):
             "readOnlyRootFilesystem": True,
             "capabilities": {"drop": ["ALL"]},
         }
-        assert container["ports"] == [{"name": "metrics", "containerPort": settings.metrics_port}]
-        assert settings.metrics_address == "0.0.0.0"
-        assert container["livenessProbe"]["httpGet"] == {"path": "/healthz", "port": "metrics"}
-        assert container["readinessProbe"]["httpGet"] == {"path": "/readyz", "port": "metrics"}
-        assert str(settings.neo4j_password_file.parent) == container["volumeMounts"][0]["mountPath"]
+        port, address, number, ready = (
+            ("http", settings.serve_address, settings.serve_port, "/healthz")
+            if command == "serve"
+            else ("metrics", settings.metrics_address, settings.metrics_port, "/readyz")
+        )
+        assert (address, container["ports"]) == ("0.0.0.0", [{"name": port, "containerPort": number}])
+        assert container["livenessProbe"]["httpGet"] == {"path": "/healthz", "port": port}
+        assert container["readinessProbe"]["httpGet"] == {"path": ready, "port": port}
+        mounts = [mount["mountPath"] for mount in container["volumeMounts"]]
+        assert mounts == [str(settings.neo4j_password_file.parent), "/tmp"]
+        assert settings.track_queries
+
+
+def test_the_explorer_has_a_token_and_a_service_that_finds_it():
+    objects = build("base")
+    pod, settings = pods(objects)["serve"]
+    assert settings.serve_token_file.parent == settings.neo4j_password_file.parent
+    (service,) = (item["spec"] for item in objects if item["kind"] == "Service")
+    templates = [item["spec"]["template"] for item in objects if item["kind"] == "Deployment"]
+    assert [one["spec"] for one in templates if one["metadata"]["labels"] == service["selector"]] == [pod]
 
 
 def test_run_reads_what_sift_writes():

@@ -61,6 +61,9 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: secrets, mountPath: /secrets, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
       volumes:
         - name: secrets
           secret: {secretName: starrocks-lineage, defaultMode: 0440}
+        - name: tmp
+          emptyDir: {sizeLimit: 1Gi}

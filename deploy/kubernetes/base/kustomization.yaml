@@ -1,10 +1,11 @@
-# A leader and a standby. Set the image and the settings here, or in an overlay of your own.
+# A leader, a standby and the explorer. Set the image and the settings here, or in an overlay of your own.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
 resources:
   - deployment.yaml
   - disruption-budget.yaml
+  - explorer.yaml
 
 images:
   - name: starrocks-lineage
@@ -19,6 +20,8 @@ configMapGenerator:
       - LINEAGE_NEO4J_URI=bolt://neo4j:7687
       - LINEAGE_NEO4J_PASSWORD_FILE=/secrets/neo4j-password
       - LINEAGE_LOG_FORMAT=json
+      # This records who queries what.
+      - LINEAGE_TRACK_QUERIES=true
       # For a Kafka with SASL and TLS:
       # - LINEAGE_KAFKA_SECURITY_PROTOCOL=SASL_SSL
       # - LINEAGE_KAFKA_SASL_MECHANISM=SCRAM-SHA-512
