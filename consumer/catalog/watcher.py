@@ -61,7 +61,7 @@ class CatalogWatcher:
 
     def take(self) -> list[SnapshotBatch]:
         """What is ready for `LineageEngine.learn`, in order: no more than suits one transaction."""
-        return [fetched for worker in self._workers or () for fetched in worker.take()]
+        return [batch for worker in self._workers or () for batch in worker.take()]
 
     @property
     def is_busy(self) -> bool:
@@ -88,10 +88,10 @@ class _Worker(Thread):
                 taken.append(self.results.get_nowait())
         return taken
 
-    def _hand_over(self, fetched: SnapshotBatch) -> None:
+    def _hand_over(self, batch: SnapshotBatch) -> None:
         while not self.stopped.is_set():
             with suppress(Full):
-                self.results.put(fetched, timeout=_POLL_SECONDS)
+                self.results.put(batch, timeout=_POLL_SECONDS)
                 return
 
 
@@ -120,8 +120,8 @@ class _Syncs(_Worker):
 
     def _sync(self, scan: CatalogScan) -> bool:
         try:
-            for fetched in scan.batches():
-                self._hand_over(fetched)
+            for batch in scan.batches():
+                self._hand_over(batch)
                 if self.stopped.is_set():
                     return False
         except CatalogError as error:

@@ -25,7 +25,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 )
 @with_settings(Settings)
 def command(settings: Settings, sample: int) -> None:
-    """Check the settings, Kafka, the topic and its records, the dead-letter topic, Neo4j and StarRocks.
+    """Check the settings, Kafka, the topic and its records and queries, the dead-letter topic, Neo4j and StarRocks.
 
     It takes the settings of `run`, changes nothing and moves no offset. The exit status is 1 if a check failed.
     """

@@ -35,15 +35,15 @@ def command(settings: Settings, only_unknown: bool) -> None:
     with explained(settings), connect(settings) as driver, Console(stderr=True).status("Reading the catalog") as status:
         writer = GraphWriter(driver, settings)
         writer.prepare()
-        for fetched in scan.batches():
-            changes += _learn(writer, fetched, repair_drift=not only_unknown)
-            loaded += sum(snapshot.definition is None for snapshot in fetched.snapshots)
+        for batch in scan.batches():
+            changes += _learn(writer, batch, repair_drift=not only_unknown)
+            loaded += sum(snapshot.definition is None for snapshot in batch.snapshots)
             status.update(f"Loaded {loaded:,} of {scan.found.total():,} schemas")
         try:
             with closing(connection):
                 batches = loads.read() if settings.starrocks_loads_seconds else ()
-            for fetched in batches:
-                changes += _learn(writer, fetched, repair_drift=False)
+            for batch in batches:
+                changes += _learn(writer, batch, repair_drift=False)
         except CatalogError as error:
             scan.failures.append(f"Stream Loads: {error}")
 

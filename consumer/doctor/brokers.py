@@ -27,7 +27,6 @@ class Brokers:
     """Raises UserError unless a bootstrap server answers."""
 
     def __init__(self, settings: KafkaSettings) -> None:
-        self._settings = settings
         self._errors: list[KafkaError] = []
         self._config = client_config(settings)
         self._advertised: set[str] = set()
@@ -39,8 +38,7 @@ class Brokers:
         _require_reachable(f"{broker.host}:{broker.port}" for broker in self.metadata.brokers.values())
         yield ok(f"{counted(len(self.metadata.brokers), 'broker')} at {self._config['bootstrap.servers']}")
 
-    def check_group(self) -> Iterator[Finding]:
-        group = self._settings.kafka_group
+    def check_group(self, group: str) -> Iterator[Finding]:
         request = self.admin.describe_consumer_groups(
             [group], include_authorized_operations=True, request_timeout=TIMEOUT_SECONDS
         )

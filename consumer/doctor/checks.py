@@ -6,7 +6,7 @@ from contextlib import closing
 from consumer.catalog import scan
 from consumer.catalog.connection import Connection
 from consumer.catalog.stream_loads import describe_load_tables
-from consumer.doctor import graph, records, topics
+from consumer.doctor import graph, queries, records, topics
 from consumer.doctor.brokers import Brokers
 from consumer.doctor.findings import Finding, ok, warning
 from consumer.doctor.sampling import newest_records
@@ -33,16 +33,23 @@ def _kafka(settings: Settings, sample_size: int) -> Findings:
         return
     if not (yield from _about("Kafka", brokers.check())):
         return
-    yield from _about("Kafka", brokers.check_group())
+    yield from _about("Kafka", brokers.check_group(settings.kafka_group))
     if (yield from _about("Topic", topics.check_access(settings, brokers, cluster))):
         yield from _about("Topic", topics.check_configuration(settings, cluster))
         yield from _about("Topic", topics.check_sifted(settings, brokers, cluster))
-        yield from _about("Records", _records(settings, cluster, sample_size))
+        yield from _sampled(settings, brokers, cluster, sample_size)
     yield from _about("Dead letters", topics.check_dead_letters(settings, brokers, cluster))
 
 
-def _records(settings: Settings, cluster: Cluster, sample_size: int) -> Iterator[Finding]:
-    yield from records.check(settings, newest_records(settings, cluster, sample_size))
+def _sampled(settings: Settings, brokers: Brokers, cluster: Cluster, sample_size: int) -> Findings:
+    try:
+        sample = newest_records(settings, cluster, sample_size)
+    except UserError as error:
+        yield "Records", Finding("failed", str(error))
+        return
+    yield from _about("Records", records.check(settings, sample))
+    if settings.track_queries:
+        yield from _about("Queries", queries.check(settings, brokers, cluster, sample, sample_size))
 
 
 def _starrocks(settings: Settings) -> Iterator[Finding]:

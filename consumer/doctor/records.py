@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from consumer.audit.decoder import FLATTENED, Decoded, Decoder, Skip
+from consumer.audit.ordering import SKEW_TOLERANCE
 from consumer.doctor.findings import Finding, failed, ok, warning
 from consumer.doctor.sampling import SampledMessage
 from consumer.settings import Settings
@@ -14,6 +15,7 @@ from lineage_core.analysis import Analysis
 from lineage_core.model.events import Status
 from lineage_core.model.options import HOUR
 from lineage_core.model.problems import Code, Problem
+from lineage_core.syntax.logged import EMPTY_SQL
 
 Entry = tuple[SampledMessage, Decoded]
 
@@ -23,6 +25,15 @@ _FLATTENED = (
     "flattened, so a -- comment hides the rest of the SQL",
     "keep line breaks when the shipper joins lines; StarRocks before 2.5.10 or 3.0.4 flattens by itself, so upgrade it",
 )
+_EMPTY = (
+    "with empty SQL, as StarRocks logs the DDL, CTAS and UPDATE of a batch",
+    "have clients send one statement in each request, and check enable_sql_desensitize_in_log = false in fe.conf",
+)
+_DAMAGED = (
+    "whose SQL StarRocks damaged when it logged it ({})",
+    "reword the statement; docs/audit-formats.md says more",
+)
+_OTHER = ("that could not be applied ({})", "see docs/statements.md")
 _LOSSES = {
     Code.TRUNCATED: (
         "cut off",
@@ -93,12 +104,21 @@ def _yield(applied: int, entries: Sequence[Entry]) -> Finding:
 def _describe_losses(losses: Sequence[tuple[SampledMessage, Problem]], applied: int) -> Iterator[Finding]:
     kinds: dict[tuple[str, str], list[tuple[SampledMessage, Problem]]] = defaultdict(list)
     for record, problem in losses:
-        kinds[_FLATTENED if problem == FLATTENED else _LOSSES[problem.code]].append((record, problem))
+        kinds[_kind_of(problem)].append((record, problem))
     for (what, fix), [(record, problem), *others] in kinds.items():
         count = 1 + len(others)
         level = failed if count >= _GRAVE_SHARE * (applied + len(losses)) else warning
         place = f"partition {record.partition}, offset {record.offset}"
         yield level(f"{counted(count, 'record')} {what.format(problem.message)}; see {place}", fix)
+
+
+def _kind_of(problem: Problem) -> tuple[str, str]:
+    """What happened, and its fix."""
+    if problem in (FLATTENED, EMPTY_SQL):
+        return _FLATTENED if problem == FLATTENED else _EMPTY
+    if problem.code in (Code.TRUNCATED, Code.SQL_WITHHELD) and problem.message.startswith("StarRocks "):
+        return _DAMAGED
+    return _LOSSES.get(problem.code, _OTHER)
 
 
 def _check_keys(audit: Sequence[Entry]) -> Iterator[Finding]:
@@ -125,5 +145,22 @@ def _check_times(audit: Sequence[Entry]) -> Iterator[Finding]:
             f"their times are {abs(lead) / HOUR:.1f} h {'ahead of' if lead > 0 else 'behind'} Kafka's",
             "set LINEAGE_TIME_ZONE to the frontends' zone, and check their clocks",
         )
+    else:
+        yield from _check_clocks(audit)
     if (age := time.time() * 1000 - max(record.timestamp for record, _ in audit)) > HOUR:
         yield warning(f"the newest arrived {age / HOUR:,.0f} h ago", "check that the shippers are running")
+
+
+def _check_clocks(audit: Sequence[Entry]) -> Iterator[Finding]:
+    """One frontend's clock can be wrong while the others' are right."""
+    leads: dict[str, list[int]] = defaultdict(list)
+    for record, found in audit:
+        if record.timestamp > 0:
+            leads[found.frontend].append(found.time - record.timestamp)
+    for frontend, its_leads in sorted(leads.items()):
+        if (lead := statistics.median_low(its_leads)) > SKEW_TOLERANCE:
+            yield warning(
+                f"the clock of {f'the frontend {frontend}' if frontend else 'a frontend'} "
+                f"is {lead / _MINUTE:,.0f} min ahead of Kafka's",
+                "correct it; until then, its statements may be ordered wrongly against other frontends'",
+            )

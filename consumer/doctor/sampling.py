@@ -10,6 +10,7 @@ from consumer.errors import UserError
 from consumer.kafka.cluster import Cluster
 from consumer.kafka.config import consumer_config
 from consumer.kafka.errors import new_client
+from consumer.kafka.sift_progress import origin_of
 from consumer.settings.kafka import KafkaSettings
 
 _MAX_BYTES = 256 * 1024 * 1024
@@ -21,6 +22,8 @@ class SampledMessage(NamedTuple):
     offset: int
     timestamp: int
     value: bytes
+    sifted_from: str | None = None
+    """The topic that `sift` copied it from."""
 
 
 def newest_records(settings: KafkaSettings, cluster: Cluster, count: int) -> list[SampledMessage]:
@@ -43,7 +46,10 @@ def newest_records(settings: KafkaSettings, cluster: Cluster, count: int) -> lis
             if error is not None and error.code() != KafkaError._PARTITION_EOF:
                 raise UserError(f"cannot read {topic.name} ({error.str()}): check the user's rights and Kafka's log")
             if error is None and offset < ends[partition]:
-                records.append(SampledMessage(partition, offset, message.timestamp()[1], message.value() or b""))
+                origin, value = origin_of(message), message.value() or b""
+                records.append(
+                    SampledMessage(partition, offset, message.timestamp()[1], value, origin[0] if origin else None)
+                )
                 size += len(records[-1].value)
             if error is not None or offset + 1 >= ends[partition]:
                 unread.discard(partition)

@@ -21,7 +21,7 @@ _SMALL_MESSAGE_BYTES = 2 * 1024 * 1024
 
 def check_access(settings: Settings, brokers: Brokers, cluster: Cluster) -> Iterator[Finding]:
     name = settings.kafka_topic
-    if _denied(brokers, name, AclOperation.READ):
+    if is_denied(brokers, name, AclOperation.READ):
         yield failed(f"this user may not read the topic {name}", "grant it Describe and Read on the topic")
     elif name not in brokers.metadata.topics:
         near = get_close_matches(name, brokers.metadata.topics, n=1, cutoff=0.8)
@@ -65,7 +65,7 @@ def check_sifted(settings: Settings, brokers: Brokers, cluster: Cluster) -> Iter
 
 def check_dead_letters(settings: Settings, brokers: Brokers, cluster: Cluster) -> Iterator[Finding]:
     name = DeadLetters(settings, cluster).topic
-    if _denied(brokers, name, AclOperation.WRITE):
+    if is_denied(brokers, name, AclOperation.WRITE):
         yield failed(
             f"this user may not write to {name}, so `run` would halt at the first bad record",
             "grant it Describe and Write on that topic, or set LINEAGE_KAFKA_DEAD_LETTER_TOPIC",
@@ -93,7 +93,7 @@ def _check_creation(brokers: Brokers, name: str) -> Finding:
     return ok(f"`run` will create {name}")
 
 
-def _denied(brokers: Brokers, name: str, operation: AclOperation) -> bool:
+def is_denied(brokers: Brokers, name: str, operation: AclOperation) -> bool:
     request = brokers.admin.describe_topics(
         TopicCollection([name]), include_authorized_operations=True, request_timeout=TIMEOUT_SECONDS
     )

@@ -16,7 +16,7 @@ def analyze_files(
     variables: Mapping[str, str],
     on_note: Callable[[str], None],
 ) -> Analysis:
-    """`on_note` is told of files left out and of times corrected. Raises UserError for a file that cannot be read."""
+    """`on_note` gets each of `Files.notes`. Raises UserError for a file that cannot be read."""
     analysis = Analysis(settings.options())
     with open_files(names, settings) as files:
         _apply(files.scripts(database, variables), analysis)

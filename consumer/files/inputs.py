@@ -41,6 +41,8 @@ class Files:
         if self._left_out:
             more = f" and {len(self._left_out) - 1:,} more" if len(self._left_out) > 1 else ""
             yield f"Left out {self._left_out[0]}{more}: in a folder, only *.sql, *.ddl, *.hql and audit logs are read."
+        if empty := [source.name for source in self._scripts if not source.size]:
+            yield f"{empty[0]} is empty" + (f", like {counted(len(empty) - 1, 'other file')}." if empty[1:] else ".")
         if count := self._reader.corrected_times:
             yield f"Corrected the time of {counted(count, 'record')} dated in the future: check the frontends' clocks."
 

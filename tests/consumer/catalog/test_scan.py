@@ -11,18 +11,18 @@ from lineage_core.model.lineage import ColumnSpec
 pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 
 
-def surveyed(frontend, **settings):
+def scanned(frontend, **settings):
     """Every snapshot by its name, and the failures."""
     settings = frontend.settings(**settings)
     scan = CatalogScan(Connection(settings), settings)
-    found = [snapshot for fetched in scan.batches() for snapshot in fetched.snapshots]
+    found = [snapshot for batch in scan.batches() for snapshot in batch.snapshots]
     return {f"{s.catalog}.{s.database}.{s.name}".removeprefix("default_catalog."): s for s in found}, scan.failures
 
 
 def test_columns_come_in_order_without_the_hidden_ones(frontend):
     frontend.table("db.T", "Id 金额 twice __generated_partition_column_0", keys="Id", generated={"twice": "`金额` * 2"})
     frontend.table("db.t", "other")
-    found, _ = surveyed(frontend)
+    found, _ = scanned(frontend)
     assert found["db.T"].schema == (
         ColumnSpec("id", "int(11)", key=True),
         ColumnSpec("金额", "int(11)"),
@@ -38,7 +38,7 @@ def test_each_kind_of_object(frontend):
     frontend.materialized_view("db.m", "a", "CREATE MATERIALIZED VIEW m REFRESH MANUAL AS SELECT a FROM db.t")
     for name in ("db.rollup", "db.t"):  # an index may share its name with a table
         frontend.insert("materialized_views", name, "ROLLUP", "", "CREATE MATERIALIZED VIEW r AS SELECT a FROM t")
-    found, _ = surveyed(frontend)
+    found, _ = scanned(frontend)
     assert {name: (s.kind, s.definition and s.definition[:8]) for name, s in found.items()} == {
         "db.t": ("table", None),
         "db.v": ("view", "SELECT a"),
@@ -49,15 +49,15 @@ def test_each_kind_of_object(frontend):
 def test_external_catalogs_are_read_only_on_request(frontend):
     for name in ("db.t", "hive.db.t", "iceberg.db.t"):
         frontend.table(name, "a")
-    assert surveyed(frontend)[0].keys() == {"db.t"}
-    assert surveyed(frontend, starrocks_catalogs="Hi*")[0].keys() == {"db.t", "hive.db.t"}
+    assert scanned(frontend)[0].keys() == {"db.t"}
+    assert scanned(frontend, starrocks_catalogs="Hi*")[0].keys() == {"db.t", "hive.db.t"}
     assert frontend.asked("iceberg") == []
 
 
 def test_excluded_databases_are_not_asked_about(frontend):
     for name in ("db.t", "tmp_1.t", "hive.db.t"):
         frontend.table(name, "a")
-    found, _ = surveyed(frontend, exclude_databases="tmp_*,hive.db", starrocks_catalogs="*")
+    found, _ = scanned(frontend, exclude_databases="tmp_*,hive.db", starrocks_catalogs="*")
     assert found.keys() == {"db.t"}
     assert frontend.asked("tmp_1|= 'information_schema'") == []
 
@@ -66,14 +66,14 @@ def test_odd_names_stay_names(frontend):
     names = {"it's.a\\b", "100%.%s", "销售.订单", "a-b%.x y.z"}
     for name in names:
         frontend.table(name, "a")
-    found, failures = surveyed(frontend, starrocks_catalogs="*")
+    found, failures = scanned(frontend, starrocks_catalogs="*")
     assert (found.keys(), failures) == (names, [])
 
 
 def test_a_cluster_wide_row_limit_cuts_nothing(frontend):
     frontend.table("db.t", "a b c")
     frontend.row_limit = 2
-    assert len(surveyed(frontend)[0]["db.t"].schema) == 3
+    assert len(scanned(frontend)[0]["db.t"].schema) == 3
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_a_database_that_fails_spares_the_rest_and_gives_no_part_of_a_table(fron
     for name in ("a.t", "b.t", "c.t"):
         frontend.table(name, "w x y z")
     setattr(frontend, fault, "`columns`.*'b'")
-    found, [failure] = surveyed(frontend, starrocks_timeout_seconds=2)
+    found, [failure] = scanned(frontend, starrocks_timeout_seconds=2)
     assert found.keys() == {"a.t", "c.t"}
     assert failure.startswith("default_catalog.b: ")
     assert said in failure
@@ -94,7 +94,7 @@ def test_a_catalog_whose_databases_all_fail_is_given_up(frontend):
         frontend.table(f"hive.db{number}.t", "a")
     frontend.table("iceberg.db.t", "a")
     frontend.fails = "`hive`.information_schema"
-    found, failures = surveyed(frontend, starrocks_catalogs="*")
+    found, failures = scanned(frontend, starrocks_catalogs="*")
     assert found.keys() == {"iceberg.db.t"}
     assert len(frontend.asked(frontend.fails)) == 3
     assert "gave up" in failures[-1]
@@ -116,9 +116,9 @@ def test_a_large_database_comes_in_batches_stamped_with_starrocks_clock(frontend
         frontend.table(f"db.t{number}", "a b c d e f g h")
     frontend.clock = lambda: 1_700_000_000.9
     batches = list(CatalogScan(Connection(frontend.settings()), frontend.settings()).batches())
-    assert len({snapshot.name for fetched in batches for snapshot in fetched.snapshots}) == 1000
-    assert max(len(fetched.snapshots) for fetched in batches) < 500
-    assert {fetched.time for fetched in batches} == {1_700_000_000_000}
+    assert len({snapshot.name for batch in batches for snapshot in batch.snapshots}) == 1000
+    assert max(len(batch.snapshots) for batch in batches) < 500
+    assert {batch.time for batch in batches} == {1_700_000_000_000}
 
 
 def test_a_waiting_column_costs_a_few_bytes():
@@ -132,4 +132,4 @@ def test_a_waiting_column_costs_a_few_bytes():
     finally:
         tracemalloc.stop()
     assert held / (tables * columns) < 30
-    assert sum(len(fetched.snapshots) for fetched in spool) == tables
+    assert sum(len(batch.snapshots) for batch in spool) == tables

@@ -25,7 +25,7 @@ def drained(watcher):
     names = []
 
     def rests():
-        names.extend(snapshot.name for fetched in watcher.take() for snapshot in fetched.snapshots)
+        names.extend(snapshot.name for batch in watcher.take() for snapshot in batch.snapshots)
         return not watcher.is_busy
 
     wait_for(rests)

@@ -7,6 +7,8 @@ import time
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 
+from consumer.kafka.sift_progress import origin_headers
+from consumer.settings import Settings
 from lineage_core.model.options import HOUR
 from tests.consumer.doctor.visiting import Visit
 from tests.consumer.pipeline.records import create_topic, record, records, send
@@ -51,12 +53,14 @@ def test_it_reads_only_the_newest_and_moves_no_offset(visit, environment, kafka,
         (COMMENTED.split(b"\n"), ["cannot be decoded", "join multi-line records", "offset 1"]),
         ([COMMENTED.replace(b"\n", b" ")], ["flattened", "keep line breaks"]),
         (records("?", "?"), ["2 records with the SQL withheld", "enable_audit_sql"]),
+        (records("", ""), ["2 records with empty SQL", "one statement in each request"]),
+        (records("INSERT INTO t SELECT replace(b, '\\\\', '#') FROM s\n"), ["StarRocks damaged", "backslash"]),
         ([record("INSERT INTO t SELECT 'private' FROM FROM")], ["not understood", "line 1", "upgrade"]),
         ([b"\x92\xd7\x00\x01\x02\x81\xa3log\x00"], ["cannot be decoded", "msgpack"]),
         ([b'{"order": 1}', None], ["no StarRocks audit record", "LINEAGE_KAFKA_TOPIC"]),
         ([record(JOB + " WHERE a > 0" + " + 1" * 1000)], ["too large", "LINEAGE_MAX_RECORD_BYTES"]),
     ],
-    ids=["cut", "split", "flattened", "withheld", "unreadable", "binary", "foreign", "large"],
+    ids=["cut", "split", "flattened", "withheld", "empty", "damaged", "unreadable", "binary", "foreign", "large"],
 )
 def test_lost_lineage_is_a_failure_with_its_fix(visit, values, words):
     seen = visit(values, max_record_bytes=4000)
@@ -91,6 +95,32 @@ def test_local_times_that_are_taken_for_utc(visit, hours, zone, words):
     without_zone = re.sub(rb"Z \[query\] \|Timestamp=\d+", b" [query] ", local)
     visit([without_zone]).expect("warning", "Records", words, "LINEAGE_TIME_ZONE")
     assert not visit([], time_zone=zone).said("warning", "Records")
+
+
+def test_one_frontend_whose_clock_is_ahead(visit):
+    now = int(time.time() * 1000)
+    seen = visit([record(JOB, now), record(JOB, now), record(JOB, now + HOUR, frontend="192.0.2.2")])
+    [said] = seen.said("warning", "Records")
+    assert said.startswith("the clock of the frontend 192.0.2.2 is 60 min ahead")
+
+
+def test_queries_are_checked_only_when_they_are_tracked(visit):
+    assert not visit([record(JOB)]).said("warning", "Queries")
+    visit([], "--track-queries").expect("warning", "Queries", "no query")
+    good, bad = (record(sql, state="EOF") for sql in ("SELECT a FROM s", "SELECT 'private' FROM s WHERE WHERE"))
+    seen = visit([good, bad], "--track-queries")
+    seen.expect("ok", "Queries", "1 reader")
+    seen.expect("warning", "Queries", "1 of them cannot be read", "WHERE")
+    assert "private" not in seen.output
+
+
+def test_behind_sift_the_queries_are_looked_for_in_its_source(visit, kafka, topic):
+    create_topic(kafka.brokers, f"{topic}-jobs")
+    producer = Producer({"bootstrap.servers": kafka.brokers})
+    producer.produce(f"{topic}-jobs", record(JOB), headers=origin_headers(Settings(kafka_topic=topic)))
+    assert producer.flush(60) == 0
+    seen = visit([record("SELECT a FROM s", state="EOF")], "--track-queries", kafka_topic=f"{topic}-jobs")
+    seen.expect("ok", "Queries", "1, from 1 reader")
 
 
 def test_a_topic_that_has_gone_quiet(visit, kafka, topic):

@@ -130,3 +130,8 @@ def test_no_credential_is_printed(format, literals):
     result = run("-", "--format", format, literals, text=f"{text}\npassword Hunter2")
     assert "s3://b/x" in result.output or format == "mermaid"
     assert "hunter2" not in result.output.lower()
+
+
+def test_an_empty_file_is_pointed_out():
+    result = run(text="")
+    assert (result.exit_code, result.stderr) == (0, "<stdin> is empty.\n")
