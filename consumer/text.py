@@ -45,8 +45,9 @@ def duration(text: str) -> int:
 
 
 def spoken(milliseconds: int) -> str:
-    """A length of time in the largest unit of which there are two, rounded down."""
+    """A length of time, rounded to the largest unit that it nearly fills twice, or almost exactly once."""
     for unit, noun in (("d", "day"), ("h", "hour"), ("m", "minute")):
-        if milliseconds >= 2 * _UNITS[unit] or milliseconds == _UNITS[unit]:
-            return counted(milliseconds // _UNITS[unit], noun)
-    return counted(milliseconds // 1000, "second")
+        units = milliseconds / _UNITS[unit]
+        if units >= 1.9 or 0.95 <= units <= 1.05:
+            return counted(round(units), noun)
+    return counted(round(milliseconds / 1000), "second")

@@ -73,7 +73,7 @@ def watch_caveats(coverage: Coverage, subject: str, since: int | None = None) ->
     if (coverage.newest_time() or 0) - end > _LAG_ALLOWED:
         extent = f"only until {_time(end)}"
     elif since is not None and start > since:
-        extent = f"without a gap only since {_time(start)}, which is {spoken(end - start)}"
+        extent = f"without a gap only since {_time(start)}, which is about {spoken(end - start)}"
     else:
         return []
     message = f"Queries were watched {extent}, so a reader of {subject} may be missing."

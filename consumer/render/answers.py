@@ -146,8 +146,9 @@ def _table_verdict(table: Freshness) -> str:
 
 def _freshness(table: Freshness) -> str:
     written = f"last written {short_time(table['written_at'])}" if table["written_at"] else "no write seen"
-    interval = table["usual_interval_seconds"]
-    return f"{short_name(table['id'])} ({written}{f', usually every {spoken(interval * 1000)}' if interval else ''})"
+    if interval := table["usual_interval_seconds"]:
+        written += f", usually every {spoken(interval * 1000).removeprefix('1 ')}"
+    return f"{short_name(table['id'])} ({written})"
 
 
 def _cause(cause: Cause | None) -> list[Branch]:
