@@ -55,7 +55,7 @@ class LineageEngine:
 
     def apply(self, events: Sequence[Event]) -> list[Outcome]:
         """Apply the events in the order given. Bad SQL is reported in its outcome and never raises."""
-        sessions = [self._connections.session(event) for event in events]
+        sessions = list(map(self._connections.session, events))
         parsed_events = [self._read(event, session) for event, session in zip(events, sessions, strict=True)]
         self._prefetch(events, sessions, parsed_events)
         changes = self._connections.changes
@@ -163,6 +163,8 @@ class LineageEngine:
         return self._apply_once(self._resolve(context), context, key)
 
     def _apply_once(self, found: Sequence[Effect], context: StatementContext, key: bytes) -> Status:
+        if self._handlers.count_repeat(found, context):
+            return Status.APPLIED
         earlier = self._replays.defining_keys(found, context.at)
         if not earlier:
             return self._handlers.apply(found, context)

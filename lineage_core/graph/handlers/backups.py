@@ -30,7 +30,7 @@ class Backups:
         data = {
             "catalog": backup.catalog,
             "database": backup.database,
-            "tables": list(getattr(backup, "tables", ())),
+            "tables": list(backup.tables),
             "rank": at.rank,
             "at": at.time,
         }

@@ -23,6 +23,7 @@ class Connections:
 
     def __init__(self, store: Store, options: Options) -> None:
         self._store = store
+        self._options = options
         self._configured: Settings = {
             "dynamic_overwrite": options.dynamic_overwrite,
             "sql_dialect": options.sql_dialect,
@@ -67,6 +68,8 @@ class Connections:
 
     def session(self, event: Event) -> Session:
         """Where the event's first statement runs."""
+        if not self._global_history and event.connection not in self._store.connections:
+            return Session(event.catalog, event.database, self._options.sql_dialect)
         settings = self.settings(event.connection, EventTime(event.time, event.logged))
         return with_settings(event.catalog, event.database, settings)
 

@@ -121,7 +121,6 @@ QUOTED = 'INSERT INTO t SELECT "b" FROM s1'
     ("steps", "expected"),
     [
         (["SET sql_dialect = 'trino'", QUOTED], {"s1"}),
-        ([(f"SET sql_dialect = 'trino'; USE db; {QUOTED}", {"logged": False})], {"s1"}),
         ([("SET GLOBAL sql_dialect = 'trino'", OTHER), QUOTED], {"s1"}),
         ([("SET sql_dialect = 'trino'", OTHER), QUOTED], set()),
         (["SET sql_dialect = 'trino'", "SET sql_dialect = 'starrocks'", QUOTED], set()),
@@ -130,6 +129,12 @@ QUOTED = 'INSERT INTO t SELECT "b" FROM s1'
 )
 def test_the_dialect_belongs_to_the_connection(steps, expected):
     assert sources(*steps) == expected
+
+
+def test_a_script_changes_its_dialect_as_it_goes():
+    script = f"""{TABLES}; SET sql_dialect = 'trino'; USE db; {QUOTED};
+        SET sql_dialect = 'starrocks'; INSERT INTO u SELECT "a" FROM s2"""
+    assert arrows(analyze(script).to_dict()) == {"s1 -> t"}
 
 
 def test_settings_and_variables_last_from_one_part_of_a_script_to_the_next():
