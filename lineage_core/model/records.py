@@ -113,8 +113,13 @@ class Table:
         if rank and (new := {name: (*old.get(name, ())[-1:], rank) for name in names}):
             self.column_changes = {**old, **new}
 
+    def follow(self, source: "Table") -> None:
+        """A view on another view has changed its meaning whenever that one has."""
+        if source is not self and (source.kind == "view" or (source.past and source.past.kind == "view")):
+            self.reshaped = max(self.reshaped, source.reshaped, source.first_defined)
+
     def has_changed_since(self, time: int) -> bool:
-        """Whether its columns, or a view's lineage, may have been different then."""
+        """Whether its columns, or a view's definition, may have been different then."""
         return time < self.reshaped or time < self.first_defined
 
     def past_at(self, time: int) -> PastDefinition | None:

@@ -227,14 +227,8 @@ class Writes:
             target.reshaped = max(target.reshaped, at.rank if before else 0)
             self._propagator.announce(target)
         if write.kind == "view":
-            # It follows the tables that it reads, so it has changed whenever they last did.
-            changed = (
-                table
-                for name in write.reads
-                if name.id in context.catalog.hidden
-                if (table := context.catalog.find(name))
-            )
-            target.reshaped = max([target.reshaped, *(max(table.reshaped, table.first_defined) for table in changed)])
+            for inner in filter(None, map(self._store.table, lineage.reads)):
+                target.follow(inner)
         return status
 
     def _create_late(self, table: Table, write: Write, place: int, context: StatementContext) -> Status:

@@ -161,8 +161,7 @@ class SchemaPropagator:
             if lineage is not job.lineage and lineage != job.lineage:
                 revised.append(job._replace(lineage=lineage))
                 if job.kind == "view":
-                    table.reshaped = max(table.reshaped, at.rank)
-                    self.announce(table)
+                    self._note_view_change(table, changed, job.lineage, at)
             elif change.lost_columns:
                 # A column that a newer job uses outlives a late DROP COLUMN.
                 self._aggregator.register(table, lineage, job.rank)
@@ -170,6 +169,14 @@ class SchemaPropagator:
             self._aggregator.record(table, revised, at.time)
         if is_own:
             self._delete_wrong_guesses(table)
+
+    def _note_view_change(self, view: Table, changed: str, old: JobLineage, at: EventTime) -> None:
+        """A column that leaves a table does not change what the view means, so late readers may still go through it."""
+        if source := self._store.table(changed):
+            view.follow(source)
+            if source.kind != "view" and any(changed in via for via in old.dataflow.tables.values()):
+                view.reshaped = max(view.reshaped, at.rank)  # a table has taken a view's name
+        self.announce(view)
 
     def _repaired(self, table: Table, job: Job, changed: str, change: _Change, at: EventTime) -> Job | None:
         repair = self._repairs.attempt(table, job, changed, change.whole, at)

@@ -1,0 +1,56 @@
+CREATE TABLE cash (amount INT, till INT);
+CREATE TABLE cards (amount INT, bank INT);
+CREATE TABLE stage AS SELECT amount + 1 AS n FROM cash WHERE till > 0;
+CREATE TABLE cash_sums AS SELECT sum(n) AS total FROM stage;
+
+-- case: the first pipeline's reader is looked through once a second pipeline has used the table
+INSERT OVERWRITE stage SELECT amount FROM cards;
+CREATE TABLE card_sums AS SELECT sum(n) AS total FROM stage;
+-- tables: cash -> cash_sums, cards -> stage, stage -> card_sums
+-- influences: cash.till -> cash_sums
+-- edge: cash.amount -> cash_sums.total has kind=aggregation via=stage
+-- edge: cash -> cash_sums has via=stage
+
+-- case: a refill alone may be a change of source
+INSERT OVERWRITE stage SELECT amount FROM cards;
+-- tables: cards -> stage, stage -> cash_sums
+
+-- case: so may a refill that the same target reads
+CREATE TABLE cash_rows AS SELECT n FROM stage;
+INSERT OVERWRITE stage SELECT amount FROM cards;
+INSERT OVERWRITE cash_sums SELECT sum(n) FROM stage;
+INSERT OVERWRITE cash_sums SELECT sum(n) FROM stage;
+-- tables: cards -> stage, stage -> cash_sums, stage -> cash_rows
+
+-- case: a refill that shares a source is the same pipeline
+INSERT OVERWRITE stage SELECT cards.amount FROM cards JOIN cash ON till = bank;
+CREATE TABLE card_sums AS SELECT sum(n) AS total FROM stage;
+-- tables: cash -> stage, cards -> stage, stage -> cash_sums, stage -> card_sums
+
+-- case: the table is made again with other columns and filled afterwards
+DROP TABLE stage;
+CREATE TABLE stage (m INT);
+INSERT INTO stage SELECT amount FROM cards;
+CREATE TABLE card_sums AS SELECT sum(m) AS total FROM stage;
+-- columns: cash.amount -> cash_sums.total, cards.amount -> stage.m, stage.m -> card_sums.total
+
+-- case: a view shows the present filling, and proves nothing
+CREATE VIEW before AS SELECT n FROM stage;
+TRUNCATE TABLE stage;
+INSERT INTO stage SELECT amount FROM cards;
+CREATE VIEW after AS SELECT n FROM stage;
+-- tables: cards -> stage, stage -> cash_sums, stage -> before, stage -> after
+
+-- case: pipelines that take turns keep one path each
+INSERT INTO cash_sums SELECT max(n) FROM stage;
+INSERT OVERWRITE stage SELECT amount FROM cards;
+CREATE TABLE card_sums AS SELECT sum(n) AS total FROM stage;
+INSERT OVERWRITE stage SELECT amount + 1 FROM cash WHERE till > 0;
+INSERT OVERWRITE cash_sums SELECT sum(n) FROM stage;
+-- tables: cash -> stage, stage -> cash_sums, cards -> card_sums
+
+-- case: a reader that dbt builds counts when it is put in place
+INSERT OVERWRITE stage SELECT amount FROM cards;
+CREATE TABLE card_sums__dbt_tmp AS SELECT sum(n) AS total FROM stage;
+ALTER TABLE card_sums__dbt_tmp RENAME card_sums;
+-- tables: cash -> cash_sums, cards -> stage, stage -> card_sums

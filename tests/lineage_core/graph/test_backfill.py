@@ -1,0 +1,160 @@
+"""An old log that is read after a newer one."""
+
+import random
+
+import pytest
+
+from lineage_core.analysis import Analysis
+from lineage_core.graph.jobs.clock_repair import unfreeze
+from lineage_core.model.events import Status
+from lineage_core.model.options import DAY, Options
+from lineage_core.resolution.resolver import Resolver
+from tests.lineage_core.graph.describing import START, arrows, event, played
+from tests.lineage_core.graph.warehouse import valid_history
+
+S, R, T = "CREATE TABLE s (a INT, b INT)", "CREATE TABLE r (a INT, b INT)", "CREATE TABLE t (x INT, y INT)"
+FROM_S, FROM_R = "INSERT INTO t (x) SELECT a FROM s", "INSERT INTO t (x) SELECT a FROM r"
+VIEW_ON_S, VIEW_ON_R = (f"CREATE OR REPLACE VIEW v AS SELECT a FROM {source}" for source in "sr")
+FROM_VIEW = "INSERT INTO t (x) SELECT a FROM v"
+LOAD = "CREATE ROUTINE LOAD feed ON t FROM KAFKA ('kafka_topic' = 'taps')"
+TASK = f"SUBMIT TASK nightly SCHEDULE EVERY(INTERVAL 1 DAY) AS {FROM_S}"
+
+
+def log(statements, first_day):
+    """A step is SQL, or a day with SQL."""
+    steps = [step if isinstance(step, tuple) else (first_day + n / 100, step) for n, step in enumerate(statements)]
+    return [event(sql, day) for day, sql in steps]
+
+
+def edges(analysis):
+    graph = analysis.to_dict()
+    certain = {name: [edge for edge in graph[name] if not edge.get("guessed")] for name in graph}
+    return set().union(*(arrows(certain, name) for name in ("table_edges", "column_edges", "influences")))
+
+
+IN_FULL = {
+    "a TRUNCATE of a table not yet known": ([FROM_S], ["TRUNCATE TABLE t", FROM_R]),
+    "a TRUNCATE in each log": ([FROM_S, "TRUNCATE TABLE t", FROM_R], ["TRUNCATE TABLE t"]),
+    "a dropped database": ([S, "CREATE TABLE d.t AS SELECT a FROM s"], ["DROP DATABASE d"]),
+    "a recovered database": ([S, "CREATE TABLE d.t AS SELECT a FROM s"], ["DROP DATABASE d", "RECOVER DATABASE d"]),
+    "a chain through a dropped database": (
+        [S, "CREATE TABLE d.m AS SELECT a FROM s", "CREATE TABLE t AS SELECT a FROM d.m"],
+        ["DROP DATABASE d"],
+    ),
+    "a view replaced before its reader": ([S, R, T, VIEW_ON_S, VIEW_ON_R], [FROM_VIEW]),
+    "a source made again in another order": (
+        [S, T, "INSERT INTO t SELECT * FROM s"],
+        ["DROP TABLE s", "CREATE TABLE s (b INT, a INT)"],
+    ),
+    "the same, with the reader in the new log": (
+        [S, T],
+        ["INSERT INTO t SELECT * FROM s", "DROP TABLE s", "CREATE TABLE s (b INT, a INT)"],
+    ),
+    "a target made again in another order": (
+        [S, T, "DROP TABLE t", "CREATE TABLE t (y INT, x INT)"],
+        ["INSERT INTO t SELECT a, b FROM s"],
+    ),
+    "a column added before a star": (
+        ["CREATE TABLE s (a INT)", "ALTER TABLE s ADD COLUMN b INT"],
+        ["CREATE TABLE t AS SELECT * FROM s", "CREATE TABLE u AS SELECT * FROM t"],
+    ),
+    "a column that left and came back": (
+        [S, T, "INSERT INTO t SELECT * FROM s"],
+        ["ALTER TABLE s DROP COLUMN b", "ALTER TABLE s ADD COLUMN b INT"],
+    ),
+    "a renamed column": ([S, T, FROM_S], ["ALTER TABLE s RENAME COLUMN a TO z"]),
+    "a table that has only been altered": (
+        [S, "CREATE TABLE t AS SELECT a FROM s"],
+        ["ALTER TABLE t ADD COLUMN z INT"],
+    ),
+    "a chain through a dropped table": (
+        [S, "CREATE TABLE m AS SELECT a FROM s", "CREATE TABLE t AS SELECT a FROM m"],
+        ["DROP TABLE m"],
+    ),
+    "a DROP IF EXISTS long before the backfill": (
+        [S, "CREATE TABLE m AS SELECT a FROM s", "CREATE TABLE m_20250101 AS SELECT a FROM s"],
+        ["DROP TABLE IF EXISTS m", "DROP TABLE IF EXISTS m_20250101", (90, "DROP TABLE IF EXISTS m_20250301")],
+    ),
+    "a renamed table": ([S, T, FROM_S, "ALTER TABLE t ADD COLUMN z INT"], ["ALTER TABLE t RENAME u"]),
+    "a dropped task": ([S, T, TASK], ["DROP TASK nightly"]),
+    "a dropped task that ran in the new log": ([S, T, TASK], [FROM_S, "DROP TASK nightly"]),
+    "a stopped load": ([T, LOAD], ["STOP ROUTINE LOAD FOR feed"]),
+    "a load outlasts an overwrite": ([S, T, LOAD], ["INSERT OVERWRITE t SELECT a, b FROM s"]),
+    "a job outlived by others": ([FROM_S], [(10, FROM_R), (150, FROM_R)]),
+    "a job not yet outlived": ([FROM_S], [(200, FROM_R), (250, FROM_R)]),
+    "a shared work table": (
+        [
+            S,
+            R,
+            "CREATE TABLE w AS SELECT a FROM s",
+            "CREATE TABLE t AS SELECT a FROM w",
+            "INSERT OVERWRITE w SELECT a FROM r",
+        ],
+        ["CREATE TABLE u AS SELECT a FROM w"],
+    ),
+}
+
+
+@pytest.mark.parametrize(("old", "new"), IN_FULL.values(), ids=IN_FULL)
+def test_it_gives_what_the_logs_in_order_give(old, new):
+    old, new = log(old, 1), log(new, 10)
+    assert edges(played(*new, *old)) == edges(played(*old, *new))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ([S, R, VIEW_ON_S, FROM_VIEW], [VIEW_ON_R], {"r -> v"}),
+        ([S, T, FROM_S], ["ALTER TABLE t SWAP WITH u"], set()),
+        (
+            [S, "CREATE TABLE w AS SELECT a FROM s", "CREATE TABLE t AS SELECT a FROM w"],
+            ["INSERT OVERWRITE w SELECT a FROM r", "CREATE TABLE u AS SELECT a FROM w"],
+            {"r -> w", "w -> u"},
+        ),
+    ],
+    ids=["a view replaced since", "a SWAP", "a work table refilled since"],
+)
+def test_what_cannot_be_proved_is_set_aside_as_late(old, new, expected):
+    analysis = played(*log(new, 10))
+    assert analysis.apply(log(old, 1))[-1].status is Status.LATE
+    assert arrows(analysis.to_dict()) == expected
+
+
+@pytest.mark.parametrize("verb", ["INSERT INTO", "INSERT OVERWRITE"])
+def test_earlier_runs_of_a_current_job_count_once(verb):
+    runs = [event(f"{verb} t (x) SELECT a FROM s", day) for day in (5, 1, 2, 3)]
+    (job,) = played(*runs, *runs).to_dict()["jobs"]
+    assert job["runs"] == 4
+
+
+@pytest.mark.slow
+def test_a_random_backfill_makes_no_edge_that_the_ordered_log_lacks_and_fills_most_of_the_rest():
+    """The new log alone can give such an edge, as from a view that it takes for a table, and some of those stay."""
+    resolver = Resolver(Options())
+    absent = filled = 0
+    for seed in range(30):
+        history = valid_history(seed, 24)
+        cut = random.Random(seed).randrange(6, 24)
+        ordered, backfilled = Analysis(Options(), resolver), Analysis(Options(), resolver)
+        assert not any(outcome.problems or outcome.unreadable for outcome in ordered.apply(history))
+        backfilled.apply(history[cut:])
+        before = edges(backfilled)
+        backfilled.apply(history[:cut])
+
+        assert edges(backfilled) - before <= edges(ordered), f"seed {seed}"
+        absent += len(edges(ordered) - before)
+        filled += len(edges(backfilled) - before)
+    assert filled > 0.6 * absent
+
+
+def test_a_table_frozen_by_a_future_time_takes_events_again_once_repaired():
+    analysis = played(event(T, 1), event("INSERT OVERWRITE t (x) SELECT a FROM wrong", 3650))
+    overwrite = "INSERT OVERWRITE t (x) SELECT a FROM s"
+    assert analysis.apply([event(overwrite, 2)])[0].status is Status.LATE
+
+    tables = analysis.store.tables.values()
+    assert [table.name.name for table in tables if unfreeze(analysis.store, table, START + 9 * DAY)] == ["t"]
+    analysis.apply([event(overwrite, 3)])
+
+    assert arrows(analysis.to_dict()) == {"s -> t"}
+    assert analysis.store.table("default_catalog.db.t").written_at == START + 3 * DAY
