@@ -134,8 +134,8 @@ def _blocks(text: IO[str]) -> Iterator[str]:
 
     first = read()
     blocks = chain([first], iter(read, ""))
-    if is_client_output(first):
-        return statement_lines(line for block in blocks for line in io.StringIO(block))
+    if is_client_output(first.replace("\xa0", " ")):
+        return statement_lines(line for block in blocks for line in io.StringIO(block.replace("\xa0", " ")))
     return blocks
 
 

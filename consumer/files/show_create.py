@@ -24,12 +24,12 @@ _SIGN = re.compile(
     re.MULTILINE,
 )
 
-_PROMPT = re.compile(r"(?:mysql|starrocks|(?:mysql|mariadb) \[.*?\]) ?> | {4}-> ", re.IGNORECASE)
+_PROMPT = re.compile(r"(?:mysql|starrocks|(?:mysql|mariadb) \[.*?\]) ?> ?| {4}-> ", re.IGNORECASE)
 _NO_SQL = re.compile(
     rf"""{_ROW_NUMBER.pattern}|[-+]{{5,}}+|(?:[\w ]++\t)?{_FIELD}(?:\t\w++)*+|\|[\w ]++\| {_FIELD} *+\|.*"""
     r"""| *+(?:character_set_client|collation_connection): \w++|\d++ rows? in set.*|Query OK.*|Database changed"""
     r"""|(?i:show create) .*|(?:mysql|mariadb): .*|Reading table information.*|You can turn off this feature.*"""
-    r"""|ERROR: |No query specified|Bye|utf8(?:_general_ci)?"""
+    r"""|ERROR:|No query specified|Bye|utf8(?:_general_ci)?"""
 )
 _FURTHER_FIELDS = re.compile(r"\tutf8\w*+\tutf8\w*+$")
 _BOX_END = re.compile(r"(?: \| utf8\w*+ *+\| utf8\w*+ *+| )\|$")
@@ -53,7 +53,7 @@ def is_client_output(start: str) -> bool:
 def statement_lines(lines: Iterable[str]) -> Iterator[str]:
     is_name_next = in_box = in_markup = in_statement = False
     for whole in lines:
-        line = whole.removesuffix("\n")
+        line = whole.rstrip(" \t\n")
         in_markup = in_markup or line.startswith(("<?xml", "<TABLE"))
         if in_markup and not line.upper().startswith("USE "):
             line, in_statement = _from_markup(line, in_statement)

@@ -54,7 +54,7 @@ def shell(command, text=""):
 
 def assert_is_the_whole_schema(output):
     graph, expected = graph_of(output), analyze(f"{TABLE} {VIEW}; {MATERIALIZED}").to_dict()
-    assert (graph["problems"], graph["column_edges"]) == ([], expected["column_edges"]), output.decode()
+    assert (graph["problems"], graph["column_edges"]) == ([], expected["column_edges"]), output
     assert len(graph["column_edges"]) == 2
     assert [table["columns"] for table in graph["tables"]] == [table["columns"] for table in expected["tables"]]
 
@@ -62,6 +62,11 @@ def assert_is_the_whole_schema(output):
 @pytest.mark.parametrize("layout", [*LAYOUTS, "-N | cut -f2", "| cut -f2"])
 def test_every_layout(frontend, layout):
     assert_is_the_whole_schema(shell(f"{client(frontend)} {layout}", QUESTIONS))
+
+
+def test_output_that_went_through_an_editor_or_a_web_page(frontend):
+    output = shell(client(frontend), QUESTIONS).decode()
+    assert_is_the_whole_schema(output.replace(" ", "\xa0").replace("\n", "  \r\n").encode("utf-16"))
 
 
 def test_the_command_in_the_manual(frontend):
