@@ -38,7 +38,7 @@ def live_page() -> str:
 def content_security_policy(*, live: bool) -> str:
     """Only our own script and style run, and no text can become markup."""
     return (
-        f"default-src 'none'; script-src '{_hash(_script())}'; style-src '{_hash(_asset('page.css'))}'; img-src data:; "
+        f"default-src 'none'; script-src '{_hash(_script())}'; style-src '{_hash(_style())}'; img-src data:; "
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     ) + ("; connect-src 'self'" if live else "")
 
@@ -49,7 +49,7 @@ def places_of(tables: Sequence[Graph], table_edges: Iterable[Graph], reads: Iter
 
 def _html(data: dict[str, Any] | None, policy: str) -> str:
     return Template(_asset("page.html")).substitute(
-        policy=policy, style=_asset("page.css"), data=printable_json(data).replace("<", "\\u003c"), script=_script()
+        policy=policy, style=_style(), data=printable_json(data).replace("<", "\\u003c"), script=_script()
     )
 
 
@@ -67,6 +67,10 @@ def _script() -> str:
 
     add("main.js")
     return "\n".join(joined.values())
+
+
+def _style() -> str:
+    return "\n".join(map(_asset, ("page.css", "graph.css", "panel.css", "phone.css")))
 
 
 def _asset(name: str) -> str:

@@ -53,8 +53,8 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
           resources:
-            requests: {cpu: 250m, memory: 512Mi}
-            limits: {cpu: "2", memory: 1Gi}
+            requests: {cpu: 250m, memory: 768Mi}
+            limits: {cpu: "2", memory: 1536Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
