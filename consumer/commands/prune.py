@@ -1,11 +1,11 @@
 """`prune`: the only command that deletes history."""
 
-import re
 import time
 from itertools import chain
 
 import click
 
+from consumer.commands.options import as_duration
 from consumer.settings import Settings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
@@ -14,20 +14,12 @@ from consumer.store import schema as stored_format
 from consumer.store.connection import connect, explained
 from consumer.store.prune import count_history, delete_history
 from consumer.store.writer import GraphWriter
-from lineage_core.model.options import DAY, HOUR
-
-_UNITS = {"h": HOUR, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}
-
-
-def _age(context: click.Context, parameter: click.Parameter, text: str) -> int:
-    match = re.fullmatch(r"(\d{1,6}) ?(h|hours?|d|days?|w|weeks?|y|years?)", text.strip().lower())
-    if match is None:
-        raise click.BadParameter("give a number and a unit (h, d, w or y), such as 90d")
-    return int(match[1]) * _UNITS[match[2][0]]
 
 
 @click.command("prune")
-@click.option("--older-than", "age", required=True, metavar="AGE", callback=_age, help="Such as 36h, 90d, 26w or 2y.")
+@click.option(
+    "--older-than", "age", required=True, metavar="AGE", callback=as_duration, help="Such as 36h, 90d, 26w or 2y."
+)
 @click.option("--dry-run", is_flag=True, help="Count, and delete nothing.")
 @with_settings(Neo4jSettings)
 def command(settings: Settings, age: int, dry_run: bool) -> None:

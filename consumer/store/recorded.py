@@ -63,11 +63,7 @@ class RecordedSettings:
         return found
 
     def check(self, settings: Settings, topic: str | None, *, may_adopt: bool) -> None:
-        adopted = (
-            {name.lower().removeprefix("lineage_") for name in getattr(settings, "adopt_settings", ())}
-            if may_adopt
-            else set()
-        )
+        adopted = {name.lower().removeprefix("lineage_") for name in settings.adopt_settings} if may_adopt else set()
         refused = {name: pair for name, pair in self.disagreements(settings, topic).items() if name not in adopted}
         if not refused:
             return

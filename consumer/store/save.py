@@ -161,7 +161,7 @@ class ChangeSet:
         if old is not None and is_node and _only_ran(old, new):
             self._rows[cypher.JOB_RAN].append([new.id, codec.job_runs(new), *_run_values(new)])
             return
-        if old is None or (old.lineage, old.retired_at) != (new.lineage, new.retired_at):
+        if old is None or old.retired_at != new.retired_at or not old.lineage.has_same_flow(new.lineage):
             self._restructured.add(target)
         live = [target, new.handle] if new.retired_at is None or new.recoverable else [None, None]
         self._rows[cypher.PUT_JOB_RECORD].append([new.id, target, *live, codec.job_facts(new), codec.job_runs(new)])

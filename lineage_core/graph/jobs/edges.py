@@ -43,7 +43,7 @@ class EdgeAggregator:
             has_run = old is None or old.runs < job.runs or run_order(old) < run_order(job)
             if has_run:
                 ran.append(job)
-            if old is None or (old.lineage is not job.lineage and old.lineage != job.lineage):
+            if old is None or not _is_same_evidence(old.lineage, job.lineage):
                 self.register(table, job.lineage, job.rank)
             elif old.first_seen == job.first_seen and old.last_seen <= job.last_seen and old.rank <= job.rank:
                 if not has_run:
@@ -177,6 +177,11 @@ class EdgeAggregator:
             was_current = old is not None and old.retired_at is None
             if key.source_column is None and was_current != bool(jobs):
                 self._unsettled.add(key.source)
+
+
+def _is_same_evidence(old: JobLineage, new: JobLineage) -> bool:
+    """The stored SQL may differ, as it does with each new length of an IN list."""
+    return old is new or (old.has_same_flow(new) and old.uses == new.uses)
 
 
 def _note_run(incoming: IncomingLineage, job: Job, hour_before: int) -> None:

@@ -58,7 +58,7 @@ def test_a_saved_graph_opens_whole_and_goes_on(driver, name, version):
         stored, fresh = current_graph(driver), played(*events, scratch_tables=writer.options.scratch_tables).to_dict()
         if version == 1:
             unfilled = set(values(driver, "MATCH (job:Job {uses_unknown: true}) RETURN job.id"))
-            assert len(unfilled) <= len(fresh["jobs"]) / 2
+            assert len(unfilled) <= 4
             stored, fresh = (without_what_format_1_lacked(graph, unfilled) for graph in (stored, fresh))
         assert stored == fresh
 

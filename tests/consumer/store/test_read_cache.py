@@ -14,7 +14,7 @@ def test_a_reader_forgets_what_has_changed_and_keeps_the_rest(driver):
             records = cache.on(tx)
             return [records.table(f"default_catalog.db.{name}") for name in "sn"]
 
-    write(writer, event(f"CREATE TABLE s (a INT); CREATE TABLE t (x INT); {JOB}"))
+    write(writer, event("CREATE TABLE s (a INT); CREATE TABLE t (x INT)"), event(JOB))
     (first, absent), version = tables(), cache.version
     write(writer, event(JOB, 1))
     assert (tables(), absent, cache.version) == ([first, None], None, version)

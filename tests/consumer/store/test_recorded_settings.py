@@ -25,7 +25,15 @@ from tests.lineage_core.graph.describing import arrows, event
         ("zero_scan_is_empty", True),
     ],
 )
-def test_a_changed_setting_is_refused_until_it_is_adopted(driver, name, value):
+def test_each_setting_that_bears_on_ids_or_meaning_is_recorded(name, value):
+    stored = recorded.RecordedSettings()
+    stored.record(Settings(), None)
+    stored = recorded.RecordedSettings.from_json(stored.to_json())
+    assert (list(stored.disagreements(Settings(**{name: value}))), stored.disagreements(Settings())) == ([name], {})
+
+
+def test_a_changed_setting_is_refused_until_it_is_adopted(driver):
+    name, value = "fold_case_catalogs", "*"
     running = new_writer(driver)
     with pytest.raises(
         UserError, match=f"LINEAGE_{name.upper()} is .*LINEAGE_ADOPT_SETTINGS={name}.*rebuild.*DDL dumps"
