@@ -164,6 +164,8 @@ class Dispatcher:
         status = self._writes.apply(write, place, context)
         if status is Status.APPLIED and context.statement.task is not None:
             self._settings.note_submit(write, context)
+        if status is Status.APPLIED and (node := context.statement.dbt_node) is not None:
+            self._breaks.note_model_run(write.target.id, node, context.at)
         return status
 
     def _apply_effect(self, effect: Effect, place: int, context: StatementContext) -> Status:

@@ -11,7 +11,7 @@ from lineage_core.graph.impact.affected import WHOLE, AffectedColumns
 from lineage_core.graph.impact.change import FUTURE, Change
 from lineage_core.graph.impact.readers import ReaderVerdicts
 from lineage_core.graph.impact.results import Assessment, JobImpact
-from lineage_core.graph.jobs.breaks import Difference, difference, may_notice, outline
+from lineage_core.graph.jobs.breaks import Difference, difference, is_superseded, may_notice, outline
 from lineage_core.graph.jobs.recheck import Recheck, shown
 from lineage_core.graph.readers.records import QueryHistory
 from lineage_core.graph.state.store import Store
@@ -63,6 +63,7 @@ def assess(store: Store, options: Options, history: QueryHistory | None, changes
 
 class _JobVerdicts:
     def __init__(self, base: Store, change: Change, resolver: Resolver) -> None:
+        self._base = base
         self._copy = change.store
         self._dbt = change.dbt
         self._before = Recheck(base, resolver)
@@ -91,7 +92,8 @@ class _JobVerdicts:
             # A job from format 1 has no `uses`, but its edges show some of the columns that it needs.
             origins = [Origin(key.source, key.source_column or "") for key in job.lineage.edge_properties]
             reason = self._after.missing_column(origins, FUTURE)
-        if reason is not None and self._before.reason(table, job) is None:
+        is_new = reason is not None and self._before.reason(table, job) is None
+        if reason is not None and is_new and not is_superseded(job, self._base.incoming(table.key)):
             self.breaks.append(JobImpact(table.key, job, reason))
         return reason is None
 

@@ -1,12 +1,14 @@
 """Marking the jobs that a change of schema breaks, and clearing the mark when what they need comes back."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.recheck import Recheck
 from lineage_core.graph.state.store import Store
+from lineage_core.model.incoming import IncomingLineage
+from lineage_core.model.job_lineage import StoredStatement
 from lineage_core.model.records import EventTime, Job, Table
 
 _MAX_VISITS = 100  # StarRocks rejects views that read each other, but a log with gaps can seem to hold some
@@ -58,14 +60,26 @@ class BreakDetector:
                 if table.is_node and self._check(table, {key: columns}, at) and table.kind == "view":
                     waiting.append((table.key, None))
 
+    def note_model_run(self, key: str, dbt_node: str, at: EventTime) -> None:
+        """A run of a dbt model mends all its jobs: an incremental model's first build is one, and never runs again."""
+        table = self._store.table(key)
+        if table is not None and table.is_node:
+            jobs = self._store.incoming(key).jobs_of_model(dbt_node)
+            mended = [job for job in jobs if job.broken_at is not None and job.broken_at <= at.time]
+            self._aggregator.record(
+                table, [job._replace(broken_at=None, broken_reason=None) for job in mended], at.time
+            )
+
     def _check(self, table: Table, changes: Mapping[str, Difference], at: EventTime) -> bool:
         """Check the table's jobs that may notice the change, and say whether any of them broke or mended."""
-        revised, has_turned = [], False
-        for job in self._store.incoming(table.key).current_jobs():
+        incoming, revised, has_turned = self._store.incoming(table.key), [], False
+        for job in incoming.current_jobs():
             is_broken = job.broken_at is not None
             if (job.rank > at.rank and not is_broken) or not may_notice(table, job, changes):
                 continue
             reason = self._recheck.reason(table, job) if table.dropped_at is None else None
+            if reason is not None and is_superseded(job, incoming):
+                reason = None
             if reason != job.broken_reason:
                 broken_at = None if reason is None else job.broken_at if is_broken else at.time
                 revised.append(job._replace(broken_at=broken_at, broken_reason=reason))
@@ -92,6 +106,21 @@ def outline(store: Store, key: str) -> Outline:
 def _differs(old: Outline, new: Outline) -> bool:
     """Merely learning a table's schema changes nothing in StarRocks."""
     return old != (new._replace(columns=None) if old.columns is None else new)
+
+
+def is_superseded(job: Job, incoming: IncomingLineage) -> bool:
+    """Whether a later job stands for the same dbt model or statement, and this one is kept only for its old rows."""
+    last = job.lineage.statements[-1:]
+    return any(
+        other.rank > job.rank
+        and (other.dbt_node == job.dbt_node if job.dbt_node else _is_same(last, other.lineage.statements[-1:]))
+        for other in incoming.current_jobs()
+    )
+
+
+def _is_same(ones: Sequence[StoredStatement], others: Sequence[StoredStatement]) -> bool:
+    """A statement that reads a scratch table says too little: different jobs can share it."""
+    return bool(ones) and ones == others and not ones[0].scratch_schemas
 
 
 def difference(old: Outline, new: Outline) -> Difference:

@@ -89,6 +89,22 @@ def test_the_reason_names_the_table_that_lost_the_column():
     assert jobs(analysis)["t"].broken_reason == "db.r has no column `c`"
 
 
+INCREMENT = f"{MODEL}CREATE TABLE m__dbt_tmp AS SELECT a FROM s; {MODEL}INSERT INTO m SELECT a FROM m__dbt_tmp"
+MENDED = f"DROP TABLE IF EXISTS m__dbt_tmp; {INCREMENT.replace('SELECT a FROM s', 'SELECT b AS a FROM s')}"
+
+
+@pytest.mark.parametrize(
+    ("steps", "kinds"),
+    [
+        ([BUILD, INCREMENT, "ALTER TABLE s DROP COLUMN a"], ["insert"]),
+        ([BUILD, "ALTER TABLE s DROP COLUMN a"], ["ctas"]),
+        ([BUILD, "ALTER TABLE s DROP COLUMN a", MENDED], []),
+    ],
+)
+def test_an_incremental_model_is_broken_once_and_mended_by_any_run(steps, kinds):
+    assert [job["kind"] for job in after(*steps).to_dict()["jobs"] if job["broken_reason"]] == kinds
+
+
 def test_a_late_change_does_not_break_a_job_that_has_run_since():
     assert not broken(played(event(TABLES), event(FILL, 5), event("ALTER TABLE t ADD COLUMN z INT", 2)))
 
