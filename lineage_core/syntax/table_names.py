@@ -18,7 +18,7 @@ _BEFORE_A_TABLE = frozenset(
     {"from", "join", "into", "overwrite", "update", "table", "view", "using", "swap", "rename", "truncate"}
 )
 _SKIPPED = frozenset({"if", "not", "exists", "with", "lateral", "to"})
-_NOT_TABLES = frozenset({"column", "partition", "rollup", "outfile", "files", "unnest", "dual", "values", "path"})
+_NOT_TABLES = frozenset({"column", "partition", "rollup", "outfile", "files", "unnest", "dual", "values"})
 _AFTER_FROM = frozenset({"select", "where", "group", "order", "having", "qualify", "limit", "set"})
 _TAKE_FROM = ("extract", "trim", "substring")
 
