@@ -6,7 +6,7 @@ locks its table or column as it commits, and if that meets the lineage writer, N
 transient error, which both retry.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -28,7 +28,7 @@ from lineage_core.graph.readers.records import (
     ReaderKey,
 )
 from lineage_core.model.effects import Session
-from lineage_core.model.names import column_id, digest
+from lineage_core.model.names import TableName, column_id, digest
 from lineage_core.model.options import DAY
 
 BATCH_SIZE = 5_000
@@ -46,11 +46,12 @@ SET state.watched = $watched, state.unreadable = coalesce(state.unreadable, 0) +
 
 
 def _added(name: str) -> str:
-    """Every row starts with the fields of a `Usage`."""
-    first, last = "datetime({epochMillis: row[1]})", "datetime({epochMillis: row[2]})"
+    """For rows that start with the fields of a `Usage`."""
     return f"""{name}.queries = coalesce({name}.queries, 0) + row[0],
-        {name}.first_seen = CASE WHEN {name}.first_seen < {first} THEN {name}.first_seen ELSE {first} END,
-        {name}.last_seen = CASE WHEN {name}.last_seen > {last} THEN {name}.last_seen ELSE {last} END"""
+        {name}.first_seen = CASE WHEN {name}.first_seen.epochMillis <= row[1] THEN {name}.first_seen
+                                 ELSE datetime({{epochMillis: row[1]}}) END,
+        {name}.last_seen = CASE WHEN {name}.last_seen.epochMillis >= row[2] THEN {name}.last_seen
+                                ELSE datetime({{epochMillis: row[2]}}) END"""
 
 
 _ADD_READERS = f"""
@@ -77,14 +78,33 @@ MERGE (c:Column {id: row[0]}) ON CREATE SET c.name = row[2]
 WITH t, c WHERE NOT EXISTS { ()-[:HAS_COLUMN|HAD_COLUMN]->(c) }
 CREATE (t)-[:HAS_COLUMN]->(c)
 """
-_ADD_LINKS = {
+# Most links exist already. Walking each reader's links once is far cheaper than finding every link from its two ends.
+_ADD_TO_LINKS = """
+UNWIND $rows AS row
+MATCH (r:Reader {id: row[0]})
+CALL (r, row) {
+    WITH [one IN row[2] | datetime({epochMillis: one[2]})] AS times
+    MATCH (n)-[q:QUERIED_BY]->(r)
+    WITH q, n.id AS id, row[1][n.id] AS place, times WHERE place IS NOT NULL
+    WITH q, id, row[2][place] AS new, times[place] AS seen
+    SET q.queries = q.queries + new[0], q.last_seen = CASE WHEN q.last_seen > seen THEN q.last_seen ELSE seen END
+    FOREACH (_ IN CASE WHEN new[1] < q.first_seen.epochMillis THEN [1] END |
+        SET q.first_seen = datetime({epochMillis: new[1]}))
+    FOREACH (_ IN CASE WHEN new[3] > q.named OR new[4] > q.direct OR any(view IN new[5] WHERE NOT view IN q.via)
+                       THEN [1] END |
+        SET q.named = q.named OR new[3], q.direct = q.direct OR new[4],
+            q.via = q.via + [view IN new[5] WHERE NOT view IN q.via])
+    RETURN collect(id) AS found
+}
+WITH row, found WHERE size(found) < size(keys(row[1]))
+RETURN row[0], found
+"""
+_CREATE_LINKS = {
     label: f"""
     UNWIND $rows AS row
-    MATCH (r:Reader {{id: row[3]}}) MATCH (n:{label} {{id: row[4]}})
-    WITH n, r, row SKIP 0
-    MERGE (n)-[q:QUERIED_BY]->(r) ON CREATE SET q.named = false, q.direct = false, q.via = []
-    SET {_added("q")}, q.named = q.named OR row[5], q.direct = q.direct OR row[6],
-        q.via = q.via + [view IN row[7] WHERE NOT view IN q.via]
+    MATCH (n:{label} {{id: row[6]}}) MATCH (r:Reader {{id: row[7]}})
+    CREATE (n)-[:QUERIED_BY {{queries: row[0], first_seen: datetime({{epochMillis: row[1]}}),
+        last_seen: datetime({{epochMillis: row[2]}}), named: row[3], direct: row[4], via: row[5]}}]->(r)
     """
     for label in ("Table", "Column")
 }
@@ -141,22 +161,8 @@ def write(tx: neo4j.Transaction, counts: QueryCounts) -> None:
         return
     watched, existing = _lock(tx)
     readers = _within_limit(tx, counts, existing)
-    columns = {key for reader in readers for key in reader.links if key.column is not None}
-    ids = {key: column_id(key.table, key.column or "") for key in columns}
-    links: dict[str, list[list[Any]]] = {"Table": [], "Column": []}
-    for reader in readers:
-        reader_id = reader.key.id
-        for key, link in reader.links.items():
-            named, direct, via = link.access
-            row = [link.queries, link.first_seen, link.last_seen, reader_id, ids.get(key, key.table), named, direct]
-            links["Table" if key.column is None else "Column"].append([*row, sorted(via)])
     _run(tx, _ADD_READERS, [_reader_row(reader) for reader in readers])
-    _run(
-        tx, _ADD_TABLES, [[name.id, name.catalog, name.database, name.name] for name in sorted(counts.tables.values())]
-    )
-    _run(tx, _ADD_COLUMNS, sorted([key_id, *key] for key, key_id in ids.items()))
-    for label, rows in links.items():
-        _run(tx, _ADD_LINKS[label], rows)
+    _create_links(tx, _add_to_links(tx, readers), counts.tables)
     _run(tx, _ADD_NOTES, [_note_row(note) for note in counts.notes.values()])
     _run(
         tx,
@@ -255,6 +261,42 @@ def _within_limit(tx: neo4j.Transaction, counts: QueryCounts, existing: int) -> 
     return kept.values()
 
 
+def _add_to_links(tx: neo4j.Transaction, readers: Collection[Reader]) -> list[tuple[str, LinkKey, Link]]:
+    """Gives the links that do not exist yet, each with its reader's id."""
+    by_id = {reader.key.id: reader for reader in readers}
+    rows = []
+    for reader_id, reader in by_id.items():
+        values: dict[tuple[object, ...], int] = {}  # most of a reader's links have the same
+        places = {_node_id(key): values.setdefault(_values(link), len(values)) for key, link in reader.links.items()}
+        rows.append([reader_id, places, list(values)])
+    new = []
+    for reader_id, found in _run(tx, _ADD_TO_LINKS, rows):
+        known = set(found)
+        new += [(reader_id, key, link) for key, link in by_id[reader_id].links.items() if _node_id(key) not in known]
+    return new
+
+
+def _create_links(
+    tx: neo4j.Transaction, links: Sequence[tuple[str, LinkKey, Link]], names: Mapping[str, TableName]
+) -> None:
+    keys = {key for _, key, _ in links}
+    tables = sorted({names[key.table] for key in keys})
+    _run(tx, _ADD_TABLES, [[name.id, name.catalog, name.database, name.name] for name in tables])
+    _run(tx, _ADD_COLUMNS, sorted([_node_id(key), *key] for key in keys if key.column is not None))
+    for label, cypher in _CREATE_LINKS.items():
+        own = (link for link in links if (link[1].column is None) == (label == "Table"))
+        _run(tx, cypher, [[*_values(link), _node_id(key), reader_id] for reader_id, key, link in own])
+
+
+def _node_id(key: LinkKey) -> str:
+    return key.table if key.column is None else column_id(key.table, key.column)
+
+
+def _values(link: Link) -> tuple[object, ...]:
+    named, direct, via = link.access
+    return link.queries, link.first_seen, link.last_seen, named, direct, tuple(sorted(via))
+
+
 def _reader_row(reader: Reader) -> list[Any]:
     sql, skeleton, session = reader.latest
     statement = [skeleton, session.catalog, session.database, session.dialect, session.group_by_alias]
@@ -278,9 +320,9 @@ def _note_row(note: Note) -> list[Any]:
     return [*usage, digest(note.table, note.code), note.table, note.code, note.message]
 
 
-def _run(tx: neo4j.Transaction, cypher: str, rows: Sequence[Iterable[Any]]) -> None:
-    for start in range(0, len(rows), BATCH_SIZE):
-        tx.run(cypher, rows=rows[start : start + BATCH_SIZE]).consume()
+def _run(tx: neo4j.Transaction, cypher: str, rows: Sequence[Iterable[Any]]) -> list[list[Any]]:
+    chunks = (rows[start : start + BATCH_SIZE] for start in range(0, len(rows), BATCH_SIZE))
+    return [record for chunk in chunks for record in tx.run(cypher, rows=chunk).values()]
 
 
 def _count(session: neo4j.Session, find: str, **parameters: Any) -> int:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import TypedDict
 
 from lineage_core.graph.readers.records import (
     Client,
@@ -17,19 +16,9 @@ from lineage_core.graph.readers.records import (
 )
 from lineage_core.model.names import TableName, column_id
 from lineage_core.model.problems import Problem
+from lineage_core.report.rows import ReaderRow
 
 _MAX_PENDING_LINKS = 100_000
-
-
-class ReaderRow(TypedDict):
-    id: str
-    user: str | None
-    app: str | None
-    name: str | None
-    sql: str
-    queries: int
-    tables: list[str]
-    columns: list[str]
 
 
 class QueryCounts:
@@ -125,11 +114,9 @@ class QueryCounts:
 
 def _row(reader: Reader) -> ReaderRow:
     return ReaderRow(
-        id=reader.key.id,
         user=reader.key.user,
         app=reader.key.app,
         name=reader.key.name,
-        sql=reader.latest.sql,
         queries=reader.queries,
         tables=sorted(table for table, column in reader.links if column is None),
         columns=sorted(column_id(table, column) for table, column in reader.links if column is not None),

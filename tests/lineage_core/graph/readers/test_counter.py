@@ -24,7 +24,7 @@ def test_a_link_counts_the_queries_that_use_it():
     found = {name: (link.queries, link.first_seen, link.last_seen) for name, link in links(counts).items()}
     both, one = (2, START + 2 * DAY, START + 3 * DAY), (1, START + 3 * DAY, START + 3 * DAY)
     assert found == {"sale": both, "sale.id": both, "sale.net": one}
-    assert counts.rows()[0]["sql"] == "SELECT id FROM sale WHERE net > ?"
+    assert next(iter(counts.readers.values())).latest.sql == "SELECT id FROM sale WHERE net > ?"
 
 
 def test_a_column_that_only_a_star_brings_is_not_named():
