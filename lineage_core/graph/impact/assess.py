@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import starmap
 
 from lineage_core.graph.impact.affected import WHOLE, AffectedColumns
-from lineage_core.graph.impact.change import FUTURE, Change
+from lineage_core.graph.impact.change import Change
 from lineage_core.graph.impact.readers import ReaderVerdicts
-from lineage_core.graph.impact.results import Assessment, JobImpact
+from lineage_core.graph.impact.results import FUTURE, Assessment, JobImpact
 from lineage_core.graph.jobs.breaks import Difference, difference, is_superseded, may_notice, outline
 from lineage_core.graph.jobs.recheck import Recheck, shown
 from lineage_core.graph.readers.records import QueryHistory
@@ -57,7 +57,7 @@ def assess(store: Store, options: Options, history: QueryHistory | None, changes
         readers=[found for found in judged if found is not None],
         tables=frozenset(key for key in (*change.defined, *changed, *affected.columns) if _is_node(store, key)),
         retyped=sorted(column for key in change.defined for column in _retyped(store.table(key), copy.table(key))),
-        unchecked=list(change.unchecked),
+        unchecked=list(change.validation.unchecked),
     )
 
 

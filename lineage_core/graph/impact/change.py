@@ -1,4 +1,4 @@
-"""Applying the statements of a change to a copy of the graph, and refusing those that StarRocks would refuse."""
+"""Applying the statements of a change to a copy of the graph."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -11,7 +11,8 @@ from lineage_core.graph.handlers.replays import defined_by
 from lineage_core.graph.impact.dbt import DbtNodes
 from lineage_core.graph.impact.overlay import Overlay
 from lineage_core.graph.impact.restated import restated_by
-from lineage_core.graph.impact.results import BadChange
+from lineage_core.graph.impact.results import FUTURE, BadChange
+from lineage_core.graph.impact.validation import Validation, is_dropped_by_change, place_of
 from lineage_core.graph.jobs.breaks import BreakDetector
 from lineage_core.graph.jobs.builder import defined_kind
 from lineage_core.graph.jobs.edges import EdgeAggregator
@@ -24,13 +25,12 @@ from lineage_core.model import effects
 from lineage_core.model.effects import Effect, Write
 from lineage_core.model.events import Event, Outcome
 from lineage_core.model.lineage import Origin
-from lineage_core.model.names import TableName
+from lineage_core.model.names import TableName, table_name
 from lineage_core.model.options import Options
 from lineage_core.model.records import EventTime, Job, Table
 from lineage_core.resolution.resolver import Resolver
 
-FUTURE = 250_000_000_000_000
-"""When the change is taken to run: after every event, so that nothing in it is late."""
+_DBT_SCRATCH_SUFFIX = "__dbt_tmp"
 
 
 class NewJob(NamedTuple):
@@ -64,22 +64,25 @@ class Change:
         self._aggregator = EdgeAggregator(store)
         self._breaks = BreakDetector(store, self._aggregator, self._recheck)
         self._time = FUTURE
-        self._dropped_in_vain: dict[str, str] = {}
+        self._unfinished: dict[TableName, StatementContext] = {}
+        self.validation = Validation(store, self._lookup, resolver)
         self.defined: set[str] = set()
         """The tables that the change creates, alters, drops or writes."""
         self.new_jobs: dict[str, NewJob] = {}
         self.restated: set[str] = set()
         """The ids of the jobs that the change replaces or stops."""
         self.dbt = DbtNodes()
-        self.unchecked: dict[str, None] = {}
 
     def apply(self, scripts: Sequence[Event]) -> None:
         count = sum(self._apply_script(script) for script in scripts)
         if not count:
             raise BadChange("the change holds no statement")
-        for key, where in self._dropped_in_vain.items():
-            # DROP IF EXISTS may prepare for a CREATE. Alone, it is more likely a slip than a harmless change.
-            raise BadChange(f"{where}{key} does not exist in the graph")
+        self.validation.finish()
+        # dbt's `target/run` holds the CREATE of each `X__dbt_tmp`, and not the RENAME that makes it `X`.
+        for scratch, context in list(self._unfinished.items()):
+            model = table_name(scratch.catalog, scratch.database, scratch.name.removesuffix(_DBT_SCRATCH_SUFFIX))
+            self._time += 1
+            self._apply_effects([effects.Rename(scratch, model)], replace(context, at=EventTime(self._time)))
 
     def _apply_script(self, script: Event) -> int:
         event = replace(script, time=self._time, logged=True, source="", connection=f"change/{script.connection}")
@@ -97,93 +100,47 @@ class Change:
                 self.dbt.restated.add(node)
                 if not found:
                     self.dbt.queries[node] = Query(statement.masked, statement.text, session)
-            self._apply_statement(found, context)
+            self.validation.check(found, context)
+            self._apply_effects(found, context)
             session = context.session
         return len(statements)
 
-    def _apply_statement(self, found: Sequence[Effect], context: StatementContext) -> None:
-        made: set[str] = set()
-        faults = {}
+    def _apply_effects(self, found: Sequence[Effect], context: StatementContext) -> None:
+        faults = {effect.target: (effect, self._fault(effect)) for effect in found if isinstance(effect, Write)}
         for effect in found:
-            self._require_tables(effect, made, context)
-            made.update(name.id for name in defined_by(effect))
-            if isinstance(effect, Write):
-                faults[effect.target.id] = (effect, self._fault(effect))
-            elif isinstance(effect, effects.StopJob):
-                self._note_stopped(effect.handle)
+            self._note(effect, context)
         self._handlers.apply(found, context)
         for problem in context.outcome.unreadable:
-            raise BadChange(_where(context) + context.event.located(problem).message)
-        self.defined.update(made, faults)
-        for key in made.difference(effect.table.id for effect in found if isinstance(effect, effects.Drop)):
-            self._dropped_in_vain.pop(key, None)
+            raise BadChange(place_of(context) + context.event.located(problem).message)
         for write, fault in faults.values():
             self._note_jobs(write.target, write, fault, context)
         for effect in found:
             if isinstance(effect, effects.Rename) and self._lookup.is_scratch(effect.table):
                 self._note_jobs(effect.to, None, None, context)
 
-    def _require_tables(self, effect: Effect, made: set[str], context: StatementContext) -> None:
-        where = _where(context)
+    def _note(self, effect: Effect, context: StatementContext) -> None:
+        """Remember what the effect is about to touch."""
+        names = (effect.target, *effect.reads) if isinstance(effect, Write) else defined_by(effect)
+        for name in names:
+            self._unfinished.pop(name, None)
         match effect:
-            case Write():
-                created = effect.target if defined_kind(effect) else None
-                needed = [name for name in {*effect.named_tables, *effect.reads, effect.target} if name != created]
-            case effects.Drop(table) if effect.if_exists:
-                if not self._exists(table, context) and not self._lookup.is_scratch(table):
-                    self._dropped_in_vain[table.id] = where
-                return
-            case effects.AlterColumns(table):
-                self._require_columns(effect, context)
-                needed = [table]
-            case effects.Swap(table, other):
-                needed = [table, other]
-            case effects.Drop(table) | effects.Rename(table) | effects.Truncate(table) | effects.SetComment(table):
-                needed = [table]
+            case Write(target=target):
+                self.defined.add(target.id)
+                if effect.kind == "ctas" and target.name.endswith(_DBT_SCRATCH_SUFFIX) and not effect.temporary:
+                    self._unfinished[target] = context
             case effects.DropDatabase(catalog, database) | effects.RenameDatabase(catalog, database):
-                keys = self.store.tables_in(catalog, database)
-                if not keys:
-                    raise BadChange(f"{where}the database {catalog}.{database} does not exist in the graph")
-                self.defined.update(keys)
-                return
+                self.defined.update(self.store.tables_in(catalog, database))
+            case effects.StopJob(handle):
+                for key in self._base.targets_of(handle):
+                    jobs = self._base.incoming(key).current_jobs()
+                    self.restated.update(job.id for job in jobs if job.handle == handle)
             case _:
-                return
-        for name in sorted(needed):
-            if name.id in made or self._exists(name, context):
-                continue
-            if not isinstance(effect, Write) or context.statement.dbt_node is None:
-                if not self._is_dropped_by_change(name) or not isinstance(effect, Write):
-                    raise BadChange(f"{where}{name.id} does not exist in the graph")
-            elif self.store.table(name.id) is None:
-                node = context.statement.dbt_node
-                self.unchecked[f"{node} reads {name.id}, which the graph does not know."] = None
-
-    def _require_columns(self, alter: effects.AlterColumns, context: StatementContext) -> None:
-        key, schema = alter.table.id, context.catalog.schema(alter.table)
-        if schema is None:
-            self.unchecked[f"The columns of {key} are not known, so a `*` over it was not checked."] = None
-            return
-        if alter.problems:
-            raise BadChange(_where(context) + alter.problems[0].message)
-        known = {column.name for column in schema}
-        for name in alter.dropped:
-            if name not in known:
-                raise BadChange(f"{_where(context)}{key} has no column `{name}`")
-
-    def _exists(self, name: TableName, context: StatementContext) -> bool:
-        if name.is_location or name.is_variable or name.is_dictionary or self._lookup.is_excluded(name):
-            return True  # as far as the graph can tell
-        table = context.catalog.find(name)
-        return table is not None and table.dropped_at is None
-
-    def _is_dropped_by_change(self, name: TableName) -> bool:
-        table = self.store.table(name.id)
-        return table is not None and table.is_node and (table.dropped_at or 0) >= FUTURE
+                self.defined.update(name.id for name in names)
 
     def _fault(self, write: Write) -> str | None:
         """Why StarRocks would reject one of the change's own statements."""
         named = {name.id for name in (*write.named_tables, *write.reads)} - {write.target.id}
-        if not defined_kind(write) and self._is_dropped_by_change(write.target):
+        if not defined_kind(write) and is_dropped_by_change(self.store, write.target):
             named.add(write.target.id)
         problems = rejections(write.problems)
         return (
@@ -203,7 +160,7 @@ class Change:
         current = self.store.incoming(target.id).current_jobs() if table is not None and table.is_node else []
         made = [job for job in current if job.last_seen >= (at.time if write else FUTURE)]
         if fault is not None and not made and write is not None and not write.if_not_exists:
-            raise BadChange(_where(context) + fault)
+            raise BadChange(place_of(context) + fault)
         for job in made:
             known = self._base.incoming(target.id).current_jobs() if self._base.table(target.id) else []
             restates = restated_by(job, [old for old in known if old.id not in self.restated], self.store)
@@ -211,7 +168,7 @@ class Change:
                 restates += self.new_jobs[job.id].restates
             # A dbt model, or a known job that is repeated unmended, breaks. For anything else the change is at fault.
             if fault is not None and job.dbt_node is None and (not restates or job.kind.endswith("view")):
-                raise BadChange(_where(context) + fault)
+                raise BadChange(place_of(context) + fault)
             self.restated.update(old.id for old in restates)
             self.new_jobs[job.id] = NewJob(target.id, job, restates)
             had = {shown(problem.message) for old in restates for problem in old.lineage.problems}
@@ -220,11 +177,3 @@ class Change:
                 before = self._breaks.outlines([table.key])
                 self._aggregator.record(table, [job._replace(broken_at=at.time, broken_reason=fault)], at.time)
                 self._breaks.settle(before, at)
-
-    def _note_stopped(self, handle: str) -> None:
-        for key in self._base.targets_of(handle):
-            self.restated.update(job.id for job in self._base.incoming(key).current_jobs() if job.handle == handle)
-
-
-def _where(context: StatementContext) -> str:
-    return f"{context.event.place}: " if context.event.place else ""

@@ -2,8 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from lineage_core.graph.impact.change import FUTURE
-from lineage_core.graph.impact.results import ReaderImpact
+from lineage_core.graph.impact.results import FUTURE, ReaderImpact
 from lineage_core.graph.jobs.recheck import PresentCatalog, Recheck, rejections
 from lineage_core.graph.readers.records import LinkKey, Query, Reader, ReaderKey
 from lineage_core.graph.state.store import Store

@@ -6,6 +6,9 @@ from typing import NamedTuple
 from lineage_core.graph.readers.records import Reader
 from lineage_core.model.records import Job
 
+FUTURE = 250_000_000_000_000
+"""When the change is taken to run: after every event, so that nothing in it is late."""
+
 
 class BadChange(Exception):
     """The change cannot be assessed, since StarRocks would refuse it: it does not parse, or names what is not there."""
