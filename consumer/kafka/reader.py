@@ -12,7 +12,7 @@ from consumer.settings.kafka import KafkaSettings
 
 log = logging.getLogger(__name__)
 
-_BATCH = 2000
+BATCH = 2000
 _WAIT_SECONDS = 0.05
 _CLOSE_SECONDS = 5
 
@@ -28,7 +28,7 @@ class Reader:
 
     def read(self) -> list[Message]:
         """Records and error events, after a short wait at most. librdkafka buffers a bounded amount between calls."""
-        return self._consumer.consume(_BATCH, _WAIT_SECONDS)
+        return self._consumer.consume(BATCH, _WAIT_SECONDS)
 
     def restart(self, partition: int, offset: int) -> None:
         """An offset out of range stops a partition's fetching until this is called."""

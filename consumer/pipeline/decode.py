@@ -43,6 +43,8 @@ class DecodedMessage:
     def verdict(self, outcomes: Sequence[Outcome]) -> tuple[RecordOutcome, tuple[str, str] | None]:
         """Its outcome, given its events' outcomes, and for a dead letter the reason and the detail."""
         if self.unstorable is not None:
+            if not self.problems and all(event.failed for event in self.events):
+                return self.skipped, None
             return RecordOutcome.DEAD_LETTER, (UNSTORABLE, self.unstorable)
         if len(outcomes) == 1 and not (self.problems or outcomes[0].unreadable or self.events[0].failed):
             return _later(self.skipped, _OUTCOMES[outcomes[0].status]), None

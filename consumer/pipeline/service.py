@@ -201,6 +201,7 @@ class _Service:
     def _check_in(self) -> None:
         if self._leader is not None and self._end_offsets is not None:
             with self._driver.session(database=self._settings.neo4j_database) as session:
+                stored_format.refuse_newer(stored_format.stored_version(session))
                 progress.write(session, self._leader.progress(self._end_offsets))
 
     def _read(self) -> None:

@@ -85,13 +85,15 @@ class Neo4jServer(_Controlled, servers.Neo4jServer):
             self.uri = self.uri.replace("bolt:", "bolt+s:")
 
     def _defaults(self, page_cache):
+        # Each test empties the graph, which would have Neo4j plan every query anew, at far more cost than running it.
+        defaults = super()._defaults(page_cache) | {"dbms.cypher.min_replan_interval": "1h"}
         if self._certificate is None:
-            return super()._defaults(page_cache)
+            return defaults
         folder = self.folder / "certificates" / "bolt"
         folder.mkdir(parents=True)
         shutil.copy(self._certificate.file, folder / "public.crt")
         shutil.copy(self._certificate.key, folder / "private.key")
-        return super()._defaults(page_cache) | {
+        return defaults | {
             "server.bolt.tls_level": "REQUIRED",
             "dbms.ssl.policy.bolt.enabled": "true",
             "dbms.ssl.policy.bolt.client_auth": "NONE",

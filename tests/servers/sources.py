@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 from consumer.demo import jars
 from consumer.demo.java import find_java
-from consumer.demo.servers import KafkaServer, Neo4jServer
+from tests.servers.controlled import KafkaServer, Neo4jServer
 from tests.servers.tools import require_tool, unavailable
 
 
@@ -51,6 +51,7 @@ def shared_neo4j():
         from testcontainers.community.neo4j import Neo4jContainer
 
         container = Neo4jContainer(f"neo4j:{jars.NEO4J_VERSION}", username="neo4j", password=secrets.token_hex(12))
+        container.with_env("NEO4J_dbms_cypher_min__replan__interval", "1h")
         container.with_env("NEO4J_dbms_usage__report_enabled", "false")
         container.with_env("NEO4J_dbms_security_auth__max__failed__attempts", "0")
         with container:

@@ -30,6 +30,7 @@ class WriterGate:
         """The first offsets that may not be counted yet."""
         self._wait_seconds = wait_seconds
         self._newest: list[int] | None = None
+        self._written: Sequence[int] = ()
         self._for_time: deque[_Stretch] = deque()
         self._for_sift: deque[_Stretch] = deque()
         self._for_writer: deque[_Stretch] = deque()
@@ -42,6 +43,9 @@ class WriterGate:
         sift: tuple[Sequence[int], Callable[[], list[int]]] | None = None,
     ) -> None:
         """`sift` is how far it has copied, and a way to ask for the end offsets of its copies."""
+        if self._written and not reaches(written, self._written):  # as when the graph was emptied
+            self.limits, self._newest = [0] * len(self.limits), None
+        self._written = written
         if ends != self._newest:
             self._newest = ends
             _join(self._for_time, _Stretch(ends, moment, []))

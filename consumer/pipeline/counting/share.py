@@ -66,7 +66,8 @@ class Counting:
             for stretch in stretches:
                 for time in stretch.times:
                     self.counter.watch(time)
-                self.counter.count(stretch.queries, readers.StoredQueries(tx).prepared)
+            queries = [event for stretch in stretches for event in stretch.queries]
+            self.counter.count(queries, readers.StoredQueries(tx).prepared)
         return True
 
     def take(self) -> QueryCounts:

@@ -2,7 +2,6 @@
 
 import logging
 from bisect import bisect_left
-from collections import deque
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from confluent_kafka import KafkaError, Message
 
 from consumer.audit.decoder import Decoder
 from consumer.audit.ordering import not_after_arrival
-from consumer.kafka.reader import Reader
+from consumer.kafka.reader import BATCH, Reader
 from consumer.runtime.clock import Clock
 from consumer.settings import Settings
 from consumer.store.query_offsets import QueryOffset
@@ -20,6 +19,7 @@ from lineage_core.model.events import Event
 log = logging.getLogger(__name__)
 
 _HELD_BYTES = 32_000_000
+_STRETCH = 10_000
 _NAP_SECONDS = 0.05
 
 
@@ -41,7 +41,7 @@ class QuerySource:
         """By partition, the place after all that `read` has given."""
         self._clock = clock
         self._decoder = Decoder(settings, track_queries=True)
-        self._held: dict[int, deque[list[Message]]] = {number: deque() for number in places}
+        self._held: dict[int, list[Message]] = {number: [] for number in places}
         self._held_bytes = 0
         self._ends_seen = dict.fromkeys(places, 0)
         """A partition can end in transaction markers, which only the end-of-partition event steps over."""
@@ -49,25 +49,26 @@ class QuerySource:
 
     def read(self, limits: Sequence[int]) -> list[Stretch]:
         """Waits only briefly. Raises OutOfRange."""
-        stretches = self._release(limits)
-        if stretches:
-            return stretches
-        if self._held_bytes < _HELD_BYTES:
-            self._fetch()
-        else:
-            self._clock.sleep(_NAP_SECONDS)
+        if not any(held and _offset(held[0]) < limits[number] for number, held in self._held.items()):
+            if self._held_bytes >= _HELD_BYTES:
+                self._clock.sleep(_NAP_SECONDS)
+            # Much of the cost of counting is for each shape in a stretch, so long stretches are cheaper.
+            for _ in range(_STRETCH // BATCH):
+                if self._held_bytes >= _HELD_BYTES or self._fetch() < BATCH:
+                    break
         return self._release(limits)
 
     def close(self) -> None:
         self._reader.close()
 
-    def _fetch(self) -> None:
+    def _fetch(self) -> int:
         messages = self._reader.read()
         if any(map(Message.error, messages)):
             messages = [message for message in messages if self._is_record(message)]
         self._held_bytes += sum(map(len, messages))
         for partition, run in groupby(messages, Message.partition):
-            self._held[partition or 0].append(list(run))
+            self._held[partition or 0].extend(run)
+        return len(messages)
 
     def _is_record(self, message: Message) -> bool:
         error = message.error()
@@ -83,14 +84,13 @@ class QuerySource:
 
     def _release(self, limits: Sequence[int]) -> list[Stretch]:
         stretches = []
-        for number, runs in self._held.items():
-            if runs and (count := bisect_left(runs[0], limits[number], key=_offset)):
-                run, runs[0] = runs[0][:count], runs[0][count:]
-                if not runs[0]:
-                    runs.popleft()
+        for number, held in self._held.items():
+            if count := min(_STRETCH, bisect_left(held, limits[number], key=_offset)):
+                run = held[:count]
+                del held[:count]
                 self._held_bytes -= sum(map(len, run))
                 stretches.append(self._decode(number, run))
-            passed = min(limits[number], _offset(runs[0][0]) if runs else self._ends_seen[number])
+            passed = min(limits[number], _offset(held[0]) if held else self._ends_seen[number])
             if passed > self.places[number].offset:
                 self.places[number] = self.places[number]._replace(offset=passed)
         return stretches

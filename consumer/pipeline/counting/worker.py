@@ -112,6 +112,7 @@ class CountingWorker:
             raise _TopicsChanged
         with self._driver.session(database=self._settings.neo4j_database) as session:
             if schema.stored_version(session) != schema.FORMAT_VERSION:
+                self._drop_share()
                 return  # the lineage writer creates or upgrades the graph
             written, counted = offsets.read(session, topics.lineage), query_offsets.read(session, topics.queries)
             if self._counting is None:

@@ -56,7 +56,11 @@ def run_part(count, seed, environment, driver, **servers):
     environment = environment | {"LINEAGE_KAFKA_TOPIC": topic, "LINEAGE_KAFKA_GROUP": topic}
     expected, expected_outcomes = undisturbed(environment, driver, log)
     stretch, seconds = len(log) // (count + sum(fault in FEEDING_TWICE for fault in faults)), Counter()
-    with closing(Rig(environment, driver, log, stretch=stretch, seed=seed, counts_queries=True, **servers)) as rig:
+    with closing(
+        Rig(
+            environment, driver, log, stretch=stretch, seed=seed, counts_queries=True, transaction_seconds=15, **servers
+        )
+    ) as rig:
         for number, fault in enumerate(faults, 1):
             click.echo(f"{seconds.total():5.0f} s  {number}/{count} {fault.__name__}", err=True)
             started = time.monotonic()

@@ -112,9 +112,21 @@ class Rig:
     """Each fault feeds a stretch of the log, strikes, and returns once the stream is moving again."""
 
     def __init__(
-        self, environment, driver, log, *, stretch, seed=0, proxy=None, kafka=None, neo4j=None, counts_queries=False
+        self,
+        environment,
+        driver,
+        log,
+        *,
+        stretch,
+        seed=0,
+        proxy=None,
+        kafka=None,
+        neo4j=None,
+        counts_queries=False,
+        transaction_seconds=60,
     ):
-        timing = {"LINEAGE_MERGE_WAIT_SECONDS": "0.2", "LINEAGE_NEO4J_TRANSACTION_SECONDS": "8"}
+        """A leader that is frozen while it holds the lock keeps it for `transaction_seconds`."""
+        timing = {"LINEAGE_MERGE_WAIT_SECONDS": "0.2", "LINEAGE_NEO4J_TRANSACTION_SECONDS": str(transaction_seconds)}
         self.environment = environment | BRISK | timing | ({"LINEAGE_NEO4J_URI": proxy.uri} if proxy else {})
         self.environment["LINEAGE_TRACK_QUERIES"] = str(counts_queries)
         self.counts_queries = counts_queries

@@ -1,5 +1,6 @@
 """`run` as a process, seen as an operator sees it."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -16,10 +17,11 @@ from consumer.demo.java import free_port
 COMMAND = (sys.executable, "-m", "consumer")
 # A dead member leaves the group sooner, so that the tests wait less.
 BRISK = {"LINEAGE_KAFKA_PROPERTY_SESSION_TIMEOUT_MS": "2000", "LINEAGE_KAFKA_PROPERTY_HEARTBEAT_INTERVAL_MS": "300"}
+_PATIENCE = int(os.environ.get("TEST_PATIENCE_SECONDS", "90"))  # raise it on a busy machine
 _LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def wait_for(condition, explain=str, seconds=90, interval=0.05):
+def wait_for(condition, explain=str, seconds=_PATIENCE, interval=0.05):
     give_up = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < give_up, f"waited {seconds} seconds in vain\n{explain()}"

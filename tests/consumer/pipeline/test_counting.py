@@ -37,6 +37,8 @@ def test_the_gate_opens_only_after_the_wait_and_the_writer():
     assert gate.limits == [0, 0]
     gate.advance(4, ends=[9, 1], written=[5, 1])
     assert gate.limits == [5, 0]
+    gate.advance(5, ends=[9, 1], written=[0, 0])
+    assert gate.limits == [0, 0]
 
 
 def test_behind_sift_the_gate_waits_for_the_copies_and_then_for_the_writer():

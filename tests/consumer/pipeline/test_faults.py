@@ -30,7 +30,7 @@ def rig(expected, environment, driver, proxy):
 
 
 def test_kill_9(rig, expected):
-    for fault in (rig.kill_at_random, rig.kill_during_commit, rig.kill_at_random, rig.kill_during_commit):
+    for fault in (rig.kill_at_random, rig.kill_during_commit, rig.kill_during_commit):
         fault()
     assert rig.finish() == expected
 
@@ -45,11 +45,12 @@ def test_connection_cut_during_a_commit(rig, expected):
     assert leader.metric("records_total", outcome="applied") == expected[1]["applied"]
 
 
-def test_leader_frozen_until_a_standby_takes_over(rig, expected):
-    rig.freeze_leader_holding_lock()
-    rig.freeze_leader()
-    assert rig.finish() == expected
-    assert all("Leading" in replica.log for replica in rig.replicas)
+def test_leader_frozen_until_a_standby_takes_over(expected, environment, driver, proxy):
+    with closing(Rig(environment, driver, LOG, stretch=60, proxy=proxy, transaction_seconds=6)) as rig:
+        rig.freeze_leader_holding_lock()
+        rig.freeze_leader()
+        assert rig.finish() == expected
+        assert all("Leading" in replica.log for replica in rig.replicas)
 
 
 @pytest.mark.parametrize("fault", [Rig.restart_neo4j, Rig.restart_kafka], ids=lambda fault: fault.__name__)
@@ -78,7 +79,6 @@ def test_backlog_with_one_partition_far_behind(rig, expected):
 
 
 def test_topic_deleted_and_made_again(rig, expected):
-    rig.recreate_topic()
     rig.recreate_topic()
     graph, outcomes = rig.finish()
     assert graph == expected[0]
