@@ -263,7 +263,7 @@ def _job_lineage(data: dict[str, Any]) -> JobLineage:
         data["definition"] and _job_lineage(data["definition"]),
         frozenset(Origin(intern(table), intern(column)) for table, column in data.get("uses", ())),
         tuple(_statement(*values) for values in data.get("statements", ())),
-        {key: _dataflow(dataflow) for key, dataflow in data.get("earlier_fillings", {}).items()},
+        {key: _job_lineage(received) for key, received in data.get("earlier_fillings", {}).items()},
     )
 
 

@@ -108,7 +108,7 @@ class JobLineage:
     """
     statements: tuple[StoredStatement, ...] = ()
     """Those that fill its scratch tables, then its own. Empty for a job from format 1 that is not yet filled in."""
-    earlier_fillings: Mapping[str, Dataflow] = field(default_factory=dict)
+    earlier_fillings: Mapping[str, "JobLineage"] = field(default_factory=dict)
     """By work table that has been refilled from elsewhere since the job ran, what the job really got from it."""
 
     def has_same_flow(self, other: "JobLineage") -> bool:

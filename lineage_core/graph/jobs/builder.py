@@ -265,6 +265,9 @@ def _scratch_lineages(write: Write, inputs: ResolutionInputs) -> list[JobLineage
 
 
 def _statements(write: Write, inputs: ResolutionInputs) -> tuple[StoredStatement, ...]:
+    """None at all if a scratch table's are not known, so that the job's uses are marked as unknown too."""
+    if not all(lineage.statements for lineage in _scratch_lineages(write, inputs)):
+        return ()
     schemas = {key: inlined.schema for key, inlined in inputs.scratch.items()}
     own = StoredStatement(inputs.sql, inputs.session, inputs.place, inputs.target, schemas)
     earlier = {

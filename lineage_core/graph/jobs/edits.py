@@ -61,7 +61,10 @@ def with_column_renamed(lineage: JobLineage, rename: ColumnRename, target: str) 
     fillings = lineage.earlier_fillings
     if rename.table == target:
         dataflow = _with_target_column(dataflow, rename.old, rename.new)
-        fillings = {key: _with_target_column(one, rename.old, rename.new) for key, one in fillings.items()}
+        fillings = {
+            key: replace(one, dataflow=_with_target_column(one.dataflow, rename.old, rename.new))
+            for key, one in fillings.items()
+        }
     return replace(
         lineage,
         dataflow=dataflow,

@@ -61,13 +61,19 @@ class Repairs:
         if again is None:
             return None
         lineage, schema = again
-        defines = job.kind in _CREATING and not table.altered_unseen and table.emptied is None
-        if defines and (table.schema is None or gave_schema(job.lineage, table.schema)):
+        if self._defines(job, table) and (table.schema is None or gave_schema(job.lineage, table.schema)):
             return Repair(lineage, schema)
         if table.schema is not None and table.has_changed_since(job.rank):
             gone = lineage.dataflow.columns.keys() - {column.name for column in table.schema} - {UNKNOWN}
             lineage = without_columns(lineage, {}, gone)
         return Repair(lineage, table.schema)
+
+    def _defines(self, job: Job, table: Table) -> bool:
+        """After a rebuild, an earlier CREATE is still among the table's jobs."""
+        if job.kind not in _CREATING or table.altered_unseen or table.emptied is not None:
+            return False
+        others = self._store.incoming(table.key).current_jobs()
+        return not any(other.kind in _CREATING and other.rank > job.rank for other in others)
 
     def _newer_views(self, job: Job, inputs: ResolutionInputs) -> list[Table]:
         """Those that it read and that have changed since. A view follows its views, so it has none."""

@@ -12,9 +12,6 @@ from lineage_core.model.markers import Marker
 from lineage_core.model.options import DAY, Options
 from lineage_core.model.records import DEFINITIONS, STREAMS, EventTime, Job, Table
 
-__all__ = ["RetirementPolicy", "merged"]
-
-_DEFINITIONS = DEFINITIONS
 _STOP_MEMORY = 400 * DAY
 
 

@@ -53,6 +53,7 @@ class SchemaPropagator:
         self.set_schema(table, schema, at, whole=True)
         table.note_definition(at.rank)
         if schema is None:
+            table.reshaped = max(table.reshaped, at.rank)
             table.note_column_changes([UNKNOWN], at.rank)
 
     def set_schema(self, table: Table, schema: Schema | None, at: EventTime, *, whole: bool = False) -> None:

@@ -12,7 +12,7 @@ from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.edits import combined, without_table
 from lineage_core.graph.jobs.inline import look_through
 from lineage_core.graph.state.store import Store
-from lineage_core.model.job_lineage import JobLineage
+from lineage_core.model.job_lineage import InlinedTable, JobLineage
 from lineage_core.model.lineage import Dataflow
 from lineage_core.model.records import DEFINITIONS, EventTime, Job, Table
 
@@ -41,14 +41,14 @@ class WorkTables:
 
     def keep_filling(self, table: Table, at: EventTime) -> None:
         """Let the jobs that have read the table keep what it holds, which it is about to lose."""
-        filling = [job.lineage.dataflow for job in self._filling(table, at) if job.lineage.flows]
-        for reader, job in list(self._readers(table)) if filling and not table.scratch else ():
+        writers = [job for job in self._filling(table, at) if job.lineage.flows]
+        for reader, job in list(self._readers(table)) if writers and not table.scratch else ():
             lineage = job.lineage
-            if job.rank <= at.rank and table.key in lineage.dataflow.tables.keys() - lineage.earlier_fillings.keys():
-                kept = {**lineage.earlier_fillings, table.key: _through(lineage.dataflow, table.key, filling)}
-                self._aggregator.record(
-                    reader, [job._replace(lineage=replace(lineage, earlier_fillings=kept))], at.time
-                )
+            filling = tuple(one.lineage for one in writers if not one.logged or one.first_seen <= job.rank)
+            if filling and job.rank <= at.rank and table.key not in lineage.earlier_fillings:
+                kept = {**lineage.earlier_fillings, table.key: _received(lineage, table.key, filling)}
+                lineage = replace(lineage, earlier_fillings=kept)
+                self._aggregator.record(reader, [job._replace(lineage=lineage)], at.time)
 
     def note_read(self, target: Table, job: Job, at: EventTime) -> None:
         if target.scratch or job.kind in DEFINITIONS:
@@ -76,12 +76,8 @@ class WorkTables:
     def _look_through(self, table: Table, at: EventTime) -> None:
         table.earlier_readers = ()
         for reader, job in list(self._readers(table)):
-            kept = dict(job.lineage.earlier_fillings)
-            if (filling := kept.pop(table.key, None)) is not None:
-                dataflow = combined(without_table(job.lineage.dataflow, table.key), filling)
-                # A repair would read the table as it is today, so the job gives that up.
-                lineage = replace(job.lineage, dataflow=dataflow, earlier_fillings=kept, inputs=None)
-                lineage = self._aggregator.trimmed(lineage, reader, job.rank)
+            if table.key in job.lineage.earlier_fillings:
+                lineage = self._aggregator.trimmed(_looked_through(job.lineage, table.key), reader, job.rank)
                 self._aggregator.record(reader, [job._replace(lineage=lineage)], at.time)
 
     def _filling(self, table: Table, at: EventTime) -> list[Job]:
@@ -100,6 +96,37 @@ class WorkTables:
 
 def _sources(table: Table, lineages: Iterable[JobLineage]) -> set[str]:
     return {key for lineage in lineages for key in (*lineage.reads, *lineage.dataflow.tables)} - {table.key}
+
+
+def _received(lineage: JobLineage, key: str, filling: tuple[JobLineage, ...]) -> JobLineage:
+    """What a job got from the table. Its inputs hold the filling as they would a view, for a later repair."""
+    inputs = lineage.inputs
+    if inputs is not None:
+        schema = inputs.schemas.get(key)
+        inputs = inputs._replace(views={key: InlinedTable(schema, filling)}, scratch={}).bounded()
+    return JobLineage(
+        (),
+        _through(lineage.dataflow, key, [one.dataflow for one in filling]),
+        problems=tuple(problem for one in filling for problem in one.problems),
+        missing=tuple(name for one in filling for name in one.missing),
+        inputs=inputs if key in lineage.reads else None,
+    )
+
+
+def _looked_through(lineage: JobLineage, key: str) -> JobLineage:
+    others = dict(lineage.earlier_fillings)
+    received = others.pop(key)
+    inputs = None
+    if lineage.inputs is not None and received.inputs is not None:
+        inputs = lineage.inputs._replace(views={**lineage.inputs.views, **received.inputs.views}).bounded()
+    return replace(
+        lineage,
+        dataflow=combined(without_table(lineage.dataflow, key), received.dataflow),
+        problems=tuple(dict.fromkeys((*lineage.problems, *received.problems))),
+        missing=tuple(dict.fromkeys((*lineage.missing, *received.missing))),
+        inputs=inputs,
+        earlier_fillings=others,
+    )
 
 
 def _through(dataflow: Dataflow, key: str, filling: Sequence[Dataflow]) -> Dataflow:

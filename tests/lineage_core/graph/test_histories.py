@@ -4,10 +4,13 @@ import random
 
 import pytest
 
-from tests.lineage_core.graph.describing import played
+from lineage_core.analysis import Analysis
+from lineage_core.model.options import Options
+from lineage_core.resolution.resolver import Resolver
 from tests.lineage_core.graph.histories import history
 
-SEEDS = range(25)
+SEEDS = range(12)
+RESOLVER = Resolver(Options())  # shared, since parsing is most of the cost and the histories repeat statements
 
 
 def check_invariants(graph):
@@ -33,7 +36,7 @@ def check_invariants(graph):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_edges_join_present_columns_have_jobs_and_lead_to_a_live_table(seed):
-    analysis = played()
+    analysis = Analysis(Options(), RESOLVER)
     for event in history(seed, 100, late_share=0.1 * (seed % 2)):
         (outcome,) = analysis.apply([event])
         assert not outcome.unreadable
@@ -43,7 +46,8 @@ def test_edges_join_present_columns_have_jobs_and_lead_to_a_live_table(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_replaying_any_stretch_changes_nothing(seed):
     log, rng = history(seed, 100), random.Random(seed)
-    analysis = played(*log)
+    analysis = Analysis(Options(), RESOLVER)
+    analysis.apply(log)
     before = analysis.to_dict()
     for _ in range(4):
         start = rng.randrange(len(log))

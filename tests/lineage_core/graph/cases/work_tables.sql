@@ -54,3 +54,19 @@ INSERT OVERWRITE stage SELECT amount FROM cards;
 CREATE TABLE card_sums__dbt_tmp AS SELECT sum(n) AS total FROM stage;
 ALTER TABLE card_sums__dbt_tmp RENAME card_sums;
 -- tables: cash -> cash_sums, cards -> stage, stage -> card_sums
+
+-- case: a reader that is looked through takes on the problems of the filling
+INSERT INTO stage SELECT * FROM vouchers;
+INSERT OVERWRITE cash_sums SELECT sum(n) FROM stage;
+INSERT OVERWRITE stage SELECT amount FROM cards;
+CREATE TABLE card_sums AS SELECT sum(n) AS total FROM stage;
+-- tables: cash -> cash_sums, vouchers -> cash_sums, cards -> stage, stage -> card_sums
+-- problems: unknown_schema
+
+-- case: and is still repaired when its target's schema arrives
+INSERT INTO ledger SELECT n FROM stage;
+INSERT OVERWRITE stage SELECT amount FROM cards;
+CREATE TABLE card_sums AS SELECT sum(n) AS total FROM stage;
+CREATE TABLE IF NOT EXISTS ledger (entry INT);
+-- columns: cash.amount -> cash_sums.total, cash.amount -> ledger.entry, cards.amount -> stage.n, stage.n -> card_sums.total
+-- problems:
