@@ -25,7 +25,7 @@ class ResolutionContext:
         self.session = session
         self.catalog = catalog
         self.schemas: dict[TableName, Schema | None] = {}
-        """Those that were asked for."""
+        """Every schema that was looked up. The result holds for as long as these do."""
         self.proven: set[Origin] = set()
         """Columns of tables with no known schema that must exist, since the statement ran."""
         self.variables: dict[str, Result] = {}

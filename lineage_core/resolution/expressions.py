@@ -32,15 +32,15 @@ class Aliases(Enum):
 
 
 class Evaluator:
-    """For the expressions of one SELECT."""
+    """Finds the source columns of each expression in one SELECT."""
 
     def __init__(self, context: ResolutionContext, scope: Scope, findings: Findings, subqueries: Subqueries) -> None:
         self.scope = scope
         self.aliases = Aliases.HIDDEN
         self.outputs: Mapping[str | None, Sequence[Origins]] = {}
-        """For ORDER BY."""
+        """The outputs by name, which ORDER BY looks at first."""
         self.aggregates = 0
-        """How many have been met."""
+        """How many aggregate calls have been met."""
         self.mentioned: set[str] = set()
         self._context = context
         self._findings = findings
@@ -94,7 +94,7 @@ class Evaluator:
                 self._findings.influence(self.value(expression), kind)
 
     def certain(self, match: Match) -> Origins:
-        """What can be said of the name. One that fits nothing, or too much, is reported."""
+        """The origins of a name, as far as they are certain. An unknown or ambiguous name is reported."""
         origins = self._matched(match)
         self._findings.name(match.name, origins)
         return origins

@@ -1,4 +1,4 @@
-"""What resolving a query turns up besides its columns."""
+"""What a query reads, names and is influenced by, and its problems."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -89,7 +89,7 @@ def _lacking(table: TableName) -> str:
 
 
 class Result(NamedTuple):
-    """Of a query."""
+    """What a query gives: its columns, and where its rows come from."""
 
     items: Sequence[Item]
     rows: frozenset[str]

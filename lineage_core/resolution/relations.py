@@ -33,7 +33,7 @@ ResolveQuery = Callable[[nodes.Query, Ctes, Scope | None], Result]
 
 
 class Relations:
-    """For the FROM of one SELECT."""
+    """Resolves the FROM clause of one SELECT."""
 
     def __init__(self, context: ResolutionContext, queries: ResolveQuery, ctes: Ctes, outer: Scope | None) -> None:
         self.findings = Findings()

@@ -22,7 +22,7 @@ class Match(NamedTuple):
     name: str
     known: Sequence[Origins] = ()
     gaps: Sequence[Gap] = ()
-    """Where else it could be."""
+    """The stretches of unknown columns that could hold it too."""
     fields: int = 0
     """How many more parts the name has, which lead into a struct."""
 

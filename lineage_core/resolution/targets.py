@@ -59,7 +59,7 @@ def within(placed: Placed, target: TableName, schema: Schema | None, findings: F
 
 
 def passed_on(items: Sequence[Item]) -> str | None:
-    """The table whose columns, whatever they are, all that is unknown of the result consists of."""
+    """The table of unknown schema whose `*` is the only unknown part of the result, if there is one."""
     gaps = [item for item in items if isinstance(item, Gap)]
     return gaps[0].table if len(gaps) == 1 and not (gaps[0].others or gaps[0].twins) else None
 
