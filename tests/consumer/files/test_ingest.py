@@ -86,7 +86,7 @@ def test_a_swap_is_applied_once_when_the_connection_is_cut_at_its_commit(tmp_pat
     (tmp_path / "b.log").write_text(log_of(["ALTER TABLE a SWAP WITH b"]))
     ingest(variables, tmp_path / "a.sql")
     with closing(Proxy(variables["LINEAGE_NEO4J_URI"])) as proxy:
-        cut = proxy.at_next_commit(deliver=is_delivered, answer=False)
+        cut = proxy.at_next_commit(deliver=is_delivered, answer=False, after=b"FEEDS")
         result = ingest(variables | {"LINEAGE_NEO4J_URI": proxy.uri}, tmp_path / "b.log")
     assert (cut.is_set(), result.exit_code) == (True, 0), result.output
     assert stored(driver) == analyzed(tmp_path) != analyzed(tmp_path / "a.sql")
@@ -186,7 +186,7 @@ def test_queries_count_once_when_the_answer_to_their_commit_is_lost(tmp_path, va
 
         def write_then_lose_the_answer(tx, counts):
             write(tx, counts)
-            cuts.append(proxy.at_next_commit(deliver=True, answer=False))
+            cuts.append(proxy.at_next_commit(deliver=True, answer=False, after=b"QUERIED_BY"))
 
         monkeypatch.setattr(readers, "write", write_then_lose_the_answer)
         ingest(variables | {"LINEAGE_NEO4J_URI": proxy.uri}, "--track-queries", tmp_path / "a")
