@@ -4,7 +4,10 @@ import random
 import pytest
 
 from lineage_core import analyze
+from lineage_core.analysis import Analysis
 from lineage_core.model.credentials import redact
+from lineage_core.model.events import Event
+from lineage_core.model.options import Options
 from tests.lineage_core.model.test_credentials import nested
 
 SECRET = "73519246"
@@ -101,3 +104,17 @@ def test_a_call_that_never_closes_loses_its_arguments_and_not_the_fields_after_i
     assert redact(f"|Stmt=SELECT aes_encrypt(a', '{SECRET}') FROM s|Digest=|X=1") == (
         "|Stmt=SELECT aes_encrypt(a',***|Digest=|X=1"
     )
+
+
+@pytest.mark.parametrize("keep_literals", [False, True])
+def test_no_key_reaches_the_graph_even_in_a_columns_name(keep_literals):
+    analysis = Analysis(Options(keep_literals=keep_literals))
+    calls = [f"aes_decrypt(a, {key})".replace("<>", SECRET) for key in KEYS]
+    views = [f"CREATE VIEW v{number} AS SELECT {call} FROM s" for number, call in enumerate(calls)]
+    views += [f"CREATE VIEW w AS SELECT `{calls[0]}` AS x FROM (SELECT {calls[0]} FROM s) q"]
+    views += [f"CREATE VIEW u (`{calls[8]}`) AS SELECT {calls[8]} AS `{calls[8]}` FROM s"]
+    analysis.apply([Event(sql=";".join(["CREATE TABLE s (a INT, b INT)", *views]), time=0, key="", database="db")])
+    graph = analysis.to_dict()
+    assert len(graph["jobs"]) == len(views)
+    stored = [(table, analysis.store.incoming(key).current_jobs()) for key, table in analysis.store.tables.items()]
+    assert SECRET not in repr([graph, stored])
