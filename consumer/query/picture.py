@@ -19,8 +19,8 @@ _TABLES = """UNWIND $ids AS id MATCH (t:Table {id: id})
         dropped: t.dropped_at IS NOT NULL, upstream: COUNT { (t)<-[:FEEDS]-() },
         downstream: CASE t.kind WHEN 'view' THEN COUNT { MATCH (t)-[:READ_BY]->()-[:WRITES]->(x) RETURN DISTINCT x }
                     ELSE COUNT { (t)-[:FEEDS]->() } END,
-        columns: COLLECT { MATCH (t)-[:HAS_COLUMN]->(c) RETURN c {.id, .name, .type, .comment}
-                           ORDER BY c.position, c.name }} AS row"""
+        columns: COLLECT { MATCH (t)-[:HAS_COLUMN]->(c) WITH c ORDER BY c.position, c.name
+                           RETURN c {.id, .name, .type, .comment} }} AS row"""
 _INTO = "UNWIND $targets AS id MATCH (t:Table {id: id})"
 _FROM_SOURCES = "WHERE [(s)<-[:HAS_COLUMN]-(owner) | owner.id][0] IN $sources"
 _EDGES = {

@@ -221,7 +221,7 @@ function freshnessElement(table) {
         facts(
           written,
           state.usual_interval_seconds && `usually every ${period(state.usual_interval_seconds)}`,
-          badge(state.overdue && "overdue", "bad"),
+          state.overdue && element("strong", "reason", "overdue"),
         ),
         causeLines(state),
       ),

@@ -11,7 +11,7 @@ export async function statusScreen() {
   const status = await ask("api/v1/status");
   const { broken, failing, overdue, jobs } = status;
   /** @param {unknown[]} items @param {string} label */
-  const troubleTile = (items, label) => tile(items.length.toLocaleString("en"), label, items.length ? "bad" : "");
+  const troubleTile = (items, label) => tile(items.length.toLocaleString("en"), items.length === 1 ? label : `${label}s`, items.length ? "bad" : "");
   return () =>
     showPanel(
       "Status",
@@ -21,9 +21,9 @@ export async function statusScreen() {
       element(
         "div",
         "cards tiles",
-        troubleTile(broken, "broken jobs"),
-        troubleTile(failing, "failing jobs"),
-        troubleTile(overdue, "overdue tables"),
+        troubleTile(broken, "broken job"),
+        troubleTile(failing, "failing job"),
+        troubleTile(overdue, "overdue table"),
         tile(
           jobs ? `${Math.floor((100 * status.resolved_jobs) / jobs)}%` : "–",
           `of ${counted(jobs, "job")} fully resolved`,

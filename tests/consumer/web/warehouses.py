@@ -1,22 +1,31 @@
 """Warehouses for the tests of the explorer and of exported pages."""
 
+import json
 import random
 from itertools import pairwise
 
+from consumer.settings import Settings
+from tests.consumer.query.shop import day, invoke
 from tests.consumer.render.graphs import ODD_NAMES
 
 LONG = "customer_lifetime_value_by_acquisition_channel_and_region"
+REVENUE_JOB = (
+    "INSERT INTO revenue SELECT shop, sum(amount), count(*), rank() OVER (ORDER BY shop) FROM paid "
+    "WHERE shop > 0 AND id BETWEEN 1 AND 9 GROUP BY shop"
+)
+REPORT_JOB = "INSERT INTO 门店_销售日报 SELECT shop, total FROM revenue"
+QUERY = {"User": "bi", "IsQuery": True, "State": "EOF"}
+DASHBOARD = "/* query_id: 311, Job ID: 1, Query Hash: 2 */ SELECT 门店, 销售额 FROM 门店_销售日报"
 
-SHOP = """
+SHOP = f"""
     CREATE TABLE raw (id INT, price INT COMMENT 'Net price in cents', tax INT, state STRING, shop INT)
       COMMENT 'Orders as the till sends them';
     CREATE TABLE staging AS SELECT id, price + tax AS amount, state, shop FROM raw;
     CREATE VIEW paid AS SELECT id, amount, shop FROM staging WHERE state = 'paid';
     CREATE TABLE revenue (shop INT, total INT, orders INT, place INT);
-    INSERT INTO revenue SELECT shop, sum(amount), count(*), rank() OVER (ORDER BY shop) FROM paid
-      WHERE shop > 0 AND id BETWEEN 1 AND 9 GROUP BY shop;
+    {REVENUE_JOB};
     CREATE TABLE 门店_销售日报 (门店 INT, 销售额 INT COMMENT '含税的订单金额') COMMENT '每个门店每天的销售汇总';
-    INSERT INTO 门店_销售日报 SELECT shop, total FROM revenue"""
+    {REPORT_JOB}"""
 
 ODDITIES = ";\n".join(
     [
@@ -43,3 +52,28 @@ def layered(tables):
             sources = f"{before[place]} x JOIN {other} y USING (id)"
             statements.append(f"CREATE TABLE {name} AS SELECT x.id, x.金额 + y.金额 AS 金额 FROM {sources}")
     return ";\n".join(statements)
+
+
+def fill(server, folder):
+    """Forty days in which a dashboard reads the report. For the last five, the job before it has been failing."""
+    records = [(0, sql.strip(), {}) for sql in f"{SHOP};\n{ODDITIES}".split(";\n")]
+    for number in range(1, 41):
+        if number <= 35:
+            records += [(number, REVENUE_JOB, {}), (number, REPORT_JOB, {})]
+        else:
+            records.append((number, REVENUE_JOB, {"State": "ERR", "ErrorCode": "TIMEOUT"}))
+        records += [(number + half, DASHBOARD, QUERY) for half in (0, 0.5)]
+    lines = (
+        {"Timestamp": int(day(number).timestamp() + place) * 1000, "QueryId": f"q{place}", "Stmt": sql}
+        | {"Db": "shop", "User": "etl", "State": "OK", "IsQuery": False, "Time": 0}
+        | fields
+        for place, (number, sql, fields) in enumerate(records)
+    )
+    (folder / "audit.json").write_text("\n".join(map(json.dumps, lines)))
+    result = invoke(server, "ingest", str(folder / "audit.json"), LINEAGE_TRACK_QUERIES="true")
+    assert result.exit_code == 0, result.output
+
+
+def settings_for(server, **changes):
+    given = {"neo4j_uri": server.uri, "neo4j_password": server.password, "serve_port": 0, "serve_query_seconds": 120}
+    return Settings.model_validate(given | changes)
