@@ -12,6 +12,9 @@ from lineage_core.model.names import digest
 
 View = Callable[[str], str]
 
+TAKES_A_KEY = re.compile(r"(?:aes|sm4)_(?:en|de)crypt", re.IGNORECASE)
+
+_LITERAL = re.compile(r"'(?:[^'\\]|\\.)*'|(?<![\w.])[0-9]+(?:\.[0-9]+|e0)?(?!\w)|(?<=decimal)[0-9]+")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "0": "\0", "Z": "\x1a", "_": "\\_", "%": "\\%"}
 
 
@@ -24,6 +27,11 @@ def unquoted(literal: str) -> str:
 
 def quoted(value: str) -> str:
     return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def masked_name(name: str) -> str:
+    """A column's name that is a printed expression, with `?` for each literal."""
+    return _LITERAL.sub("?", name)
 
 
 def as_written(literal: str) -> str:
