@@ -162,6 +162,11 @@ PUT_SEEN = _each_row("MERGE (n:LineageSeen {id: 'seen'}) SET n += row[0]")
 HAS_COLUMN = _links("Table", "HAS_COLUMN", "HAD_COLUMN", "Column")
 READ_BY = _links("Table", "READ_BY", "WAS_READ_BY", "Job")
 USED_BY = (_uses("USED_BY"), _uses("WAS_USED_BY"))
+USES_RETIRED = _each_row(
+    "MATCH (job:Job {id: row[0]})<-[r:USED_BY]-(c) CREATE (c)-[:WAS_USED_BY]->(job) DELETE r",
+    Phase.WHOLE_TABLES,
+    is_nested=True,
+)
 WRITES = _links("Job", "WRITES", "WROTE", "Table")
 TABLE_FEEDS = _links("Table", "FEEDS", "FED", "Table", *_EDGE, "direct", "via")
 COLUMN_FEEDS = _links("Column", "FEEDS", "FED", "Column", *_EDGE, "kind", "expression", "guessed", "via", "via_columns")

@@ -15,8 +15,8 @@ from lineage_core.model.ids import database_key
 from lineage_core.model.incoming import Edge, IncomingLineage
 from lineage_core.model.job_lineage import EdgeKey, EdgeProperties
 from lineage_core.model.lineage import Kind
-from lineage_core.model.records import Job, Table
 from lineage_core.model.names import column_id
+from lineage_core.model.records import Job, Table
 
 SEGMENT_HEADER = struct.Struct(">qqq")
 _KEYS_PER_QUERY = 500
@@ -99,8 +99,11 @@ def retired_job(tx: neo4j.Transaction, job_id: str) -> Job | None:
     return codec.decode_job(job_id, *row) if row else None
 
 
-def all_retired_edges(tx: neo4j.Transaction, target: str) -> dict[EdgeKey, Edge]:
-    return {_edge_key(*row[1:4]): _edge(*row[4:]) for row in _for_keys(tx, _RETIRED_EDGES, [target])}
+def all_retired_edges(tx: neo4j.Transaction, keys: Collection[str]) -> dict[str, dict[EdgeKey, Edge]]:
+    found: dict[str, dict[EdgeKey, Edge]] = {key: {} for key in keys}
+    for key, source, column, target, *values in _for_keys(tx, _RETIRED_EDGES, keys):
+        found[key][_edge_key(source, column, target)] = _edge(*values)
+    return found
 
 
 def retired_edges(tx: neo4j.Transaction, target: str, keys: Sequence[EdgeKey]) -> dict[EdgeKey, Edge]:

@@ -173,6 +173,12 @@ class ChangeSet:
             self._rows[link.delete].append(ends)
         for link, *ends in after - before:
             self._rows[link.create].append(ends)
+        self._add_uses(old, new)
+
+    def _add_uses(self, old: Job | None, new: Job) -> None:
+        if (uses := _uses(old, False)) and uses == _uses(new, True):
+            self._rows[cypher.USES_RETIRED].append([new.id, 2 * len(uses)])
+            return
         for is_retired, (create, delete) in enumerate(cypher.USED_BY):
             had, has = _uses(old, bool(is_retired)), _uses(new, bool(is_retired))
             for statement, uses in ((delete, had - has), (create, has - had)):

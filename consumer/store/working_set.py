@@ -11,7 +11,7 @@ from consumer.store import load
 from consumer.store.markers import MarkerCache
 from lineage_core.graph.state.dedup import DedupWindow, Segment
 from lineage_core.model.connection import Connection
-from lineage_core.model.incoming import IncomingLineage
+from lineage_core.model.incoming import Edge, IncomingLineage
 from lineage_core.model.job_lineage import EdgeKey
 from lineage_core.model.markers import Marker
 from lineage_core.model.records import Table
@@ -20,6 +20,7 @@ LOADING_MODULES = (__name__, load.__name__, MarkerCache.__module__)
 """An exception thrown into one of these would leave a query or the cache half done."""
 MAX_BYTES = 120_000_000
 _MAX_HISTORY = 200  # retired jobs and edges of one table that stay between transactions
+_MANY_DROPPED_TABLES = 200  # asked for at once, as by RECOVER DATABASE, which would otherwise take a query for each
 # Rough sizes in memory. An edge is there twice, as itself and in its job's lineage.
 _TABLE_BYTES, _COLUMN_BYTES, _JOB_BYTES, _EDGE_BYTES, _READER_BYTES = 800, 130, 2_500, 450, 120
 _table_fields = attrgetter(*(field.name for field in fields(Table)))
@@ -83,11 +84,16 @@ class _Archive:
         if self._has_all_edges:
             return
         if keys is None:
-            found, self._has_all_edges = load.all_retired_edges(self._records.tx, self._key), True
-        else:
-            unasked = [key for key in keys if key not in self._asked]
-            found = load.retired_edges(self._records.tx, self._key, unasked) if unasked else {}
+            self.take_all_edges(load.all_retired_edges(self._records.tx, [self._key])[self._key])
+        elif unasked := [key for key in keys if key not in self._asked]:
+            self._take(load.retired_edges(self._records.tx, self._key, unasked))
             self._asked.update(unasked)
+
+    def take_all_edges(self, found: dict[EdgeKey, Edge]) -> None:
+        self._take(found)
+        self._has_all_edges = True
+
+    def _take(self, found: dict[EdgeKey, Edge]) -> None:
         before, after = self._records.before_and_after(self._key)
         for key, edge in found.items():
             if key not in before.retired_edges:
@@ -219,11 +225,18 @@ class WorkingSet:
             return
         sources: set[str] = set()
         with_history = load.with_history(self.tx, unloaded)
+        recoverable: dict[str, _Archive] = {}
         for key, incoming in load.incoming(self.tx, unloaded).items():
-            incoming.archive = _Archive(self, key) if key in with_history else None
+            if key in with_history:
+                incoming.archive = archive = _Archive(self, key)
+                if incoming.recoverable_jobs():
+                    recoverable[key] = archive
             entries[key].incoming = incoming
             sources.update(source for job in incoming.current_jobs() for source in job.lineage.dataflow.tables)
         self._load_tables(sources)
+        if len(recoverable) > _MANY_DROPPED_TABLES:
+            for key, edges in load.all_retired_edges(self.tx, recoverable).items():
+                recoverable[key].take_all_edges(edges)
 
     def note_reader(self, sources: Iterable[str], reader: str) -> None:
         for source in sources:

@@ -105,8 +105,7 @@ def _fill_in_jobs(batch: Batch) -> str | None:
     for key in keys:
         if (table := batch.records.table(key)) is not None:
             unfreeze(batch.records, table, now)
-            if table.is_node:
-                upgrader.fill_in(table)
+            upgrader.fill_in(table)
         if time.monotonic() > give_up:
             return key
     return keys[-1] if keys else None

@@ -6,7 +6,7 @@ import pytest
 
 from consumer.query.graph import current_graph
 from consumer.settings import Settings
-from consumer.store import journal, load
+from consumer.store import journal, load, working_set
 from consumer.store.read_cache import ReadCache
 from consumer.store.writer import GraphWriter
 from lineage_core.model.events import Status
@@ -57,6 +57,17 @@ def test_dropping_a_large_database_survives_a_kill_after_each_of_its_transaction
     assert arrows(current_graph(driver)) == {"src -> big.t0", "big.t0 -> big.t1", "big.t1 -> kept"}
     assert values(driver, "MATCH (chunk:LineageJournal) RETURN chunk") == []
     assert write(writer, DROP)[0].status == Status.DUPLICATE
+
+
+def test_recovering_a_large_database_loads_its_retired_edges_at_once(driver, monkeypatch):
+    write(new_writer(driver), BIG)
+    before = current_graph(driver)
+    write(new_writer(driver), DROP)
+    monkeypatch.setattr(working_set, "_MANY_DROPPED_TABLES", 5)
+    monkeypatch.delattr(load, "retired_edges")
+    write(new_writer(driver), event("RECOVER DATABASE big", 2))
+    assert current_graph(driver) == before
+    assert values(driver, "MATCH ()-[r:FED|INFLUENCED|WAS_USED_BY]->() RETURN r") == []
 
 
 def test_a_write_loads_only_the_history_that_it_needs(driver):
