@@ -12,7 +12,6 @@ from tests.consumer.store.writing import new_writer, write
 from tests.lineage_core.graph.describing import event, played
 from tests.lineage_core.graph.test_impact import random_change, random_warehouse
 
-
 FILL, OTHER = "INSERT INTO {t} SELECT a, b FROM {s} WHERE a > 1", "INSERT INTO {t} SELECT b, b FROM s2"
 OVERWRITE = OTHER.replace("INTO", "OVERWRITE")
 FAILED, TASK = {"failed": True, "error": "TIMEOUT"}, {"source": "TASK", "connection": "task"}
