@@ -45,7 +45,7 @@ function askForToken() {
   const input = element("input", {
     id: "token",
     type: "password",
-    autocomplete: "current-password",
+    autocomplete: "off",
     required: "required",
     pattern: "\\s*[!-~]+\\s*",
   });

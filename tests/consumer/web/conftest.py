@@ -40,7 +40,7 @@ def page(browser):
     faults = []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: faults.append(dialog))
-    page.on("console", lambda line: line.text.startswith("Failed to load resource") or faults.append(line.text))
+    page.on("console", lambda line: line.text.startswith(("Failed to load", "[DOM]")) or faults.append(line.text))
     page.on("request", lambda sent: sent.url.startswith(("file:", "http://127.0.0.1:")) or faults.append(sent.url))
     yield page
     page.close()
