@@ -5,18 +5,17 @@ literals, comments and quoted names. What is left is looked up whole, and no Pyt
 """
 
 from collections.abc import Callable, Sequence
-from copy import copy
 from operator import itemgetter
 from typing import NamedTuple
 
 from lineage_core.syntax.normalize import with_short_lists
-from lineage_core.syntax.script import _SPECIAL, _STAND_INS, NUMBER_SLOT, STRING_SLOT, split
+from lineage_core.syntax.script import NUMBER_SLOT, SPECIAL, STAND_INS, STRING_SLOT, split
 from lineage_core.syntax.statement import Statement
 
 MAX_QUERY_CHARACTERS = 50_000
 REMEMBERED_BYTES = 60_000_000
 
-_KINDS = str.maketrans(_STAND_INS)
+_KINDS = str.maketrans(STAND_INS)
 _first_character = itemgetter(0)
 
 
@@ -60,13 +59,11 @@ class QueryCache:
             fixed |= layout.fixed if layout else frozenset()
             comments = tuple(place for place, kind in enumerate(kinds) if kind == " ")
             layout = self._layouts[key] = _Layout(fixed, itemgetter(*fixed) if fixed else len, comments, {})
-        lean = copy(statement)
-        lean._tree = None  # the tree is far larger than the rest, and is parsed again if it is needed
-        layout.statements[layout.fixed_pieces(pieces)] = lean
+        layout.statements[layout.fixed_pieces(pieces)] = statement.without_tree()
 
 
 def _cut(sql: str) -> tuple[tuple[object, ...], list[str]]:
-    parts = _SPECIAL.split(sql)
+    parts = SPECIAL.split(sql)
     pieces = parts[1::2]
     return (_kinds(pieces), "/*+" in sql, *parts[::2]), pieces
 
@@ -79,7 +76,7 @@ def _fixed(sql: str, kinds: str, statement: Statement) -> frozenset[int]:
     fixed = {place for place, kind in enumerate(kinds) if kind == "`" or (kind == " " and "/*+" in sql)}
     if dependencies := statement.parsed_template.dependencies:
         literals = [place for place, kind in enumerate(kinds) if kind in (NUMBER_SLOT, STRING_SLOT)]
-        if len(statement._raw.literals) < len(literals):
+        if len(statement.literals) < len(literals):
             # Its IN lists were cut short before it was parsed, so its slots count only the literals that are left.
             short, _ = with_short_lists(split(sql)[0]._replace(literals=list(map(str, literals))))
             literals = list(map(int, short.literals))

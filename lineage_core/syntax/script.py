@@ -14,7 +14,7 @@ WORD_PART = r"A-Za-z0-9_$\u0080-\U0010ffff"
 
 # One leading character class lets the regex engine skip plain text quickly. A number that could be part of a
 # longer token stays in the template, which costs at worst a cache miss.
-_SPECIAL = re.compile(
+SPECIAL = re.compile(
     rf"""([0-9'"`;/$\x00-\x02-](?:
         (?<=[0-9]) (?<![{WORD_PART}.].) (?<![0-9.][eE][+-].) [0-9]*+ (?:\.[0-9]++)? (?![{WORD_PART}.])
       | (?<=') [^'\\]*+ (?:(?:\\.|'')[^'\\]*+)* (?:'|\\?\Z)
@@ -30,7 +30,7 @@ _SPECIAL = re.compile(
 _CLOSED = re.compile(
     r"""'[^'\\]*+(?:(?:\\.|'')[^'\\]*+)*+'|"[^"\\]*+(?:(?:\\.|"")[^"\\]*+)*+"|`[^`]*+`|/\*.*\*/|[^'"`/].*""", re.DOTALL
 )
-_STAND_INS = {
+STAND_INS = {
     **dict.fromkeys("0123456789", NUMBER_SLOT),
     **dict.fromkeys("'\"$", STRING_SLOT),
     **dict.fromkeys("-/", " "),
@@ -55,7 +55,7 @@ class RawStatement(NamedTuple):
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column, in the whole text, of an offset into the template."""
-        for found in _SPECIAL.finditer(self.text):
+        for found in SPECIAL.finditer(self.text):
             if found.start() >= offset:
                 break
             if found[0][0] != "`":
@@ -65,7 +65,7 @@ class RawStatement(NamedTuple):
 
 def split(text: str) -> list[RawStatement]:
     """Empty statements are left out. Nothing after an unclosed quote can be told from its content."""
-    parts = _SPECIAL.split(text)
+    parts = SPECIAL.split(text)
     template = parts.copy()
     pieces: list[RawStatement] = []
     literals: list[str] = []
@@ -77,7 +77,7 @@ def split(text: str) -> list[RawStatement]:
         template[end] = UNCLOSED
     for index in range(1, end, 2):
         part = parts[index]
-        stand_in = _STAND_INS.get(part[0])
+        stand_in = STAND_INS.get(part[0])
         if stand_in is None:
             continue
         template[index] = stand_in

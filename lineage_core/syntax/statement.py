@@ -1,6 +1,7 @@
 """A statement that has been read, and the cache that spares parsing one whose template has been met before."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -54,6 +55,12 @@ class Statement:
             self._tree = parse(self._raw)
         return self._tree.node if isinstance(self._tree, Parsed) else self._tree
 
+    def without_tree(self) -> "Statement":
+        """A copy for a cache. The tree is far larger than the rest, and is parsed again if it is needed."""
+        lean = copy(self)
+        lean._tree = None
+        return lean
+
     def hinted_variables(self) -> list[Assignment]:
         trees = [statement.tree() for statement in self._hinted]
         return [assignment for tree in trees if isinstance(tree, SetVariables) for assignment in tree.assignments]
@@ -77,6 +84,10 @@ class Statement:
     @property
     def text(self) -> str:
         return client.as_typed(self._raw.text.strip())
+
+    @property
+    def literals(self) -> Sequence[str]:
+        return self._raw.literals
 
     @property
     def is_query(self) -> bool:
