@@ -14,8 +14,12 @@ from consumer.demo.servers import KafkaServer, Neo4jServer
 from consumer.errors import UserError
 from consumer.kafka.cluster import Cluster
 from consumer.query.graph import current_graph
+from consumer.query.impact import impact
+from consumer.render.answers import impact_outline, render_answer
 from consumer.render.formats import render
 from consumer.settings import Settings
+from consumer.web.server import running
+from lineage_core.model.options import DAY
 
 _PICTURE = "lineage-demo.html"
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -24,7 +28,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 @click.command()
 @click.option("--servers-only", is_flag=True, help="Start the servers and create the topic, but play no sample.")
 def command(servers_only: bool) -> None:
-    """Start a real Kafka and Neo4j on loopback, and play a sample audit log through them.
+    """Start a real Kafka and Neo4j on loopback, play a sample audit log through them, and start the explorer.
 
     Needs Java 17 or later, and Maven the first time. Ctrl-C stops the servers and deletes their data.
     """
@@ -34,11 +38,14 @@ def command(servers_only: bool) -> None:
         contextlib.suppress(KeyboardInterrupt),
         contextlib.closing(KafkaServer()) as kafka,
         contextlib.closing(Neo4jServer()) as neo4j,
+        contextlib.ExitStack() as stack,
     ):
         variables = _start(kafka, neo4j)
         click.echo("".join(f"{name}={value}\n" for name, value in variables.items()) + "ready")
         if not servers_only:
             _play(neo4j, variables)
+            _show_the_way(neo4j, stack.enter_context(running(_settings(neo4j))))
+            _ask(neo4j)
         _note("The servers are running. Ctrl-C stops them and deletes their data.")
         while True:
             kafka.require_alive()
@@ -84,20 +91,37 @@ def _play(neo4j: Neo4jServer, variables: dict[str, str]) -> None:
     with neo4j.driver() as driver:
         graph = current_graph(driver)
     click.echo(f"\nThe lineage in Neo4j, with literals masked as `?`:\n\n{render(graph, 'text').rstrip()}\n")
+    try:
+        picture = _write_picture(render(graph, "html"), fallback=neo4j.folder)
+        click.echo(f"A picture that works offline: {picture.as_uri()}\n")
+    except UserError as error:
+        _note(f"No picture: {error}")
+
+
+def _settings(neo4j: Neo4jServer) -> Settings:
+    return Settings.model_validate({"neo4j_uri": neo4j.uri, "neo4j_password": neo4j.password, "serve_port": 0})
+
+
+def _show_the_way(neo4j: Neo4jServer, explorer: str) -> None:
     program = shlex.quote(str(Path(sys.argv[0]).absolute()))
     click.echo(
-        "Ask the graph from another terminal:\n"
+        f"Explore the graph in a browser: {explorer}\n"
+        "Or ask it from another terminal:\n"
         f"  export LINEAGE_NEO4J_URI={neo4j.uri} LINEAGE_NEO4J_PASSWORD={neo4j.password}\n"
         f"  {program} trace raw.customers.email --downstream\n"
         f"  {program} trace mart.daily_revenue.revenue --upstream\n"
+        f"  {program} status mart.daily_revenue\n"
+        f"  {program} unused --since 5d\n"
         f"or with any Neo4j client, as the user {neo4j.user}:\n"
         f"  {sample.QUESTION}\n"
     )
-    try:
-        picture = _write_picture(render(graph, "html"), fallback=neo4j.folder)
-        click.echo(f"Open the picture in a browser: {picture.as_uri()}\n")
-    except UserError as error:
-        _note(f"No picture: {error}")
+
+
+def _ask(neo4j: Neo4jServer) -> None:
+    with neo4j.driver() as driver:
+        answer = impact(driver, _settings(neo4j), sample.CHANGE, active_within=7 * DAY)
+    click.echo(f'Is this change safe?\n\n$ starrocks-lineage impact --active-within 7d --sql "{sample.CHANGE}"')
+    click.echo(render_answer(answer, impact_outline(answer), "text"))
 
 
 def _write_picture(page: str, fallback: Path) -> Path:

@@ -11,6 +11,7 @@ from confluent_kafka import Producer
 from consumer.errors import UserError
 
 LOG = Path(__file__).with_name("fe.audit.log")
+CHANGE = "ALTER TABLE mart.sales DROP COLUMN country"
 QUESTION = "MATCH (:Table {id: 'default_catalog.raw.orders'})-[:FEEDS*]->(t) RETURN DISTINCT t.id"
 
 
@@ -28,7 +29,7 @@ def consume(variables: Mapping[str, str]) -> None:
     """Run the service until it has caught up, with none of the user's own settings."""
     outside = {name: value for name, value in os.environ.items() if not name.startswith("LINEAGE_")}
     program = [sys.executable, "-P", "-c", "from consumer.cli import main; main()"]
-    command = [*program, "run", "--until-caught-up", "--metrics-port=0", "--log-level=warning"]
+    command = [*program, "run", "--until-caught-up", "--track-queries", "--metrics-port=0", "--log-level=warning"]
     done = subprocess.run(command, env={**outside, **variables}, stdin=subprocess.DEVNULL)
     if done.returncode:
         raise UserError(f"`run` failed with status {done.returncode}")

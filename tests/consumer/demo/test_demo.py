@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 
+import httpx
 import neo4j
 import pytest
 from confluent_kafka.admin import AdminClient
@@ -24,6 +25,11 @@ def test_the_demo_shows_the_lineage_and_the_commands_it_suggests_work(tmp_path):
         assert answers.returncode == 0, answers.stderr
         assert "top_customers.contact" in answers.stdout
         assert "orders.amount_cents" in answers.stdout
+        assert "INTERNAL_ERR" in answers.stdout
+        assert "can stop: insert into mart.campaign_orders" in answers.stdout
+        assert "This change breaks 2 jobs and 1 reader." in demo.output.rpartition("Is this change safe?")[2]
+        explorer = re.search(r"in a browser: (http://127.0.0.1:\d+)", demo.output)[1]
+        assert "mart.sales" in httpx.get(f"{explorer}/api/v1/trace?name=sales", timeout=60, trust_env=False).text
         uri, password = demo.variables["LINEAGE_NEO4J_URI"], demo.variables["LINEAGE_NEO4J_PASSWORD"]
         with neo4j.GraphDatabase.driver(uri, auth=("neo4j", password)) as driver:
             fed = driver.execute_query(re.search("MATCH .*", demo.output)[0]).records
