@@ -11,6 +11,7 @@ PARTS = (
     "stream",
     "graph_writes",
     "graph_scale",
+    "long_running",
     "queries",
     "impact",
     "answers",

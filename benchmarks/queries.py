@@ -18,6 +18,7 @@ import neo4j
 from benchmarks.results import Result
 from consumer.demo.servers import Neo4jServer
 from consumer.errors import UserError
+from consumer.query.session import ReadQuery
 from consumer.query.trace import trace
 from consumer.store.schema import create_schema
 
@@ -61,7 +62,8 @@ _DOMAINS = """
         WITH *, CASE via WHEN [] THEN source ELSE tables[$view] END AS named
         CREATE (named)-[:READ_BY]->(job), (source)-[:FEEDS {direct: true, via: via, jobs: [job.id]}]->(target),
                (source_key)-[:FEEDS {kind: 'identity', expression: 'key', guessed: false, via: via,
-                                     jobs: [job.id]}]->(key)
+                                     via_columns: [view IN via | view + '.key'], jobs: [job.id]}]->(key)
+        WITH * MATCH (named)-[:HAS_COLUMN]->(named_key) CREATE (named_key)-[:USED_BY]->(job)
         FOREACH (_ IN via | CREATE (source_key)-[:INFLUENCES {kinds: ['filter'], jobs: [job.id]}]->(target))
     }"""
 # Only the first domain has news, dropped tables and problems, so a query that scans for them costs ten times more.
@@ -69,7 +71,9 @@ _NEWS = """
     MATCH (j:Job)-[:WRITES]->(t:Table {catalog: 'default_catalog', database: 'd0'})-[:HAS_COLUMN]->(c)
     WHERE t.name ENDS WITH '5_of_0'
     SET t.dropped_at = $new, c.dropped_at = $new, j.first_seen = $new,
-        j.incomplete = true, j.problems = ['unknown_schema']"""
+        j.incomplete = true, j.problems = ['unknown_schema'], j.broken_at = $new
+    WITH count(*) AS changed MATCH (c:Column {id: 'default_catalog.d0.step50_of_0.key'})
+    CREATE (c)-[:QUERIED_BY {queries: 1, named: true, last_seen: $new}]->(:Reader {id: c.id, user: 'bi'})"""
 _OLD, _NEW = datetime(2026, 1, 1, tzinfo=UTC), datetime(2026, 6, 1, tzinfo=UTC)
 
 
@@ -79,24 +83,39 @@ class Cost(NamedTuple):
     operators: frozenset[str]
 
 
-class Profiler:
-    """An `Ask` that adds up what its queries cost."""
+class Profiler(ReadQuery):
+    """Adds up what its queries cost. It stands in for the transaction too, which some reads use directly."""
 
     def __init__(self, driver: neo4j.Driver) -> None:
+        super().__init__(self)
         self._driver = driver
         self.cost = Cost(0, 0, frozenset())
 
-    def __call__(self, query: str, /, **parameters: Any) -> list[dict[str, Any]]:
+    def run(self, query: str, parameters: dict[str, Any] | None = None, **more: Any) -> "_Rows":
         with self._driver.session(database="neo4j", notifications_min_severity="OFF") as session:
-            result = session.run(neo4j.Query(f"PROFILE {query}", timeout=120), parameters)
-            rows = [dict(row) for row in result]
+            result = session.run(neo4j.Query(f"PROFILE {query}", timeout=120), parameters, **more)
+            rows = _Rows(result)
             steps = list(_steps(result.consume().profile))
         self.cost = Cost(
             self.cost.hits + sum(step["dbHits"] for step in steps),
             self.cost.rows + len(rows),
-            self.cost.operators | {step["operatorType"].partition("@")[0] for step in steps},
+            self.cost.operators | {_operator(step) for step in steps},
         )
         return rows
+
+
+class _Rows(list[neo4j.Record]):
+    def values(self) -> list[list[Any]]:
+        return [record.values() for record in self]
+
+    def single(self) -> neo4j.Record | None:
+        return self[0] if self else None
+
+
+def _operator(step: dict[str, Any]) -> str:
+    """Bookkeeping has a node for each cluster or partition, so a scan of it does not grow with the graph."""
+    is_bookkeeping = re.search(r":Lineage(Progress|Offset)\b", step["args"].get("Details", ""))
+    return "Bookkeeping" if is_bookkeeping else step["operatorType"].partition("@")[0]
 
 
 def recipes() -> dict[str, str]:
@@ -158,7 +177,7 @@ def _questions() -> Iterator[tuple[str, Callable[[Profiler], object]]]:
     traced = {"a table": table, "a view": view, "a column": f"{table}.key", "a view's column": f"{view}.key"}
     traced |= {"a short name": "step50_of_0.key", "the hub": hub, "the hub's column": f"{hub}.key"}
     for what, name in traced.items():
-        yield f"trace {what}", partial(trace, name=name, history=True, format="json")
+        yield f"trace {what}", partial(trace, name=name, history=True)
     yield "trace an ambiguous name", partial(_refused, "key")
     yield "trace a database's name", partial(_refused, "d0")
     yield "trace a misspelt name", partial(_refused, "stpe50_of_0")

@@ -33,7 +33,7 @@ def test_a_break_has_its_reason_user_and_last_run(impact):
     answer = answer_of(impact("--sql", DROP + "price", "--format=json"), status=1)
     [job] = answer["breaks"]
     assert (job["writes"], job["user"], job["last_seen"]) == (["orders"], "etl", "2026-04-20T01:00:00+00:00")
-    assert job["reason"] == "shop.raw has no column price"
+    assert job["reason"] == "shop.raw has no column `price`"
     assert (answer["affected"], answer["caveats"]) == (["revenue"], [])
     assert impact("--sql", DROP + "price", "--format=markdown").stdout.startswith("### This change breaks 1 job.\n")
 
@@ -56,7 +56,7 @@ def test_nothing_breaks_is_said_only_without_a_caveat(impact):
         "queries_not_watched": (LOG, ["--active-within=1y"]),
         "unreadable_statement": ([*LOG, record(3, "INSERT INTO orders SELECT 1, spare FROM raw WHERE ((")], []),
         "unreadable_query": ([*LOG, record(49, "SELECT spare FROM raw WHERE ((")], []),
-        "unresolved_job": ([*LOG, record(49, "INSERT INTO orders SELECT far.* FROM raw JOIN far ON true")], []),
+        "unresolved_job": ([*LOG, record(50.5, "INSERT INTO orders SELECT far.* FROM raw JOIN far ON true")], []),
     }
     for code, (log, flags) in doubts.items():
         caveats = answer_of(impact("--sql", DROP + "spare", "--format=json", *flags, log=log))["caveats"]

@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks.queries import Profiler, recipes, unbounded
 from tests.consumer.query.shop import HISTORY, day, full, play, short
+from tests.consumer.query.warehouse import daily, ingest, record
 
 # By heading: the parameters, the columns to compare, and the rows in order.
 ANSWERS = {
@@ -18,6 +19,9 @@ ANSWERS = {
         "id loses",
         ["big rows", "board rows", "orders.state values", "paid rows", "revenue rows"],
     ),
+    "Which jobs use this column": ({"column": "paid.amount"}, "writes kind", ["big view"]),
+    "Who queries this column": ({"column": "board.mood"}, "user queries named", ["bi 2 True", "ann 1 False"]),
+    "Which jobs are broken or failing": ({}, "writes failures", ["archive 0"]),
     "Where this number comes from": (
         {"column": "board.total"},
         "column source kind",
@@ -79,8 +83,11 @@ def test_every_recipe_on_the_page_has_an_answer_here():
 
 
 @pytest.mark.parametrize("title", ANSWERS)
-def test_recipe(driver, title):
+def test_recipe(driver, neo4j_server, tmp_path, title):
     play(driver, HISTORY)
+    if title.startswith("Who queries"):
+        queries = [*daily([21, 22], "SELECT mood FROM board", user="bi"), record(23, "SELECT * FROM board", "ann")]
+        ingest(neo4j_server, tmp_path, queries, "--track-queries")
     names, columns, expected = ANSWERS[title]
     rows, cost = read(driver, title, **names)
     assert [" ".join(cell(row[column]) for column in columns.split()) for row in rows] == expected
@@ -101,7 +108,7 @@ def test_recipes_end_in_a_graph_where_everything_feeds_everything(driver):
     statements = [f"CREATE TABLE {table} (a INT)" for table in tables] + [f"INSERT INTO {t} {union}" for t in tables]
     play(driver, {0: ";\n".join(statements)})
     sizes = {title: len(read(driver, title, table="t0", column="t0.a", target="t1.a")[0]) for title in recipes()}
-    assert list(sizes.values()) == [12, 12, 12, 144, 12, 12, 1, 0, 0, 1, 0]
+    assert list(sizes.values()) == [12, 12, 12, 12, 0, 0, 144, 12, 12, 1, 0, 0, 1, 0]
 
 
 def test_the_benchmark_recognises_a_scan_and_a_listing_of_paths(driver):

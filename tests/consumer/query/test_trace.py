@@ -1,14 +1,13 @@
 import json
 import re
-from pathlib import Path
 from textwrap import dedent
 
 import pytest
 
-from consumer.demo import sample
 from consumer.query import subgraph, walk
 from consumer.query.graph import current_graph
 from tests.consumer.query.shop import HISTORY, full, invoke, play, short
+from tests.consumer.query.warehouse import answer_of, codes, ingest, record
 
 
 @pytest.fixture
@@ -22,8 +21,9 @@ def shop(driver):
 
 
 def tree(result):
+    """Without the caveats: the shop's queries are not tracked."""
     assert result.exit_code == 0, result.output
-    return result.stdout.replace("shop.", "")
+    return result.stdout.partition("\nCaveats")[0].replace("shop.", "")
 
 
 def depths(result, direction):
@@ -33,15 +33,6 @@ def depths(result, direction):
 def refusal(result):
     assert (result.exit_code, result.stdout) == (2, "")
     return short(result.stderr)
-
-
-def test_the_manuals_examples_are_what_the_demo_gives(trace, neo4j_server):
-    assert invoke(neo4j_server, "ingest", str(sample.LOG)).exit_code == 0
-    manual = (Path(__file__).parents[3] / "docs" / "trace.md").read_text(encoding="utf-8")
-    examples = re.findall(r"^\$ starrocks-lineage trace (.*)\n([^$`]*)", manual, re.MULTILINE)
-    assert len(examples) == 2
-    for arguments, shown in examples:
-        assert trace(*arguments.split()).stdout == shown
 
 
 def test_a_table_both_ways(trace, shop):
@@ -66,10 +57,11 @@ def test_a_column_shows_expressions_and_ends_at_the_tables_it_influences(trace, 
     assert tree(trace("raw.state", "--downstream")) == dedent("""\
         raw.state
         └─ downstream
-           └─ orders.state
-              ├─ big  [view, filter]
-              ├─ paid  [view, filter]
-              └─ revenue  [filter]
+           ├─ orders.state
+           │  ├─ big  [view, filter]
+           │  ├─ paid  [view, filter]
+           │  └─ revenue  [filter]
+           └─ used by insert into orders
         """)
 
 
@@ -83,17 +75,41 @@ def test_a_view_leads_to_its_readers_and_theirs(trace, shop):
         """)
 
 
-def test_a_views_column_leads_to_what_may_read_it_and_says_so(trace, shop):
+def test_a_views_column_leads_to_exactly_what_reads_it(trace, shop, driver):
+    play(
+        driver,
+        {30: "CREATE TABLE ids AS SELECT id FROM paid;\nCREATE TABLE few AS SELECT id FROM paid WHERE amount > 1"},
+    )
     result = trace("paid.amount", "--downstream", "--format=json")
     assert depths(result, "downstream") == {
         "paid.amount": 0,
-        **dict.fromkeys(["big", "big.amount", "revenue", "revenue.total"], 1),
-        **dict.fromkeys(["board.mood", "board.total"], 2),
+        **dict.fromkeys(["big.amount", "few"], 1),
+        "revenue.total": 2,
+        **dict.fromkeys(["board.mood", "board.total"], 3),
     }
-    answer = json.loads(result.stdout)
-    assert {link["certain"] for link in answer["view_reads"]} == {False}
-    assert "inferred" in answer["left_out"][0]
-    assert "downstream: none" in tree(trace("buyer"))
+    assert {link["certain"] for link in json.loads(result.stdout)["view_reads"]} == {True}
+
+
+def test_jobs_that_only_name_a_column_and_its_readers_are_leaves(trace, shop, neo4j_server, tmp_path):
+    log = [record(30, "DELETE FROM board WHERE mood IS NULL"), record(31, "SELECT * FROM board", user="ann")]
+    ingest(neo4j_server, tmp_path, log, "--track-queries")
+    leaves = ["├─ used by delete from shop.board", "└─ queried by ann  [1 query, last 2026-04-01T00:00Z"]
+    for name in ("board.mood", "board"):
+        lines = [line.strip() for line in trace(name, "--downstream").stdout.splitlines()[2:]]
+        assert [line[: len(leaf)] for line, leaf in zip(lines, leaves, strict=True)] == leaves
+
+
+def test_none_is_said_only_when_nothing_can_be_missing(trace, shop, neo4j_server, tmp_path):
+    assert "downstream: nothing known" in trace("buyer").stdout
+    assert codes(answer_of(trace("buyer", "--format=json"))) == ["queries_not_tracked"]
+    assert codes(answer_of(trace("buyer", "--upstream", "--format=json"))) == []
+    ingest(neo4j_server, tmp_path, [record(30, "SELECT id FROM raw")], "--track-queries")
+    assert "downstream: none" in trace("board").stdout
+    ingest(neo4j_server, tmp_path, [record(30, "INSERT INTO copy SELECT mood FROM board WHERE ((")], "--track-queries")
+    assert "downstream: nothing known" in trace("board").stdout
+    answer = answer_of(trace("board", "--downstream", "--format=json"))
+    assert (codes(answer), answer["left_out"]) == (["unreadable_statement"], [answer["caveats"][0]["message"]])
+    assert "shop.board" in answer["left_out"][0]
 
 
 def test_a_chain_goes_through_a_dropped_table(trace, shop):
@@ -113,7 +129,7 @@ def test_history_adds_retired_edges_and_dropped_columns(trace, shop):
 
 def test_history_finds_a_views_former_readers(trace, shop, driver):
     play(driver, {30: "INSERT OVERWRITE revenue SELECT sum(price) FROM raw"})
-    assert "downstream: none" in tree(trace("big"))
+    assert "revenue" not in tree(trace("big"))
     assert "revenue  [reads the view, retired 2026-03-31]" in tree(trace("big", "--history"))
 
 

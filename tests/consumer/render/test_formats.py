@@ -78,7 +78,7 @@ def test_mermaid_labels_hold_no_markup_and_decode_to_the_names():
     assert decoded == {f"db.{printable(name)}" for name in [*ODD_NAMES, "s"]}
 
 
-def test_a_views_column_may_be_read_only_by_what_all_its_sources_reach_through_the_view():
+def test_a_views_column_is_linked_to_exactly_what_reads_it():
     source = graph("""
         CREATE TABLE s (a INT, b INT, c INT);
         CREATE VIEW v AS SELECT a AS x, a + b AS y, c AS z FROM s;
@@ -86,4 +86,4 @@ def test_a_views_column_may_be_read_only_by_what_all_its_sources_reach_through_t
         CREATE TABLE direct AS SELECT a + b AS y FROM s WHERE c > 0""")
     links = [(link["source"], link["target"], link["certain"]) for link in view_reads(source)]
     db = "default_catalog.db."
-    assert links == [(f"{db}v", f"{db}t", True), (f"{db}v.x", f"{db}t.x", False), (f"{db}v.z", f"{db}t", False)]
+    assert links == [(f"{db}v", f"{db}t", True), (f"{db}v.x", f"{db}t.x", True), (f"{db}v.z", f"{db}t", True)]
