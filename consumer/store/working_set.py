@@ -26,6 +26,11 @@ _TABLE_BYTES, _COLUMN_BYTES, _JOB_BYTES, _EDGE_BYTES, _READER_BYTES = 800, 130, 
 _table_fields = attrgetter(*(field.name for field in fields(Table)))
 
 
+class TooManyTables(Exception):
+    def __init__(self, tables: int) -> None:
+        self.tables = tables
+
+
 @dataclass(slots=True)
 class _Entry:
     table: Table | None
@@ -113,6 +118,8 @@ class WorkingSet:
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
         self._size = 0
         self._max_bytes = max_bytes
+        self.table_limit: int | None = None
+        """Of a database that one statement may load."""
         self.begin(tx)
 
     def begin(self, tx: neo4j.Transaction) -> None:
@@ -258,7 +265,10 @@ class WorkingSet:
     def tables_in(self, catalog: str, database: str) -> set[str]:
         touched = (self._entries[key].table for key in self._tables_before)
         new = {t.key for t in touched if t and (t.name.catalog, t.name.database) == (catalog, database)}
-        return load.tables_in(self.tx, catalog, database) | new
+        found = load.tables_in(self.tx, catalog, database) | new
+        if self.table_limit is not None and len(found) > self.table_limit:
+            raise TooManyTables(len(found))
+        return found
 
     def targets_of(self, handle: str) -> set[str]:
         new = {

@@ -16,13 +16,14 @@ from consumer.store.migrations.step import Batch
 from consumer.store.recorded import RecordedSettings
 from consumer.store.save import FORGET_ALL, ChangeSet, run_statement
 from consumer.store.sweep import Sweeper
-from consumer.store.working_set import MAX_BYTES, WorkingSet
+from consumer.store.working_set import MAX_BYTES, TooManyTables, WorkingSet
 from lineage_core.graph.engine import Deadline, LineageEngine
 from lineage_core.resolution.resolver import Resolver
 
 _Result = TypeVar("_Result")
 _DEADLOCK = "Neo.TransientError.Transaction.DeadlockDetected"
 _DEADLOCK_RETRIES = 10
+_TABLES_PER_TIME_LIMIT = 1_000
 
 # Writing a property takes the node's lock before anything is read, and holds it until the commit.
 _LOCK = f"""
@@ -115,32 +116,40 @@ class GraphWriter:
         self._may_adopt = False  # or two writers could take turns to undo each other's settings
 
     def run(self, work: Callable[[WriteTransaction], _Result], *, bypasses_records: bool = False) -> _Result:
-        """A transaction that starts again if Neo4j ends it to break a deadlock with a process that counts queries."""
-        for _ in range(_DEADLOCK_RETRIES):
+        """A transaction that starts again, so `work` may be called more than once.
+
+        It does so if Neo4j ends it to break a deadlock with a process that counts queries. It also does so, with a
+        longer time limit, on meeting a statement about a large database, since a running one cannot be given more.
+        """
+        deadlocks, tables = 0, _TABLES_PER_TIME_LIMIT
+        while True:
             try:
-                with self.transaction(bypasses_records=bypasses_records) as transaction:
+                with self.transaction(bypasses_records=bypasses_records, tables=tables) as transaction:
                     return work(transaction)
+            except TooManyTables as error:
+                tables = 2 * error.tables
             except neo4j.exceptions.TransientError as error:
-                if error.code != _DEADLOCK:
+                deadlocks += 1
+                if error.code != _DEADLOCK or deadlocks > _DEADLOCK_RETRIES:
                     raise
-        with self.transaction(bypasses_records=bypasses_records) as transaction:
-            return work(transaction)
 
     @contextmanager
-    def transaction(self, *, bypasses_records: bool = False) -> Iterator[WriteTransaction]:
+    def transaction(self, *, bypasses_records: bool = False, tables: int | None = None) -> Iterator[WriteTransaction]:
         """Blocks until no other writer is in a transaction. Commits on the way out, unless something was raised.
 
         Say `bypasses_records` when changing the graph through `tx`, so that every writer loads it anew.
+        `tables` is the size of the largest database that it may work on, and sets its time limit.
         A very large change takes more transactions after that commit. If one fails, the next writer finishes it.
         """
         records, self._records = self._records, None  # half-changed records must not outlive a failure
         last_turn, self._turn = self._turn, None
         turn = uuid4().hex
-        with self._caught_up(turn) as (tx, state):
+        with self._caught_up(turn, (tables or _TABLES_PER_TIME_LIMIT) / _TABLES_PER_TIME_LIMIT) as (tx, state):
             self._agree_on_settings(tx, state)
             if records is None or state.revision != self._revision:
                 records = WorkingSet(tx, self._cache_bytes)
             records.begin(tx)
+            records.table_limit = tables
             graph = LineageEngine(records, self.options, self.resolver, self._deadline)
             transaction = WriteTransaction(graph, tx, records, last_turn is not None and state.last_turn == last_turn)
             yield transaction
@@ -155,11 +164,11 @@ class GraphWriter:
             self._records, self._revision, self._turn = records, revision, turn
 
     @contextmanager
-    def _caught_up(self, turn: str) -> Iterator[tuple[neo4j.Transaction, _State]]:
+    def _caught_up(self, turn: str, time_limits: float = 1) -> Iterator[tuple[neo4j.Transaction, _State]]:
         """A transaction that holds the lock, once any unfinished change and any upgrade are done."""
         with self._driver.session(database=self._settings.neo4j_database) as session:
             while True:
-                with session.begin_transaction(timeout=self._settings.neo4j_transaction_seconds) as tx:
+                with session.begin_transaction(timeout=time_limits * self._settings.neo4j_transaction_seconds) as tx:
                     state = _State(*tx.run(_LOCK, known=schema.FORMAT_VERSION, turn=turn).single(strict=True))
                     schema.refuse_newer(state.version)
                     if state.has_journal:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+import neo4j
 import pytest
 
 from consumer.query.graph import current_graph
@@ -57,6 +58,16 @@ def test_dropping_a_large_database_survives_a_kill_after_each_of_its_transaction
     assert arrows(current_graph(driver)) == {"src -> big.t0", "big.t0 -> big.t1", "big.t1 -> kept"}
     assert values(driver, "MATCH (chunk:LineageJournal) RETURN chunk") == []
     assert write(writer, DROP)[0].status == Status.DUPLICATE
+
+
+def test_a_statement_on_a_large_database_starts_again_with_more_time(driver, monkeypatch):
+    writer, limits, begin = new_writer(driver), [], neo4j.Session.begin_transaction
+    write(writer, BIG)
+    monkeypatch.setattr("consumer.store.writer._TABLES_PER_TIME_LIMIT", 4)
+    with monkeypatch.context() as patch:
+        patch.setattr(neo4j.Session, "begin_transaction", lambda it, timeout: limits.append(timeout) or begin(it))
+        (outcome,) = writer.run(lambda change: change.graph.apply([DROP]))
+    assert (outcome.status, limits) == (Status.APPLIED, [60, 360])
 
 
 def test_recovering_a_large_database_loads_its_retired_edges_at_once(driver, monkeypatch):
