@@ -11,7 +11,8 @@ export async function statusScreen() {
   const status = await ask("api/v1/status");
   const { broken, failing, overdue, jobs } = status;
   /** @param {unknown[]} items @param {string} label */
-  const troubleTile = (items, label) => tile(items.length.toLocaleString("en"), items.length === 1 ? label : `${label}s`, items.length ? "bad" : "");
+  const troubleTile = (items, label) =>
+    tile(items.length.toLocaleString("en"), items.length === 1 ? label : `${label}s`, items.length ? "bad" : "");
   return () =>
     showPanel(
       "Status",
