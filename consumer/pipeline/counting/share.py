@@ -25,10 +25,10 @@ from lineage_core.resolution.resolver import Resolver
 log = logging.getLogger(__name__)
 
 _CACHE_BYTES = 60_000_000
-_MAX_ROWS = 50_000
+_MAX_ROWS = 100_000
 _MAX_QUERIES = 500_000
 _LINGER_SECONDS = 0.5
-_BACKLOG_SECONDS = 5
+_BACKLOG_SECONDS = 15  # a commit costs the same however many queries it holds
 _MAX_PAUSE_SECONDS = 60
 _PAUSE_PER_SECOND_OF_COMMIT = 10  # so that counting takes little of Neo4j's time from the lineage writer
 _NAP_SECONDS = 0.2
