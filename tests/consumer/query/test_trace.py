@@ -78,7 +78,7 @@ def test_a_view_leads_to_its_readers_and_theirs(trace, shop):
 def test_a_views_column_leads_to_exactly_what_reads_it(trace, shop, driver):
     play(
         driver,
-        {30: "CREATE TABLE ids AS SELECT id FROM paid;\nCREATE TABLE few AS SELECT id FROM paid WHERE amount > 1"},
+        {30: "CREATE TABLE ids AS SELECT id FROM paid", 31: "CREATE TABLE few AS SELECT id FROM paid WHERE amount > 1"},
     )
     result = trace("paid.amount", "--downstream", "--format=json")
     assert depths(result, "downstream") == {

@@ -12,7 +12,7 @@ from tests.consumer.render.graphs import ODD_NAMES, SHOP, graph, odd_graph
 
 
 def test_text_is_a_tree_for_each_target_with_problems_last():
-    *trees, summary, problems = render(graph(SHOP), "text").split("\n\n")
+    *trees, summary, broken, problems = render(graph(SHOP), "text").split("\n\n")
     assert [tree.partition("\n")[0] for tree in trees] == [
         "db.mystery",
         "db.paid  [view]",
@@ -30,6 +30,7 @@ def test_text_is_a_tree_for_each_target_with_problems_last():
         └─ influenced by
            └─ db.staging.state  [filter]""")
     assert summary == "5 tables, 4 jobs, 4 table edges, 8 column edges, 2 influences"
+    assert broken.splitlines()[:2] == ["Broken jobs (2)", "├─ view db.paid: db.staging does not exist"]
     assert re.fullmatch(r"1 problem\n└─ .*unknown_schema: .*mystery.*\n", problems)
 
 

@@ -2,13 +2,14 @@
 
 import random
 
-from consumer.query.graph import current_graph, dump
+from consumer.query.graph import current_graph
 from consumer.settings import Settings
 from consumer.store.working_set import WorkingSet
 from consumer.store.writer import GraphWriter
 from lineage_core.graph.impact import assess
 from lineage_core.model.options import Options
 from tests.consumer.store.writing import new_writer, write
+from tests.dump import dump
 from tests.lineage_core.graph.describing import event, played
 from tests.lineage_core.graph.test_impact import random_change, random_warehouse
 
