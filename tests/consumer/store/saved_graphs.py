@@ -95,5 +95,5 @@ if __name__ == "__main__":
             write(writer, *log)
             with writer.transaction() as change:
                 checkpoint = offsets.Checkpoint(len(log), (log[-1].time, log[-1].time), {"applied": len(log)}, "stamp")
-                offsets.write(change.tx, TOPIC, {0: checkpoint})
+                change.defer(*offsets.update(TOPIC, {0: checkpoint}))
             _save(driver, FOLDER / f"{name}-{FORMAT_VERSION}.json")
