@@ -8,15 +8,13 @@ from typing import NamedTuple
 
 from lineage_core.model.credentials import redact
 from lineage_core.syntax.generated.SqlParser import SqlParser as Sql
-from lineage_core.syntax.literals import quoted, unquoted
+from lineage_core.syntax.literals import TAKES_A_KEY, masked_name, quoted, unquoted
 from lineage_core.syntax.runtime import Context
 from lineage_core.syntax.source import Source, plain
 
 MAX_NAME_TOKENS = 1024  # StarRocks refuses a column name of more characters than this
 
-_LITERAL = re.compile(r"'(?:[^'\\]|\\.)*'|(?<![\w.])[0-9]+(?:\.[0-9]+|e0)?(?!\w)|(?<=decimal)[0-9]+")
 _PRINTED = re.compile(r"[(\[{' ]|^-|^[0-9.]+$")
-_TAKES_A_KEY = re.compile(r"(?:aes|sm4)_(?:en|de)crypt", re.IGNORECASE)
 _LOOSEST_FIRST = ("or", "and", "not", "= <=> != < <= > >= is", "", "bitshiftleft bitshiftright bitshiftrightlogical")
 _BINDING = {
     operator: level
@@ -34,10 +32,6 @@ def possibly_printed(texts: Iterable[str]) -> set[str]:
     """The backquoted names that could refer to a printed one, such as `sum(a)`, with their literals masked."""
     names = [text[1:-1].lower() for text in texts if text[0] == "`" and not text[1:-1].isidentifier()]
     return {masked_name(name) for name in names if _PRINTED.search(name)}
-
-
-def masked_name(name: str) -> str:
-    return _LITERAL.sub("?", name)
 
 
 class _Printed(NamedTuple):
@@ -59,7 +53,7 @@ class Printer:
     def name(self, expression: Context) -> str | None:
         if expression.stop - expression.start > MAX_NAME_TOKENS:
             return None
-        if any(map(_TAKES_A_KEY.match, self._source.texts[expression.start : expression.stop])):
+        if any(map(TAKES_A_KEY.match, self._source.texts[expression.start : expression.stop])):
             self._exact = False
         return plain(redact(self._expression(expression).text).lower())
 

@@ -9,8 +9,8 @@ from lineage_core.syntax.conditions import is_never
 from lineage_core.syntax.errors import Malformed, Withheld
 from lineage_core.syntax.expressions import ExpressionBuilder
 from lineage_core.syntax.generated.SqlParser import SqlParser as Sql
-from lineage_core.syntax.literals import as_locations, as_zero_or_one, unquoted
-from lineage_core.syntax.output_names import Printer, masked_name, possibly_printed
+from lineage_core.syntax.literals import as_locations, as_zero_or_one, masked_name, unquoted
+from lineage_core.syntax.output_names import Printer, possibly_printed
 from lineage_core.syntax.runtime import Context
 from lineage_core.syntax.source import Source
 

@@ -174,10 +174,12 @@ class QueryCounter:
             return queries
         known = self._prepared.executed(event, self.counts)
         client = known.client if known and client is UNKNOWN_CLIENT else client
-        text = (known and known.sql) if isinstance(command, Execute) else event.sql
-        if not text:
+        if not isinstance(command, Execute):
+            return self._parsed(event, event.sql, session, client)
+        if known is None or known.sql is None:
             self._unreadable(event, "", session, _NEVER_PREPARED)
-        return self._parsed(event, text or "", session, client)
+            return []
+        return self._parsed(event, known.sql, session._replace(dialect="starrocks"), client)  # a skeleton is native
 
     def _resolved(
         self, shape: Shape, statement: Statement, events: Sequence[Event]

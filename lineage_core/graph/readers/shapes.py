@@ -68,7 +68,8 @@ class ShapeCache:
         linker.link(read)
         is_complete = linker.link_rewrites(hit_mvs, session)
         is_short = len(skeleton) <= MAX_SKELETON_CHARACTERS
-        query = Query(statement.masked[:MAX_SQL_CHARACTERS], skeleton if is_short else None, session)
+        native = session._replace(dialect="starrocks")  # a skeleton is already translated
+        query = Query(statement.masked[:MAX_SQL_CHARACTERS], skeleton if is_short else None, native)
         self._states.update({key: state_of(store, key) for key in linker.consulted - self._states.keys()})
         states = {key: self._states[key] for key in linker.consulted}
         links = QueryLinks(query, linker.links, linker.tables)

@@ -104,7 +104,8 @@ def test_the_sql_kept_for_a_repair_resolves_as_the_statement_did():
             whole = script.partition("-- case: ")[0] + case.partition("\n")[2]
             if "/*+" in whole or "node_id" in whole:  # comments that say what a job replaces, which no repair asks
                 continue
-            skeletons = ";".join(statement.skeleton for statement in resolver.read(whole))
+            # A skeleton is native SQL, whatever the dialect that its statement was written in.
+            skeletons = ";".join(one.skeleton for one in resolver.read(whole) if "sql_dialect" not in one.shape)
             original, again = analyze(whole).to_dict(), analyze(skeletons).to_dict()
             for name in ("table_edges", "column_edges", "influences"):
                 assert [{**edge, "jobs": []} for edge in again[name]] == [{**e, "jobs": []} for e in original[name]]
