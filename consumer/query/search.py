@@ -9,7 +9,8 @@ from typing_extensions import TypedDict
 from consumer.query.session import ReadQuery
 
 _PART = re.compile(r"`([^`]*)`?|([^.`]+)")
-_WORD = re.compile(r"\w+")
+_WORD = re.compile(r"(\w{1,64})\w*")
+"""Lucene refuses a wildcard on a very long word."""
 _MAX_WORDS = 8
 _MAX_CANDIDATES = 2000
 """Of one index look-up whose results are then filtered."""

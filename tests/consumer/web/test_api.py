@@ -78,6 +78,7 @@ def test_impact_returns_what_the_command_prints_and_writes_nothing(client, neo4j
         ("default_catalog", []),
         ("catalog", []),
         ('(" zz ~ \\', []),
+        pytest.param("0" * 1100, [], id="a very long word"),
         ("", []),
     ],
 )
