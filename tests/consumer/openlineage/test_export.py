@@ -19,6 +19,7 @@ from consumer.query import jobs as job_pages
 from consumer.query.graph import current_graph
 from consumer.settings import Settings
 from consumer.store.writer import GraphWriter
+from lineage_core.model.events import Snapshot, StreamLoads
 from tests.consumer.query.shop import HISTORY, day, full, invoke, play, short
 
 SCHEMAS = [json.loads(path.read_text()) for path in Path(__file__).with_name("schemas").glob("*.json")]
@@ -260,7 +261,9 @@ def test_a_job_with_no_source_has_no_inputs(export, driver):
     writer = GraphWriter(driver, Settings())
     writer.prepare()
     with writer.transaction() as change:
-        change.graph.record_stream_load("default_catalog", "shop", "t", "flink", 1_773_000_000_000, 3)
+        loads = (StreamLoads("flink", time := 1_773_000_000_000, time, 3),)
+        table = Snapshot(catalog="default_catalog", database="shop", name="t", kind="table", schema=(), loads=loads)
+        change.graph.learn([table], time, repair_drift=False)
     sent = {event["job"]["name"].split(".")[2]: event for event in events(export())}
     assert set(sent) == {"update", "stream_load"}
     for event in sent.values():
