@@ -101,7 +101,7 @@ def test_a_future_record_neither_stalls_its_partition_nor_freezes_its_table(envi
 
     def keep_busy():
         send(kafka.brokers, topic, [record("TRUNCATE TABLE busy", now(), frontend="192.0.2.2")], partition=1)
-        return ("right", "t") in edges(driver)
+        return ("sound", "t") in edges(driver)
 
     with Replica(environment, "--merge-wait-seconds=1") as replica:
         replica.wait_for(lambda: "Leading" in replica.log)
@@ -110,9 +110,9 @@ def test_a_future_record_neither_stalls_its_partition_nor_freezes_its_table(envi
             kafka.brokers, topic, [record("INSERT OVERWRITE t SELECT a FROM wrong", ahead)], timestamp=now() + HOUR // 2
         )
         replica.wait_for(lambda: replica.metric("clock_skew_seconds", frontend="192.0.2.1") > 3e8)
-        send(kafka.brokers, topic, [record("INSERT OVERWRITE t SELECT a FROM right", now())])
+        send(kafka.brokers, topic, [record("INSERT OVERWRITE t SELECT a FROM sound", now())])
         replica.wait_for(keep_busy, interval=0.2)
-        assert edges(driver) == {("right", "t")}
+        assert edges(driver) == {("sound", "t")}
         replica.wait_for(lambda: replica.metric("corrected_times_total") == 1)
         assert replica.metric("newest_event_timestamp_seconds", frontend="192.0.2.1") <= time.time()
 
