@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from math import inf
+from operator import attrgetter
 from typing import NamedTuple, Protocol, TypeVar
 
 from lineage_core.model.job_lineage import EdgeKey, EdgeProperties
 from lineage_core.model.records import Job
 
 _Key = TypeVar("_Key")
+_oldest_first = attrgetter("first_seen", "id")
 
 
 class Edge(NamedTuple):
@@ -82,14 +84,15 @@ class IncomingLineage:
     _index: _JobIndex | None = field(default=None, compare=False, repr=False)
 
     def current_jobs(self) -> list[Job]:
-        return [job for job in self.jobs.values() if job.retired_at is None]
+        """Oldest first. The order in which a store loaded them must not show in any result."""
+        return sorted([job for job in self.jobs.values() if job.retired_at is None], key=_oldest_first)
 
     def definitions(self) -> list[Job]:
         """A view's jobs, even while it is dropped."""
         return self.current_jobs() or self.recoverable_jobs()
 
     def recoverable_jobs(self) -> list[Job]:
-        return [job for job in self.jobs.values() if job.recoverable]
+        return sorted([job for job in self.jobs.values() if job.recoverable], key=_oldest_first)
 
     def job(self, job_id: str) -> Job | None:
         """Current or retired."""
