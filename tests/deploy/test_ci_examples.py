@@ -27,7 +27,8 @@ def test_a_breaking_migration_fails_the_job_and_leaves_a_comment(host, neo4j_ser
     play(driver, HISTORY)
     git = "git -c user.name=x -c user.email=x@example.com"
     setup = f"""{git} init -q; {git} commit -qm base --allow-empty; mkdir -p migrations/2026
-        echo 'ALTER TABLE raw DROP COLUMN price' >'migrations/2026/drop price.sql'; git add .; {git} commit -qm change"""
+        echo 'ALTER TABLE raw DROP COLUMN price' >'migrations/2026/drop price.sql'
+        git add .; {git} commit -qm change"""
     subprocess.run(["bash", "-ec", setup], cwd=tmp_path, check=True)
     variables = {
         "PATH": f"{Path(COMMAND).parent}{os.pathsep}{os.environ['PATH']}",
