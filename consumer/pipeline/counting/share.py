@@ -10,7 +10,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 
 from consumer.kafka.cluster import Cluster, Topic
 from consumer.pipeline.counting.source import QuerySource, Stretch
-from consumer.pipeline.failures import WriteFailed, blame
+from consumer.pipeline.failures import Neo4jUnavailable, WriteFailed, blame
 from consumer.runtime.clock import Clock
 from consumer.runtime.deadline import Deadline
 from consumer.settings import Settings
@@ -134,8 +134,10 @@ class Share:
             self._write(counts, moved)
         except Neo4jError as error:
             failure = blame(error, self._settings)
-            if not isinstance(failure, WriteFailed) or failure.may_pass:
+            if not isinstance(failure, WriteFailed):
                 raise failure from None
+            if failure.may_pass:
+                raise Neo4jUnavailable(str(failure)) from None
             # Reading them again would fail again. The stretch stays a gap in the watched period.
             self._counting.interrupt()
             counts = self._counting.take()
