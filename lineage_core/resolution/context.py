@@ -30,6 +30,8 @@ class ResolutionContext:
         """Columns of tables with no known schema that must exist, since the statement ran."""
         self.variables: dict[str, Result] = {}
         """The user variables that this statement has assigned."""
+        self.in_task = False
+        """A task runs on a connection of its own, and so sees none of this one's variables."""
         self.freezes_stars = False
         """In a view, StarRocks stores every `*` as the list of its columns, so all of them are needed."""
         self.keeps_empty_flows = False

@@ -267,7 +267,7 @@ class Evaluator:
             self._findings.add(assigned.findings)
             self._steps[(table.id,)] = assigned.items[0].origins
             self._add(assigned.items[0].origins, kind, text, found)
-        elif self._context.schema(table) is not None:
+        elif not self._context.in_task and self._context.schema(table) is not None:
             self._findings.read(table)
             self._add({Origin(table.id, VARIABLE_COLUMN): Derivation(Kind.IDENTITY, text)}, kind, text, found)
 

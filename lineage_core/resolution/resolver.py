@@ -78,6 +78,7 @@ class Resolver:
             return () if node is None else (Unreadable(node),)
         self.misses += 1
         context = ResolutionContext(self._options, self._naming, _running_in(statement, session), catalog)
+        context.in_task = statement.parsed_template.task is not None
         effects: tuple[Effect | Read, ...]
         try:
             variables.bind(statement.hinted_variables(), context)

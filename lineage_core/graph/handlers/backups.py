@@ -1,5 +1,7 @@
 """BACKUP and RESTORE. A table restored under another name is a copy of the table that was backed up."""
 
+from collections.abc import Sequence
+
 from lineage_core.graph.handlers.context import StatementContext
 from lineage_core.graph.handlers.ddl import Ddl
 from lineage_core.graph.handlers.writes import Writes
@@ -7,12 +9,14 @@ from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
 from lineage_core.model.effects import Backup, CreateTable, Mode, Restore, RestoredTable, Write
 from lineage_core.model.events import Status
-from lineage_core.model.lineage import UNKNOWN, Dataflow, Derivation, Kind, Origin
+from lineage_core.model.lineage import UNKNOWN, Dataflow, Derivation, Kind, Origin, Schema
 from lineage_core.model.markers import Marker
 from lineage_core.model.names import TableName, digest, table_name
+from lineage_core.model.options import DAY
 from lineage_core.model.problems import Code, Problem
-from lineage_core.model.records import EventTime
+from lineage_core.model.records import EventTime, Table
 
+_MEMORY = 400 * DAY
 _NOT_SEEN = Problem(Code.UNKNOWN_SCHEMA, "the BACKUP of this snapshot was not seen, so its tables are not known")
 
 
@@ -27,14 +31,21 @@ class Backups:
         earlier = self._store.marker(_key(backup.snapshot))
         if earlier is not None and earlier.data["rank"] > at.rank:
             return Status.LATE
+        tables = self._tables_in(backup.catalog, backup.database, backup.tables)
+        columns = {
+            table.name.name: _outline(table.schema if table.reshaped <= at.rank else None)
+            for table in tables
+            if table.dropped_at is None
+        }
         data = {
             "catalog": backup.catalog,
             "database": backup.database,
             "tables": list(backup.tables),
+            "columns": columns,
             "rank": at.rank,
             "at": at.time,
         }
-        self._store.put_marker(Marker(_key(backup.snapshot), data))
+        self._store.put_marker(Marker(_key(backup.snapshot), data, expires_at=at.time + _MEMORY if at.logged else None))
         return Status.APPLIED
 
     def pairs(self, restore: Restore) -> list[tuple[TableName | None, TableName]]:
@@ -44,7 +55,7 @@ class Backups:
             database = restore.database or restore.source_database
             return [(None, table_name(restore.catalog, database, one.alias)) for one in restore.tables if database]
         catalog, database = marker.data["catalog"], marker.data["database"]
-        names = marker.data["tables"] or ([] if restore.tables else self._tables_in(catalog, database))
+        names = marker.data["tables"] or ([] if restore.tables else self._backed_up(marker))
         return [
             (table_name(catalog, database, name), table_name(restore.catalog, restore.database or database, alias))
             for name, alias in restore.tables or [RestoredTable(name, name) for name in names]
@@ -62,7 +73,7 @@ class Backups:
             elif self._lookup.is_excluded(target):
                 continue
             elif source is not None and marker is not None:
-                self._copy(source, target, marker.data["rank"], place, context)
+                self._copy(source, target, marker, place, context)
             else:
                 # Under its own name it may be the very table that was backed up, whose lineage still holds.
                 mode = Mode.REPLACE if target.name in renamed else Mode.ADD
@@ -72,9 +83,11 @@ class Backups:
                 self._writes.apply(write, place, context)
         return Status.APPLIED
 
-    def _copy(self, source: TableName, target: TableName, rank: int, place: int, context: StatementContext) -> None:
+    def _copy(
+        self, source: TableName, target: TableName, backup: Marker, place: int, context: StatementContext
+    ) -> None:
         known = self._store.table(source.id)
-        schema = known.schema if known is not None and known.reshaped <= rank else None
+        schema = None if known is None else _schema_at(backup, known)
         if self._ddl.create(CreateTable(target, schema), context.event.connection, context.at) is Status.LATE:
             return
         names = [column.name for column in schema] if schema else [UNKNOWN]
@@ -90,11 +103,31 @@ class Backups:
         )
         self._writes.apply(write, place, context)
 
-    def _tables_in(self, catalog: str, database: str) -> list[str]:
-        keys = sorted(self._store.tables_in(catalog, database))
+    def _backed_up(self, backup: Marker) -> list[str]:
+        """The tables known at the BACKUP of a whole database, and older ones that have come to light since."""
+        tables = self._tables_in(backup.data["catalog"], backup.data["database"])
+        older = {table.name.name for table in tables if not table.created and table.dropped_at is None}
+        return sorted(older.union(backup.data["columns"]))
+
+    def _tables_in(self, catalog: str, database: str, names: Sequence[str] = ()) -> list[Table]:
+        keys = [table_name(catalog, database, name).id for name in names]
+        keys = keys or sorted(self._store.tables_in(catalog, database))
         self._store.prefetch(keys)
-        tables = [table for table in map(self._store.table, keys) if table and table.is_node and table.kind != "view"]
-        return [table.name.name for table in tables if table.dropped_at is None or table.dropped_with_database]
+        return [table for table in map(self._store.table, keys) if table and table.is_node and table.kind != "view"]
+
+
+def _schema_at(backup: Marker, table: Table) -> Schema | None:
+    """None if its columns have changed since the BACKUP, other than by new ones at the end."""
+    then = backup.data["columns"].get(table.name.name)
+    if table.schema is None or not then:
+        return table.schema if table.reshaped <= backup.data["rank"] else None
+    schema = table.schema[: then[0]]
+    return schema if list(then) == _outline(schema) else None
+
+
+def _outline(schema: Schema | None) -> list[int | str]:
+    """Stored format. The names themselves would make the marker of a whole database very large."""
+    return [] if schema is None else [len(schema), digest(*(column.name for column in schema))]
 
 
 def _key(snapshot: str) -> str:

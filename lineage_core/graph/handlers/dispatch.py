@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import assert_never
 
 from lineage_core.graph.handlers.backups import Backups
@@ -21,6 +22,7 @@ from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.recheck import Recheck
 from lineage_core.graph.jobs.retirement import RetirementPolicy
 from lineage_core.graph.jobs.schema_changes import SchemaPropagator
+from lineage_core.graph.jobs.unfinished_models import start_model
 from lineage_core.graph.state.connections import Connections
 from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
@@ -29,10 +31,14 @@ from lineage_core.model.effects import Effect, Mode
 from lineage_core.model.events import Snapshot, Status
 from lineage_core.model.names import TableName, table_name
 from lineage_core.model.options import Options
+from lineage_core.model.problems import Code, Problem
 from lineage_core.model.records import EventTime
 from lineage_core.resolution.resolver import Resolver
 
 _PRECEDENCE = {status: place for place, status in enumerate(Status)}
+_LOST_CONDITION = Problem(
+    Code.UNKNOWN_COLUMN, "the routine load's earlier WHERE is not followed; repeat it in the ALTER ROUTINE LOAD"
+)
 
 
 def stronger(one: Status, other: Status) -> Status:
@@ -156,11 +162,29 @@ class Dispatcher:
         self._store.prefetch(keys)
         return keys
 
+    def _create(self, create: effects.CreateTable, connection: str, at: EventTime) -> Status:
+        status = self._ddl.create(create, connection, at)
+        if status is Status.APPLIED and not create.temporary and (table := self._store.table(create.table.id)):
+            start_model(self._store, table, at)
+        return status
+
+    def _with_lost_condition(self, write: effects.Write, context: StatementContext) -> effects.Write:
+        """ALTER ROUTINE LOAD keeps the clauses that it does not name, but here it is resolved alone."""
+        shape = context.statement.shape
+        if shape.startswith(" alter ") and " where " not in shape:
+            for job in self._store.incoming(write.target.id).current_jobs():
+                had_condition = job.lineage.dataflow.influences or _LOST_CONDITION in job.lineage.problems
+                if job.handle == write.handle and had_condition:
+                    return replace(write, problems=(*write.problems, _LOST_CONDITION))
+        return write
+
     def _write(self, write: effects.Write, place: int, context: StatementContext) -> Status:
         if write.mode is Mode.OVERWRITE:
             context.dynamic_overwrite = self._settings.overwrites_dynamically(write, context)
         elif not write.reads and write.target.is_variable:
             return self._settings.assign_constant(write, context)
+        elif write.kind == "routine_load":
+            write = self._with_lost_condition(write, context)
         status = self._writes.apply(write, place, context)
         if status is Status.APPLIED and context.statement.task is not None:
             self._settings.note_submit(write, context)
@@ -182,7 +206,7 @@ class Dispatcher:
             ):
                 return Status.EXCLUDED
             case effects.CreateTable():
-                return ddl.create(effect, connection, at)
+                return self._create(effect, connection, at)
             case effects.AlterColumns():
                 context.outcome.problems += effect.problems
                 return ddl.alter_columns(effect, at)

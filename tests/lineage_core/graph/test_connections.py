@@ -161,6 +161,11 @@ BACKUP = "BACKUP SNAPSHOT db.nightly TO vault ON (s1)"
         ([BACKUP, "RESTORE SNAPSHOT db.nightly FROM vault ON (s1 AS c)"], {"s1.a -> c.a", "s1.b -> c.b"}, []),
         ([BACKUP, "RESTORE SNAPSHOT old.nightly FROM vault"], {"s1.a -> old.s1.a", "s1.b -> old.s1.b"}, []),
         ([BACKUP, "RESTORE SNAPSHOT db.nightly FROM vault"], set(), []),
+        (
+            [BACKUP, "ALTER TABLE s1 ADD COLUMN z INT", "RESTORE SNAPSHOT db.nightly FROM vault ON (s1 AS c)"],
+            {"s1.a -> c.a", "s1.b -> c.b"},
+            [],
+        ),
         (["RESTORE SNAPSHOT db.nightly FROM vault ON (s1 AS c)"], set(), ["unknown_schema"]),
         (["RESTORE SNAPSHOT db.nightly FROM vault"], set(), ["unknown_schema"]),
         (
@@ -174,6 +179,36 @@ def test_a_restore_copies_what_the_backup_named(steps, columns, problems):
     graph = played(*log(*steps)).to_dict()
     assert arrows(graph, "column_edges") == columns
     assert [problem["code"] for problem in graph["problems"]] == problems
+
+
+def test_a_whole_database_is_restored_as_it_was_at_the_backup():
+    steps = "BACKUP SNAPSHOT db.n TO v", "DROP TABLE u", "CREATE TABLE w (a INT)", "RESTORE SNAPSHOT old.n FROM v"
+    expected = {f"{name} -> old.{name}" for name in ("s1", "s2", "t", "u")}
+    assert arrows(played(*log(*steps)).to_dict()) == expected
+    assert arrows(analyze(";".join((TABLES, *steps))).to_dict()) == expected
+
+
+def test_a_task_does_not_see_the_variables_of_its_submitter():
+    steps = "SET @v = (SELECT max(a) FROM s2)", "SUBMIT TASK AS INSERT INTO t SELECT a + @v FROM s1"
+    assert arrows(played(*log(*steps)).to_dict()) == {"s1 -> t"}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "problems"), [(", WHERE p > 0", "", 1), (", WHERE p > 0", ", WHERE p > 1", 0), ("", "", 0)]
+)
+def test_a_routine_load_that_is_altered_without_its_where_is_reported(before, after, problems):
+    steps = (
+        f"CREATE ROUTINE LOAD j ON t COLUMNS (p, x = p){before} FROM KAFKA ('kafka_topic' = 'k')",
+        f"ALTER ROUTINE LOAD FOR j COLUMNS (p, x = p + 1){after}",
+        f"ALTER ROUTINE LOAD FOR j COLUMNS (p, x = -p){after}",
+    )
+    assert len(played(*log(*steps)).to_dict()["problems"]) == problems
+
+
+def test_a_dbt_table_that_a_script_creates_takes_its_models_place_only_once_filled():
+    script = f"{TABLES}; {ADD_1}; CREATE TABLE t__dbt_tmp LIKE t"
+    assert arrows(analyze(script).to_dict()) == {"s1 -> t"}
+    assert arrows(analyze(f"{script}; INSERT INTO t__dbt_tmp SELECT a FROM s2").to_dict()) == {"s2 -> t"}
 
 
 def test_a_restore_brings_back_a_dropped_table_and_mends_its_readers():
