@@ -52,6 +52,7 @@ MATERIALIZED_VIEW = _any_of(_REFRESH, *_LAYOUT)
 VIEW_SETTING = _any_of(f"set (?:{_SECURITY}|{_PROPERTIES})")
 REFRESH = _any_of(f"partition (?:start {_GROUP}end )?{_GROUP}", "force ", f"with (?:a?sync mode |priority {_OPERAND})")
 EXPORT = _any_of("with a?sync mode ", _PROPERTIES, f"with broker (?:(?!properties ){_WORD})?{_GROUP}?")
+TASK = _any_of(f"schedule (?:(?:start|every) {_GROUP})+", _PROPERTIES)
 FORCE = _any_of("force ")
 TRANSACTION = _any_of(
     "work ", "with consistent snapshot ", f"with label {_WORD}", "and (?:no )?chain ", "(?:no )?release "

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from lineage_core.syntax.script import WORD_PART
+from lineage_core.syntax.script import WORD_PART, RawStatement
 
 PLACEHOLDER_MARK = "\x04"
 """Follows the opening backquote of a word that `as_sql` quoted because it holds a placeholder."""
@@ -20,6 +20,10 @@ _PLACEHOLDER = re.compile(PLACEHOLDER)
 _MARKED = re.compile(f"`{PLACEHOLDER_MARK}([^`]*)`")
 _NOT_PLAIN_SQL = re.compile(r"[#{]|\\g|\$\[|%\(|delimiter", re.IGNORECASE)
 _BLOCK = re.compile(r"\{%[-+\s]*(?:(end)|(?:if|for|macro|call|block|filter|raw|snapshot|test)\b)")
+_BLOCK_ENDS = re.compile(rf"[\s{BLOCK_END}]*+")
+# As in '{{ ds | replace('-', '') }}'. The scheduler fills it before the quotes inside it could end the string.
+# An argument such as `', b, '` is more likely SQL between two strings.
+_CALL_IN_A_STRING = r"""\{\{ *+[a-z_][\w .|]*+\((?:[\w ,=().|+-]++|'(?! *+[,|][^']*\w)[^'\\;\n]*+')*+\}\}"""
 _NOT_A_LINE_BREAK = re.compile(r"[^\r\n]")
 _DELIMITER_LINE = re.compile(
     r"""(?:\s++ | (?:--|\#)[^\r\n]*+ | /\*(?>.*?\*/))*+
@@ -42,6 +46,8 @@ def as_sql(script: str) -> str:
         text = script[start:end]
         if kind == "word":
             text = f"`{PLACEHOLDER_MARK}{text}`"
+        elif kind == "string":
+            text = "'" + text[1:-1].replace("'", '"') + "'"
         elif kind == "end":
             text = ";".ljust(len(text))
         elif kind == "tag":
@@ -52,6 +58,15 @@ def as_sql(script: str) -> str:
         parts += script[position:start], text
         position = end
     return "".join(parts) + script[position:]
+
+
+def after_blocks(raw: RawStatement, open_blocks: int) -> RawStatement | None:
+    """The statement without the tags before it, if they end every open block, so that it lies outside them all."""
+    found = _BLOCK_ENDS.match(raw.template)
+    if found is None or found[0].count(BLOCK_END) != open_blocks:
+        return None
+    text, template = (one.replace(BLOCK_END, " ", open_blocks) for one in (raw.text, raw.template))
+    return raw._replace(text=text, template=template)
 
 
 def as_typed(sql: str) -> str:
@@ -105,6 +120,7 @@ def _scanner(delimiter: str) -> re.Pattern[str]:
         "|".join(
             (
                 rf"(?P<end>{end}|\\[gG])",
+                rf"(?P<string>'[^'\\{{]*+(?:{_CALL_IN_A_STRING}[^'\\{{]*+)++')",
                 r"""'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?|`[^`]*+`?|--[^\r\n]*+|/\*.*?(?:\*/|\Z)""",
                 r"(?P<comment>#[^\r\n]*+|\{#.*?#\})",
                 r"(?P<tag>\{%.*?(?:%\}|\Z)|\{#.*)",

@@ -192,6 +192,8 @@ class ExpressionBuilder:
                 raise Malformed(call.extracted.start - 1)
             return Computed([self.expression(call.extracted)])
         arguments = self._arguments(function, values[1:] if function in _UNIT_COMES_FIRST else values)
+        if call.distinct is not None and not values and self._source.types[call.distinct + 2] == Sql.SKEW:
+            arguments = [Computed([Column(("skew",))])]  # with no argument after it, `[skew]` is an array
         if function == "if" and arguments:
             return Choice(arguments[:1], arguments[1:])
         if call.separator is not None:

@@ -7,7 +7,7 @@ from itertools import accumulate, count
 from typing import NamedTuple
 
 from lineage_core.model.problems import Code, Problem
-from lineage_core.syntax import runtime
+from lineage_core.syntax import clauses, runtime
 from lineage_core.syntax.client import PLACEHOLDER_MARK
 from lineage_core.syntax.commands import CommandBuilder
 from lineage_core.syntax.definitions import DefinitionBuilder
@@ -38,6 +38,10 @@ _NESTING = {
     **dict.fromkeys((Sql.LEFT_PAREN, Sql.LEFT_BRACKET, Sql.LEFT_BRACE, Sql.CASE), 1),
     **dict.fromkeys((Sql.RIGHT_PAREN, Sql.RIGHT_BRACKET, Sql.RIGHT_BRACE, Sql.END), -1),
 }
+_CLAUSE_WORDS = frozenset(
+    {"ALTER", "AS", "CREATE", "DELETE", "DROP", "EXCEPT", "FROM", "GROUP", "HAVING", "INSERT", "INTERSECT", "INTO"}
+    | {"JOIN", "LIMIT", "ON", "ORDER", "SELECT", "SET", "TABLE", "UNION", "UPDATE", "VIEW", "WHERE", "WITH"}
+)
 _DESCRIPTIONS = {Sql.NUMBER: "number", Sql.STRING: "string", Sql.BINARY_STRING: "string"}
 _DESCRIPTIONS |= dict.fromkeys((Sql.IDENTIFIER, Sql.QUOTED_IDENTIFIER, Sql.DOT_IDENTIFIER), "name")
 
@@ -68,6 +72,8 @@ def parse(raw: RawStatement) -> Parsed | Problem:
     placeholders = None
     try:
         tokens = _tokens(raw.template)
+        if not raw.template.isascii():
+            _check_spaces(tokens)
         placeholders = Placeholders(tokens) if PLACEHOLDER_MARK in raw.template else None
         return _parsed(tokens, raw.literals, placeholders)
     except Malformed as error:
@@ -125,6 +131,14 @@ def _tokens(template: str) -> Tokens:
     return tokens
 
 
+def _check_spaces(tokens: Tokens) -> None:
+    """StarRocks takes a no-break space for a letter, so `a FROM s` typed with one can pass for `a` and an alias."""
+    for index, text in enumerate(tokens.texts):
+        words = text.upper().split() if tokens.types[index] == Sql.IDENTIFIER else []
+        if len(words) > 1 and not _CLAUSE_WORDS.isdisjoint(words):
+            raise Malformed(index, "a no-break or wide space joins two words into one name; use a plain space")
+
+
 def _depths(types: list[int]) -> Iterator[int]:
     """END can also be a name, so the depth is kept from going below zero."""
     return accumulate(filter(None, map(_NESTING.get, types)), lambda depth, step: max(depth + step, 0))
@@ -162,6 +176,8 @@ def _task(
     body = context.insert_ or context.createTable_
     if body is None:
         return None, None
+    if context.scheduled is not None:
+        clauses.checked(clauses.TASK, source, context.scheduled, body.start - 1)
     source.shape_start = body.start  # its runs are logged as the body alone, and are the same job
     name: Name = ()
     if context.task is not None:

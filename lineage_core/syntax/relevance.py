@@ -52,7 +52,8 @@ _INTO_OUTFILE = re.compile(r"\binto\s+outfile\b", _FLAGS)
 _QUERY = re.compile(rf"(?:{_SPACE}|\()*+ (?:select|with){_END}", _FLAGS)
 _LOST_SEMICOLON = re.compile(
     r"""\s*+ (?!explain|desc|prepare|grant|revoke|translate) \w++ .*?
-        \n [ \t]*+ (?: insert\s+(?:into|overwrite) | (?:create|alter|drop)\s+(?:table|view|materialized|or) )\b""",
+        \n [ \t]*+ (?: insert\s+(?:into|overwrite) | (?:create|alter|drop)\s+(?:table|view|materialized|or)
+                     | update\s+\S+\s+set | delete\s+from | truncate\s+table | submit\s+task | load\s+label )\b""",
     _FLAGS,
 )
 _WRITING_WORD = re.compile(r"\b(?:outfile|update|delete|insert)\b", _FLAGS)
@@ -81,7 +82,7 @@ _WORDS_THAT_MATTER: dict[str | None, tuple[str, ...]] = {
     "prepare": ("outfile",),
     None: (),
 }
-_WORDS_THAT_MATTER_IN_QUOTES = (*_SETTINGS, "`catalog`")
+_WORDS_THAT_MATTER_IN_QUOTES = (*_SETTINGS, "`catalog`", "`dict_mapping`", "`dictionary_get`")
 _USER_VARIABLE = re.compile(r"(?<![@'\"])@(?!@)")
 # Each alternative also takes an unclosed form to the end of the text, so that no start is tried twice.
 QUOTE_OR_COMMENT = re.compile(

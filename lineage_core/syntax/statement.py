@@ -136,8 +136,13 @@ class StatementParser:
 
     def _script(self, script: str, default_dialect: str) -> Iterator[Statement]:
         """A client sends a script's statements one by one, so SET sql_dialect governs those after it."""
+        dialects: dict[bool, bool | str | None] = {}  # by whether it was set globally
         dialect, open_blocks = default_dialect, 0
         for raw in split(client.as_sql(script)):
+            if open_blocks and (after := client.after_blocks(raw, open_blocks)) is not None:
+                raw, open_blocks = after, 0
+                if not raw.template.strip():
+                    continue
             template = raw.template
             if open_blocks or any(tag in template for tag in _TAGS):
                 open_blocks = max(
@@ -149,8 +154,9 @@ class StatementParser:
             statement = self._in_trino(raw) if dialect == "trino" else self._statement(raw, succeeded=False)
             if "sql_dialect" in statement.shape and isinstance(tree := statement.tree(), SetVariables):
                 for setting in tree.settings:
-                    if isinstance(setting, SetSetting) and setting.name == "sql_dialect" and not setting.is_global:
-                        dialect = str(setting.value or default_dialect)
+                    if isinstance(setting, SetSetting) and setting.name == "sql_dialect":
+                        dialects[setting.is_global] = setting.value
+                dialect = str(dialects.get(False) or dialects.get(True) or default_dialect)
             yield statement
 
     def _in_trino(self, raw: RawStatement) -> Statement:

@@ -4,6 +4,7 @@ from lineage_core import analyze
 from lineage_core.model.options import Options
 from lineage_core.resolution.resolver import Resolver
 from lineage_core.syntax.client import fill_placeholders, statement_ends
+from tests.lineage_core.graph.describing import arrows
 
 PARTS = [
     "SELECT ';' # ;\n;",
@@ -46,3 +47,23 @@ def test_problems_say_what_to_do_and_where():
     assert "--var" in first
     assert second.startswith("line 5:")
     assert "compile" in second
+
+
+def test_a_placeholder_in_a_string_may_hold_quotes():
+    script = """CREATE TABLE t AS SELECT concat('{{ f(', a, ') }}') AS x FROM s
+                WHERE b > '{{ macros.ds_format(ds, '%Y-%m-%d', '%Y') }} 00:00'"""
+    graph = analyze(script).to_dict()
+    assert (arrows(graph, "column_edges"), arrows(graph, "influences")) == ({"s.a -> t.x"}, {"s.b -> t"})
+
+
+def test_the_statement_after_a_block_of_template_logic_counts():
+    graph = analyze("{% if a %} INSERT INTO u SELECT a FROM s; {% endif %}\nINSERT INTO t SELECT a FROM s").to_dict()
+    assert arrows(graph) == {"s -> t"}
+    assert sum("compile" in problem["message"] for problem in graph["problems"]) == 1
+
+
+def test_a_write_after_a_lost_semicolon_is_reported():
+    for write in ("UPDATE t SET x = a FROM s", "DELETE FROM t USING s", "TRUNCATE TABLE t"):
+        assert [problem["code"] for problem in analyze(f"SHOW TABLES\n{write}").to_dict()["problems"]] == [
+            "syntax_error"
+        ]

@@ -125,6 +125,31 @@ def test_a_generated_statement_means_the_same_in_a_script_and_in_a_log():
         )
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        """SET GLOBAL sql_dialect = 'trino'; INSERT INTO t SELECT "a" FROM s""",
+        "INSERT INTO t VALUES (`dict_mapping`('s', 1, 'a'))",
+        "INSERT INTO t SELECT count(DISTINCT [skew]) FROM (SELECT a AS skew FROM s) q",
+    ],
+)
+def test_rare_spellings_feed_their_target_in_a_script_and_in_a_log(script):
+    assert "s.a -> t.a" in arrows(analyze(f"{TABLES}; {script}").to_dict(), "column_edges")
+    assert_the_same_in_a_log(f"{TABLES}; {script}")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "INSERT INTO t SELECT a FROM\u00a0s",
+        "INSERT INTO t SELECT a FROM s\u00a0WHERE\u00a0b",
+        "SUBMIT TASK k SCHEDULE EVRY (INTERVAL 1 DAY) AS INSERT INTO t SELECT a FROM s",
+    ],
+)
+def test_a_mistyped_keyword_is_reported(sql):
+    assert result(sql) == (BEFORE, {"syntax_error"})
+
+
 def written_cases():
     return [
         script.partition("-- case: ")[0] + case.partition("\n")[2]
