@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 
 from lineage_core.graph.impact.change import Change, NewJob
+from lineage_core.graph.impact.clauses import MASK, differ, is_same_query, literals, row_clauses
 from lineage_core.graph.jobs.recheck import Recheck
 from lineage_core.graph.state.store import Store
 from lineage_core.model.lineage import ROWS, UNKNOWN, Dataflow, Kind, Origin
@@ -15,7 +16,6 @@ WHOLE = frozenset([ROWS])
 """As a set of changed columns: the rows differ, and so every column does."""
 
 _WORD = re.compile(r"\w+")
-_CONDITIONS = re.compile(r"\b(?:where|on|having|qualify)\b.*", re.IGNORECASE | re.DOTALL)
 
 
 class AffectedColumns:
@@ -39,9 +39,10 @@ class AffectedColumns:
         """A job that still runs can mean something else: a `*` shifts, or a name falls back to another column."""
         if job.kind.endswith("view"):
             return  # StarRocks binds a view's names when it is created
-        after = self._after.writes(self._store.table(table.key) or table, job)
-        has_star = any("*" in stored.sql for stored in job.lineage.statements)
-        if not has_star and {use for write in after for use in write.uses} == job.lineage.uses:
+        present = self._store.table(table.key) or table
+        after = self._after.writes(present, job)
+        can_shift = present.schema != table.schema or any("*" in stored.sql for stored in job.lineage.statements)
+        if not can_shift and {use for write in after for use in write.uses} == job.lineage.uses:
             return
         changed: dict[str, set[str]] = {}
         for old, new in zip(self._before.writes(table, job), after, strict=False):
@@ -55,13 +56,51 @@ class AffectedColumns:
         old = max(new.restates, key=lambda job: job.rank, default=None)
         if old is None:
             if self._base.table(new.target) is not None:
-                self.add(new.target, new.job.lineage.dataflow.columns.keys() if new.job.kind == "update" else WHOLE)
+                self.add(new.target, self._filled_anew(new))
             return
         before, after = ((job.lineage.definition or job.lineage).dataflow for job in (old, new.job))
         columns = self._differences(before, after, None)
-        is_alike = not columns and before.columns.keys() == after.columns.keys() and old.dbt_node is None
-        # A condition can change without naming another column.
-        self.add(new.target, WHOLE if is_alike and self._conditions(old) != self._conditions(new.job) else columns)
+        # The SQL of a job that works through scratch tables is only its last step, and long SQL is cut.
+        if all(len(job.lineage.statements) == 1 and not job.sql.endswith("…") for job in (old, new.job)):
+            is_alike = not columns and before.columns.keys() == after.columns.keys()
+            columns.update(self._textual_differences(old, new, is_alike=is_alike))
+        self.add(new.target, columns)
+
+    def _textual_differences(self, old: Job, new: NewJob, *, is_alike: bool) -> Collection[str]:
+        """A condition, a kind of join or a value can change without naming another column."""
+        names = {use.column: self._renamed(use).column for use in old.lineage.uses}
+        tables = [
+            {self._renamed(Origin(key, ROWS)).table for key in job.lineage.dataflow.tables} for job in (old, new.job)
+        ]
+        if (is_alike and tables[0] != tables[1]) or differ(row_clauses(old.sql, names), row_clauses(new.job.sql, {})):
+            return WHOLE
+        if not is_alike or old.dbt_node is not None:
+            return ()
+        if MASK in literals(old.sql) and is_same_query(old.sql, new.job.sql):
+            message = (
+                f"Values in SQL are not stored, so what a new value in the job of {new.target} affects is unknown."
+            )
+            self._change.validation.note(message)
+        elif _has_other_values(literals(old.sql), literals(new.job.sql)):
+            columns = new.job.lineage.dataflow.columns
+            return [name for name, origins in columns.items() if [d.kind for d in origins.values()] != [Kind.IDENTITY]]
+        return ()
+
+    def _filled_anew(self, new: NewJob) -> Collection[str]:
+        """The columns that differ once a new job writes a table. A view can just stand in for a renamed table."""
+        dataflow = new.job.lineage.dataflow
+        if new.job.kind == "update":
+            return dataflow.columns.keys()
+        moved_to = self._change.renamed.get(new.target)
+        if new.job.kind != "view" or dataflow.tables.keys() != {moved_to} or row_clauses(new.job.sql, {}):
+            return WHOLE
+        moved = self._store.table(moved_to or "")
+        return [
+            name
+            for name, origins in dataflow.columns.items()
+            if moved is None
+            or [(o.column, d.kind) for o, d in origins.items()] != [(moved.present_name(name), Kind.IDENTITY)]
+        ]
 
     def spread(self) -> None:
         """Follow what has been added through every job that reads it."""
@@ -121,10 +160,10 @@ class AffectedColumns:
             return origin
         return Origin(table.renamed_to or table.key, table.present_name(origin.column) or origin.column)
 
-    def _conditions(self, job: Job) -> list[str]:
-        names = {use.column: self._renamed(use).column for use in job.lineage.uses}
-        found = _CONDITIONS.search(job.sql)
-        return _with_names(found[0], names).split() if found else []
+
+def _has_other_values(old: list[str], new: list[str]) -> bool:
+    """With another number of them, they cannot be paired, and the formulas have shown what there is to show."""
+    return len(old) == len(new) and differ(old, new)
 
 
 def _reached(dataflow: Dataflow, changed: Mapping[str, Collection[str]]) -> set[str]:

@@ -16,7 +16,7 @@ from lineage_core.graph.impact.validation import Validation, is_dropped_by_chang
 from lineage_core.graph.jobs.breaks import BreakDetector
 from lineage_core.graph.jobs.builder import defined_kind
 from lineage_core.graph.jobs.edges import EdgeAggregator
-from lineage_core.graph.jobs.recheck import Recheck, rejections, shown
+from lineage_core.graph.jobs.recheck import Recheck, is_gone, rejections, shown
 from lineage_core.graph.readers.records import Query
 from lineage_core.graph.state.connections import Connections
 from lineage_core.graph.state.lookup import TableLookup
@@ -71,12 +71,13 @@ class Change:
         self.new_jobs: dict[str, NewJob] = {}
         self.restated: set[str] = set()
         """The ids of the jobs that the change replaces or stops."""
+        self.renamed: dict[str, str] = {}
+        """The new id of each table that the change renames."""
         self.dbt = DbtNodes()
 
     def apply(self, scripts: Sequence[Event]) -> None:
-        count = sum(self._apply_script(script) for script in scripts)
-        if not count:
-            raise BadChange("the change holds no statement")
+        for script in scripts:
+            self._apply_script(script)
         self.validation.finish()
         # dbt's `target/run` holds the CREATE of each `X__dbt_tmp`, and not the RENAME that makes it `X`.
         for scratch, context in list(self._unfinished.items()):
@@ -84,7 +85,7 @@ class Change:
             self._time += 1
             self._apply_effects([effects.Rename(scratch, model)], replace(context, at=EventTime(self._time)))
 
-    def _apply_script(self, script: Event) -> int:
+    def _apply_script(self, script: Event) -> None:
         event = replace(script, time=self._time, logged=True, source="", connection=f"change/{script.connection}")
         session = self._connections.session(event)
         statements = self._resolver.read(script.sql, dialect=session.dialect)
@@ -101,9 +102,13 @@ class Change:
                 if not found:
                     self.dbt.queries[node] = Query(statement.masked, statement.text, session)
             self.validation.check(found, context)
-            self._apply_effects(found, context)
+            self._apply_effects([effect for effect in found if not self._drops_staging(effect)], context)
             session = context.session
-        return len(statements)
+
+    def _drops_staging(self, effect: Effect) -> bool:
+        """A changed pipeline ends by dropping its staging table, as it always has. Its next run makes it again."""
+        table = self._base.table(effect.table.id) if isinstance(effect, effects.Drop) else None
+        return table is not None and table.dropped_at is not None and not is_gone(self._base, table)
 
     def _apply_effects(self, found: Sequence[Effect], context: StatementContext) -> None:
         faults = {effect.target: (effect, self._fault(effect)) for effect in found if isinstance(effect, Write)}
@@ -130,6 +135,9 @@ class Change:
                     self._unfinished[target] = context
             case effects.DropDatabase(catalog, database) | effects.RenameDatabase(catalog, database):
                 self.defined.update(self.store.tables_in(catalog, database))
+            case effects.Rename(table, to):
+                self.defined.update((table.id, to.id))
+                self.renamed[table.id] = to.id
             case effects.StopJob(handle):
                 for key in self._base.targets_of(handle):
                     jobs = self._base.incoming(key).current_jobs()
@@ -161,9 +169,11 @@ class Change:
         made = [job for job in current if job.last_seen >= (at.time if write else FUTURE)]
         if fault is not None and not made and write is not None and not write.if_not_exists:
             raise BadChange(place_of(context) + fault)
+        if table is None:
+            return
         for job in made:
             known = self._base.incoming(target.id).current_jobs() if self._base.table(target.id) else []
-            restates = restated_by(job, [old for old in known if old.id not in self.restated], self.store)
+            restates = restated_by(job, table, [old for old in known if old.id not in self.restated], self.store)
             if job.id in self.new_jobs:
                 restates += self.new_jobs[job.id].restates
             # A dbt model, or a known job that is repeated unmended, breaks. For anything else the change is at fault.
@@ -172,7 +182,7 @@ class Change:
             self.restated.update(old.id for old in restates)
             self.new_jobs[job.id] = NewJob(target.id, job, restates)
             had = {shown(problem.message) for old in restates for problem in old.lineage.problems}
-            if table is not None and fault is not None and fault not in had:
+            if fault is not None and fault not in had:
                 self._recheck.faults[job.id, job.last_seen] = fault
                 before = self._breaks.outlines([table.key])
                 self._aggregator.record(table, [job._replace(broken_at=at.time, broken_reason=fault)], at.time)

@@ -12,6 +12,10 @@ class DbtNodes:
         self.queries: dict[str, Query] = {}
         """Those of them that are given as a query: tests and snapshots."""
 
+    @property
+    def has_manifest(self) -> bool:
+        return bool(self._packages)
+
     def add_manifest(self, nodes: frozenset[str]) -> None:
         if nodes not in self._manifests:
             self._manifests.add(nodes)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from lineage_core.graph.impact.results import FUTURE, ReaderImpact
 from lineage_core.graph.jobs.recheck import PresentCatalog, Recheck, rejections
-from lineage_core.graph.readers.records import LinkKey, Query, Reader, ReaderKey
+from lineage_core.graph.readers.records import Access, LinkKey, Query, Reader, ReaderKey
 from lineage_core.graph.state.store import Store
 from lineage_core.model.effects import Read
 from lineage_core.model.lineage import ROWS, UNKNOWN, Origin
@@ -32,8 +32,7 @@ class ReaderVerdicts:
     def judge(self, reader: Reader) -> ReaderImpact | None:
         """None if the change leaves the reader alone."""
         links = sorted(reader.links.items(), key=lambda item: (-item[1].last_seen, item[0].table, item[0].column or ""))
-        # What lies behind a view is the view's concern: if that breaks, so does the link to the view.
-        near = [(key, link) for key, link in links if link.access.direct and key.table in self._changed]
+        near = [(key, link) for key, link in links if key.table in self._changed and self._is_near(key, link.access)]
         if near and (reason := self._rejection(reader.latest)):
             return ReaderImpact(reader, True, reason, reader.last_seen)
         lost = [(key, link, reason) for key, link in near if (reason := self._loss(key))]
@@ -52,6 +51,15 @@ class ReaderVerdicts:
         if reason is None:
             return None
         return ReaderImpact(Reader(0, 0, 0, ReaderKey(None, "dbt", node), query), True, reason, None)
+
+    def _is_near(self, key: LinkKey, access: Access) -> bool:
+        """Whether the reader names it, in a query or in a statement that fills a TEMPORARY table or a variable.
+
+        What lies behind a view is the view's concern: if that breaks, so does the link to the view. And a query that
+        StarRocks rewrote to a materialized view does not need it.
+        """
+        table = self._base.table(key.table)
+        return access.direct or not (access.via or (table is not None and table.kind == "materialized_view"))
 
     def _loss(self, key: LinkKey) -> str | None:
         if key.column is None:

@@ -40,6 +40,8 @@ class Assessment:
     breaks: list[JobImpact]
     ends: list[JobImpact]
     """The jobs whose own target goes."""
+    restated: frozenset[str]
+    """The ids of the jobs whose SQL the change itself gives. They are about to run, so they are not dormant."""
     affected: list[str]
     readers: list[ReaderImpact]
     """Those that break, and those that read something that breaks or is affected."""

@@ -1,11 +1,13 @@
 """Refusing a change that names what is not there, since "nothing breaks" would be false comfort."""
 
+import re
 from collections.abc import Sequence
 
 from lineage_core.graph.handlers.context import StatementContext
 from lineage_core.graph.handlers.replays import defined_by
 from lineage_core.graph.impact.results import FUTURE, BadChange
 from lineage_core.graph.jobs.builder import defined_kind
+from lineage_core.graph.jobs.recheck import shown
 from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
 from lineage_core.model import effects
@@ -13,7 +15,12 @@ from lineage_core.model.effects import Effect, Write
 from lineage_core.model.names import TableName
 from lineage_core.resolution.naming import completed
 from lineage_core.resolution.resolver import Resolver
-from lineage_core.syntax import tables_named_in
+from lineage_core.syntax import statement_nodes, tables_named_in
+
+_REMOVES_OTHER = re.compile(
+    r"(?:\s|--[^\n]*\n|/\*(?:(?!\*/).)*\*/)*+(revoke|drop(?:\s+global)?\s+\w+)", re.IGNORECASE | re.DOTALL
+)
+_REMOVES_PART = re.compile(r" (drop (?:field|partitions?|rollup)|rename partition) ")
 
 
 class Validation:
@@ -22,11 +29,16 @@ class Validation:
         self._lookup = lookup
         self._resolver = resolver
         self._dropped_in_vain: dict[str, str] = {}
+        self._statements = self._queries = 0
         self.unchecked: dict[str, None] = {}
         """Sentences, in order and each once."""
 
     def check(self, found: Sequence[Effect], context: StatementContext) -> None:
         """Call before the statement is applied. Raises BadChange."""
+        statement = context.statement
+        self._statements += not (found and isinstance(found[0], effects.Use))
+        self._queries += statement.is_query and statement.dbt_node is None
+        self._note_unfollowed(found, context)
         if not found and context.statement.shape.startswith(" alter table "):
             # It changes nothing that lineage follows, such as a property.
             for parts in tables_named_in(context.statement.text)[:1]:
@@ -38,14 +50,34 @@ class Validation:
             self._check_effect(effect, made, context)
             made.update(name.id for name in defined_by(effect))
             if isinstance(effect, effects.CreateTable) and effect.schema is None:
-                self.unchecked[f"The columns that {effect.table.id} is created with are not known."] = None
+                self.note(f"The columns that {effect.table.id} is created with are not known.")
             for name in () if isinstance(effect, effects.Drop) else defined_by(effect):
                 self._dropped_in_vain.pop(name.id, None)
 
     def finish(self) -> None:
-        """DROP IF EXISTS may prepare for a CREATE. Alone, it is more likely a slip than a harmless change."""
+        if not self._statements:
+            raise BadChange("the change holds no statement")
+        if self._queries == self._statements:
+            raise BadChange("the change holds only queries, which change nothing; for dbt, give target/manifest.json")
+        # DROP IF EXISTS may prepare for a CREATE, or tidy up. If that is all there is, it is more likely a slip.
         for key, where in self._dropped_in_vain.items():
-            raise BadChange(f"{where}{key} does not exist in the graph")
+            if len(self._dropped_in_vain) == self._statements:
+                raise BadChange(f"{where}{key} does not exist in the graph")
+            self.note(f"The change drops {key} if it exists, and the graph has no such table.")
+
+    def note(self, sentence: str) -> None:
+        self.unchecked[shown(sentence)] = None
+
+    def _note_unfollowed(self, found: Sequence[Effect], context: StatementContext) -> None:
+        """Jobs can need a catalog, a function, a privilege or a partition, and the graph does not record that."""
+        statement = context.statement
+        is_dictionary = any(isinstance(effect, effects.Drop) and effect.table.is_dictionary for effect in found)
+        if statement.shape.startswith(" alter table "):
+            match = _REMOVES_PART.search(statement.shape)
+        else:
+            match = _REMOVES_OTHER.match(statement.text) if is_dictionary or not found else None
+        if match:
+            self.note(f"What depends on the change's {' '.join(match[1].upper().split())} was not checked.")
 
     def _check_effect(self, effect: Effect, made: set[str], context: StatementContext) -> None:
         where = place_of(context)
@@ -62,6 +94,10 @@ class Validation:
                 if not self._exists(table, context) and not self._lookup.is_scratch(table):
                     self._dropped_in_vain[table.id] = where
                 return
+            case effects.CreateTable():
+                tree = context.statement.tree()
+                like = tree.like if isinstance(tree, statement_nodes.CreateTable) else None
+                needed = [self._resolver.name(*completed(like, context.session))] if like else []
             case effects.AlterColumns(table):
                 self._require_columns(effect, context)
                 needed = [table]
@@ -71,7 +107,7 @@ class Validation:
                 if self._exists(to, context) and not self._lookup.is_excluded(to):
                     raise BadChange(f"{where}{to.id} exists already")
                 needed = [table]
-            case effects.Drop(table) | effects.Truncate(table) | effects.SetComment(table):
+            case effects.Drop(table) | effects.Truncate(table) | effects.SetComment(table) | effects.Refresh(table):
                 needed = [table]
             case effects.DropDatabase(catalog, database) | effects.RenameDatabase(catalog, database):
                 if not self._store.tables_in(catalog, database):
@@ -87,19 +123,34 @@ class Validation:
                     raise BadChange(f"{where}{name.id} does not exist in the graph")
             elif self._store.table(name.id) is None:
                 node = context.statement.dbt_node
-                self.unchecked[f"{node} reads {name.id}, which the graph does not know."] = None
+                self.note(f"{node} reads {name.id}, which the graph does not know.")
 
     def _require_columns(self, alter: effects.AlterColumns, context: StatementContext) -> None:
         key, schema = alter.table.id, context.catalog.schema(alter.table)
         if schema is None:
-            self.unchecked[f"The columns of {key} are not known, so a `*` over it was not checked."] = None
+            self.note(f"The columns of {key} are not known, so a `*` over it was not checked.")
             return
         if alter.problems:
             raise BadChange(place_of(context) + alter.problems[0].message)
         known = {column.name for column in schema}
-        for name in alter.dropped:
-            if name not in known:
-                raise BadChange(f"{place_of(context)}{key} has no column `{name}`")
+        tree = context.statement.tree()
+        for action in tree.actions if isinstance(tree, statement_nodes.AlterTable) else ():
+            match action:
+                case statement_nodes.DropColumn(name):
+                    if name not in known:
+                        raise BadChange(f"{place_of(context)}{key} has no column `{name}`")
+                    known.remove(name)
+                case statement_nodes.RenameColumn(_, name) | statement_nodes.PlaceColumn((name, *_), True):
+                    if name in known:
+                        raise BadChange(f"{place_of(context)}{key} has a column `{name}` already")
+                    known.add(name)
+                    if isinstance(action, statement_nodes.RenameColumn):
+                        known.discard(action.name)
+        for column in alter.schema or ():
+            for name in sorted(set(column.inputs).intersection(alter.dropped)):
+                self.note(
+                    f"StarRocks refuses to drop `{name}` while the generated column {key}.{column.name} reads it."
+                )
 
     def _exists(self, name: TableName, context: StatementContext) -> bool:
         if name.is_location or name.is_variable or name.is_dictionary or self._lookup.is_excluded(name):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
-from lineage_core.graph.jobs.recheck import Recheck
+from lineage_core.graph.jobs.recheck import Recheck, is_gone
 from lineage_core.graph.state.store import Store
 from lineage_core.model.incoming import IncomingLineage
 from lineage_core.model.job_lineage import StoredStatement
@@ -77,7 +77,7 @@ class BreakDetector:
             is_broken = job.broken_at is not None
             if (job.rank > at.rank and not is_broken) or not may_notice(table, job, changes):
                 continue
-            reason = self._recheck.reason(table, job) if table.dropped_at is None else None
+            reason = None if is_gone(self._store, table) else self._recheck.reason(table, job)
             if reason is not None and is_superseded(job, incoming):
                 reason = None
             if reason != job.broken_reason:
@@ -96,7 +96,7 @@ def outline(store: Store, key: str) -> Outline:
     jobs = store.incoming(key).current_jobs() if table.kind == "view" else ()
     columns = tuple((column.name, column.generated is not None) for column in table.schema or ())
     return Outline(
-        table.dropped_at is not None,
+        is_gone(store, table),
         any(job.broken_at is not None for job in jobs),
         frozenset(table.gone_columns()),
         columns or None,

@@ -7,6 +7,7 @@ from lineage_core.graph.state.store import Store
 from lineage_core.model.effects import Write
 from lineage_core.model.lineage import Origin, Schema
 from lineage_core.model.names import BUILT_IN_CATALOG, TableName
+from lineage_core.model.options import HOUR
 from lineage_core.model.problems import Code, Problem
 from lineage_core.model.records import Job, Table
 from lineage_core.resolution.resolver import Resolver
@@ -26,6 +27,25 @@ def shown(text: str) -> str:
     return text.replace(f"{BUILT_IN_CATALOG}.", "")
 
 
+def is_gone(store: Store, table: Table) -> bool:
+    """Whether it is dropped, and is not a staging table that every run of a pipeline makes, reads and drops.
+
+    One is taken to be that if its job runs regularly, and it lived for under an hour and a small part of the interval.
+    """
+    before = table.before_drop
+    if table.dropped_at is None:
+        return False
+    if before is None or table.moved or table.dropped_with_database or not table.is_node:
+        return True
+    lifetime = table.dropped_at - before.defined
+    if lifetime >= HOUR or table.first_defined >= before.defined:
+        return True
+    return not any(
+        job.last_seen >= before.defined and 4 * lifetime < (job.usual_interval or 0)
+        for job in store.incoming(table.key).current_jobs()
+    )
+
+
 class PresentCatalog:
     """Today's schemas, with those of the scratch tables that one job works through."""
 
@@ -37,7 +57,7 @@ class PresentCatalog:
         if table.id in self.own:
             return self.own[table.id]
         known = self._store.table(table.id)
-        return known.schema if known is not None and known.dropped_at is None else None
+        return known.schema if known is not None and not is_gone(self._store, known) else None
 
     def routine_load(self, handle: str) -> tuple[TableName, TableName] | None:
         return None
@@ -96,7 +116,7 @@ class Recheck:
     def missing_table(self, keys: Iterable[str], since: int) -> str | None:
         """Names a table that was dropped, or a view that broke, at the rank `since` or later."""
         for table in filter(None, map(self._store.table, sorted(keys))):
-            if table.dropped_at is not None and table.is_node and table.defined >= since:
+            if table.is_node and table.defined >= since and is_gone(self._store, table):
                 fate = f"was renamed to {shown(table.renamed_to)}" if table.renamed_to else "does not exist"
                 return f"{shown(table.key)} {fate}"
             if table.kind == "view":
@@ -116,7 +136,7 @@ class Recheck:
 
     def _exists(self, key: str) -> bool:
         table = self._store.table(key)
-        return table is not None and table.is_node and table.dropped_at is None
+        return table is not None and table.is_node and not is_gone(self._store, table)
 
 
 def _is_same_fault(one: Problem, other: Problem) -> bool:

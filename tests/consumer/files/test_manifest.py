@@ -83,6 +83,12 @@ def test_a_deleted_model_ends():
     assert (broken(answer), [one.job.name for one in answer.ends]) == (set(), ["model.shop.order_events"])
 
 
+def test_a_deleted_model_leaves_what_is_made_from_it_stale():
+    answer = impact({"model.shop.order_events": None}, "CREATE TABLE outside AS SELECT * FROM mart.order_events")
+    assert [one.job.name for one in answer.ends] == ["model.shop.order_events"]
+    assert list(map(short, answer.affected)) == ["outside", "mart.order_events"]
+
+
 def test_a_new_formula_affects_what_lies_outside_the_project():
     outside = [f"CREATE TABLE of_{column} AS SELECT {column} FROM mart.daily_sales" for column in ("day", "gross")]
     answer = impact({"model.shop.orders": ("o.net + o.tax", "o.net")}, *outside)

@@ -1,0 +1,126 @@
+"""The jobs that a change would break or end."""
+
+from collections.abc import Collection, Iterator
+
+from lineage_core.graph.impact.change import Change, NewJob
+from lineage_core.graph.impact.restated import is_guess
+from lineage_core.graph.impact.results import FUTURE, JobImpact
+from lineage_core.graph.jobs.breaks import is_superseded
+from lineage_core.graph.jobs.recheck import Recheck, is_gone, shown
+from lineage_core.graph.state.store import Store
+from lineage_core.model.lineage import Origin
+from lineage_core.model.records import Job, Table
+from lineage_core.resolution.resolver import Resolver
+
+_LOADS = ("load", "routine_load", "stream_load")
+
+
+class JobVerdicts:
+    def __init__(self, base: Store, change: Change, resolver: Resolver) -> None:
+        self._base = base
+        self._copy = change.store
+        self._change = change
+        self._dbt = change.dbt
+        self._note = change.validation.note
+        self._before = Recheck(base, resolver)
+        self._after = Recheck(change.store, resolver)
+        self.breaks: list[JobImpact] = []
+        self.ends: list[JobImpact] = []
+
+    def survives(self, table: Table, job: Job) -> bool:
+        """Judge one of the graph's jobs. One that could not run before the change is not blamed on it."""
+        target = self._copy.table(table.key) or table
+        is_definition = job.kind.endswith("view")
+        if is_gone(self._base, table):
+            if not table.moved and not is_definition and (reason := self._new_fault(table, job)):
+                self._note(f"{table.key} has been dropped. If its job still runs, as for a staging table: {reason}.")
+            return False
+        if is_definition and target.renamed_to is not None:
+            target = self._copy.table(target.renamed_to) or target  # a definition goes with its view
+        if is_gone(self._copy, target) or (is_definition and target.kind != table.kind):
+            fate = f"is renamed to {target.renamed_to}" if target.renamed_to else "is dropped"
+            self.ends.append(JobImpact(table.key, job, shown(f"{table.key} {fate}")))
+            return False
+        # dbt never drops a view whose model has gone, so that can still break.
+        if not is_definition and (self._dbt.is_deleted(job.dbt_node) or job.dbt_node in self._dbt.restated):
+            return False
+        if job.broken_at is not None:
+            lost = self._after.missing_table(job.lineage.reads, FUTURE)
+            if lost := lost or self._after.missing_column(job.lineage.uses, FUTURE):
+                self._note(f"A job that writes {table.key} is broken already ({job.broken_reason}). Now also: {lost}.")
+            return False
+        if target.kind == "view" and not is_definition:
+            self.breaks.append(JobImpact(table.key, job, shown(f"{table.key} is a view now, and cannot be written")))
+            return False
+        reason = self._after.reason(target, job)
+        if reason is None and not job.lineage.statements:
+            # A job from format 1 has no `uses`, but its edges show some of the columns that it needs.
+            origins = [Origin(key.source, key.source_column or "") for key in job.lineage.edge_properties]
+            reason = self._after.missing_column(origins, FUTURE)
+        is_new = reason is not None and self._before.reason(table, job) is None
+        if reason is not None and is_new and not is_superseded(job, self._base.incoming(table.key)):
+            self.breaks.append(JobImpact(table.key, job, reason))
+        if reason is None and job.kind in _LOADS:
+            self._check_load(table, target, job)
+        return reason is None
+
+    def _new_fault(self, table: Table, job: Job) -> str | None:
+        reason = self._after.reason(self._copy.table(table.key) or table, job)
+        return reason if reason is not None and self._before.reason(table, job) is None else None
+
+    def _check_load(self, before: Table, after: Table, job: Job) -> None:
+        """A load with no column list goes by the table's columns, and a listed field with no column is discarded."""
+        old, new = ([column.name for column in table.schema or ()] for table in (before, after))
+        listed = {use.column for use in job.lineage.uses if use.table == before.key}
+        if not listed.issubset(new) if listed else old != new:
+            kind = job.kind.replace("_", " ")
+            self._note(f"A {kind} writes {before.key}, and whether its data fits the new columns was not checked.")
+
+    def end_deleted_models(self) -> list[JobImpact]:
+        """List under `ends` the models that read the project's tables, and that it has deleted or builds elsewhere."""
+        if not self._dbt.has_manifest:
+            return []
+        new_jobs = self._change.new_jobs.values()
+        built = {new.job.dbt_node: new.target for new in new_jobs}
+        around = {*self._change.defined, *(key for new in new_jobs for key in new.job.lineage.reads)}
+        ended = []
+        for table, job in jobs_near(self._base, [key for key in around if self._base.table(key)]):
+            if job.kind.endswith("view") or table.dropped_at is not None or table.key in self._change.defined:
+                continue
+            if self._dbt.is_deleted(job.dbt_node):
+                ended.append(JobImpact(table.key, job, "the dbt manifest no longer holds its model"))
+            elif job.dbt_node is not None and job.dbt_node in built:
+                ended.append(JobImpact(table.key, job, shown(f"its model now builds {built[job.dbt_node]}")))
+        self.ends += ended
+        return ended
+
+    def judge_new(self, new: NewJob) -> None:
+        """Judge a job that the change defines. A statement that runs once, as in a migration, is no job to break."""
+        target, restates, table = new.target, new.restates, self._base.table(new.target)
+        job = self._copy.incoming(target).jobs.get(new.job.id)
+        for old in restates if job is None or job.broken_reason is None else ():
+            if table is not None and is_guess(new.job, old) and (reason := self._new_fault(table, old)):
+                self._note(
+                    f"The change's {old.kind} is taken to replace the job that writes {target}. If not: {reason}."
+                )
+        if job is None or job.retired_at is not None or job.broken_reason is None:
+            return
+        if restates:
+            if all(old.broken_at is None for old in restates):
+                old = max(restates, key=lambda old: old.rank)
+                self.breaks.append(JobImpact(target, old, job.broken_reason))
+            elif all(old.broken_reason != job.broken_reason for old in restates):
+                self._note(f"The job that writes {target} is broken already, and would still be: {job.broken_reason}.")
+        elif job.dbt_node is not None or job.kind.endswith("view"):
+            unrun = job._replace(first_seen=0, last_seen=0, logged=False, runs=0, broken_at=None)
+            self.breaks.append(JobImpact(target, unrun, job.broken_reason))
+
+
+def jobs_near(store: Store, tables: Collection[str]) -> Iterator[tuple[Table, Job]]:
+    """The current jobs of these tables, and of those that are made from them."""
+    store.prefetch_readers(tables)
+    keys = sorted(set(tables).union(*map(store.readers, tables)))
+    store.prefetch(keys, keys)
+    for table in filter(None, map(store.table, keys)):
+        if table.is_node:
+            yield from ((table, job) for job in store.incoming(table.key).current_jobs())

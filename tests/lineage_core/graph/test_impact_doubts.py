@@ -1,0 +1,145 @@
+"""Changes for which "nothing breaks" or "nothing is affected" would be false comfort."""
+
+import pytest
+
+from lineage_core.graph.impact import BadChange, assess
+from lineage_core.model.options import Options
+from tests.lineage_core.graph.describing import event, played, short
+
+TABLES = "CREATE TABLE s (id INT, a INT, b INT); CREATE TABLE r (id INT, d INT); CREATE TABLE t (x INT, y INT)"
+FILL = "INSERT INTO t SELECT a, b FROM s"
+DROP_B = "ALTER TABLE s DROP COLUMN b"
+KAFKA = "FROM KAFKA ('kafka_broker_list' = 'broker:9092', 'kafka_topic' = 'rows')"
+STAGED = [
+    "CREATE TABLE stage AS SELECT a, b FROM s",
+    "INSERT INTO t SELECT a, d FROM stage JOIN r ON r.id = a",
+    "DROP TABLE stage",
+]
+
+
+def impact(change, *setup, **options):
+    events = [event(sql, 1, connection="c") if isinstance(sql, str) else sql for sql in setup]
+    analysis = played(event(TABLES), *events, track_queries=True, **options)
+    return assess(analysis.store, Options(**options), analysis.queries, [event(change)])
+
+
+def targets(jobs):
+    return " ".join(short(job.target) for job in jobs)
+
+
+def nightly(statements, nights):
+    return [event(sql, night + step / 1000) for night in range(1, nights + 1) for step, sql in enumerate(statements)]
+
+
+def broken_in_log(*events):
+    return {short(job["writes"][0]) for job in played(event(TABLES), *events).to_dict()["jobs"] if job["broken_reason"]}
+
+
+@pytest.mark.parametrize(("change", "breaks"), [(DROP_B, "stage"), ("ALTER TABLE r DROP COLUMN d", "t")])
+def test_a_pipeline_that_drops_its_staging_table_is_checked_between_its_runs(change, breaks):
+    assert targets(impact(change, *nightly(STAGED, 2)).breaks) == breaks
+    assert broken_in_log(*nightly(STAGED, 2), event(change, 2.5)) == {breaks}
+    once = impact(change, *nightly(STAGED, 1))
+    assert not once.breaks
+    assert "has no column" in once.unchecked[0]
+
+
+def test_a_staged_pipeline_can_be_mended():
+    mended = "; ".join([DROP_B, *STAGED]).replace("a, b FROM", "a FROM")
+    assert not impact(mended, *nightly(STAGED, 2)).breaks
+
+
+def test_a_table_that_is_rebuilt_nightly_and_then_dropped_is_no_staging_table():
+    rebuilt = nightly(["DROP TABLE IF EXISTS stage", *STAGED[:2]], 3)
+    assert broken_in_log(*rebuilt, event("DROP TABLE stage", 3.1)) == {"t"}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "ALTER TABLE t ADD COLUMN z INT; INSERT INTO t (z) SELECT id FROM s",
+        "ALTER TABLE t ADD COLUMN z INT; INSERT OVERWRITE t SELECT x, y, id FROM t JOIN s ON a = x",
+        "ALTER TABLE t RENAME t2; CREATE VIEW t AS SELECT * FROM t2",
+    ],
+)
+def test_a_backfill_or_a_view_does_not_mend_the_job_of_its_table(change):
+    assert targets(impact(change, FILL).breaks) == "t"
+
+
+@pytest.mark.parametrize(
+    ("setup", "change", "words"),
+    [
+        ([FILL], "DROP CATALOG lake", "DROP CATALOG"),
+        ([FILL], "-- unused\nDROP GLOBAL FUNCTION f(INT)", "DROP GLOBAL FUNCTION"),
+        ([FILL], "REVOKE SELECT ON s FROM USER etl", "REVOKE"),
+        ([FILL], "ALTER TABLE s MODIFY COLUMN a DROP FIELD p", "DROP FIELD"),
+        ([FILL], "DROP TABLE IF EXISTS old; ALTER TABLE s ADD COLUMN z INT", "db.old"),
+        ([f"CREATE ROUTINE LOAD l ON s {KAFKA}"], "ALTER TABLE s ADD COLUMN z INT", "routine load writes db.s"),
+        ([f"CREATE ROUTINE LOAD l ON s COLUMNS (id, b) {KAFKA}"], DROP_B, "routine load writes db.s"),
+        ([f"CREATE ROUTINE LOAD l ON s COLUMNS (id, a) {KAFKA}"], DROP_B, None),
+        (["DELETE FROM s WHERE b < 0"], f"DELETE FROM s WHERE a < 0; {DROP_B}", "taken to replace"),
+        ([FILL], f"{DROP_B}; INSERT INTO t SELECT a, id FROM s", None),
+        ([FILL, DROP_B], "INSERT INTO t SELECT a, typo FROM s", "typo"),
+        (["BEGIN", FILL], "ALTER TABLE s RENAME COLUMN b TO z", "transaction"),
+        (["CREATE VIEW v AS SELECT a FROM s WHERE b > 0"], "ALTER VIEW v AS SELECT a FROM s WHERE b > 5", "new value"),
+    ],
+)
+def test_what_cannot_be_checked_is_said(setup, change, words):
+    answer = impact(change, *setup)
+    assert not answer.breaks
+    assert words in " ".join(answer.unchecked) if words else not answer.unchecked
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("USE db; SELECT a FROM s", "only queries"),
+        ("CREATE TABLE n LIKE typo", "db.typo does not exist"),
+        ("REFRESH MATERIALIZED VIEW typo", "db.typo does not exist"),
+        ("ALTER TABLE s ADD COLUMN b INT", "`b` already"),
+        ("ALTER TABLE s RENAME COLUMN a TO b", "`b` already"),
+    ],
+)
+def test_no_answer(change, cause):
+    with pytest.raises(BadChange, match=cause):
+        impact(change)
+
+
+QUERY = "SELECT a * 2 AS x, d AS y FROM s JOIN r ON s.id = r.id WHERE b > 0"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "affected"),
+    [
+        ("JOIN", "LEFT JOIN", "of_x of_y"),
+        ("SELECT", "SELECT DISTINCT", "of_x of_y"),
+        ("> 0", "> 0 LIMIT 5", "of_x of_y"),
+        ("> 0", "> 5", "of_x of_y"),
+        ("* 2", "* 3", "of_x"),
+        ("y FROM s JOIN r ON s.id = r.id WHERE b >", "y, b FROM s JOIN r ON s.id = r.id WHERE b <", "of_x of_y"),
+        ("JOIN r ON s.id = r.id WHERE b", "inner join r q ON (s.id = q.id) WHERE `s`.`b`", ""),
+    ],
+)
+def test_a_view_that_names_the_same_columns_can_give_other_rows(old, new, affected):
+    readers = [f"CREATE TABLE of_{column} AS SELECT {column} FROM v" for column in "xy"]
+    change = f"ALTER VIEW v AS {QUERY.replace(old, new)}"
+    answer = impact(change, f"CREATE VIEW v AS {QUERY}", *readers, keep_literals=True)
+    assert " ".join(map(short, answer.affected)) == affected
+
+
+@pytest.mark.parametrize(
+    ("change", "affected"),
+    [
+        ("ALTER TABLE s RENAME s2; CREATE VIEW s AS SELECT * FROM s2", ""),
+        ("ALTER TABLE s RENAME s2; CREATE VIEW s AS SELECT id, b AS a, b FROM s2", "of_x t"),
+        ("ALTER TABLE t DROP COLUMN x; ALTER TABLE t ADD COLUMN x INT", "of_x"),
+    ],
+)
+def test_affected(change, affected):
+    assert " ".join(map(short, impact(change, FILL, "CREATE TABLE of_x AS SELECT x FROM t").affected)) == affected
+
+
+def test_a_reader_that_goes_through_a_variable_breaks():
+    query = event("SELECT x FROM t WHERE y > @most", 2, is_query=True, user="bi", connection="c")
+    assignment = event("SET @most = (SELECT max(b) FROM s)", 2, connection="c")
+    assert [reader.breaks for reader in impact(DROP_B, assignment, query).readers] == [True]
