@@ -17,6 +17,16 @@ UNKNOWN_CLIENT = Client()
 _MAX_COMMENT_CHARACTERS = 4_000
 _MAX_NAME_CHARACTERS = 500
 
+# Commented-out SQL can hold the same keys, with a customer's values, so the whole comment must have the right form.
+_ANY_FORM = re.compile("")
+_JSON_FORM = re.compile(r"(?:/\*|--)\s*+\{")
+_PAIRS_FORM = re.compile(r"/\*\s*+(?:[\w.%-]++='[^'\s]*+'(?:, ?|\s*+\*/\Z))++\Z")
+_CLIENT_INFO_FORM = re.compile(r"/\*\s*+\w++=")
+
+# Some libraries send a request's own path as the route.
+_ID_IN_PATH = re.compile(r"(?<=/)(?:\d++|(?=[a-f-]*+\d)[\da-f-]{16,}+)(?![^/])", re.IGNORECASE)
+_VERSION_OR_PARAMETERS = re.compile(r":v?\d[\w.]*+\Z|\?\w++=.*")
+
 
 class _Signature(NamedTuple):
     marker: str
@@ -24,7 +34,7 @@ class _Signature(NamedTuple):
     app: str | tuple[re.Pattern[str], ...]
     """Its name, or where to find that. Of several patterns, the first that matches is used."""
     name: tuple[re.Pattern[str], ...] = ()
-    is_url_encoded: bool = False
+    form: re.Pattern[str] = _ANY_FORM
 
 
 def _patterns(*patterns: str) -> tuple[re.Pattern[str], ...]:
@@ -44,15 +54,15 @@ _SIGNATURES = (
     _Signature("-- Metabas", "metabase", _patterns(r"cardID: (\d+)", r"dashboardID: (\d+)")),
     _Signature("Looker Query Context", "looker"),
     _Signature("Hex query metadata", "hex", _json("project_id")),
-    _Signature("modeanalytics.com/", "mode", _patterns(r"/reports/(\w+)")),
-    _Signature(".mode.com/", "mode", _patterns(r"/reports/(\w+)")),
+    _Signature("modeanalytics.com/", "mode", _patterns(r"/reports/(\w+)"), _JSON_FORM),
+    _Signature(".mode.com/", "mode", _patterns(r"/reports/(\w+)"), _JSON_FORM),
     _Signature("tableau-query-origins", "tableau", _json("dashboard-luid", "workbook-luid")),
-    _Signature('"app"', _json("app"), _json("node_id")),
-    _Signature('"node_id"', "dbt", _json("node_id")),
+    _Signature('"app"', _json("app"), _json("node_id"), _JSON_FORM),
+    _Signature('"node_id"', "dbt", _json("node_id"), _JSON_FORM),
     # MySQL Connector/J. The name is followed by a version, and in DBeaver by the window.
-    _Signature("ApplicationName=", _patterns(r"ApplicationName=(.+?)(?: v?\d| - |,| ?\*/| <)")),
+    _Signature("ApplicationName=", _patterns(r"ApplicationName=(.+?)(?: v?\d| - |,| ?\*/| <)"), (), _CLIENT_INFO_FORM),
     # sqlcommenter
-    _Signature("='", _pairs("application", "framework"), _pairs("route", "controller"), is_url_encoded=True),
+    _Signature("='", _pairs("application", "framework"), _pairs("route", "controller"), _PAIRS_FORM),
 )
 
 
@@ -65,8 +75,9 @@ def client_of(sql: str) -> Client:
 def client_in(comments: Iterable[str]) -> Client:
     for whole in comments:
         comment = whole[:_MAX_COMMENT_CHARACTERS]
-        for marker, app, name, is_url_encoded in _SIGNATURES:
-            if marker in comment:
+        for marker, app, name, form in _SIGNATURES:
+            if marker in comment and form.match(comment):
+                is_url_encoded = form is _PAIRS_FORM
                 program = app if isinstance(app, str) else _value(app, comment, is_url_encoded)
                 report = _value(name, comment, is_url_encoded)
                 if program or report:
@@ -77,7 +88,12 @@ def client_in(comments: Iterable[str]) -> Client:
 def _value(patterns: tuple[re.Pattern[str], ...], comment: str, is_url_encoded: bool) -> str | None:
     for pattern in patterns:
         if found := pattern.search(comment):
-            value = unquote(found[1].replace("%%", "%")) if is_url_encoded else found[1]
+            value = _decoded(found[1]) if is_url_encoded else found[1]
             # The values are free text, so one could be a person's e-mail address.
             return value[:_MAX_NAME_CHARACTERS] if "@" not in value and value.isprintable() else None
     return None
+
+
+def _decoded(value: str) -> str:
+    """A value of sqlcommenter's, without what changes from one request or release to the next."""
+    return _ID_IN_PATH.sub("*", _VERSION_OR_PARAMETERS.sub("", unquote(value.replace("%%", "%"))))
