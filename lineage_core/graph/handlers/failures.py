@@ -1,18 +1,22 @@
 """A statement that failed changes no edge and makes no job, but counts against the job that it is a run of."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from lineage_core.graph.handlers.context import StatementContext
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.recheck import rejections
 from lineage_core.graph.state.store import Store
+from lineage_core.model.credentials import redact
 from lineage_core.model.effects import Write
-from lineage_core.model.ids import job_signature
+from lineage_core.model.ids import job_id, job_signature
 from lineage_core.model.records import Job, Table
 from lineage_core.resolution.resolver import Resolver
+from lineage_core.syntax.literals import unquoted
 
 MAX_ERROR_CHARACTERS = 500
 _DBT_SCRATCH_SUFFIX = "__dbt_tmp"
+_MIN_MASKED_CHARACTERS = 4  # shorter literals would match line numbers and short names
 
 
 class Failures:
@@ -34,7 +38,7 @@ class Failures:
         time = context.at.time
         if (job.logged and time < job.first_seen) or time < (job.last_failed_at or 0):
             return
-        error = (context.event.error or "")[:MAX_ERROR_CHARACTERS] or None
+        error = _masked(context.event.error or "", context.statement.literals)[:MAX_ERROR_CHARACTERS] or None
         job = job._replace(failures=job.failures + 1, last_failed_at=time, last_error=error)
         self._aggregator.record(table, [job], time)
 
@@ -44,7 +48,19 @@ class Failures:
             jobs = [job for job in self._store.incoming(table.key).current_jobs() if self._is_run(job, write, context)]
             if jobs and table.is_node:
                 return table, max(jobs, key=lambda job: (job.rank, job.id))
-        return None
+        return self._retired_job_of(write, context)
+
+    def _retired_job_of(self, write: Write, context: StatementContext) -> tuple[Table, Job] | None:
+        """A pipeline that starts by dropping its table has retired its own job by the time that it fails."""
+        table = self._store.table(write.target.id)
+        if table is None or not table.is_node:
+            return None
+        incoming = self._store.incoming(table.key)
+        jobs = [job for job in incoming.recoverable_jobs() if self._is_run(job, write, context)]
+        if not jobs:
+            signatures = _signatures(write, context, tuple(sorted(name.id for name in write.reads)))
+            jobs = [job for signature in signatures if (job := incoming.job(job_id(signature, table.key)))]
+        return (table, max(jobs, key=lambda job: (job.rank, job.id))) if jobs else None
 
     def _possible_targets(self, write: Write, context: StatementContext) -> Iterator[Table]:
         """The job is kept with the table that got its rows, which after a RENAME or SWAP is not the one it names."""
@@ -67,6 +83,20 @@ class Failures:
         if not sources.issubset({*reads, write.target.id}):
             return False
         if not job.lineage.statements:  # from format 1
-            signatures = [job_signature(statement.shape, reads, replaces, write.handle) for replaces in (False, True)]
+            signatures = _signatures(write, context, reads)
             return job.signature in signatures and job.id in self._store.incoming(write.target.id).jobs
         return any(read.shape == statement.shape for one in stored for read in self._resolver.read(one.sql))
+
+
+def _signatures(write: Write, context: StatementContext, reads: tuple[str, ...]) -> list[str]:
+    return [job_signature(context.statement.shape, reads, replaces, write.handle) for replaces in (False, True)]
+
+
+def _masked(error: str, literals: Sequence[str]) -> str:
+    """StarRocks' messages quote parts of the statement, so they can hold its credentials and values."""
+    error = redact(error)
+    values = {literal if literal[0].isdigit() else unquoted(literal) for literal in literals if literal}
+    quoted = [value for value in values if len(value) >= _MIN_MASKED_CHARACTERS and value in error]
+    for value in sorted(quoted, key=lambda value: (-len(value), value)):
+        error = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "?", error)
+    return error

@@ -1,0 +1,29 @@
+"""Failed runs of a job that is not current, and what is kept of an error."""
+
+import pytest
+
+from tests.lineage_core.graph.describing import event, played
+
+SOURCE = "CREATE TABLE s (a INT, mail STRING)"
+CTAS = "CREATE TABLE t AS SELECT a FROM s"
+CREATE = "CREATE TABLE t (a INT)"
+FILL = "INSERT INTO t SELECT a FROM s"
+
+
+def only_job(*events):
+    (job,) = played(event(SOURCE), *events).store.incoming("default_catalog.db.t").current_jobs()
+    return job
+
+
+@pytest.mark.parametrize(("opening", "write"), [("DROP TABLE t", CTAS), (f"DROP TABLE t; {CREATE}", FILL)])
+def test_a_failure_counts_after_its_pipeline_has_dropped_the_table(opening, write):
+    log = [event(opening, 1), event(write, 2), event(opening, 3), event(write, 4, failed=True), event(write, 5)]
+    job = only_job(*log, *log)
+    assert (job.runs, job.failures) == (2, 1)
+
+
+def test_an_error_keeps_no_credential_and_no_value_of_the_statement():
+    sql = f"{FILL} WHERE mail = 'kim@example.org' AND a > 1"
+    error = "ANALYSIS_ERR: line 1: 'kim@example.org' is no INT for 'a', with \"aws.s3.secret_key\" = \"k3y\""
+    job = only_job(event(CREATE), event(sql, 1), event(sql, 2, failed=True, error=error))
+    assert job.last_error == "ANALYSIS_ERR: line 1: '?' is no INT for 'a', with \"aws.s3.secret_key\" = \"***\""
