@@ -181,6 +181,8 @@ class ExpressionBuilder:
     def variable(self, context: Context) -> Variable | None:
         """`@name`, and not a system variable such as `@@time_zone`."""
         is_variable = self._types[context.start] == Sql.AT and context.stop == context.start + 2
+        if is_variable and self._types[context.start + 1] == Sql.STRING:
+            self._source.blank_in_shape(context.start + 1, context.stop)  # job ids have always had it as a literal
         return Variable(self._source.word_at(context.start + 1).lower()) if is_variable else None
 
     def _call(self, function: str, call: Context) -> Expression:
