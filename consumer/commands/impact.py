@@ -66,6 +66,8 @@ def command(
     if sql is not None:
         changes.append(change_of(fill_placeholders(sql, variables), database))
     if against:
+        # No SQL is printed or stored, and with its literals a change of a value alone can be seen.
+        settings = settings.model_copy(update={"keep_literals": True})
         analysis = analyze_files(against, settings, database, variables, print_note)
         answer = impact_on_files(analysis, settings.options(), changes, active_within)
     else:

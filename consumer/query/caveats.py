@@ -53,7 +53,7 @@ def job_caveats(coverage: Coverage, tables: Sequence[str], role: Role, *, of_col
         elif of_columns:
             without_uses[job.table].append(job)
     messages = {
-        table: f"{_jobs(jobs, role)} could not be fully resolved: {min(jobs).problem}."
+        table: f"{_jobs(jobs, role)} could not be fully resolved: {_shortened(min(jobs).problem)}."
         for table, jobs in unresolved.items()
     }
     upgraded = {
@@ -122,6 +122,10 @@ def _jobs(jobs: list[IncompleteJob], role: Role) -> str:
     target = f" and writes {short_name(first.target)}" if role == "reads" else ""
     others = f", like {counted(len(jobs) - 1, 'other')}," if len(jobs) > 1 else ""
     return f"A job that {role} {short_name(first.table)}{target}{others}"
+
+
+def _shortened(problem: str | None) -> str:
+    return " ".join(map(short_name, (problem or "").split(" ")))
 
 
 def _time(milliseconds: int) -> str:

@@ -14,10 +14,11 @@ _TABLE = """
            t.written_at.epochMillis AS written_at,
            COLLECT { MATCH (t)<-[:WRITES]-()<-[:READ_BY]-(s) RETURN s.id AS source
                      UNION MATCH (t)<-[:FEEDS]-(s) RETURN s.id AS source %s } AS sources,
-           COLLECT { MATCH (t)<-[:WRITES]-(j) RETURN j.usual_interval_seconds AS seconds
-                     ORDER BY seconds LIMIT 1 }[0] AS interval,
-           COLLECT { MATCH (t)<-[:WRITES]-(j) WHERE j.broken_at IS NOT NULL OR j.failing
-                     RETURN j.id ORDER BY j.broken_at, j.last_failed_at DESC LIMIT 1 }[0] AS troubled_job"""
+           COLLECT { MATCH (t)<-[:WRITES]-(j) WHERE j.usual_interval_seconds IS NOT NULL
+                     RETURN j.usual_interval_seconds ORDER BY j.last_seen DESC LIMIT 1 }[0] AS interval,
+           COLLECT { MATCH (t)<-[:WRITES]-(j) WHERE j.broken_at IS NOT NULL OR j.failing RETURN j.id
+                     ORDER BY CASE WHEN j.failing THEN j.last_failed_at ELSE j.last_seen END DESC LIMIT 1
+           }[0] AS troubled_job"""
 _ALSO_NAMED = "UNION MATCH (t)<-[:WRITES]-()<-[:USED_BY]-()<-[:HAS_COLUMN]-(s) RETURN s.id AS source"
 _ALL = f"MATCH (t:Table) WHERE t.id > $after WITH t ORDER BY t.id LIMIT $limit {_TABLE % _ALSO_NAMED} ORDER BY id"
 _BY_ID = f"UNWIND $ids AS wanted MATCH (t:Table {{id: wanted}}) {_TABLE % ''}"
@@ -30,9 +31,9 @@ class TableFacts(NamedTuple):
     written_at: int | None
     sources: tuple[str, ...]
     interval: int | None
-    """The seconds that usually pass between two runs of its busiest job."""
+    """The seconds that usually pass between two runs of the regular job that wrote it last."""
     troubled_job: str | None
-    """A job that writes it and is broken, else one that is failing."""
+    """Of its jobs that are broken or failing, the one that was started last."""
 
 
 def all_tables(read: ReadQuery) -> dict[str, TableFacts]:

@@ -1,6 +1,6 @@
 """What a change would break, before it is made."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import neo4j
 
@@ -18,7 +18,7 @@ from lineage_core.graph.impact import Assessment, BadChange, JobImpact, ReaderIm
 from lineage_core.graph.state.store import Store
 from lineage_core.model.events import Event
 from lineage_core.model.options import DAY, Options
-from lineage_core.model.records import DEFINITIONS
+from lineage_core.model.records import DEFINITIONS, Job
 from lineage_core.report.rows import iso_time
 
 ACTIVE_WITHIN = 35 * DAY
@@ -67,15 +67,15 @@ def _answer(
         raise UserError(str(error)) from None
     readers = [_reader(one, active_since) for one in found.readers]
     return {
-        "breaks": _jobs(found.breaks, active_since),
-        "ends": _jobs(found.ends, active_since),
+        "breaks": _jobs(found.breaks, found.restated, active_since),
+        "ends": _jobs(found.ends, found.restated, active_since),
         "affected": list(found.affected),
         "readers": sorted(readers, key=lambda reader: (not reader["breaks"], reader["dormant"])),
         "caveats": _caveats(found, coverage, active_since),
     }
 
 
-def _jobs(impacts: Sequence[JobImpact], active_since: int) -> list[ImpactedJob]:
+def _jobs(impacts: Sequence[JobImpact], restated: Collection[str], active_since: int) -> list[ImpactedJob]:
     jobs = [
         ImpactedJob(
             job=job.id,
@@ -85,14 +85,16 @@ def _jobs(impacts: Sequence[JobImpact], active_since: int) -> list[ImpactedJob]:
             last_seen=iso_time(job.last_seen) if job.logged else None,
             writes=[target],
             reason=reason,
-            # A script does not say when its job runs, and a job that keeps failing is still scheduled.
-            dormant=job.logged
-            and job.kind not in DEFINITIONS
-            and max(job.last_seen, job.last_failed_at or 0) < active_since,
+            dormant=job.id not in restated and _is_dormant(job, active_since),
         )
         for target, job, reason in impacts
     ]
     return sorted(jobs, key=lambda job: job["dormant"])
+
+
+def _is_dormant(job: Job, active_since: int) -> bool:
+    """A script does not say when its job runs, and a job that keeps failing is still scheduled."""
+    return job.logged and job.kind not in DEFINITIONS and max(job.last_seen, job.last_failed_at or 0) < active_since
 
 
 def _reader(impact: ReaderImpact, active_since: int) -> ImpactedReader:

@@ -6,6 +6,8 @@ from consumer.query.dependencies import TableFacts
 from consumer.query.session import ReadQuery
 
 _TABLES_PER_QUERY = 500
+# In these, every column decides which rows are left, and no influence says so.
+_COMPARES_ROWS = r"(?is).*\b(select\s+distinct|union(?!\s+all)|intersect|except|minus)\b.*"
 
 # For each needed table: its columns that are read or must stay, and the columns that decide its rows.
 _DIRECTLY = """
@@ -19,7 +21,8 @@ _DIRECTLY = """
       UNION
         MATCH (t)<-[:WRITES]-(j)<-[:USED_BY]-(c)<-[:HAS_COLUMN]-(owner)
         WHERE CASE WHEN owner = t THEN j.kind IN ['update', 'delete']
-                   ELSE owner.kind = 'view' OR NOT EXISTS { (c)-[:FEEDS]->()<-[:HAS_COLUMN]-(t) } END
+                   ELSE owner.kind = 'view' OR j.sql =~ $compares_rows
+                        OR NOT EXISTS { (c)-[:FEEDS]->()<-[:HAS_COLUMN]-(t) } END
         RETURN c
       UNION
         MATCH (t)<-[:WRITES]-(j) WHERE j.incomplete OR j.uses_unknown
@@ -53,7 +56,13 @@ class NeededColumns:
         """Every column of the tables in `whole` is needed, and of the others those queried `since`."""
         for start in range(0, len(tables), _TABLES_PER_QUERY):
             page = tables[start : start + _TABLES_PER_QUERY]
-            [row] = self._read(_DIRECTLY, ids=page, whole=[table for table in page if table in whole], since=since)
+            [row] = self._read(
+                _DIRECTLY,
+                ids=page,
+                whole=[table for table in page if table in whole],
+                since=since,
+                compares_rows=_COMPARES_ROWS,
+            )
             self.add(row["columns"])
 
     def add(self, columns: Iterable[str]) -> None:

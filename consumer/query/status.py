@@ -33,7 +33,7 @@ _EVERY_JOB = "MATCH (j:Job)"
 _WRITERS = "UNWIND $tables AS table MATCH (:Table {id: table})<-[:WRITES]-(j)"
 _OVERDUE = """
     MATCH (j:Job)-[:WRITES]->(t:Table) WHERE j.usual_interval_seconds IS NOT NULL AND t.dropped_at IS NULL
-    WITH t, min(j.usual_interval_seconds) AS interval
+    WITH t, max([j.last_seen.epochMillis, j.usual_interval_seconds])[1] AS interval
     WHERE $now - t.written_at.epochMillis > interval * 1000 * $tolerance + $grace
     RETURN t.id AS id ORDER BY t.written_at DESC, id LIMIT $limit"""
 

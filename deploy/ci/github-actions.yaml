@@ -36,6 +36,7 @@ jobs:
           git diff -z --name-only --diff-filter=d "$BASE...HEAD" -- 'migrations/*.sql' >changed
           mapfile -d '' files <changed
           if ((${#files[@]})); then
+            echo '### No answer: see the log of this job.' >impact.md # or an earlier answer would stay
             starrocks-lineage impact --database "$DATABASE" --format markdown --output impact.md "${files[@]}"
           fi
       - name: Comment

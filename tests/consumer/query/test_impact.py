@@ -117,3 +117,14 @@ def test_the_stored_graph_answers_as_its_log_does_and_stays_as_it_was(impact, ne
             answer | {"caveats": codes(answer)} for answer in answers[1:]
         ]
     assert dump(driver) == before
+
+
+def test_faulty_sql_for_a_dormant_job_fails_the_change(impact):
+    log = [*LOG, record(0.5, "INSERT INTO backup SELECT id, fax FROM raw")]
+    assert impact("--sql", "INSERT INTO backup SELECT id, fxa FROM raw", log=log).exit_code == 1
+
+
+def test_a_changed_literal_affects_the_tables_downstream(impact):
+    view = "VIEW paid AS SELECT id FROM raw WHERE price > "
+    log = [*LOG, *script(49, f"CREATE {view}0\nCREATE TABLE ids AS SELECT id FROM paid")]
+    assert answer_of(impact("--sql", f"ALTER {view}5", "--format=json", log=log))["affected"] == ["ids"]

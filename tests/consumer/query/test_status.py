@@ -89,3 +89,10 @@ def test_an_unreadable_statement_and_a_cut_list_are_caveats(status):
 def test_an_empty_graph_gives_no_comfort(status):
     result = status([])
     assert (result.exit_code, "no tables yet" in result.stderr) == (2, True)
+
+
+def test_a_finished_backfill_does_not_set_the_usual_interval(status):
+    backfill = script(0.5, "INSERT INTO copy SELECT id + 1 FROM raw\n" * 6)
+    log = [*backfill, *daily(range(1, 11), "INSERT INTO copy SELECT id FROM raw"), record(10.5, ORDERS)]
+    assert answer_of(status(log, "--format=json"))["overdue"] == []
+    assert answer_of(status([], "copy", "--format=json"))["table"]["usual_interval_seconds"] == 86_400

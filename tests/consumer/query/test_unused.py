@@ -62,6 +62,11 @@ def test_a_star_and_a_delete_need_their_columns(unused):
     assert ids(unused(log, "--format=json"), "columns") == ["paid.note", "raw.note"]
 
 
+def test_a_column_under_distinct_decides_the_rows(unused):
+    log = [*DASHBOARD, record(1, "CREATE TABLE pairs AS SELECT DISTINCT id, spare FROM raw")]
+    assert "raw.spare" not in ids(unused([*log, record(39, "SELECT id FROM pairs")], "--format=json"), "columns")
+
+
 @pytest.mark.parametrize(
     ("sql", "caveats"),
     [
