@@ -54,11 +54,11 @@ _CHAINS = """
     CREATE (node)-[:QUERIED_BY {queries: 1, last_seen: datetime({epochMillis: $now})}]->(reader)"""
 
 
-def add_tables(driver: neo4j.Driver, first: int, last: int) -> None:
+def add_tables(driver: neo4j.Driver, first: int, last: int, columns: int = COLUMNS) -> None:
     """Both are multiples of CHAIN. Each table has its stored record; a job's record holds only its target."""
     name = table_name("default_catalog", "<d>", "<t>")
-    table = Table(name.id, name, "table", schema=tuple(ColumnSpec(f"c{n}") for n in range(1, COLUMNS + 1)))
-    fixed = {"facts": codec.table_facts(table), "runs": codec.table_runs(table), "length": CHAIN, "columns": COLUMNS}
+    table = Table(name.id, name, "table", schema=tuple(ColumnSpec(f"c{n}") for n in range(1, columns + 1)))
+    fixed = {"facts": codec.table_facts(table), "runs": codec.table_runs(table), "length": CHAIN, "columns": columns}
     chains = range(first // CHAIN, last // CHAIN)
     for start in range(0, len(chains), _CHAINS_PER_TRANSACTION):
         driver.execute_query(_CHAINS, fixed, chains=list(chains[start : start + _CHAINS_PER_TRANSACTION]), now=NOW)
