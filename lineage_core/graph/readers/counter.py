@@ -34,6 +34,8 @@ _TOO_SLOW = Problem(Code.TOO_LARGE, "the query could not be analysed within the 
 _CUT = Problem(Code.TRUNCATED, "the log cut off or damaged the query's text")
 _ERASED = Problem(Code.SQL_WITHHELD, "StarRocks took part of the query for a credential, and may have erased more")
 _NEVER_PREPARED = Problem(Code.SQL_WITHHELD, "the PREPARE of this EXECUTE was not seen")
+# With what a bug raises: unlike an outage of the store, that would stop counting at the same query after each restart.
+_FAILURES = (DeadlineExceeded, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 class QueryCounter:
@@ -138,8 +140,8 @@ class QueryCounter:
                 if involves_prepared(event):
                     return self._prepared_queries(event, session)
                 return self._parsed(event, sql, session, client_of(sql))
-        except DeadlineExceeded:
-            self._unreadable(event, sql, session, _TOO_SLOW)
+        except _FAILURES as error:
+            self._unreadable(event, sql, session, _problem_of(error))
             return ()
 
     def _parsed(self, event: Event, sql: str, session: Session, client: Client) -> list[_Query]:
@@ -192,8 +194,8 @@ class QueryCounter:
             try:
                 with self._deadline():
                     resolved = self._shapes.resolve(self.store, shape, statement, first)
-            except DeadlineExceeded:
-                resolved = _TOO_SLOW
+            except _FAILURES as error:
+                resolved = _problem_of(error)
         if isinstance(resolved, Problem):
             for event in events:
                 self._unreadable(event, statement.skeleton, shape[1], resolved)
@@ -219,3 +221,9 @@ class QueryCounter:
         problem = problem._replace(message=redact(problem.message))
         for table in linker.tables:
             self.counts.note(table, problem, Usage(1, event.time, event.time))
+
+
+def _problem_of(error: Exception) -> Problem:
+    if isinstance(error, DeadlineExceeded):
+        return _TOO_SLOW
+    return Problem(Code.UNDECODABLE, f"analysing the query failed with {type(error).__name__}; please report this")

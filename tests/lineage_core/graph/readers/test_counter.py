@@ -1,6 +1,8 @@
 import json
 from contextlib import contextmanager
 
+import pytest
+
 from lineage_core.graph.readers.counter import QueryCounter
 from lineage_core.model.options import DAY, Options
 from lineage_core.model.problems import DeadlineExceeded
@@ -147,6 +149,24 @@ def test_a_query_that_passes_the_deadline_is_unreadable():
     counter = QueryCounter(new_counter().store, Options(), Resolver(Options()), deadline)
     counter.count([query("SELECT id FROM sale")])
     assert notes(counter.counts) == {("sale", "too_large"): 1}
+
+
+@pytest.mark.parametrize("step", ["read_queries", "resolve_read"])
+def test_a_bug_on_one_query_stops_nothing_but_an_outage_is_raised(step, monkeypatch):
+    counter, real, errors = new_counter(), getattr(Resolver, step), [KeyError("a value")]
+
+    def failing(*arguments):
+        if errors:
+            raise errors.pop()
+        return real(*arguments)
+
+    monkeypatch.setattr(Resolver, step, failing)
+    counter.count([query("SELECT id FROM sale"), query("SELECT town FROM shop")])
+    assert notes(counter.counts) == {("sale", "undecodable"): 1}
+    assert links(counter.counts).keys() == {"shop", "shop.town"}
+    errors.append(ConnectionError())
+    with pytest.raises(ConnectionError):
+        counter.count([query("SELECT net FROM sale")])
 
 
 def test_an_unknown_schema_keeps_the_table_link_and_is_noted():
