@@ -185,6 +185,8 @@ class Dispatcher:
             return self._settings.assign_constant(write, context)
         elif write.kind == "routine_load":
             write = self._with_lost_condition(write, context)
+        if any(name.is_variable for name in write.reads):
+            write = replace(write)  # the copy has no cached job, which would hold what the variable held before
         status = self._writes.apply(write, place, context)
         if status is Status.APPLIED and context.statement.task is not None:
             self._settings.note_submit(write, context)

@@ -188,6 +188,12 @@ def test_a_whole_database_is_restored_as_it_was_at_the_backup():
     assert arrows(analyze(";".join((TABLES, *steps))).to_dict()) == expected
 
 
+def test_one_statement_follows_each_connections_own_variable():
+    write = "INSERT INTO t SELECT x + @v FROM u"
+    steps = "SET @v = (SELECT max(a) FROM s1)", ("SET @v = (SELECT max(a) FROM s2)", OTHER), write, (write, OTHER)
+    assert arrows(played(*log(*steps)).to_dict()) == {"s1 -> t", "s2 -> t", "u -> t"}
+
+
 def test_a_task_does_not_see_the_variables_of_its_submitter():
     steps = "SET @v = (SELECT max(a) FROM s2)", "SUBMIT TASK AS INSERT INTO t SELECT a + @v FROM s1"
     assert arrows(played(*log(*steps)).to_dict()) == {"s1 -> t"}
