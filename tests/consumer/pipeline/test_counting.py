@@ -58,11 +58,12 @@ def test_only_one_of_two_processes_can_move_an_offset(driver):
 def test_the_readers_are_those_of_analyze_and_a_restart_adds_none(environment, driver, kafka, audit_topic):
     sample.send(kafka.brokers, audit_topic)
     analysed = json.loads(command(environment, "analyze", "--format=json", "--track-queries", str(sample.LOG)).stdout)
-    expected = {reader["id"]: reader["queries"] for reader in analysed["readers"]}
+    expected = {(one["user"], one["app"], one["name"]): one["queries"] for one in analysed["readers"]}
     assert len(expected) > 2
     for _ in range(2):
         catch_up(environment, "--track-queries")
-        assert dict(driver.execute_query("MATCH (r:Reader) RETURN r.id, r.queries").records) == expected
+        stored = driver.execute_query("MATCH (r:Reader) RETURN r.user, r.app, r.name, r.queries").records
+        assert {tuple(row[:3]): row[3] for row in stored} == expected
 
 
 def test_counts_are_exact_after_kills_with_two_processes_on_three_partitions(environment, driver, proxy):
