@@ -59,21 +59,21 @@ def _ran(label: str, *names: str) -> Statement:
     )
 
 
-def _links(source: str, current: str, retired: str, target: str, *names: str) -> tuple[Link, Link]:
-    """Index the pair with whether the relationship is retired."""
+def _link(source: str, type_: str, target: str, *names: str) -> Link:
     ends = f"MATCH (a:{source} {{id: row[0]}}) MATCH (b:{target} {{id: row[1]}})"
     values = _properties(names, 2)
+    # WITH makes the planner find both ends first and then search from the one with fewer relationships.
+    found = f"{ends} WITH a, b, row SKIP 0 MATCH (a)-[r:{type_}]->(b)"
+    return Link(
+        _each_row(f"{ends} CREATE (a)-[:{type_} {values}]->(b)", Phase.LINK),
+        _each_row(f"{found} SET r += {values}"),
+        _each_row(f"{found} DELETE r", Phase.UNLINK),
+    )
 
-    def link(type_: str) -> Link:
-        # WITH makes the planner find both ends first and then search from the one with fewer relationships.
-        found = f"{ends} WITH a, b, row SKIP 0 MATCH (a)-[r:{type_}]->(b)"
-        return Link(
-            _each_row(f"{ends} CREATE (a)-[:{type_} {values}]->(b)", Phase.LINK),
-            _each_row(f"{found} SET r += {values}"),
-            _each_row(f"{found} DELETE r", Phase.UNLINK),
-        )
 
-    return link(current), link(retired)
+def _links(source: str, current: str, retired: str, target: str, *names: str) -> tuple[Link, Link]:
+    """Index the pair with whether the relationship is retired."""
+    return _link(source, current, target, *names), _link(source, retired, target, *names)
 
 
 def _uses(type_: str) -> tuple[Statement, Statement]:
@@ -161,6 +161,8 @@ PUT_SEEN = _each_row("MERGE (n:LineageSeen {id: 'seen'}) SET n += row[0]")
 
 HAS_COLUMN = _links("Table", "HAS_COLUMN", "HAD_COLUMN", "Column")
 READ_BY = _links("Table", "READ_BY", "WAS_READ_BY", "Job")
+# For a current job that needs a table, where no relationship of the public graph says so.
+NEEDED_BY = _link("LineageTable", "NEEDED_BY", "LineageJob")
 USED_BY = (_uses("USED_BY"), _uses("WAS_USED_BY"))
 USES_RETIRED = _each_row(
     "MATCH (job:Job {id: row[0]})<-[r:USED_BY]-(c) CREATE (c)-[:WAS_USED_BY]->(job) DELETE r",

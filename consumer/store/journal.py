@@ -5,14 +5,18 @@ together with the offsets. Each chunk is then applied and deleted in a transacti
 before anything else, so a writer that is killed loses nothing.
 """
 
+import logging
 import zlib
 from collections.abc import Iterator
 
 import neo4j
 import orjson
 
+from consumer.store.connection import is_outage
 from consumer.store.cypher import Phase, Statement
 from consumer.store.save import ChangeSet, Rows, run_statement
+
+log = logging.getLogger(__name__)
 
 MAX_WEIGHT = 60_000
 """Of a change that is written in one transaction: about so many nodes and relationships."""
@@ -41,7 +45,17 @@ def append(tx: neo4j.Transaction, changes: ChangeSet) -> None:
 
 def apply_next(tx: neo4j.Transaction) -> None:
     phase, cypher, rows = orjson.loads(zlib.decompress(tx.run(_TAKE).single(strict=True)[0]))
-    run_statement(tx, Statement(Phase(phase), cypher), rows)
+    try:
+        run_statement(tx, Statement(Phase(phase), cypher), rows)
+    except neo4j.exceptions.Neo4jError as error:
+        # Its offsets are committed, so it cannot be dead-lettered, and skipping it would leave the graph half written.
+        if not is_outage(error):
+            log.error(
+                "Neo4j refuses part of a very large change that is already committed (%s). Nothing else can be written "
+                "until it is accepted: remove the cause, such as a constraint of your own (see docs/graph-model.md)",
+                error.code,
+            )
+        raise
 
 
 def _chunks(changes: ChangeSet) -> Iterator[tuple[Statement, Rows]]:

@@ -71,6 +71,7 @@ RETURN collect([key, COLLECT {
     UNION MATCH (s)-[:READ_BY]->()-[:WRITES]->(t) RETURN t.id AS id
     UNION MATCH (s)-[:HAS_COLUMN|HAD_COLUMN]->()-[:USED_BY]->(job)
           WITH DISTINCT job MATCH (job)-[:WRITES]->(t) RETURN t.id AS id
+    UNION MATCH (:LineageTable {id: key})-[:NEEDED_BY]->(record) RETURN record.target AS id
 }])
 """
 

@@ -23,7 +23,8 @@ def _is_needed(node: str) -> str:
 
 
 _DEAD_TABLE = f"""t.dropped_at < {_CUTOFF} AND NOT {_is_needed("t")}
-    AND NOT EXISTS {{ MATCH (t)-[:HAS_COLUMN|HAD_COLUMN]->(c) WHERE {_is_needed("c")} }}"""
+    AND NOT EXISTS {{ MATCH (t)-[:HAS_COLUMN|HAD_COLUMN]->(c) WHERE {_is_needed("c")} }}
+    AND NOT EXISTS {{ MATCH (:LineageTable {{id: t.id}})-[:NEEDED_BY]->() }}"""
 
 
 class _Sort(NamedTuple):

@@ -17,7 +17,7 @@ from lineage_core.graph.state.dedup import SEGMENTS, Segment
 from lineage_core.model.connection import Connection
 from lineage_core.model.ids import database_key
 from lineage_core.model.incoming import Edge, IncomingLineage
-from lineage_core.model.job_lineage import STAND_INS, EdgeKey
+from lineage_core.model.job_lineage import STAND_INS, EdgeKey, JobLineage
 from lineage_core.model.lineage import Origin
 from lineage_core.model.markers import Marker
 from lineage_core.model.names import column_id
@@ -293,7 +293,21 @@ def _uses(job: Job | None, is_retired: bool) -> frozenset[Origin]:
 def _job_links(target: str, job: Job) -> set[tuple[Link, str, str]]:
     is_retired = job.retired_at is not None
     reads = {(cypher.READ_BY[is_retired], source, job.id) for source in job.lineage.reads}
-    return reads | {(cypher.WRITES[is_retired], job.id, target)}
+    needs = set() if is_retired else {(cypher.NEEDED_BY, source, job.id) for source in _unlinked_sources(job.lineage)}
+    return reads | needs | {(cypher.WRITES[is_retired], job.id, target)}
+
+
+def _unlinked_sources(lineage: JobLineage) -> set[str]:
+    """The tables from which neither READ_BY, USED_BY nor FEEDS leads to the job.
+
+    These are a table that an unused CTE names, one behind a view if the job writes only constants, and a work table
+    that has lost its edge to the job but may yet turn out to be shared.
+    """
+    sources = {use.table for use in lineage.uses if use.column in STAND_INS}
+    sources.update(lineage.earlier_fillings.keys() - lineage.dataflow.tables.keys())
+    if not lineage.flows:
+        sources.update(lineage.dataflow.tables)
+    return sources.difference(lineage.reads)
 
 
 def _edge_values(key: EdgeKey, edge: Edge) -> list[Any]:

@@ -153,6 +153,11 @@ class WorkingSet:
         segments = self._seen.segments if self._seen is not None else []
         return [segment for segment in segments if self._seen_before.get(segment.number) != len(segment.keys)]
 
+    def forget_readers(self) -> None:
+        """Between transactions. Another process's change to one table's jobs changes the readers of other tables."""
+        for entry in self._entries.values():
+            entry.readers = None
+
     def forget(self, tables: Iterable[str], *, connections: bool, markers: bool) -> None:
         """Between transactions, drop what another process has changed."""
         for key in tables:

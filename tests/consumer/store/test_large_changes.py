@@ -14,7 +14,7 @@ from lineage_core.model.events import Status
 from tests.consumer.store.saved_graphs import empty
 from tests.consumer.store.writing import Killed, kill, new_writer, values, write
 from tests.dump import dump
-from tests.lineage_core.graph.describing import arrows, event
+from tests.lineage_core.graph.describing import arrows, event, played
 
 REPORT = "default_catalog.db.report"
 BIG = event(
@@ -58,6 +58,21 @@ def test_dropping_a_large_database_survives_a_kill_after_each_of_its_transaction
     assert arrows(current_graph(driver)) == {"src -> big.t0", "big.t0 -> big.t1", "big.t1 -> kept"}
     assert values(driver, "MATCH (chunk:LineageJournal) RETURN chunk") == []
     assert write(writer, DROP)[0].status == Status.DUPLICATE
+
+
+def test_a_large_change_that_neo4j_refuses_is_explained_and_waits(driver, monkeypatch, caplog):
+    writer = new_writer(driver)
+    monkeypatch.setattr(journal, "MAX_WEIGHT", 90)
+    driver.execute_query("CREATE CONSTRAINT one_name FOR (c:Column) REQUIRE (c.name, c.position) IS UNIQUE")
+    try:
+        with pytest.raises(neo4j.exceptions.ConstraintError):
+            write(writer, BIG)
+    finally:
+        driver.execute_query("DROP CONSTRAINT one_name")
+    assert "remove the cause" in caplog.text
+
+    new_writer(driver)
+    assert current_graph(driver) == played(BIG).to_dict()
 
 
 def test_a_statement_on_a_large_database_starts_again_with_more_time(driver, monkeypatch):

@@ -30,3 +30,16 @@ def test_a_reader_forgets_what_has_changed_and_keeps_the_rest(driver):
 
     empty(driver)
     assert tables() == [None, None]
+
+
+def test_a_reader_sees_a_new_job_on_a_table_that_has_not_changed(driver):
+    writer, cache = new_writer(driver), ReadCache()
+
+    def readers():
+        with driver.session() as session, session.begin_transaction() as tx:
+            return cache.on(tx).readers("default_catalog.db.s")
+
+    write(writer, event("CREATE TABLE s (a INT); CREATE TABLE t (x INT)"))
+    assert readers() == set()
+    write(writer, event(JOB, 1))
+    assert readers() == {"default_catalog.db.t"}
