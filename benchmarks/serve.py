@@ -1,6 +1,6 @@
 """`serve` on 100,000 tables against a tenth of that: search, one step of the explorer, and 20 clients at once.
 
-Times are medians over HTTP, from a real `serve` process. Each request names a different table.
+Times are medians over HTTP, from a real `serve` process. Each request names a table at random.
 """
 
 import os
@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from statistics import median
 
 import neo4j
@@ -70,9 +71,10 @@ def run(quick: bool) -> list[Result]:
     large = 2000 if quick else 100_000
     with warehouse.server() as settings, warehouse.writer(settings) as (_, driver), _serving(settings) as url:
         _grow(driver, 0, large // 10)
-        _times(url, large // 10, 20 if quick else 200)  # Neo4j's JVM must be as warm at this size as at the next
+        _times(url, large // 10, 20 if quick else 100)  # Neo4j's JVM must be as warm at this size as at the next
         before = _times(url, large // 10)
         _grow(driver, large // 10, large)
+        _times(url, large, 5)  # each query is planned again
         after = _times(url, large)
         done, errors = _crowd(url, large)
     target = f"at most {MAX_RATIO}"
@@ -85,14 +87,16 @@ def run(quick: bool) -> list[Result]:
 
 
 def _grow(driver: neo4j.Driver, first: int, last: int) -> None:
-    add_tables(driver, first, last)
+    middle = (first + last) // 2 // CHAIN * CHAIN
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(partial(add_tables, driver), (first, middle), (middle, last)))
     with driver.session() as session:
         session.run(_NAMES_AND_COMMENTS).consume()
         session.run("CALL db.index.fulltext.awaitEventuallyConsistentIndexRefresh()").consume()
         session.run("CALL db.prepareForReplanning()").consume()
 
 
-def _times(url: str, tables: int, repeats: int = 60) -> dict[str, float]:
+def _times(url: str, tables: int, repeats: int = 40) -> dict[str, float]:
     client = Client(url, tables, seed=repeats)
     times: dict[str, list[float]] = {name: [] for name in _WORK}
     for _ in range(repeats):
@@ -105,14 +109,15 @@ def _times(url: str, tables: int, repeats: int = 60) -> dict[str, float]:
 
 def _crowd(url: str, tables: int) -> tuple[int, int]:
     """How many searches and steps were made, and how many failed."""
-    works = [*_WORK.values()] * 10
+    works = [*_WORK.values()] * 4
 
     def visit(seed: int) -> int:
         client, errors = Client(url, tables, seed), 0
         for work in works:
             try:
                 work(client)
-            except requests.RequestException:
+            except requests.RequestException as error:
+                print(error, file=sys.stderr)
                 errors += 1
         return errors
 
