@@ -30,11 +30,12 @@ class Exporter:
         self._namespace = namespace
         self._since = since
         self._known: dict[str, _Known] | None = None
+        self._refused: set[str] = set()
 
     def send_once(self) -> Delivery:
         pages = job_pages(self._driver, self._settings.neo4j_database, lambda _, last_run: last_run >= self._since)
         builders = ((page, EventBuilder(page, self._namespace, self._settings.starrocks_version)) for page in pages)
-        return send(builder.events(job) for page, builder in builders for job in page.jobs)
+        return send((builder.events(job) for page, builder in builders for job in page.jobs), self._refused)
 
     def send_changes(self, *, thorough: bool) -> Delivery:
         """Jobs that are new or have run again; if `thorough`, also those whose lineage or schemas changed otherwise.
@@ -64,7 +65,7 @@ class Exporter:
                         sent[events[0].job.name] = job["id"]
                         yield events
 
-        delivery = send(changes())
+        delivery = send(changes(), self._refused)
         for name in delivery.refused:
             known[sent[name]] = known[sent[name]]._replace(digest=None)
         self._known = known

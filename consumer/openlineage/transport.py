@@ -51,15 +51,19 @@ class _Failures(logging.Handler):
             self.first = record.getMessage()
 
 
-def send(jobs: Iterable[Sequence[RunEvent]]) -> Delivery:
-    """Goes on after a job that the receiver refuses. Raises UserError for any other failure, as soon as it is known."""
+def send(jobs: Iterable[Sequence[RunEvent]], refused: set[str]) -> Delivery:
+    """Goes on after a job that the receiver refuses. Raises UserError for any other failure, as soon as it is known.
+
+    It keeps `refused`, the names of the jobs that were refused when last sent, up to date. Those are no sign
+    that the receiver refuses everything, and must not keep the jobs after them from being sent.
+    """
     failures = _Failures()
     logger = logging.getLogger("openlineage")
     logger.addHandler(failures)
     try:
         with _explained("OpenLineage's settings are wrong", failures):
             client = _client()
-        return _send_all(client, jobs, failures)
+        return _send_all(client, jobs, refused, failures)
     finally:
         logger.removeHandler(failures)
 
@@ -77,18 +81,24 @@ def _client() -> OpenLineageClient:
     return client
 
 
-def _send_all(client: OpenLineageClient, jobs: Iterable[Sequence[RunEvent]], failures: _Failures) -> Delivery:
+def _send_all(
+    client: OpenLineageClient, jobs: Iterable[Sequence[RunEvent]], refused: set[str], failures: _Failures
+) -> Delivery:
     delivery, in_a_row = Delivery(client.transport.kind or "its transport"), 0
     context = f"the {client.transport.kind} transport failed (it is safe to export again)"
     try:
         for events in jobs:
             with _explained(context, failures):
                 reason = _refusal_of(client, events)
+            name = events[0].job.name
             if reason is None:
+                refused.discard(name)
                 delivery.jobs, delivery.events, in_a_row = delivery.jobs + 1, delivery.events + len(events), 0
                 continue
-            delivery.refused[events[0].job.name] = reason
-            if (in_a_row := in_a_row + 1) == MAX_REFUSALS_IN_A_ROW:
+            delivery.refused[name] = reason
+            in_a_row += name not in refused
+            refused.add(name)
+            if in_a_row == MAX_REFUSALS_IN_A_ROW:
                 raise UserError(f"{context}: {in_a_row} jobs in a row were refused, the last with {reason}")
     except BaseException:
         client.close(timeout=0)

@@ -322,6 +322,21 @@ def test_only_changes_are_sent_and_a_failure_loses_none(shop, driver, receiver, 
 
 
 @pytest.mark.usefixtures("export")
+def test_jobs_that_are_always_refused_hold_up_no_other(driver, receiver, monkeypatch):
+    monkeypatch.setattr(os, "environ", {**os.environ, "OPENLINEAGE_URL": receiver.url})
+    monkeypatch.setattr(transport, "MAX_REFUSALS_IN_A_ROW", 2)
+    play(driver, {number: f"CREATE TABLE t{number} AS SELECT a FROM s" for number in range(3)})
+    exporter = Exporter(driver, Settings(), "starrocks", since=0)
+    receiver.status = 422
+    with pytest.raises(UserError, match="2 jobs in a row"):
+        exporter.send_changes(thorough=True)
+    assert len(exporter.send_changes(thorough=False).refused) == 3
+    assert len(exporter.send_changes(thorough=True).refused) == 3
+    receiver.status = 201
+    assert exporter.send_changes(thorough=True).jobs == 3
+
+
+@pytest.mark.usefixtures("export")
 def test_follow_sends_a_new_job_and_stops_on_sigterm(driver, neo4j_server):
     play(driver, {0: "CREATE TABLE s (a INT);\nCREATE TABLE t AS SELECT a FROM s"})
     command = [
