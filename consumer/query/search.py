@@ -6,6 +6,7 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
+from consumer.query.lookup import require_tables
 from consumer.query.session import ReadQuery
 
 _PART = re.compile(r"`([^`]*)`?|([^.`]+)")
@@ -29,6 +30,10 @@ _TABLES_STARTING = (
     f"MATCH (t:Table) USING RANGE INDEX t:Table(name) WHERE t.name STARTS WITH $text AND {_LIVE} {_AS_TABLE}"
 )
 _TABLES_HOLDING = f"MATCH (t:Table) USING TEXT INDEX t:Table(name) WHERE t.name CONTAINS $text AND {_LIVE} {_AS_TABLE}"
+# The full-text index takes `daily_revenue` as one word, so it cannot find it by `daily revenue`.
+_TABLES_HOLDING_ALL = f"""MATCH (t:Table) USING TEXT INDEX t:Table(name) WHERE t.name CONTAINS $text
+    AND all(word IN $words WHERE toLower(t.name + ' ' + coalesce(t.comment, '')) CONTAINS word) AND t.dropped_at IS NULL
+    {_AS_TABLE}"""
 _TABLES_UNDER = f"""MATCH (t:Table) USING INDEX t:Table(id)
     WHERE t.id STARTS WITH $prefix AND t.dropped_at IS NULL AND toLower(t.name) CONTAINS $text {_AS_TABLE}"""
 _TABLES_BY_WORDS = f"""CALL db.index.fulltext.queryNodes('lineage_Table_search', $words, {{limit: $candidates}})
@@ -68,6 +73,7 @@ def search(read: ReadQuery, text: str, *, limit: int = 20) -> SearchAnswer:
 
     `shop.ord` finds tables of the database shop, and `orders.to` columns of the table orders.
     """
+    require_tables(read)  # until a writer has started, there is no index to ask
     found: dict[str, Match] = {}
     for query, parameters in _lookups(text.strip()):
         rows = read(query, limit=limit + 1 + len(found), candidates=4 * (limit + 1), **parameters)
@@ -94,6 +100,8 @@ def _lookups(text: str) -> Iterator[_Lookup]:
     else:
         yield _COLUMNS_STARTING, {"text": name.lower()}
     if words := _WORD.findall(text.lower())[:_MAX_WORDS]:
+        if len(words) > 1 and not qualifiers:
+            yield _TABLES_HOLDING_ALL, {"text": max(words, key=len), "words": words}
         # Quoted, a word is split as the index splits it: Chinese into characters that must follow each other.
         whole = " AND ".join(f'"{word}"' for word in words)
         yield _TABLES_BY_WORDS, {"words": whole} | _place([])
@@ -111,7 +119,8 @@ def _table_names(name: str, qualifiers: list[str]) -> Iterator[_Lookup]:
         yield _TABLES_NAMED, {"spellings": _spellings(name)} | place
     if qualifiers:
         prefix = ".".join(["default_catalog", *qualifiers][-2:]) + "."
-        yield _TABLES_UNDER, {"prefix": prefix, "text": name.lower()}
+        for spelling in dict.fromkeys((prefix, prefix.lower())):
+            yield _TABLES_UNDER, {"prefix": spelling, "text": name.lower()}
     if name:
         for query in (_TABLES_STARTING, _TABLES_HOLDING):
             for spelling in dict.fromkeys((name, name.lower())):

@@ -84,13 +84,16 @@ def api_routes(questions: Questions, *, needs_token: bool) -> APIRouter:
         since: Annotated[str, Query(max_length=20, description="How far back to look, such as 30d or 12h.")] = "30d",
         limit: Annotated[int, Query(ge=1, le=MAX_ROWS)] = MAX_ROWS,
         offset: Annotated[int, Query(ge=0, le=1_000_000_000)] = 0,
+        tables_only: Annotated[bool, Query(description="Leave out columns, which take longer.")] = False,
     ) -> Response:
         """The tables, views and columns that no reader needs."""
         try:
             period = duration(since)
         except ValueError as error:
             raise Refusal(422, f"since: {error}") from None
-        return await questions.ask(lambda read: unused(read, period, limit=limit, offset=offset))
+        return await questions.ask(
+            lambda read: unused(read, period, columns=not tables_only, limit=limit, offset=offset)
+        )
 
     @router.get("/status", response_model=StatusAnswer, name="status")
     async def get_status(

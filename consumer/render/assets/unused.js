@@ -3,7 +3,7 @@
 import { addressOf } from "./address.js";
 import { element } from "./dom.js";
 import { badge, caveatBox, facts, nodeLink, nodeLinks, readerName, section, showPanel } from "./parts.js";
-import { askFor } from "./server.js";
+import { Refused, askFor } from "./server.js";
 import { tile } from "./status.js";
 import { KIND_NAMES, moment, spaced } from "./words.js";
 
@@ -14,11 +14,29 @@ const UNUSED_PAGE = 200;
 export async function unusedScreen(query) {
   const since = query.get("since") ?? "30d",
     offset = Number(query.get("offset"));
+  let tablesOnly = query.has("only");
+  const askForPage = () =>
+    askFor("api/v1/unused", {
+      since,
+      offset: String(offset),
+      limit: String(UNUSED_PAGE),
+      tables_only: String(tablesOnly),
+    });
   /** @type {Unused} */
-  const unused = await askFor("api/v1/unused", { since, offset: String(offset), limit: String(UNUSED_PAGE) });
+  const unused = await askForPage().catch((error) => {
+    // On a large graph the columns can take longer than the server allows.
+    if (tablesOnly || !(error instanceof Refused && error.status === 504)) throw error;
+    tablesOnly = true;
+    return askForPage();
+  });
+  const only = tablesOnly && "tables";
   /** @param {string} label @param {number} start */
   const pageLink = (label, start) =>
-    element("a", { class: "button", href: addressOf("unused", { since, offset: start > 0 && String(start) }) }, label);
+    element(
+      "a",
+      { class: "button", href: addressOf("unused", { since, only, offset: start > 0 && String(start) }) },
+      label,
+    );
   return () =>
     showPanel(
       "Unused",
@@ -33,7 +51,7 @@ export async function unusedScreen(query) {
             "a",
             {
               class: "button",
-              href: addressOf("unused", { since: value }),
+              href: addressOf("unused", { since: value, only }),
               "aria-current": value === since ? "true" : null,
             },
             label,
@@ -45,7 +63,9 @@ export async function unusedScreen(query) {
             "div",
             "cards tiles",
             tile(unused.table_count.toLocaleString("en"), "unused tables and views"),
-            tile(unused.column_count.toLocaleString("en"), "unused columns"),
+            tablesOnly
+              ? tile("–", "unused columns: they take too long here, so use the unused command")
+              : tile(unused.column_count.toLocaleString("en"), "unused columns"),
           )
         : element(
             "div",

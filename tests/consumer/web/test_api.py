@@ -12,12 +12,12 @@ import httpx
 import pytest
 
 from consumer.errors import UserError
-from consumer.query.graph import dump
 from consumer.web import guards
 from consumer.web.server import running
 from tests.consumer.pipeline.proxy import Proxy
 from tests.consumer.query.shop import invoke, short
 from tests.consumer.web.warehouses import LONG, settings_for
+from tests.dump import dump
 
 DROP = {"sql": "ALTER TABLE revenue DROP COLUMN total", "database": "shop"}
 
@@ -41,6 +41,7 @@ def status_of(url, path, **options):
         ("status", ["status"]),
         ("status?name=门店_销售日报", ["status", "门店_销售日报"]),
         ("unused", ["unused"]),
+        ("unused?tables_only=true", ["unused", "--tables-only"]),
         ("unused?since=1y", ["unused", "--since=1y"]),
     ],
 )
@@ -66,6 +67,8 @@ def test_impact_returns_what_the_command_prints_and_writes_nothing(client, neo4j
         ("`shop`.`paid`", ["paid"]),
         ("default_catalog.shop.raw.tax", ["raw.tax"]),
         ("shop.narr", ["narrow"]),
+        ("SHOP.ARRO", ["narrow"]),
+        ("weekly lifetime", [f"{LONG}_weekly"]),
         ("revenue.or", ["revenue.orders"]),
         ("amount", ["paid.amount", "staging.amount"]),
         ("moun", ["paid.amount", "staging.amount"]),

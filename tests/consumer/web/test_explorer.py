@@ -241,6 +241,13 @@ def test_impact_status_and_unused_by_mouse(page, url):
     expect(page.locator(".verdict")).to_contain_text("nothing can be called unused")
 
 
+def test_unused_lists_the_tables_when_the_columns_take_too_long(page, url):
+    page.route(re.compile("tables_only=false"), lambda route: route.fulfill(status=504, json={"detail": "too slow"}))
+    visit(page, f"{url}#/unused")
+    expect(page.locator(".tiles")).to_contain_text("take too long")
+    expect(section(page, "Tables and views, leaves first")).to_be_visible()
+
+
 def test_impact_status_and_unused_by_keyboard_alone(page, url):
     visit(page, url)
     tab_to(page, page.get_by_role("link", name="Is this change safe?"))
