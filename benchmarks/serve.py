@@ -24,6 +24,8 @@ from consumer.settings import Settings
 
 MAX_RATIO = 2
 CLIENTS = 20
+COLUMNS = 3
+"""Of each table. Building the graph takes most of the time."""
 
 # The bulk tables have twenty names between them, which would flatter search.
 _NAMES_AND_COMMENTS = """
@@ -89,7 +91,7 @@ def run(quick: bool) -> list[Result]:
 def _grow(driver: neo4j.Driver, first: int, last: int) -> None:
     middle = (first + last) // 2 // CHAIN * CHAIN
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(partial(add_tables, driver), (first, middle), (middle, last)))
+        list(pool.map(partial(add_tables, driver, columns=COLUMNS), (first, middle), (middle, last)))
     with driver.session() as session:
         session.run(_NAMES_AND_COMMENTS).consume()
         session.run("CALL db.index.fulltext.awaitEventuallyConsistentIndexRefresh()").consume()
