@@ -4,15 +4,14 @@ from charset_normalizer import from_bytes
 
 REPLACEMENT = "\ufffd"
 
-# GB 2312 is the everyday part of GBK. Nearly any Latin-1 text is valid in the rest, and would get wrong names.
-_NARROW = ["utf_8", "gb2312"]
+_NARROW = ["utf_8", "gb18030"]  # GB 18030 includes GBK
 _WIDE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
 def encoding_of(data: bytes) -> str:
     """UTF-8 when none fits. SQL always holds ASCII characters, so UTF-16 and UTF-32 always hold zeros."""
     best = from_bytes(data, cp_isolation=_WIDE if 0 in data else _NARROW, preemptive_behaviour=False).best()
-    return best.encoding.replace("gb2312", "gbk") if best else "utf_8"
+    return best.encoding if best else "utf_8"
 
 
 def to_text(data: bytes) -> str:

@@ -146,6 +146,13 @@ def test_a_cut_gzip_log_gives_what_it_has(tmp_path):
     assert statements == [f"DROP TABLE t{n}" for n in range(len(statements))]
 
 
+@pytest.mark.parametrize("name", ["订单镕", "訂單明細", "客户堃", "用户𠮷表"])
+def test_gbk_may_hold_rare_characters(tmp_path, name):
+    sql = f"-- 每天汇总\nINSERT INTO {name} SELECT 金额 FROM 订单"
+    (tmp_path / "a").write_text(sql, encoding="gb18030")
+    assert told(tmp_path / "a") == [sql]
+
+
 def test_another_encoding_matters_only_in_names(tmp_path):
     (tmp_path / "a").write_text("DROP TABLE t -- pas trouvé, Müller", encoding="latin-1")
     (tmp_path / "b").write_text("DROP TABLE Müller", encoding="latin-1")
