@@ -118,7 +118,18 @@ _LISTS: dict[type, tuple[str, ...]] = {
     ColumnSpec: ("name", "type", "key", "auto_increment", "generated", "inputs", "conditions", "aggregated", "comment"),
     OffSchemaColumn: ("type", "dropped_at", "guessed", "renamed_to"),
     Problem: ("code", "message"),
-    ResolutionInputs: ("sql", "session", "place", "target", "schemas", "scratch", "views", "renames", "provisional"),
+    ResolutionInputs: (
+        "sql",
+        "session",
+        "place",
+        "target",
+        "schemas",
+        "scratch",
+        "views",
+        "renames",
+        "provisional",
+        "learnt",
+    ),
     Session: ("catalog", "database", "dialect", "group_by_alias"),
     InlinedTable: ("schema", "lineages"),
     ColumnRename: ("table", "old", "new"),
@@ -298,6 +309,7 @@ def _inputs(
     views: dict[str, Any],
     renames: list[list[Any]],
     provisional: bool = False,
+    learnt: list[str] | None = None,
 ) -> ResolutionInputs:
     return ResolutionInputs(
         sql=sql,
@@ -309,6 +321,7 @@ def _inputs(
         views=_inlined_tables(views),
         renames=tuple(_record(ColumnRename, rename) for rename in renames),
         provisional=provisional,
+        learnt=tuple(learnt or ()),
     )
 
 

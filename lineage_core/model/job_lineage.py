@@ -78,6 +78,8 @@ class ResolutionInputs(NamedTuple):
     renames: tuple[ColumnRename, ...] = ()
     provisional: bool = False
     """The job was repaired from logged definitions, and a backfill may yet bring those that held when it ran."""
+    learnt: tuple[str, ...] = ()
+    """Those of `schemas` that arrived only after it ran, and so may be of a table that was made again."""
 
     def bounded(self) -> "ResolutionInputs":
         if sum(lineage.weight for lineage in self.nested_lineages()) <= _MAX_NESTED_LINEAGES:

@@ -58,13 +58,15 @@ class LateWrites:
         return replace(self._aggregator.trimmed(lineage, written, at.rank), inputs=None)
 
     def set_aside(self, target: Table | None, write: Write, context: StatementContext, *, replaces: bool) -> Status:
-        """It makes no edge, but the rows that it replaced are still gone."""
+        """It makes no edge, but the rows that it replaced are still gone, and older jobs still age."""
         at = context.at
         if target is not None and (at.rank > target.written or self._store.seen.covers(at.time)):
             if replaces:
                 self._replace(target, at.rank, at)
             elif target.emptied is not None and target.emptied <= at.rank and write.kind not in ("update", "delete"):
                 self._replace(target, target.emptied, at)
+            elif write.kind != "delete" and not target.scratch and any(write.dataflow.columns.values()):
+                self._aggregator.record(target, self._retirement.aged_jobs(target, at), at.time)
         return Status.LATE
 
     def replaced_since(self, target: Table, write: Write, context: StatementContext, *, replaces: bool) -> Status:

@@ -8,7 +8,7 @@ from lineage_core.graph.handlers.ddl import Ddl
 from lineage_core.graph.handlers.late_writes import LateWrites
 from lineage_core.graph.jobs.builder import JobLineageBuilder, defined_kind, tables_used
 from lineage_core.graph.jobs.edges import EdgeAggregator
-from lineage_core.graph.jobs.pinned_views import pin_views
+from lineage_core.graph.jobs.pinned_views import pin_past_view, pin_views, unknown_view
 from lineage_core.graph.jobs.retirement import RetirementPolicy
 from lineage_core.graph.jobs.runs import after_run
 from lineage_core.graph.jobs.schema_changes import SchemaPropagator
@@ -19,7 +19,7 @@ from lineage_core.model.credentials import redact
 from lineage_core.model.effects import Mode, Write
 from lineage_core.model.events import Status
 from lineage_core.model.ids import job_id, job_signature
-from lineage_core.model.job_lineage import JobLineage, ResolutionInputs
+from lineage_core.model.job_lineage import InlinedTable, JobLineage, ResolutionInputs
 from lineage_core.model.lineage import Dataflow
 from lineage_core.model.options import HOUR, Options
 from lineage_core.model.records import STREAMS, EventTime, Job, Table
@@ -114,20 +114,21 @@ class Writes:
 
     def trace(self, write: Write, place: int, context: StatementContext) -> JobLineage | None:
         """None when it is late, and what it read then cannot be told from what those tables hold now."""
-        catalog = context.catalog
-        used = tables_used(write)
-        schemas = {name.id: schema for name in used if (schema := catalog.schema(name)) is not None}
-        scratch = {name.id: inlined for name in used if (inlined := catalog.inlined_scratch(name)) is not None}
+        inputs = self._inputs(write, place, context)
         if self._late.read_other_contents(write, context):
             return None
-        for name in write.reads if scratch else ():
+        for name in write.reads if inputs.scratch else ():
             finish_model(self._store, name, context.at)
         if self._wrote_no_rows(write, context):
             write = replace(write, dataflow=Dataflow(), problems=(), missing=())
-        inputs = ResolutionInputs(
-            _redacted(context.statement.skeleton), context.session, place, write.target.id, schemas, scratch, {}
-        )
         return self._late.provable(self._builder.build(write, inputs), write, context)
+
+    def _inputs(self, write: Write, place: int, context: StatementContext) -> ResolutionInputs:
+        catalog, used = context.catalog, tables_used(write)
+        schemas = {name.id: schema for name in used if (schema := catalog.schema(name)) is not None}
+        scratch = {name.id: inlined for name in used if (inlined := catalog.inlined_scratch(name)) is not None}
+        sql = _redacted(context.statement.skeleton)
+        return ResolutionInputs(sql, context.session, place, write.target.id, schemas, scratch, {})
 
     def job(
         self, target: Table, write: Write, lineage: JobLineage, context: StatementContext, *, replaces: bool
@@ -237,6 +238,10 @@ class Writes:
         if table.scratch or not self._ddl.is_news(table, at) or (write.if_not_exists and table.existed_at(at.time)):
             return Status.LATE
         self._ddl.define_late(table, write.kind, write.schema, at)
+        if write.kind == "view" and table.past is not None and table.past.since == at.time:
+            held = self._past_view(write, place, context)
+            for reader in pin_past_view(table, held, self._store, self._aggregator):
+                self._propagator.announce(reader)
         if at.rank < table.replaced or write.kind != "ctas" or table.kind not in ("table", "unknown"):
             return self._late.replaced_since(table, write, context, replaces=True)
         lineage = self.trace(write, place, context)
@@ -244,6 +249,13 @@ class Writes:
             return Status.LATE
         job = self.job(table, write, lineage, context, replaces=True)
         return self._record(table, write, job, context, replaces=True)
+
+    def _past_view(self, write: Write, place: int, context: StatementContext) -> InlinedTable:
+        """A view on views is not followed, since the rest of the backfill may define those anew."""
+        sources = filter(None, map(context.catalog.find, write.reads))
+        if any(one.scratch or one.kind == "view" or (one.past and one.past.kind == "view") for one in sources):
+            return unknown_view(write.target.id)
+        return InlinedTable(write.schema, (self._builder.build(write, self._inputs(write, place, context)),))
 
     def _refresh_by_query(self, write: Write, place: int, context: StatementContext) -> Status:
         view = self._lookup.ensure(write.target)

@@ -50,7 +50,10 @@ class _PastCatalog(InputsCatalog):
     def __init__(self, store: Store, inputs: ResolutionInputs, time: int | None) -> None:
         inlined = {key: held.schema for key, held in {**inputs.scratch, **inputs.views}.items()}
         super().__init__(store, inlined)
-        self._had = inputs.schemas
+        self._had = dict(inputs.schemas)
+        for known in filter(None, map(store.table, inputs.learnt)):
+            if known.past is not None or known.schema is None:
+                self._had.pop(known.key, None)  # the name meant another table before
         self._time = time
 
     def schema(self, table: TableName) -> Schema | None:
@@ -155,8 +158,8 @@ class JobLineageBuilder:
         keep: bool = False,
     ) -> Resolved | None:
         """`drifted` had a wrong schema at the time. With `keep`, a full repair keeps its inputs, as provisional."""
-        scratch = {key: self._refreshed(inlined) for key, inlined in inputs.scratch.items()}
-        views = {key: self._refreshed(inlined) for key, inlined in inputs.views.items()}
+        scratch = {key: self._refreshed(inlined, keep=keep) for key, inlined in inputs.scratch.items()}
+        views = {key: self._refreshed(inlined, keep=keep) for key, inlined in inputs.views.items()}
         schemas: dict[str, Schema | None] = {key: inlined.schema for key, inlined in (scratch | views).items()}
         schemas[inputs.target] = target_schema
         stale = inputs.target if drifted == target else drifted
@@ -166,6 +169,7 @@ class JobLineageBuilder:
         if write is None:
             return None
         known = _known_schemas(write, catalog)
+        inputs = inputs._replace(learnt=tuple(sorted({*inputs.learnt, *(known.keys() - inputs.schemas.keys())})))
         lineage = self.build(write, inputs._replace(schemas=known, scratch=scratch, views=views, renames=()))
         lineage = _with_renames(lineage, inputs, target)
         if keep and not lineage.problems:
@@ -206,13 +210,13 @@ class JobLineageBuilder:
         write = effects[inputs.place] if inputs.place < len(effects) else None
         return write if isinstance(write, Write) else None
 
-    def _refreshed(self, inlined: InlinedTable) -> InlinedTable:
+    def _refreshed(self, inlined: InlinedTable, *, keep: bool = False) -> InlinedTable:
         """Scratch tables are not told when a schema arrives; they catch up when they are read."""
         schema, lineages = inlined.schema, []
         for lineage in inlined.lineages:
             again = None
             if lineage.inputs and any(self._is_known(name) for name in lineage.missing):
-                again = self.resolved_again(lineage.inputs, None, schema)
+                again = self.resolved_again(lineage.inputs, None, schema, keep=keep)
             lineages.append(again[0] if again else lineage)
             if again and schema is None:
                 schema = again[1]

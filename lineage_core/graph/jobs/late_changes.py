@@ -51,27 +51,37 @@ class LateChanges:
             table.past = past._replace(since=at.time, kind=kind, schema=schema)
         if schema is not None and kind == "table":
             names = {column.name for column in schema}
-            self._take_from_older_jobs(table, lambda name: name not in names, at)
+            self.take_columns(table, lambda name: name not in names, at.time, until=at.rank)
 
     def drop_columns(self, table: Table, names: set[str], at: EventTime) -> None:
         if names and is_news(self._store, table, at):
             renamed = {column.renamed_to for name, column in table.off_schema_columns.items() if name in names}
-            self._take_from_older_jobs(table, lambda name: name in names or name in renamed, at)
+            self.take_columns(table, lambda name: name in names or name in renamed, at.time, until=at.rank)
 
-    def _take_from_older_jobs(self, table: Table, has_left: Callable[[str], bool], at: EventTime) -> None:
+    def take_columns(
+        self, table: Table, has_left: Callable[[str], bool], time: int, *, until: int | None = None
+    ) -> None:
+        """From the logged jobs that read or write the table, and last ran up to the rank `until`.
+
+        Without `until`, the table never had the columns, so no repair can bring them back and jobs keep their inputs.
+        """
         keys = [table.key, *sorted(self._store.readers(table.key) - {table.key})]
         self._store.prefetch(keys, keys)
         for target in filter(None, map(self._store.table, keys)):
             changed = []
             for job in self._store.incoming(target.key).jobs.values():
-                if not job.logged or job.rank > at.rank or job.kind == "view":
+                if not job.logged or (until is not None and job.rank > until):
                     continue
+                if job.kind == "view" and (until is None or table.schema is not None or target is table):
+                    continue  # it follows the table's present columns, where those are known
                 read = set(filter(has_left, _columns_read(job.lineage, table.key)))
                 written = set(filter(has_left, _columns_written(job.lineage))) if target is table else set()
                 if read or written:
-                    lineage = replace(without_columns(job.lineage, {table.key: read}, written), inputs=None)
-                    changed.append(job._replace(lineage=lineage))
-            self._aggregator.record(target, changed, at.time)
+                    lineage = without_columns(job.lineage, {table.key: read}, written)
+                    if job.kind == "view" and lineage.definition is not None:
+                        lineage = replace(lineage, definition=without_columns(lineage.definition, {table.key: read}))
+                    changed.append(job._replace(lineage=lineage if until is None else replace(lineage, inputs=None)))
+            self._aggregator.record(target, changed, time)
 
 
 def _columns_read(lineage: JobLineage, key: str) -> set[str]:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from lineage_core.graph.jobs.builder import JobLineageBuilder, gave_schema
 from lineage_core.graph.jobs.edits import without_columns
+from lineage_core.graph.jobs.pinned_views import unknown_view
 from lineage_core.graph.state.store import Store
-from lineage_core.model.job_lineage import InlinedTable, JobLineage, ResolutionInputs
+from lineage_core.model.job_lineage import JobLineage, ResolutionInputs
 from lineage_core.model.lineage import UNKNOWN, Schema
 from lineage_core.model.problems import Code
 from lineage_core.model.records import EventTime, Job, Table
@@ -49,10 +50,10 @@ class Repairs:
     def _as_it_ran(self, table: Table, job: Job, inputs: ResolutionInputs, at: EventTime) -> Repair | None:
         """With the newest definitions that are older than the job. More of those may follow, so it keeps its inputs."""
         if newer := self._newer_views(job, inputs):
-            if not any(view.defined == at.rank for view in newer):
+            if not any(view.defined == at.rank or view.past for view in newer):
                 return None
             # What an older definition gave the job is wrong, and what this one gave it is not known.
-            inputs = inputs._replace(views={**inputs.views, **{view.key: InlinedTable(None, ()) for view in newer}})
+            inputs = inputs._replace(views={**inputs.views, **{view.key: unknown_view(view.key) for view in newer}})
         again = self._builder.resolved_as_of(inputs, table.key, job.rank, with_past=True)
         if again is None or _misfits(again[0]):
             # A definition that the job contradicts was altered before it ran.
@@ -61,7 +62,9 @@ class Repairs:
         if again is None:
             return None
         lineage, schema = again
-        if self._defines(job, table) and (table.schema is None or gave_schema(job.lineage, table.schema)):
+        is_altered = any(rename.table == table.key for rename in inputs.renames)
+        is_as_made = table.schema is None or (gave_schema(job.lineage, table.schema) and not is_altered)
+        if is_as_made and self._defines(job, table):
             return Repair(lineage, schema)
         if table.schema is not None and table.has_changed_since(job.rank):
             gone = lineage.dataflow.columns.keys() - {column.name for column in table.schema} - {UNKNOWN}

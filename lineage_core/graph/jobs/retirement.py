@@ -1,5 +1,6 @@
 """Which of a table's jobs a newcomer replaces, supersedes or outlives."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
@@ -118,17 +119,22 @@ class RetirementPolicy:
         changes = [other.retired(time) for other in same_model if other.id not in settled]
         if not _ages_others(job):
             return job, changes
-        settled = settled.union(other.id for other in same_model)
-        is_late = job.rank < table.written
+        at = EventTime(time, job.logged)
+        return job, changes + self.aged_jobs(table, at, settled.union(other.id for other in same_model))
+
+    def aged_jobs(self, table: Table, at: EventTime, settled: Collection[str] = ()) -> list[Job]:
+        """The jobs that begin to age, or retire, because another one writes the table."""
+        incoming, time, is_late = self._store.incoming(table.key), at.time, at.rank < table.written
+        changes = []
         for rival in incoming.current_jobs() if is_late else incoming.jobs_to_age(time - self._retire_after):
-            if rival.id in settled or rival.rank > job.rank or rival.kind in DEFINITIONS:
+            if rival.id in settled or rival.rank > at.rank or rival.kind in DEFINITIONS:
                 continue
             since = min(time, rival.rivals_since or time)
             if (table.written if is_late else time) - since >= self._retire_after:
                 changes.append(rival.retired(max(time, since + self._retire_after)))
             elif since != rival.rivals_since:
                 changes.append(rival._replace(rivals_since=since))
-        return job, changes
+        return changes
 
 
 def _stop_key(handle: str) -> str:

@@ -8,6 +8,7 @@ from lineage_core.graph.jobs.builder import JobLineageBuilder
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.edits import with_column_passed_on, with_column_renamed
 from lineage_core.graph.jobs.inline import with_generated_columns
+from lineage_core.graph.jobs.late_changes import LateChanges
 from lineage_core.graph.jobs.pinned_views import pin_views
 from lineage_core.graph.jobs.repairs import Repairs
 from lineage_core.graph.state.store import Store
@@ -33,6 +34,7 @@ class SchemaPropagator:
         self._aggregator = aggregator
         self._builder = builder
         self._repairs = Repairs(store, builder)
+        self._late = LateChanges(store, aggregator)
         self._changed: dict[str, _Change] = {}
 
     def define(self, table: Table, kind: str, schema: Schema | None, at: EventTime) -> None:
@@ -184,12 +186,7 @@ class SchemaPropagator:
         if repair is None:
             return None
         if _layout(repair.schema) != _layout(table.schema):
-            # The table has had these columns all along.
-            reshaped, changes = table.reshaped, dict(table.column_changes)
-            self.set_schema(table, repair.schema, at, whole=True)
-            if repair.schema is not None and changes.get(UNKNOWN, (0,))[0] >= job.first_seen:
-                changes.pop(UNKNOWN, None)
-            table.reshaped, table.column_changes = reshaped, changes
+            self._correct_schema(table, job, repair.schema, at)
         lineage = self._aggregator.trimmed(repair.lineage, table, job.rank)
         if job.lineage.earlier_fillings:
             lineage = replace(lineage, earlier_fillings=job.lineage.earlier_fillings)
@@ -198,6 +195,20 @@ class SchemaPropagator:
         if job.kind == "view":
             self.announce(table)
         return job._replace(lineage=lineage)
+
+    def _correct_schema(self, table: Table, job: Job, schema: Schema | None, at: EventTime) -> None:
+        """The table has had these columns ever since the job made it."""
+        reshaped, changes = table.reshaped, dict(table.column_changes)
+        since = at if at.time >= job.rank else EventTime(job.rank)
+        if table.schema is not None and schema is not None:
+            # Columns that it was wrongly taken to have leave the jobs that have used them since, too.
+            wrong = {column.name for column in table.schema} - {column.name for column in schema}
+            self._late.take_columns(table, wrong.__contains__, since.time)
+        self.set_schema(table, schema, since, whole=True)
+        had_others = 0 < table.first_defined < job.first_seen
+        if schema is not None and not had_others and changes.get(UNKNOWN, (0,))[0] >= job.first_seen:
+            changes.pop(UNKNOWN, None)
+        table.reshaped, table.column_changes = reshaped, changes
 
     def _revised(self, table: Table, job: Job) -> JobLineage:
         lineage = job.lineage

@@ -82,6 +82,41 @@ IN_FULL = {
     "a load outlasts an overwrite": ([S, T, LOAD], ["INSERT OVERWRITE t SELECT a, b FROM s"]),
     "a job outlived by others": ([FROM_S], [(10, FROM_R), (150, FROM_R)]),
     "a job not yet outlived": ([FROM_S], [(200, FROM_R), (250, FROM_R)]),
+    "a job outlived by one that is set aside": (
+        [S, R, VIEW_ON_R, FROM_S, FROM_VIEW],
+        [(150, "INSERT INTO t (x) SELECT a FROM r"), (151, VIEW_ON_S)],
+    ),
+    "a view replaced after its reader": ([S, R, T, VIEW_ON_S], [FROM_VIEW, VIEW_ON_R]),
+    "a view dropped after its reader": ([S, R, T, VIEW_ON_S], [FROM_VIEW, "DROP VIEW v", VIEW_ON_R]),
+    "a view replaced before and after its reader": ([S, R, T, VIEW_ON_R, VIEW_ON_S], [FROM_VIEW, VIEW_ON_R]),
+    "a view replaced after it filled a scratch table": (
+        [S, R, VIEW_ON_S],
+        ["CREATE TABLE t__dbt_tmp AS SELECT a FROM v", "ALTER TABLE t__dbt_tmp RENAME t", VIEW_ON_R],
+    ),
+    "a source made again after it filled a temporary table": (
+        [S, T],
+        [
+            "CREATE TEMPORARY TABLE pad AS SELECT * FROM s; INSERT INTO t SELECT * FROM pad; DROP TABLE pad",
+            "DROP TABLE s",
+            "CREATE TABLE s (b INT, a INT)",
+        ],
+    ),
+    "a column dropped under a view, from a table that has only been altered": (
+        [S, "CREATE VIEW v AS SELECT * FROM s", "ALTER TABLE s DROP COLUMN b"],
+        ["ALTER TABLE s ADD COLUMN c INT"],
+    ),
+    "a source made again by a star": (
+        ["CREATE TABLE r (b INT, c INT)"],
+        [S, "CREATE TABLE t AS SELECT * FROM s", "DROP TABLE s", "CREATE TABLE s AS SELECT * FROM r"],
+    ),
+    "a column dropped from a table that awaits a repair": (
+        [S],
+        [
+            "CREATE TABLE t AS SELECT a AS x, b AS y FROM s JOIN (SELECT 1 AS n) one",
+            "CREATE VIEW v AS SELECT * FROM t",
+            "ALTER TABLE t DROP COLUMN y",
+        ],
+    ),
     "a shared work table": (
         [
             S,
@@ -127,12 +162,34 @@ def test_earlier_runs_of_a_current_job_count_once(verb):
     assert job["runs"] == 4
 
 
+def test_a_job_that_read_a_view_through_a_view_gets_no_edge_from_a_later_definition():
+    old = log([S, R, T, "CREATE VIEW inner_view AS SELECT a FROM s", "CREATE VIEW v AS SELECT a FROM inner_view"], 1)
+    analysis = played(*log([FROM_VIEW, VIEW_ON_R], 10), *old)
+
+    assert arrows(analysis.to_dict()) == {"r -> v", "s -> inner_view"}
+    assert [job["id"] for job in analysis.to_dict()["jobs"] if job["problems"]]
+
+
+def test_columns_taken_from_a_later_definition_are_withdrawn_down_a_chain():
+    new = ["CREATE TABLE m AS SELECT * FROM s", "CREATE TABLE t AS SELECT * FROM m", "DROP TABLE s"]
+    old, new = log([S], 1), log([*new, "CREATE TABLE s (b INT, c INT)"], 10)
+    assert edges(played(*new, *old)) == edges(played(*old, *new))
+
+
+DECIDED_TOO_EARLY = {
+    19: "a view keeps its problem, and with it an edge",
+    23: "a rebuild",
+    26: "a rebuild",
+    37: "a shared work table",
+}
+"""The histories that meet a limit given in docs/lifecycle.md. In these the backfill must still add no wrong edge."""
+
+
 @pytest.mark.slow
-def test_a_random_backfill_makes_no_edge_that_the_ordered_log_lacks_and_fills_most_of_the_rest():
-    """The new log alone can give such an edge, as from a view that it takes for a table, and some of those stay."""
+def test_a_random_backfill_leaves_no_edge_that_the_ordered_log_lacks_and_fills_most_of_the_rest():
     resolver = Resolver(Options())
     absent = filled = 0
-    for seed in range(30):
+    for seed in range(40):
         history = valid_history(seed, 24)
         cut = random.Random(seed).randrange(6, 24)
         ordered, backfilled = Analysis(Options(), resolver), Analysis(Options(), resolver)
@@ -141,9 +198,10 @@ def test_a_random_backfill_makes_no_edge_that_the_ordered_log_lacks_and_fills_mo
         before = edges(backfilled)
         backfilled.apply(history[:cut])
 
-        assert edges(backfilled) - before <= edges(ordered), f"seed {seed}"
-        absent += len(edges(ordered) - before)
-        filled += len(edges(backfilled) - before)
+        expected, found = edges(ordered), edges(backfilled)
+        assert found - expected <= (before if seed in DECIDED_TOO_EARLY else set()), f"seed {seed}"
+        absent += len(expected - before)
+        filled += len((found & expected) - before)
     assert filled > 0.6 * absent
 
 
