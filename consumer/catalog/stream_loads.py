@@ -6,7 +6,7 @@ from itertools import groupby
 from consumer.catalog import information_schema
 from consumer.catalog.batches import Spool
 from consumer.catalog.connection import Connection
-from consumer.catalog.scope import is_wanted_database
+from consumer.catalog.scope import is_wanted_database, matches
 from consumer.settings import Settings
 from lineage_core.model.events import Snapshot, StreamLoads
 from lineage_core.model.names import BUILT_IN_CATALOG
@@ -93,7 +93,7 @@ class LoadReader:
             ") finished_loads GROUP BY `DB_NAME`, `TABLE_NAME`, who, span ORDER BY `DB_NAME`, `TABLE_NAME`"
         )
         for database, name, who, first, last, total in self._connection.rows(query):
-            if database and name:
+            if database and name and not (who and matches(self._settings.exclude_users, who)):
                 yield (database, name), StreamLoads(who or None, int(first) * 1000, int(last) * 1000, int(total))
 
 

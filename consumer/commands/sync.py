@@ -22,7 +22,7 @@ from consumer.store.writer import GraphWriter
 @click.option(
     "--only-unknown", is_flag=True, help="Correct nothing that the graph knows. Use it while `run` is behind."
 )
-@with_settings(StarRocksSettings, Neo4jSettings, LineageSettings)
+@with_settings(StarRocksSettings, Neo4jSettings, LineageSettings, also=["exclude_users"])
 def command(settings: Settings, only_unknown: bool) -> None:
     """Load tables, views, their columns and comments, and Stream Loads from StarRocks into Neo4j.
 

@@ -1,11 +1,15 @@
 """The `sync` command, from the MySQL protocol into the real Neo4j."""
 
 import time
+from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
 
+from consumer.catalog.connection import Connection
+from consumer.catalog.stream_loads import LoadReader
 from consumer.cli import cli
+from consumer.settings.loading import load_settings
 from lineage_core.model.events import Event
 from tests.consumer.catalog.asking import column_edges, columns_of, problems
 from tests.consumer.catalog.frontend import HISTORY, MEMORY
@@ -186,6 +190,18 @@ def test_each_stream_load_counts_once_whichever_table_shows_it(frontend, sync, d
         frontend.clock = lambda later=later: now + later
         sync()
         assert stream_loads(driver) == [["t", "flink", 7, now], ["t", "spark", 1, now]]
+
+
+def test_the_loads_of_an_excluded_user_are_not_read(frontend):
+    frontend.keep_loads()
+    for user in ("flink", "adhoc_ann"):
+        frontend.load("db.t", user, int(time.time()) - 600)
+    settings = load_settings({}, frontend.environment() | {"LINEAGE_EXCLUDE_USERS": "adhoc_*"})
+
+    with closing(Connection(settings)) as connection:
+        (batch,) = LoadReader(connection, settings).read()
+
+    assert [loads.user for snapshot in batch.snapshots for loads in snapshot.loads] == ["flink"]
 
 
 def test_loads_from_before_a_drop_or_an_overwrite_make_no_job(frontend, sync, driver):
