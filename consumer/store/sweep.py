@@ -45,6 +45,10 @@ class Sweeper:
         self._swept = []
         if newest is None:
             return False
+        if self._newest_before is None and stored_newest is None:
+            # In a new graph there is no earlier time for this writer to have passed through.
+            self._newest_before, self._since = newest, newest - newest % HOUR
+            return False
         reached, self._newest_before = min(newest, self._newest_before or stored_newest or 0), newest
         self._until = reached - reached % HOUR
         self._since = min(self._until, (swept_until or 0) if self._since is None else self._since)
