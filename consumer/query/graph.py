@@ -1,7 +1,7 @@
 """The stored graph as plain data."""
 
 from collections.abc import Iterable
-from typing import Any, cast
+from typing import cast
 
 import neo4j
 
@@ -66,18 +66,4 @@ def job_edges(driver: neo4j.Driver, database: str, job_ids: Iterable[str]) -> di
     return {
         job_id: report_edges(target, codec.decode_job(job_id, facts, runs).lineage.edge_properties)
         for job_id, target, facts, runs in rows
-    }
-
-
-_NODES = "MATCH (n:Table|Column|Job) RETURN labels(n)[0], n.id, properties(n)"
-_RELATIONSHIPS = "MATCH (a:Table|Column|Job)-[r]->(b) RETURN type(r), a.id, b.id, properties(r)"
-
-
-def dump(driver: neo4j.Driver, database: str = "neo4j") -> dict[str, list[list[Any]]]:
-    """Every public node and relationship, history included, in a fixed order."""
-    with driver.session(database=database) as session:
-        nodes, relationships = session.execute_read(lambda tx: [tx.run(q).values() for q in (_NODES, _RELATIONSHIPS)])
-    return {
-        "nodes": sorted(nodes, key=lambda row: row[:-1]),
-        "relationships": sorted(relationships, key=lambda row: row[:-1]),
     }

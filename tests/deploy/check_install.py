@@ -76,7 +76,7 @@ def test_a_plain_install_is_small(from_git):
 
 
 @pytest.mark.usefixtures("launcher")
-def test_demo(program, tmp_path):
-    with running_demo(tmp_path, program=program) as demo:
+def test_the_demo_runs_from_the_wheel(from_wheel, tmp_path):
+    with running_demo(tmp_path, program=from_wheel / "starrocks-lineage") as demo:
         assert "mart.daily_revenue" in demo.output
     assert "daily_revenue" in (tmp_path / "lineage-demo.html").read_text()
