@@ -33,7 +33,7 @@ _SESSION_CHANGE = re.compile(
 _INVISIBLE = re.compile(rf"{QUOTE_OR_COMMENT.pattern}|(?P<space>[\xa0\u2000-\u200b\u202f\ufeff])", re.DOTALL)
 
 
-class _Piece(NamedTuple):
+class _ScriptStatement(NamedTuple):
     """A statement with its terminator, and with the rest of its line if that is blank."""
 
     text: str
@@ -71,7 +71,7 @@ def script_events(
         yield from _in_parts(script, _pieces(source, variables, advance))
 
 
-def _content_key(pieces: Iterable[_Piece], database: str) -> str | None:
+def _content_key(pieces: Iterable[_ScriptStatement], database: str) -> str | None:
     """`digest(database, text)`, worked out piece by piece. None if a name in it could not be decoded."""
     content = blake2b(f"{database}\0".encode(errors="replace"), digest_size=12)
     for piece in pieces:
@@ -81,7 +81,7 @@ def _content_key(pieces: Iterable[_Piece], database: str) -> str | None:
     return content.hexdigest()
 
 
-def _in_parts(script: Event, pieces: Iterable[_Piece]) -> Iterator[Event]:
+def _in_parts(script: Event, pieces: Iterable[_ScriptStatement]) -> Iterator[Event]:
     """A part is cut at a line's end. One with long statements comes as several events with the same key."""
     session: dict[str, None] = {}
     event, texts = script, list[str]()
@@ -116,7 +116,7 @@ def _delimiter_line(delimiter: str) -> str:
     return "" if delimiter == ";" else f"DELIMITER {delimiter}\n"
 
 
-def _pieces(source: Source, variables: Mapping[str, str], advance: Advance) -> Iterator[_Piece]:
+def _pieces(source: Source, variables: Mapping[str, str], advance: Advance) -> Iterator[_ScriptStatement]:
     counted = 0
     with opened(source) as (text, position):
         for piece in _split(_blocks(text)):
@@ -139,7 +139,7 @@ def _blocks(text: IO[str]) -> Iterator[str]:
     return blocks
 
 
-def _split(blocks: Iterable[str]) -> Iterator[_Piece]:
+def _split(blocks: Iterable[str]) -> Iterator[_ScriptStatement]:
     waiting, size, next_try, delimiter = list[str](), 0, 0, ";"
     for block in chain(blocks, [None]):
         waiting.append(block or "")
@@ -150,12 +150,12 @@ def _split(blocks: Iterable[str]) -> Iterator[_Piece]:
         for end, following in statement_ends(text, delimiter):
             if text[end - 1] != "\n" and (line_end := _LINE_END.match(text, end)):
                 end = line_end.end()
-            yield _Piece(text[start:end], delimiter)
+            yield _ScriptStatement(text[start:end], delimiter)
             start, delimiter = end, following
         waiting, size = [text[start:]], len(text) - start
         next_try = 2 * size  # a long statement is not scanned again for every block
     if rest := waiting[0].rstrip("\x1a\0"):
-        yield _Piece(rest, delimiter)
+        yield _ScriptStatement(rest, delimiter)
 
 
 def _without_invisibles(sql: str) -> str:

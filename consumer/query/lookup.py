@@ -7,6 +7,7 @@ from typing import NamedTuple
 from consumer.errors import UserError
 from consumer.query.session import ReadQuery
 from consumer.text import printable
+from lineage_core.model.names import BUILT_IN_CATALOG
 
 MAX_CANDIDATES = 20
 _NAMES_TO_COMPARE = 300
@@ -93,7 +94,7 @@ def _table_parts(parts: list[str]) -> dict[str, str | None]:
 def _tables_in(read: ReadQuery, parts: list[str]) -> list[str]:
     if not 1 <= len(parts) <= 2:
         return []
-    catalog, database = ["default_catalog", *parts][-2:]
+    catalog, database = [BUILT_IN_CATALOG, *parts][-2:]
     query = """MATCH (t:Table {catalog: $catalog, database: $database}) WHERE t.dropped_at IS NULL
         RETURN t.id AS id LIMIT $limit"""
     return sorted(row["id"] for row in read(query, catalog=catalog, database=database, limit=MAX_CANDIDATES + 1))

@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 from consumer.query.lookup import require_tables
 from consumer.query.session import ReadQuery
+from lineage_core.model.names import BUILT_IN_CATALOG
 
 _PART = re.compile(r"`([^`]*)`?|([^.`]+)")
 _WORD = re.compile(r"(\w{1,64})\w*")
@@ -118,7 +119,7 @@ def _table_names(name: str, qualifiers: list[str]) -> Iterator[_Lookup]:
     if name:
         yield _TABLES_NAMED, {"spellings": _spellings(name)} | place
     if qualifiers:
-        prefix = ".".join(["default_catalog", *qualifiers][-2:]) + "."
+        prefix = ".".join([BUILT_IN_CATALOG, *qualifiers][-2:]) + "."
         for spelling in dict.fromkeys((prefix, prefix.lower())):
             yield _TABLES_UNDER, {"prefix": spelling, "text": name.lower()}
     if name:

@@ -27,7 +27,7 @@ jobs:
           python-version: "3.12"
       - run: pip install "git+$SOURCE"
         env:
-          SOURCE: ${{ vars.LINEAGE_GIT_URL }} # where your copy of starrocks-lineage is
+          SOURCE: ${{ vars.IMPACT_SOURCE }} # where your copy of starrocks-lineage is
       - name: Ask what the change breaks
         shell: bash
         env:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from lineage_core.model.lineage import Schema
-from lineage_core.model.names import TableName
+from lineage_core.model.names import BUILT_IN_CATALOG, TableName
 from lineage_core.model.problems import Problem
 
 _LINE_NUMBER = re.compile(r"^line (\d+)")
@@ -21,7 +21,7 @@ class Event:
     """When it ended."""
     key: str
     """The same for every copy of the event: the query id, else a hash."""
-    catalog: str = "default_catalog"
+    catalog: str = BUILT_IN_CATALOG
     database: str = ""
     connection: str = ""
     user: str | None = None

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from lineage_core.model.names import BUILT_IN_CATALOG
+
 HOUR = 3_600_000  # every time in this package is in milliseconds since 1970, UTC
 DAY = 24 * HOUR
 
@@ -18,7 +20,7 @@ class Options:
     """Patterns are shell-style (`*`, `?`) and ignore case."""
 
     starrocks_version: tuple[int, ...] = (4, 0, 2)
-    default_catalog_name: str = "default_catalog"
+    default_catalog_name: str = BUILT_IN_CATALOG
     fold_case_catalogs: tuple[str, ...] = ()
     """Patterns of the catalogs whose names are folded to lower case; `*` is all."""
     scratch_tables: tuple[str, ...] = (*FORMAT_1_SCRATCH_TABLES, "__temp_*", "__bruin_tmp_*", DATED_TMP)

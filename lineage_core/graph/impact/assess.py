@@ -12,7 +12,7 @@ from lineage_core.graph.impact.change import Change
 from lineage_core.graph.impact.jobs import JobVerdicts, jobs_near
 from lineage_core.graph.impact.readers import ReaderVerdicts
 from lineage_core.graph.impact.results import Assessment, JobImpact
-from lineage_core.graph.jobs.breaks import Difference, difference, may_notice, outline
+from lineage_core.graph.jobs.breaks import ChangedColumns, difference, may_notice, outline
 from lineage_core.graph.readers.records import QueryHistory
 from lineage_core.graph.state.store import Store
 from lineage_core.model.events import Event
@@ -73,7 +73,7 @@ def _candidates(change: Change) -> list[str]:
     return [table.key for table in tables if table.key in change.defined or table.kind == "view"]
 
 
-def _jobs_around(store: Store, changed: Mapping[str, Difference]) -> Iterator[tuple[Table, Job]]:
+def _jobs_around(store: Store, changed: Mapping[str, ChangedColumns]) -> Iterator[tuple[Table, Job]]:
     return ((table, job) for table, job in jobs_near(store, changed) if may_notice(table, job, changed))
 
 

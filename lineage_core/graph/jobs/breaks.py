@@ -16,7 +16,7 @@ _PLAIN = ("insert", "ctas", "update", "delete")
 _UNNAMED_COLUMNS = ("*", "natural", "pivot")
 """The only ways for a plain job to depend on a source's column that its text does not name."""
 
-Difference = frozenset[str] | None
+ChangedColumns = frozenset[str] | None
 """The columns that a table has gained or lost. None when more than its columns has changed."""
 
 
@@ -70,7 +70,7 @@ class BreakDetector:
                 table, [job._replace(broken_at=None, broken_reason=None) for job in mended], at.time
             )
 
-    def _check(self, table: Table, changes: Mapping[str, Difference], at: EventTime) -> bool:
+    def _check(self, table: Table, changes: Mapping[str, ChangedColumns], at: EventTime) -> bool:
         """Check the table's jobs that may notice the change, and say whether any of them broke or mended."""
         incoming, revised, has_turned = self._store.incoming(table.key), [], False
         for job in incoming.current_jobs():
@@ -123,7 +123,7 @@ def _is_same(ones: Sequence[StoredStatement], others: Sequence[StoredStatement])
     return bool(ones) and ones == others and not ones[0].scratch_schemas
 
 
-def difference(old: Outline, new: Outline) -> Difference:
+def difference(old: Outline, new: Outline) -> ChangedColumns:
     if old.columns is None or new.columns is None or old.is_dropped or new.is_dropped:
         return None
     if old.is_broken_view or new.is_broken_view:
@@ -131,7 +131,7 @@ def difference(old: Outline, new: Outline) -> Difference:
     return frozenset(name for name, _ in set(old.columns) ^ set(new.columns))
 
 
-def may_notice(table: Table, job: Job, changes: Mapping[str, Difference]) -> bool:
+def may_notice(table: Table, job: Job, changes: Mapping[str, ChangedColumns]) -> bool:
     """Whether the changes can bear on a job that writes `table`. This spares resolving most readers of a busy table."""
     lineage = job.lineage
     if table.key in changes:

@@ -10,6 +10,7 @@ from lineage_core.graph.state.store import Store
 from lineage_core.model.credentials import redact
 from lineage_core.model.effects import Session, Write
 from lineage_core.model.job_lineage import JobLineage, ResolutionInputs
+from lineage_core.model.names import BUILT_IN_CATALOG
 from lineage_core.model.options import Options
 from lineage_core.model.records import Job, Table
 from lineage_core.resolution.resolver import Resolver
@@ -63,7 +64,7 @@ class JobUpgrader:
     def _sessions(self, table: Table, job: Job) -> list[Session]:
         names = [table.name, *(source.name for source in map(self._store.table, job.lineage.reads) if source)]
         built_in = self._options.default_catalog_name
-        homes = [("default_catalog" if name.catalog == built_in else name.catalog, name.database) for name in names]
+        homes = [(BUILT_IN_CATALOG if name.catalog == built_in else name.catalog, name.database) for name in names]
         return [Session(catalog, database) for catalog, database in dict.fromkeys(homes) if catalog]
 
     def _fits(self, write: Write, table: Table, job: Job) -> bool:
