@@ -11,7 +11,7 @@ from consumer.catalog.scan import check
 from consumer.cli import cli
 from consumer.settings import Settings
 from tests.consumer.catalog.asking import column_edges, columns_of, problems
-from tests.servers.sources import docker_answers
+from tests.servers.sources import wants_containers
 
 IMAGE = os.environ.get("TEST_STARROCKS_IMAGE", "starrocks/allin1-ubuntu:3.5.21")
 
@@ -40,7 +40,7 @@ def set_up(host, port):
 
 @pytest.fixture(scope="module")
 def starrocks():
-    if not docker_answers():
+    if not wants_containers():
         pytest.skip("StarRocks' container needs Docker")
     from testcontainers.core.container import DockerContainer
 
