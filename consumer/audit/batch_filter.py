@@ -25,6 +25,7 @@ _QUERIES = (rf'[="]eof{_WITHIN}{_QUERY}', rf'{_QUERY}{_WITHIN}"eof')
 _DOUBTS = (
     rf"{_ANY_STMT}{_WITHIN}{_ANY_STMT}",
     "outfile",
+    r'state(=|\\*": ?\\*")(ok|err)',
     r"(insert|update|delete)[^a-z0-9_]",
     # A semicolon that does not end the SQL, which `|Digest=`, `",` or `"}` would show.
     r'; *([^ |\\"]|\\+[^\\"]|\\*"[^,}]|\|([^d]|d([^i]|i([^g]|g([^e]|e([^s]|s([^t]|t[^=])))))))',

@@ -123,9 +123,14 @@ class Decoder:
         return Decoded(event, Skip.IRRELEVANT, None, time, frontend, record.format)
 
     def _oversized(self, payload: bytes, fallback_time: int) -> Decoded:
-        if is_plain_query(payload):
-            return _verdict(Skip.IRRELEVANT, fallback_time)
         start = next(unwrap_message(to_text(payload[:_START_BYTES])), None)
+        if is_plain_query(payload):
+            if self._track_queries and isinstance(start, AuditRecord):
+                start.cut = True  # so that its tables get a note, and do not look unused
+                time = self._end_time(start) or fallback_time
+                query = self._query(start, _sql_of(start), time)
+                return Decoded(query, Skip.IRRELEVANT, None, time, _text(start, "feip"), start.format)
+            return _verdict(Skip.IRRELEVANT, fallback_time)
         unread = _event(start, _sql_of(start), fallback_time) if isinstance(start, AuditRecord) else None
         return _verdict(self._too_large, fallback_time)._replace(unread=unread)
 

@@ -17,6 +17,7 @@ _first_statement = re.compile(rf"{_STMT}(?:{_BEFORE_SQL}(?:(select|show)|(with))
 _other_statement = re.compile(rf"{_STMT}(?!{_BEFORE_SQL}(?:select|show){_AFTER_KEYWORD})").search
 _inner_semicolon = re.compile(r';(?! *+(?:\|digest=|\\*+"[,}]))').search
 _writing_word = re.compile(r"(?:insert|update|delete)(?![a-z0-9_])").search
+_other_state = re.compile(r'state(?:=|\\*+": ?\\*+")(?:ok|err)').search
 _WITH = 2
 
 
@@ -35,4 +36,5 @@ def is_plain_query(payload: bytes) -> bool:
     if "outfile" in rest or _other_statement(rest) or (";" in rest and _inner_semicolon(rest)):
         return False
     # A query that ended in OK, not EOF, wrote a file or began a batch, and may be cut off before that shows.
-    return "=eof" in text or '"eof' in text
+    # The SQL itself may hold the word EOF, so no other state may be there either.
+    return ("=eof" in text or '"eof' in text) and not _other_state(text)

@@ -42,3 +42,11 @@ def test_the_batch_filter_gives_the_same_answers():
     assert len(payloads) - len(kept) > 1000
     assert BatchFilter().kept(payloads) == kept
     assert BatchFilter().kept([]) == []
+
+
+@pytest.mark.parametrize("state", ["OK", "ERR"])
+def test_a_write_that_looks_like_a_query_is_kept_for_its_state(state):
+    sql = '-- C:\\n select x\nINSERT INTO t SELECT a FROM s WHERE b = "EOF"'
+    payloads = [write(Entry(sql, state)).encode() for write in FORMATS.values()]
+    assert not any(map(is_plain_query, payloads))
+    assert BatchFilter().kept(payloads) == list(range(len(payloads)))

@@ -75,3 +75,8 @@ def test_statements_that_change_a_connection_are_events(sql):
     record = file_log(Entry(sql))
     assert not is_plain_query(record.encode())
     assert [found.event.sql for found in decode(record)] == [sql]
+
+
+def test_a_query_over_the_size_limit_is_given_as_cut_off():
+    [query] = events_of(file_log(Entry(f"{SELECT} WHERE a IN ({'1, ' * 30_000}1)", "EOF")), max_record_bytes=1000)
+    assert (query.is_query, query.cut, query.sql.startswith(SELECT)) == (True, True, True)
