@@ -43,6 +43,11 @@ _SET_STATE = """
 MATCH (state:LineageQueries {id: 'queries'})
 SET state.watched = $watched, state.unreadable = coalesce(state.unreadable, 0) + $unreadable
 """
+# Answers read every marker whose key starts with `lost_offsets`. The plain key is the lineage writer's.
+_NOTE_LOSS = """
+MERGE (m:LineageMarker {id: 'lost_offsets:queries'})
+SET m.data = $data, m.tables = [], m.at = $at
+"""
 
 
 def _added(name: str) -> str:
@@ -173,6 +178,12 @@ def write(tx: neo4j.Transaction, counts: QueryCounts) -> None:
         oldest = min(one.last_seen for one in counts.prepared.values())
         tx.run(_EXPIRE_PREPARED, cutoff=oldest - DAY, size=BATCH_SIZE + len(counts.prepared)).consume()
     _set_state(tx, periods.added(watched, counts), counts.unreadable)
+
+
+def note_loss(tx: neo4j.Transaction, at: int) -> None:
+    """Some queries before this time were never counted, so answers get a caveat."""
+    _lock(tx)
+    tx.run(_NOTE_LOSS, data=orjson.dumps({"at": at}).decode(), at=at).consume()
 
 
 class StoredQueries:

@@ -11,8 +11,8 @@ from consumer.kafka.errors import KafkaUnavailable, NoSuchTopic
 from consumer.kafka.group import GroupMember
 from consumer.kafka.sift_progress import SiftOffsets
 from consumer.kafka.sifted_topic import TopicPair
+from consumer.pipeline.counting.assignment import Assignment, Committed, Counting, OffsetsMoved
 from consumer.pipeline.counting.gate import WriterGate, reaches
-from consumer.pipeline.counting.share import Committed, Counting, OffsetsMoved, Share
 from consumer.pipeline.counting.source import OutOfRange
 from consumer.pipeline.counting.topics import CountedTopics, find_topics
 from consumer.pipeline.failures import Neo4jUnavailable, outages
@@ -21,7 +21,7 @@ from consumer.runtime.deadline import Deadline
 from consumer.settings import Settings
 from consumer.store import offsets, query_offsets, recorded, schema
 
-_SURVEY_SECONDS = 0.5
+_REFRESH_SECONDS = 0.5
 _RETRY_SECONDS = 1
 _NAP_SECONDS = 0.05
 
@@ -31,7 +31,7 @@ class Report(NamedTuple):
 
     committed: Committed | None = None
     lag: dict[int, int] | None = None
-    """By partition of this process's share."""
+    """By partition assigned to this process."""
     is_caught_up: bool = False
     """All that the topic held at the start has been counted, by any process."""
     fault: str | None = None
@@ -64,9 +64,9 @@ class CountingWorker:
         self._topics: CountedTopics | None = None
         self._member: GroupMember | None = None
         self._gate = WriterGate(0, 0)
-        self._share: Share | None = None
+        self._assignment: Assignment | None = None
         self._goal: list[int] | None = None
-        self._survey_at = 0.0
+        self._refresh_at = 0.0
 
     def run(self, stopping: Callable[[], bool]) -> None:
         """Raises UserError where only other settings can help."""
@@ -84,26 +84,26 @@ class CountingWorker:
         except (KafkaUnavailable, Neo4jUnavailable) as error:
             if isinstance(error, NoSuchTopic) and self._until_caught_up and self._topics is None:
                 raise UserError(str(error)) from None
-            self._drop_share()
+            self._drop_assignment()
             self._report(Report(fault=str(error)))
             self._clock.sleep(_RETRY_SECONDS)
         except (OffsetsMoved, OutOfRange):
-            self._drop_share()
+            self._drop_assignment()
         except _TopicsChanged:
             self._leave()
 
     def _turn(self) -> None:
         if self._member is not None:
             self._member.poll()
-        if self._clock.monotonic() >= self._survey_at:
-            self._survey()
-            self._survey_at = self._clock.monotonic() + _SURVEY_SECONDS
-        if self._share is None:
+        if self._clock.monotonic() >= self._refresh_at:
+            self._refresh()
+            self._refresh_at = self._clock.monotonic() + _REFRESH_SECONDS
+        if self._assignment is None:
             self._clock.sleep(_NAP_SECONDS)
         else:
-            self._note(self._share.step(self._gate.limits, self._goal if self._until_caught_up else None))
+            self._note(self._assignment.step(self._gate.limits, self._goal if self._until_caught_up else None))
 
-    def _survey(self) -> None:
+    def _refresh(self) -> None:
         topics = self._topics or self._join()
         if topics is None:
             self._report(Report(is_caught_up=True))
@@ -112,7 +112,7 @@ class CountingWorker:
             raise _TopicsChanged
         with self._driver.session(database=self._settings.neo4j_database) as session:
             if schema.stored_version(session) != schema.FORMAT_VERSION:
-                self._drop_share()
+                self._drop_assignment()
                 return  # the lineage writer creates or upgrades the graph
             written, counted = offsets.read(session, topics.lineage), query_offsets.read(session, topics.queries)
             if self._counting is None:
@@ -121,10 +121,10 @@ class CountingWorker:
         starts = self._cluster.starts(topics.queries)
         ends = self._advance_gate(topics, starts, {number: at.offset for number, at in written.items()})
         self._goal = self._goal or ends
-        if self._share is not None:
-            self._share.check(counted)
+        if self._assignment is not None:
+            self._assignment.check(counted)
         self._follow_group(topics, self._counting)
-        committed = self._share.committed if self._share else {}
+        committed = self._assignment.committed if self._assignment else {}
         lag = {number: max(0, ends[number] - offset) for number, offset in committed.items()}
         reached = _by_partition({number: at.offset for number, at in counted.items()}, starts)
         self._report(Report(lag=lag, is_caught_up=reaches(reached, self._goal)))
@@ -156,28 +156,30 @@ class CountingWorker:
     def _follow_group(self, topics: CountedTopics, counting: Counting) -> None:
         assert self._member is not None
         partitions = {number for number in self._member.partitions if number < topics.queries.partitions}
-        if self._share is not None and self._share.partitions != partitions:
+        if self._assignment is not None and self._assignment.partitions != partitions:
             self._commit()
-            self._drop_share()
-        if self._share is None and partitions:
-            self._share = Share(self._settings, counting, self._cluster, topics.queries, partitions, self._clock)
+            self._drop_assignment()
+        if self._assignment is None and partitions:
+            self._assignment = Assignment(
+                self._settings, counting, self._cluster, topics.queries, partitions, self._clock
+            )
 
     def _commit(self) -> None:
-        if self._share is not None:
-            self._note(self._share.commit())
+        if self._assignment is not None:
+            self._note(self._assignment.commit())
 
     def _note(self, committed: Committed | None) -> None:
-        if committed is not None and self._member is not None and self._share is not None:
-            self._member.publish(self._share.committed)
+        if committed is not None and self._member is not None and self._assignment is not None:
+            self._member.publish(self._assignment.committed)
             self._report(Report(committed))
 
-    def _drop_share(self) -> None:
-        share, self._share, self._survey_at = self._share, None, 0
-        if share is not None:
-            share.close()
+    def _drop_assignment(self) -> None:
+        assignment, self._assignment, self._refresh_at = self._assignment, None, 0
+        if assignment is not None:
+            assignment.close()
 
     def _leave(self) -> None:
-        self._drop_share()
+        self._drop_assignment()
         if self._member is not None:
             self._member.close()
         self._member = self._topics = self._goal = None

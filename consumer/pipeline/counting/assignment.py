@@ -1,4 +1,4 @@
-"""One process's share of the partitions: count their queries, and commit the counts with the offsets."""
+"""The partitions assigned to one process: count their queries, and commit the counts with the offsets."""
 
 import logging
 from collections.abc import Collection, Sequence
@@ -44,7 +44,7 @@ class Committed(NamedTuple):
 
 
 class Counting:
-    """What outlives a share: the caches of schemas and of parsed queries."""
+    """What outlives an assignment: the caches of schemas and of parsed queries."""
 
     def __init__(self, settings: Settings, driver: neo4j.Driver, options: Options, deadline: Deadline) -> None:
         self.options = options
@@ -83,7 +83,7 @@ class Counting:
         return self._driver.session(database=self._settings.neo4j_database)
 
 
-class Share:
+class Assignment:
     """After any exception it must be closed, and a new one goes on from the stored offsets."""
 
     def __init__(
@@ -105,6 +105,10 @@ class Share:
             self._stored = {n: at for n, at in query_offsets.read(session, topic).items() if n in self.partitions}
         starts, ends = cluster.starts(topic), cluster.ends(topic)
         places = {number: self._resume(number, starts[number], ends[number]) for number in self.partitions}
+        if lost := {number: places[number] for number, at in self._stored.items() if places[number] != at}:
+            # The other partitions keep the watched period unbroken, so a gap alone would not show it.
+            self._write(counting.take(), lost, is_loss=True)
+            self._stored |= lost
         self.committed = {number: place.offset for number, place in places.items()}
         self._source = QuerySource(settings, topic.name, places, clock)
         self._waiting: list[Stretch] = []
@@ -138,11 +142,11 @@ class Share:
                 raise failure from None
             if failure.may_pass:
                 raise Neo4jUnavailable(str(failure)) from None
-            # Reading them again would fail again. The stretch stays a gap in the watched period.
+            # Reading them again would fail again. The stretch counts as lost.
             self._counting.interrupt()
             counts = self._counting.take()
             counts.unreadable = self._queries
-            self._write(counts, moved)
+            self._write(counts, moved, is_loss=True)
             log.error("The counts of %d queries were left out: %s", self._queries, failure)
         self._stored |= moved
         self.committed |= {number: place.offset for number, place in moved.items()}
@@ -172,7 +176,7 @@ class Share:
         counter = self._counting.counter
         return self._queries >= _MAX_QUERIES or (counter is not None and counter.counts.size >= _MAX_ROWS)
 
-    def _write(self, counts: QueryCounts, moved: dict[int, QueryOffset]) -> None:
+    def _write(self, counts: QueryCounts, moved: dict[int, QueryOffset], *, is_loss: bool = False) -> None:
         """A deadlock with the lineage writer is tried again at once."""
         retry = retry_if_exception_type(TransientError)
         for attempt in Retrying(retry=retry, wait=wait_random(0, 0.5), stop=stop_after_attempt(4), reraise=True):
@@ -182,5 +186,7 @@ class Share:
                 session.begin_transaction(timeout=self._settings.neo4j_transaction_seconds) as tx,
             ):
                 readers.write(tx, counts)
+                if is_loss:
+                    readers.note_loss(tx, self._clock.now())
                 if not query_offsets.move(tx, self._topic, self._stored, moved):
                     raise OffsetsMoved
