@@ -29,7 +29,9 @@ def log_caveats(coverage: Coverage, tables: Collection[str] | None, subject: str
     """Statements that ran and are not in the graph. With no `tables`, those on any table."""
     caveats = _unreadable(coverage, tables)
     if (lost := coverage.lost_at()) is not None and lost >= since:
-        message = f"Kafka deleted records unread before {_time(lost)}, so statements on {subject} may be missing."
+        message = (
+            f"Records were lost unread before {_time(lost)}, so statements or queries on {subject} may be missing."
+        )
         caveats.append({"code": "lost_offsets", "message": message})
     now = int(time.time() * 1000)
     for consumer in coverage.consumers():

@@ -1,5 +1,7 @@
 import json
 import logging
+import subprocess
+import sys
 
 import pytest
 
@@ -41,3 +43,16 @@ def test_a_flood_is_cut_short_and_counted(capsys):
     lines = capsys.readouterr().err.splitlines()
     assert len(lines) == logs.BURST + 1
     assert lines[-1].endswith("Record 1000 (995 more like this were left out)")
+
+
+def test_laying_out_a_picture_logs_nothing():
+    """In a process of its own, since the library remembers the level that it first saw."""
+    program = """
+from consumer.render.formats import render
+from consumer.runtime import logs
+from consumer.settings import Settings
+from lineage_core import analyze
+logs.configure(Settings())
+render(analyze("CREATE TABLE t AS SELECT a FROM s").to_dict(), "html")"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
