@@ -142,7 +142,7 @@ _LISTS: dict[type, tuple[str, ...]] = {
 _ADDED: dict[type, tuple[int, list[object]]] = {
     Session: (2, ["starrocks", False]),
     ColumnSpec: (8, [None]),
-    ResolutionInputs: (8, [False]),
+    ResolutionInputs: (8, [False, ()]),
 }
 KINDS = {
     "conditional": Kind.CONDITIONAL,
