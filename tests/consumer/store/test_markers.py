@@ -30,7 +30,7 @@ def test_an_expired_marker_is_swept_away(driver):
     writer = new_writer(driver)
     with writer.transaction() as change:
         change.records.put_marker(Marker("brief", {}, ("a",), START + DAY))
-    for day in (2, 3):
+    for day in (0, 2, 3):
         write(writer, event("CREATE TABLE t (a INT)", day))
     assert values(driver, "MATCH (n:LineageMarker|LineageMention) RETURN n") == []
     with writer.transaction() as change:
