@@ -54,7 +54,12 @@ class Replica:
                         if find_topics(self._cluster, self._settings) != topics:
                             return
                         check_at = self._clock.monotonic() + _CHECK_SECONDS
-                    self._copy(source, producer)
+                    self._read(source, producer)
+                    # A client reads a topic made anew from its old offset. If it is still the same, this came from it.
+                    if producer.waiting and self._cluster.describe(topics.source.name) != topics.source:
+                        return
+                    producer.flush()
+                    source.mark_copied()
                 except KafkaUnavailable as error:
                     check_at = 0
                     self._wait_out(str(error))
@@ -68,15 +73,13 @@ class Replica:
                 elif is_check_due:
                     self._health.up("kafka")
 
-    def _copy(self, source: SourceConsumer, producer: OrderedProducer) -> None:
+    def _read(self, source: SourceConsumer, producer: OrderedProducer) -> None:
         if not producer.waiting:
             messages = source.read()
             producer.has_loss_to_report |= source.has_lost_records
             source.has_lost_records = False
             producer.waiting = self._filter.kept(messages)
             metrics.SIFTED.labels("dropped").inc(len(messages) - len(producer.waiting))
-        producer.flush()
-        source.mark_copied()
 
     def _wait_out(self, reason: str) -> None:
         metrics.RETRIES.labels("kafka").inc()
