@@ -62,7 +62,7 @@ class LeaderSession:
         self._ready_bytes = 0
         self._limit = _BATCH_ITEMS
         self._last_commit = -inf
-        self._unread = 0
+        self._in_backlog = False
         self._fetched: list[SnapshotBatch] = []
         self._fetched_strikes = 0
         self._chased: EndOffsets | None = None
@@ -81,7 +81,8 @@ class LeaderSession:
             self._release(end_offsets)
         elif not can_write:
             self._clock.sleep(_NAP_SECONDS)
-        self._unread = sum(end_offsets.ends) - sum(buffer.next_offset for buffer in self._source.buffers)
+        unread = sum(end_offsets.ends) - sum(buffer.next_offset for buffer in self._source.buffers)
+        self._in_backlog = unread > (0 if self._in_backlog else _BACKLOG_RECORDS)  # its end needs no commit of its own
         self._end_offsets = end_offsets
         self._note_caught_up(end_offsets)
 
@@ -89,7 +90,7 @@ class LeaderSession:
         """Commit what is due, and say whether offsets moved."""
         self._learn()
         since = self._clock.monotonic() - self._last_commit
-        if not self._is_full() and since < (_BACKLOG_SECONDS if self._unread > _BACKLOG_RECORDS else _LINGER_SECONDS):
+        if not self._is_full() and since < (_BACKLOG_SECONDS if self._in_backlog else _LINGER_SECONDS):
             return False
         if not self._is_full():
             self._extend(self._source.tails())
@@ -100,7 +101,7 @@ class LeaderSession:
         if self._cluster.describe(self.topic.name) != self.topic:
             raise TopicReplaced
         meanwhile: Meanwhile = nullcontext
-        if self._end_offsets is not None and self._unread > _BACKLOG_RECORDS:
+        if self._end_offsets is not None and self._in_backlog:
             meanwhile = partial(self._source.reading_ahead, self._end_offsets)
         try:
             self._note(self._committer.commit(batch, meanwhile))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Sequence
+from math import inf
 from typing import NamedTuple
 
 import neo4j
@@ -113,10 +114,10 @@ class Assignment:
         self._source = QuerySource(settings, topic.name, places, clock)
         self._waiting: list[Stretch] = []
         self._queries = 0
-        self._last_commit = clock.monotonic()
+        self._uncommitted_since = inf
         self._pause = 0.0
 
-    def step(self, limits: Sequence[int], goal: Sequence[int] | None = None) -> Committed | None:
+    def step(self, limits: Sequence[int], goal: Sequence[int]) -> Committed | None:
         """Count a little more, and commit if that is due or `goal` is reached. Raises OutOfRange and OffsetsMoved."""
         self._waiting = self._waiting or self._source.read(limits)
         if self._waiting and not self._counting.count(self._waiting):
@@ -124,13 +125,16 @@ class Assignment:
             return None
         self._queries += sum(len(stretch.queries) for stretch in self._waiting)
         self._waiting = []
-        is_behind = not self._has_reached(limits)
-        pause = max(self._pause, _BACKLOG_SECONDS if is_behind else _LINGER_SECONDS)
-        is_due = self._clock.monotonic() - self._last_commit >= pause
-        return self.commit() if is_due or self._is_full() or (goal and self._has_reached(goal)) else None
+        if not self._moved():
+            return None
+        now = self._clock.monotonic()
+        self._uncommitted_since = min(self._uncommitted_since, now)
+        pause = max(self._pause, _LINGER_SECONDS if self._has_reached(limits) else _BACKLOG_SECONDS)
+        is_due = now - self._uncommitted_since >= pause
+        return self.commit() if is_due or self._is_full() or self._has_reached(goal) else None
 
     def commit(self) -> Committed | None:
-        moved = {n: place for n, place in self._source.places.items() if place.offset != self.committed[n]}
+        moved = self._moved()
         if self._waiting or not moved:
             return None
         counts, started = self._counting.take(), self._clock.monotonic()
@@ -150,8 +154,8 @@ class Assignment:
             log.error("The counts of %d queries were left out: %s", self._queries, failure)
         self._stored |= moved
         self.committed |= {number: place.offset for number, place in moved.items()}
-        self._queries, self._last_commit = 0, self._clock.monotonic()
-        self._pause = min(_MAX_PAUSE_SECONDS, _PAUSE_PER_SECOND_OF_COMMIT * (self._last_commit - started))
+        self._queries, self._uncommitted_since = 0, inf
+        self._pause = min(_MAX_PAUSE_SECONDS, _PAUSE_PER_SECOND_OF_COMMIT * (self._clock.monotonic() - started))
         return Committed(counts.counted + counts.unreadable, counts.unreadable)
 
     def check(self, stored: dict[int, QueryOffset]) -> None:
@@ -168,6 +172,9 @@ class Assignment:
         if stored is not None:
             log.error("Kafka lost records of %s partition %d before they were counted", self._topic.name, partition)
         return QueryOffset(start)
+
+    def _moved(self) -> dict[int, QueryOffset]:
+        return {number: at for number, at in self._source.places.items() if at.offset != self.committed[number]}
 
     def _has_reached(self, offsets: Sequence[int]) -> bool:
         return all(place.offset >= offsets[number] for number, place in self._source.places.items())

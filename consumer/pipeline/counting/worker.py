@@ -66,6 +66,7 @@ class CountingWorker:
         self._gate = WriterGate(0, 0)
         self._assignment: Assignment | None = None
         self._goal: list[int] | None = None
+        self._ends: list[int] = []
         self._refresh_at = 0.0
 
     def run(self, stopping: Callable[[], bool]) -> None:
@@ -101,7 +102,8 @@ class CountingWorker:
         if self._assignment is None:
             self._clock.sleep(_NAP_SECONDS)
         else:
-            self._note(self._assignment.step(self._gate.limits, self._goal if self._until_caught_up else None))
+            goal = self._goal if self._goal and self._until_caught_up else self._ends
+            self._note(self._assignment.step(self._gate.limits, goal))
 
     def _refresh(self) -> None:
         topics = self._topics or self._join()
@@ -120,7 +122,7 @@ class CountingWorker:
                 self._counting = Counting(self._settings, self._driver, options, self._deadline)
         starts = self._cluster.starts(topics.queries)
         ends = self._advance_gate(topics, starts, {number: at.offset for number, at in written.items()})
-        self._goal = self._goal or ends
+        self._goal, self._ends = self._goal or ends, ends
         if self._assignment is not None:
             self._assignment.check(counted)
         self._follow_group(topics, self._counting)
