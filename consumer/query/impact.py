@@ -62,7 +62,7 @@ def _answer(
 ) -> ImpactAnswer:
     active_since = (coverage.newest_time() or 0) - active_within
     try:
-        found = assess(store, options, coverage.queries, changes)
+        found = assess(store, options, coverage.queries, changes, active_since)
     except BadChange as error:
         raise UserError(str(error)) from None
     readers = [_reader(one, active_since) for one in found.readers]

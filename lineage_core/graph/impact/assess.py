@@ -11,8 +11,9 @@ from lineage_core.graph.impact.affected import WHOLE, AffectedColumns
 from lineage_core.graph.impact.change import Change
 from lineage_core.graph.impact.jobs import JobVerdicts, jobs_near
 from lineage_core.graph.impact.readers import ReaderVerdicts
-from lineage_core.graph.impact.results import Assessment, JobImpact
-from lineage_core.graph.jobs.breaks import ChangedColumns, difference, may_notice, outline
+from lineage_core.graph.impact.reruns import Reruns
+from lineage_core.graph.impact.results import Assessment, JobImpact, ReaderImpact
+from lineage_core.graph.jobs.breaks import ChangedColumns, difference, is_superseded, may_notice, outline
 from lineage_core.graph.readers.records import QueryHistory
 from lineage_core.graph.state.store import Store
 from lineage_core.model.events import Event
@@ -23,12 +24,21 @@ from lineage_core.resolution.naming import completed
 from lineage_core.resolution.resolver import Resolver
 from lineage_core.syntax import tables_named_in
 
+_IF_REMADE = "If the CREATE TABLE … AS of {} runs again"
 
-def assess(store: Store, options: Options, history: QueryHistory | None, changes: Sequence[Event]) -> Assessment:
-    """What the scripts in `changes` would do to the graph in `store`, which is only read. Raises BadChange."""
+
+def assess(
+    store: Store, options: Options, history: QueryHistory | None, changes: Sequence[Event], active_since: int = 0
+) -> Assessment:
+    """What the scripts in `changes` would do to the graph in `store`, which is only read. Raises BadChange.
+
+    A CTAS that last ran before `active_since` is not expected to run again.
+    """
     resolver = Resolver(options)
     change = Change(store, options, resolver)
     change.apply(changes)
+    reruns = Reruns(store, change, resolver, active_since)
+    reruns.apply(regular_only=True)
     copy = change.store
     outlines = {key: (outline(store, key), outline(copy, key)) for key in _candidates(change) if store.table(key)}
     changed = {key: difference(old, new) for key, (old, new) in outlines.items() if old != new}
@@ -55,22 +65,54 @@ def assess(store: Store, options: Options, history: QueryHistory | None, changes
     tables = frozenset(key for key in (*change.defined, *changed, *affected.columns) if _is_node(store, key))
     for key in sorted(tables & _in_open_transactions(store, resolver)):
         change.validation.note(f"A statement that names {key} is in a transaction whose end has not been logged.")
+    impacts = [found for found in judged if found is not None]
+    # This comes last, since it changes the copy in ways that may never happen.
+    doubtful = reruns.apply(regular_only=False)
+    _note_broken_jobs(doubtful, store, change, jobs)
+    if history is not None:
+        _note_broken_readers(doubtful, store, change, resolver, history, impacts)
     return Assessment(
         breaks=sorted(jobs.breaks, key=_in_order),
         ends=sorted(jobs.ends, key=_in_order),
         restated=frozenset(change.restated),
         affected=sorted(table.key for table in live if table.key not in left_out),
-        readers=[found for found in judged if found is not None],
+        readers=impacts,
         tables=tables,
         retyped=sorted(column for key in change.defined for column in _retyped(store.table(key), copy.table(key))),
         unchecked=list(change.validation.unchecked),
     )
 
 
+def _note_broken_jobs(remade: Sequence[str], store: Store, change: Change, jobs: JobVerdicts) -> None:
+    known = {*change.restated, *(stopped.job.id for stopped in (*jobs.breaks, *jobs.ends))}
+    for key in remade:
+        for table, job in jobs_near(store, [key]):
+            if job.id in known or table.moved or is_superseded(job, store.incoming(table.key)):
+                continue
+            if reason := jobs.new_fault(table, job):
+                change.validation.note(f"{_IF_REMADE.format(key)}, a job that writes {table.key} breaks: {reason}.")
+
+
+def _note_broken_readers(
+    remade: Sequence[str],
+    store: Store,
+    change: Change,
+    resolver: Resolver,
+    history: QueryHistory,
+    judged: Sequence[ReaderImpact],
+) -> None:
+    known = {impact.reader.key for impact in judged if impact.breaks}
+    for key in remade:
+        verdicts = ReaderVerdicts(store, change.store, resolver, [key], {})
+        for reader in history.readers_of([key]):
+            if reader.key not in known and (impact := verdicts.judge(reader)) and impact.breaks:
+                change.validation.note(f"{_IF_REMADE.format(key)}, a reader breaks: {impact.reason}.")
+
+
 def _candidates(change: Change) -> list[str]:
-    """The tables that can have changed: those that the change names, and the views that it may have broken."""
-    tables = list(change.store.tables.values())
-    return [table.key for table in tables if table.key in change.defined or table.kind == "view"]
+    """The tables that can have changed: those that the change names or reshapes, and the views that it may break."""
+    named = change.defined | change.remade
+    return [table.key for table in list(change.store.tables.values()) if table.key in named or table.kind == "view"]
 
 
 def _jobs_around(store: Store, changed: Mapping[str, ChangedColumns]) -> Iterator[tuple[Table, Job]]:

@@ -24,10 +24,10 @@ from lineage_core.graph.state.store import Store
 from lineage_core.model import effects
 from lineage_core.model.effects import Effect, Write
 from lineage_core.model.events import Event, Outcome
-from lineage_core.model.lineage import Origin
+from lineage_core.model.lineage import Origin, Schema
 from lineage_core.model.names import TableName, table_name
 from lineage_core.model.options import Options
-from lineage_core.model.records import EventTime, Job, Table
+from lineage_core.model.records import EventTime, Job, OffSchemaColumn, Table
 from lineage_core.resolution.resolver import Resolver
 
 _DBT_SCRATCH_SUFFIX = "__dbt_tmp"
@@ -73,6 +73,8 @@ class Change:
         """The ids of the jobs that the change replaces or stops."""
         self.renamed: dict[str, str] = {}
         """The new id of each table that the change renames."""
+        self.remade: set[str] = set()
+        """The tables that the next run of their own job would give other columns."""
         self.dbt = DbtNodes()
 
     def apply(self, scripts: Sequence[Event]) -> None:
@@ -84,6 +86,21 @@ class Change:
             model = table_name(scratch.catalog, scratch.database, scratch.name.removesuffix(_DBT_SCRATCH_SUFFIX))
             self._time += 1
             self._apply_effects([effects.Rename(scratch, model)], replace(context, at=EventTime(self._time)))
+
+    def remake(self, key: str, schema: Schema) -> None:
+        """Give a table other columns. Its jobs and edges stay, so that what it would lose can be followed."""
+        if (table := self.store.table(key)) is None:
+            return
+        self._time += 1
+        before, names = self._breaks.outlines([key]), {column.name for column in schema}
+        for name in names:
+            table.off_schema_columns.pop(name, None)
+        for column in table.schema or ():
+            if column.name not in names:
+                table.off_schema_columns[column.name] = OffSchemaColumn(column.type, self._time)
+        table.schema = schema
+        self._breaks.settle(before, EventTime(self._time))
+        self.remade.add(key)
 
     def _apply_script(self, script: Event) -> None:
         event = replace(script, time=self._time, logged=True, source="", connection=f"change/{script.connection}")

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from lineage_core.graph.impact.change import Change, NewJob
 from lineage_core.graph.impact.restated import is_guess
 from lineage_core.graph.impact.results import FUTURE, JobImpact
+from lineage_core.graph.impact.staging import with_staging_tables
 from lineage_core.graph.jobs.breaks import is_superseded
 from lineage_core.graph.jobs.recheck import Recheck, is_gone, shown
 from lineage_core.graph.state.store import Store
@@ -20,6 +21,7 @@ class JobVerdicts:
         self._base = base
         self._copy = change.store
         self._change = change
+        self._resolver = resolver
         self._dbt = change.dbt
         self._note = change.validation.note
         self._before = Recheck(base, resolver)
@@ -32,7 +34,7 @@ class JobVerdicts:
         target = self._copy.table(table.key) or table
         is_definition = job.kind.endswith("view")
         if is_gone(self._base, table):
-            if not table.moved and not is_definition and (reason := self._new_fault(table, job)):
+            if not table.moved and not is_definition and (reason := self.new_fault(table, job)):
                 self._note(f"{table.key} has been dropped. If its job still runs, as for a staging table: {reason}.")
             return False
         if is_definition and target.renamed_to is not None:
@@ -48,6 +50,8 @@ class JobVerdicts:
             lost = self._after.missing_table(job.lineage.reads, FUTURE)
             if lost := lost or self._after.missing_column(job.lineage.uses, FUTURE):
                 self._note(f"A job that writes {table.key} is broken already ({job.broken_reason}). Now also: {lost}.")
+            elif reason := self.new_fault(table, job):
+                self._note(f"A job that writes {table.key} reads a dropped table. If that is made again: {reason}.")
             return False
         if target.kind == "view" and not is_definition:
             self.breaks.append(JobImpact(table.key, job, shown(f"{table.key} is a view now, and cannot be written")))
@@ -64,9 +68,12 @@ class JobVerdicts:
             self._check_load(table, target, job)
         return reason is None
 
-    def _new_fault(self, table: Table, job: Job) -> str | None:
-        reason = self._after.reason(self._copy.table(table.key) or table, job)
-        return reason if reason is not None and self._before.reason(table, job) is None else None
+    def new_fault(self, table: Table, job: Job) -> str | None:
+        """Why the job could run before the change and not after it, were its dropped tables made again."""
+        keys = (table.key, *job.lineage.reads)
+        before, after = (with_staging_tables(store, self._base, keys) for store in (self._base, self._copy))
+        reason = Recheck(after, self._resolver).reason(after.table(table.key) or table, job)
+        return reason if reason is not None and Recheck(before, self._resolver).reason(table, job) is None else None
 
     def _check_load(self, before: Table, after: Table, job: Job) -> None:
         """A load with no column list goes by the table's columns, and a listed field with no column is discarded."""
@@ -99,7 +106,7 @@ class JobVerdicts:
         target, restates, table = new.target, new.restates, self._base.table(new.target)
         job = self._copy.incoming(target).jobs.get(new.job.id)
         for old in restates if job is None or job.broken_reason is None else ():
-            if table is not None and is_guess(new.job, old) and (reason := self._new_fault(table, old)):
+            if table is not None and is_guess(new.job, old) and (reason := self.new_fault(table, old)):
                 self._note(
                     f"The change's {old.kind} is taken to replace the job that writes {target}. If not: {reason}."
                 )

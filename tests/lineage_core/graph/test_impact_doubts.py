@@ -143,3 +143,68 @@ def test_a_reader_that_goes_through_a_variable_breaks():
     query = event("SELECT x FROM t WHERE y > @most", 2, is_query=True, user="bi", connection="c")
     assignment = event("SET @most = (SELECT max(b) FROM s)", 2, connection="c")
     assert [reader.breaks for reader in impact(DROP_B, assignment, query).readers] == [True]
+
+
+COPY, USE = "CREATE TABLE stage AS SELECT * FROM r", "INSERT INTO t SELECT * FROM stage"
+ADD_Z, DROP_D = "ALTER TABLE r ADD COLUMN z INT", "ALTER TABLE r DROP COLUMN d"
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "change"),
+    [
+        ([COPY, USE, "DROP TABLE stage"], ADD_Z),
+        ([COPY, USE, "DROP TABLE stage"], "ALTER TABLE t ADD COLUMN z INT"),
+        ([COPY, "INSERT INTO t SELECT id, d FROM stage", "DROP TABLE stage"], DROP_D),
+        (["DROP TABLE IF EXISTS stage", COPY, USE], DROP_D),
+        (
+            [
+                "DROP TABLE IF EXISTS first; CREATE TABLE first AS SELECT * FROM r",
+                "DROP TABLE IF EXISTS stage; CREATE TABLE stage AS SELECT * FROM first",
+                USE,
+            ],
+            ADD_Z,
+        ),
+        (
+            [
+                "CREATE TABLE stage__dbt_tmp AS SELECT * FROM r",
+                "DROP TABLE IF EXISTS stage; ALTER TABLE stage__dbt_tmp RENAME stage",
+                "INSERT INTO t SELECT id, d FROM stage",
+            ],
+            "ALTER TABLE r RENAME COLUMN d TO e",
+        ),
+    ],
+)
+def test_a_star_is_followed_through_a_table_that_is_made_at_every_run(pipeline, change):
+    assert targets(impact(change, *nightly(pipeline, 3)).breaks) == "t"
+    once = impact(change, *nightly(pipeline, 1))
+    assert not once.breaks
+    assert "that writes db.t" in " ".join(once.unchecked)
+
+
+def test_a_staging_table_with_its_own_columns_no_longer_fits_a_star():
+    pipeline = ["CREATE TABLE stage (k INT, m INT)", "INSERT INTO stage SELECT * FROM r", USE, "DROP TABLE stage"]
+    assert targets(impact(ADD_Z, *nightly(pipeline, 3)).breaks) == "stage"
+    assert "3 outputs" in impact(ADD_Z, *nightly(pipeline, 1)).unchecked[0]
+
+
+def test_the_views_and_readers_of_a_copy_break_at_its_next_run():
+    rebuilt = ["DROP TABLE IF EXISTS stage", COPY]
+    readers = [event("CREATE VIEW v AS SELECT d FROM stage", 4), event("SELECT d FROM stage", 4, is_query=True)]
+    answer = impact(DROP_D, *nightly(rebuilt, 3), *readers)
+    assert (targets(answer.breaks), [reader.breaks for reader in answer.readers]) == ("v", [True])
+    once = " ".join(impact(DROP_D, *nightly(rebuilt, 1), *readers).unchecked)
+    assert "writes db.v breaks" in once
+    assert "a reader breaks" in once
+
+
+@pytest.mark.parametrize("nights", [1, 3])
+def test_a_copy_that_loses_a_column_which_nothing_reads_breaks_nothing(nights):
+    pipeline = ["DROP TABLE IF EXISTS stage", COPY, "INSERT INTO t SELECT id, id FROM stage"]
+    answer = impact(DROP_D, *nightly(pipeline, nights))
+    assert (answer.breaks, answer.unchecked, list(map(short, answer.affected))) == ([], [], ["stage"])
+
+
+def test_a_dormant_copy_is_not_expected_to_run_again():
+    analysis = played(event(TABLES), *nightly(["DROP TABLE IF EXISTS stage", COPY], 3), event(USE, 100))
+    answer = assess(analysis.store, Options(), None, [event(ADD_Z)], active_since=event("", 50).time)
+    assert (answer.breaks, answer.unchecked) == ([], [])
