@@ -6,12 +6,13 @@ is still valid JSON and valid SQL, and can be played again. Every look-ahead is 
 
 import re
 
-from lineage_core.model.secret_arguments import MASK, without_secret_arguments
+from lineage_core.model.secret_arguments import MASK, TYPOGRAPHIC_QUOTE, without_secret_arguments
 
 __all__ = ["MASK", "redact"]
 
 _FLAGS = re.IGNORECASE | re.ASCII | re.DOTALL
-_QUOTE = r"""(?:\\{0,15}+["']|\\{1,16}+u002[27])"""
+_TYPOGRAPHIC = rf"(?:{TYPOGRAPHIC_QUOTE}|\\{{1,16}}+u(?:201[89a-f]|00[ab]b|ff0[27]))"
+_QUOTE = rf"""(?:\\{{0,15}}+["']|\\{{1,16}}+u002[27]|{_TYPOGRAPHIC})"""
 _EQUALS = r"(?:=|\\{1,16}+u003d)"
 _GAP = r"(?:\s++|\\{1,16}+[nrt]|/\*.{0,200}?\*/|--.{0,200}?(?:\n|\\n)){0,200}+"
 _NAME = (
@@ -34,6 +35,8 @@ _BEFORE_SECRET = re.compile(
     _FLAGS | re.VERBOSE,
 )
 _OPENING = re.compile(_QUOTE)
+_TYPOGRAPHIC_OPENING = re.compile(_TYPOGRAPHIC)
+_TYPOGRAPHIC_CLOSING = re.compile(rf'{_TYPOGRAPHIC}(?=[\s,);|"]|\\++[nrt"]|\Z)')
 _ANY_QUOTE = re.compile(r"""(?<!\\)(\\*+)(["']|(?<=\\)u002[27])""")
 _AFTER_VALUE = re.compile(rf"{_GAP}(?:,{_GAP}{_QUOTE}|\)(?!\w)|;|\|Digest=|\Z)", _FLAGS)
 _AFTER_OPERAND = re.compile(r"[\s,);|]|\\+[nrt]|\Z")
@@ -111,6 +114,8 @@ def _ends_a_string(lead: re.Match[str], quote: str) -> bool:
 
 def _closing_quote(text: str, opening: re.Match[str]) -> int:
     """Each level of JSON doubles the backslashes, so those before the opening quote tell how a closing one looks."""
+    if _TYPOGRAPHIC_OPENING.fullmatch(opening[0]):
+        return closing.start() if (closing := _TYPOGRAPHIC_CLOSING.search(text, opening.end())) else len(text)
     mark = opening[0].lstrip("\\")
     depth = len(opening[0]) - len(mark)
     position = opening.end()

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 MASK = "***"
+TYPOGRAPHIC_QUOTE = r"(?:[\u2018-\u201f\xab\xbb\uff02\uff07\udc91-\udc94]|\udca1[\udcae-\udcb1])"
+"""As a word processor or an input method types one. The surrogates are its undecoded bytes in Windows-1252 and GBK."""
 
 _FLAGS = re.IGNORECASE | re.ASCII | re.DOTALL | re.VERBOSE
 _GAP = r"(?:\s++|\\++[nrt]|/\*.{0,200}?\*/|--[^\n]{0,200}+\n){0,200}+"
@@ -29,7 +31,7 @@ _TOKEN = re.compile(
       | `(?P<name>[^`]*+)`
       | (?P<word>\d*+[a-z_][\w$]*+(?<!\de)) | (?P<number>\d[\w.]*+)
       | (?P<open>[(\[{{]) | (?P<close>[)\]}}]) | (?P<comma>,)
-      | (?P<broken>['"`\\] | /\* | \$\$ | \|Digest=)""",
+      | (?P<broken>['"`\\] | /\* | \$\$ | \|Digest= | {TYPOGRAPHIC_QUOTE})""",
     _FLAGS,
 )
 _CONTENTS = ("block", "line", "escaped", "doubled", "single", "double", "dollars")
@@ -125,7 +127,7 @@ def _in_call(text: str, call: re.Match[str], end: int, depth: int) -> tuple[list
 
 
 def _rest_of(text: str, call: re.Match[str], end: int) -> tuple[list[Replacement], int]:
-    """In a call that never closes, a key cannot be told from a name. All goes that could be an argument."""
+    """All goes that could be an argument: with no end to the call, or with typographic quotes, a key may be anywhere."""
     end = found.start() if (found := _END_OF_SQL.search(text, call.end(), end)) else end
     start = text.find(",", call.end(), end) + 1 if call["cipher"] else call.end()
     return [Replacement(start, end)] if 0 < start < end else [], end

@@ -118,3 +118,28 @@ def test_no_key_reaches_the_graph_even_in_a_columns_name(keep_literals):
     assert len(graph["jobs"]) == len(views)
     stored = [(table, analysis.store.incoming(key).current_jobs()) for key, table in analysis.store.tables.items()]
     assert SECRET not in repr([graph, stored])
+
+
+@pytest.mark.parametrize("quotes", ["\u2018\u2019", "\u201c\u201d", "\u201e\u201c", "\xab\xbb", "\uff07\uff07"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SELECT aes_encrypt(a, <k-{}\u2019s)>) FROM s",
+        "SELECT sm4_decrypt(a, unhex(<k{}>)) FROM s",
+        "CREATE USER u IDENTIFIED BY <{}>",
+        "SELECT * FROM FILES(<aws.s3.secret_key> = <it\u2019s {}>, 'format' = 'csv')",
+        "SELECT * FROM FILES('aws.s3.secret_key' = <{}>)",
+    ],
+)
+def test_a_secret_in_typographic_quotes(text, quotes):
+    sql = text.format(SECRET).replace("<", quotes[0]).replace(">", quotes[1])
+    for depth in range(3):
+        redacted = redact(nested(sql, depth))
+        assert SECRET not in redacted
+        assert unnested(redacted, depth) == redact(sql)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "gbk"])
+def test_typographic_quotes_in_a_record_that_is_not_utf_8(encoding):
+    record = f"|Stmt=SELECT aes_encrypt(a, \u2018k{SECRET}\u2019)|Digest=".encode(encoding)
+    assert redact(record.decode(errors="surrogateescape")) == "|Stmt=SELECT aes_encrypt(a,***|Digest="
