@@ -43,9 +43,9 @@ def insert(node: statements.Insert, context: ResolutionContext, dynamic_overwrit
 def _constants(node: statements.Insert, result: Result, target: TableName, context: ResolutionContext) -> list[str]:
     """Check an INSERT that reads no table against the target, if that is known, and give the columns that it lists."""
     findings, schema = result.findings, context.schema(target)
-    if not findings.required:
-        findings.problems = {problem for problem in findings.problems if problem.code is Code.UNKNOWN_SCHEMA}
-    if isinstance(node.source.first, nodes.Values):  # long rows are cut short before parsing, so they cannot be counted
+    if isinstance(node.source.first, nodes.Values):  # long rows are cut short before parsing, so they cannot be checked
+        if not findings.required:
+            findings.problems = {problem for problem in findings.problems if problem.code is Code.UNKNOWN_SCHEMA}
         placed: targets.Placed = {name: {} for name in node.columns}
     else:
         placed = _inserted(node, result, target, schema, context)

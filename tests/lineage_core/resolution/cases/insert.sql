@@ -63,6 +63,16 @@ INSERT INTO t (x, z) SELECT a, b FROM s;
 -- columns: s.a -> t.x
 -- problems: unknown_column
 
+-- case: a column in a query with no FROM
+INSERT INTO t SELECT nope, 1;
+-- columns:
+-- problems: unknown_column
+
+-- case: a column that a derived table of constants lacks
+INSERT INTO t SELECT nope, 1 FROM (SELECT 1 AS one) q;
+-- columns:
+-- problems: unknown_column
+
 -- case: VALUES, BLACKHOLE and EXPLAIN write nothing
 INSERT INTO t VALUES (1, DEFAULT), (2, 3);
 INSERT INTO BLACKHOLE() SELECT * FROM s;
