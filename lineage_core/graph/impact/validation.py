@@ -146,6 +146,12 @@ class Validation:
                     known.add(name)
                     if isinstance(action, statement_nodes.RenameColumn):
                         known.discard(action.name)
+        for column in schema:
+            if column.key and column.name in alter.dropped:
+                self.note(
+                    f"{key}.{column.name} is a key column. StarRocks refuses to drop one of a primary key, "
+                    "the only key, or one that the table is partitioned or distributed by."
+                )
         for column in alter.schema or ():
             for name in sorted(set(column.inputs).intersection(alter.dropped)):
                 self.note(

@@ -9,6 +9,7 @@ from tests.lineage_core.graph.describing import event, played, short
 TABLES = "CREATE TABLE s (id INT, a INT, b INT); CREATE TABLE r (id INT, d INT); CREATE TABLE t (x INT, y INT)"
 FILL = "INSERT INTO t SELECT a, b FROM s"
 DROP_B = "ALTER TABLE s DROP COLUMN b"
+KEYED = "CREATE TABLE k (id INT, a INT) PRIMARY KEY (id)"
 KAFKA = "FROM KAFKA ('kafka_broker_list' = 'broker:9092', 'kafka_topic' = 'rows')"
 STAGED = [
     "CREATE TABLE stage AS SELECT a, b FROM s",
@@ -80,6 +81,9 @@ def test_a_backfill_or_a_view_does_not_mend_the_job_of_its_table(change):
         (["DELETE FROM s WHERE b < 0"], f"DELETE FROM s WHERE a < 0; {DROP_B}", "taken to replace"),
         ([FILL], f"{DROP_B}; INSERT INTO t SELECT a, id FROM s", None),
         ([FILL, DROP_B], "INSERT INTO t SELECT a, typo FROM s", "typo"),
+        ([KEYED], "ALTER TABLE k DROP COLUMN id", "db.k.id is a key column"),
+        ([KEYED], "ALTER TABLE k DROP COLUMN a", None),
+        ([KEYED], "ALTER TABLE k RENAME COLUMN id TO number", None),
         (["BEGIN", FILL], "ALTER TABLE s RENAME COLUMN b TO z", "transaction"),
         (["CREATE VIEW v AS SELECT a FROM s WHERE b > 0"], "ALTER VIEW v AS SELECT a FROM s WHERE b > 5", "new value"),
     ],
