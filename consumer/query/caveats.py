@@ -7,6 +7,8 @@ from collections.abc import Collection, Sequence
 from consumer.query.answers import Caveat
 from consumer.query.coverage import Coverage, IncompleteJob, Role
 from consumer.text import counted, short_name, short_time, spoken
+from lineage_core.graph.readers.records import ReaderKey
+from lineage_core.model.lineage import Origin
 from lineage_core.report.rows import iso_time
 
 MAX_TABLES = 50
@@ -91,6 +93,30 @@ def query_caveats(coverage: Coverage, tables: Collection[str], since: int = 0) -
         for note in sorted(notes, key=lambda note: note.last_seen)
     }
     return _by_table("unreadable_query", messages)
+
+
+def ambiguity_caveats(coverage: Coverage, new_columns: Sequence[tuple[ReaderKey, Origin]], since: int) -> list[Caveat]:
+    """Readers that name another table's column of the same name as a new one, perhaps in a join of the two."""
+    if not new_columns:
+        return []
+    readers, names = {reader.id for reader, _ in new_columns}, {new.column for _, new in new_columns}
+    others = defaultdict(list)
+    for reader_id, column in sorted(coverage.named_columns(readers, names, since)):
+        others[reader_id, column.column].append(column.table)
+    doubts = defaultdict(list)
+    for reader, new in new_columns:
+        if tables := [table for table in others[reader.id, new.column] if table != new.table]:
+            doubts[new.table].append((reader, new.column, tables[0]))
+    messages = {}
+    for table, found in doubts.items():
+        reader, name, other = found[0]
+        more = len({one for one, _, _ in found}) - 1
+        messages[table] = (
+            f"`{name}` may become ambiguous for {' '.join(filter(None, reader)) or 'a reader'}, who queries "
+            f"{short_name(table)} and {short_name(other)}.{name}. Only a reader's latest query is checked."
+            + (f" The same holds for {counted(more, 'other reader')}." if more else "")
+        )
+    return _by_table("not_checked", messages)
 
 
 def _unreadable(coverage: Coverage, tables: Collection[str] | None) -> list[Caveat]:

@@ -4,7 +4,7 @@ A job is judged as the graph has it and under the name that its SQL gives, since
 it is. So one whose target the change drops and makes again, swaps or overwrites is still checked.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import starmap
 
 from lineage_core.graph.impact.affected import WHOLE, AffectedColumns
@@ -12,9 +12,9 @@ from lineage_core.graph.impact.change import Change
 from lineage_core.graph.impact.jobs import JobVerdicts, jobs_near
 from lineage_core.graph.impact.readers import ReaderVerdicts
 from lineage_core.graph.impact.reruns import Reruns
-from lineage_core.graph.impact.results import Assessment, JobImpact, ReaderImpact
+from lineage_core.graph.impact.results import Assessment, JobImpact
 from lineage_core.graph.jobs.breaks import ChangedColumns, difference, is_superseded, may_notice, outline
-from lineage_core.graph.readers.records import QueryHistory
+from lineage_core.graph.readers.records import QueryHistory, ReaderKey
 from lineage_core.graph.state.store import Store
 from lineage_core.model.events import Event
 from lineage_core.model.names import column_id
@@ -66,17 +66,21 @@ def assess(
     for key in sorted(tables & _in_open_transactions(store, resolver)):
         change.validation.note(f"A statement that names {key} is in a transaction whose end has not been logged.")
     impacts = [found for found in judged if found is not None]
+    broken = {impact.reader.key for impact in impacts if impact.breaks}
+    working = [reader for reader in readers if reader.key not in broken]
+    new_columns = [(reader.key, column) for reader in working for column in verdicts.new_columns(reader, active_since)]
     # This comes last, since it changes the copy in ways that may never happen.
     doubtful = reruns.apply(regular_only=False)
     _note_broken_jobs(doubtful, store, change, jobs)
     if history is not None:
-        _note_broken_readers(doubtful, store, change, resolver, history, impacts)
+        _note_broken_readers(doubtful, store, change, resolver, history, broken)
     return Assessment(
         breaks=sorted(jobs.breaks, key=_in_order),
         ends=sorted(jobs.ends, key=_in_order),
         restated=frozenset(change.restated),
         affected=sorted(table.key for table in live if table.key not in left_out),
         readers=impacts,
+        new_columns=new_columns,
         tables=tables,
         retyped=sorted(column for key in change.defined for column in _retyped(store.table(key), copy.table(key))),
         unchecked=list(change.validation.unchecked),
@@ -99,9 +103,8 @@ def _note_broken_readers(
     change: Change,
     resolver: Resolver,
     history: QueryHistory,
-    judged: Sequence[ReaderImpact],
+    known: Collection[ReaderKey],
 ) -> None:
-    known = {impact.reader.key for impact in judged if impact.breaks}
     for key in remade:
         verdicts = ReaderVerdicts(store, change.store, resolver, [key], {})
         for reader in history.readers_of([key]):

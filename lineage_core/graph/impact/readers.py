@@ -42,6 +42,17 @@ class ReaderVerdicts:
         touched = [link for _, link, _ in lost] + [link for key, link in links if self._is_affected(key)]
         return ReaderImpact(reader, False, None, max(link.last_seen for link in touched)) if touched else None
 
+    def new_columns(self, reader: Reader, since: int) -> list[Origin]:
+        """Those of the tables that it has named `since`. Any of its queries but the latest may find one ambiguous."""
+        if reader.queries == 1 and reader.latest.skeleton is not None:
+            return []
+        found = []
+        for key, link in reader.links.items():
+            if key.column is None and key.table in self._changed and link.access.direct and link.last_seen >= since:
+                old, new = (_column_names(store, key.table) for store in (self._base, self._copy))
+                found += [Origin(key.table, name) for name in new - old]
+        return sorted(found)
+
     def judge_dbt_query(self, node: str, query: Query) -> ReaderImpact | None:
         """Judge a dbt test or snapshot as the change itself gives it. It is about to run, so it is never dormant."""
         reads = self._reads(query, self._copy)
@@ -92,3 +103,8 @@ class ReaderVerdicts:
     def _is_affected(self, key: LinkKey) -> bool:
         columns = self._affected.get(key.table, ())
         return ROWS in columns or UNKNOWN in columns or key.column in columns
+
+
+def _column_names(store: Store, key: str) -> set[str]:
+    table = store.table(key)
+    return {column.name for column in table.schema or ()} if table else set()

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lineage_core.graph.readers.records import Reader
+from lineage_core.graph.readers.records import Reader, ReaderKey
+from lineage_core.model.lineage import Origin
 from lineage_core.model.records import Job
 
 FUTURE = 250_000_000_000_000
@@ -35,7 +36,7 @@ class ReaderImpact(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Assessment:
-    """Every list is sorted."""
+    """Every list is in a fixed order."""
 
     breaks: list[JobImpact]
     ends: list[JobImpact]
@@ -45,6 +46,8 @@ class Assessment:
     affected: list[str]
     readers: list[ReaderImpact]
     """Those that break, and those that read something that breaks or is affected."""
+    new_columns: list[tuple[ReaderKey, Origin]]
+    """Each new column with the readers of its table that may have queries besides the one that was resolved again."""
     tables: frozenset[str]
     """The tables that bear on the answer: a job or query on one that the graph lacks could change it."""
     retyped: list[str]

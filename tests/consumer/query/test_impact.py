@@ -17,6 +17,8 @@ LOG = [
     *daily(range(1, 51), "INSERT OVERWRITE orders SELECT id, price FROM raw"),
     *daily(range(1, 51), "SELECT note FROM raw", hour=9, user="bi"),
 ]
+JOINED = record(48, "SELECT amount FROM raw JOIN orders USING (id)", user="bi")
+ADD = "ALTER TABLE raw ADD COLUMN "
 DROP = "ALTER TABLE raw DROP COLUMN "
 
 
@@ -106,10 +108,10 @@ def test_an_audit_log_is_no_change(impact, tmp_path):
 
 
 def test_the_stored_graph_answers_as_its_log_does_and_stays_as_it_was(impact, neo4j_server, driver, tmp_path):
-    log = [*LOG, record(3, "INSERT INTO orders SELECT 1, spare FROM raw WHERE ((")]
+    log = [*LOG, record(3, "INSERT INTO orders SELECT 1, spare FROM raw WHERE (("), JOINED]
     ingest(neo4j_server, tmp_path, log, "--track-queries")
     before = dump(driver)
-    for change in (DROP + "price", DROP + "note", DROP + "fax", "DROP TABLE orders"):
+    for change in (DROP + "price", DROP + "note", DROP + "fax", "DROP TABLE orders", ADD + "amount INT"):
         stored = invoke(neo4j_server, "impact", "--sql", change, "--database=shop", "--format=json")
         files = impact("--sql", change, "--format=json", log=log)
         answers = [answer_of(result, files.exit_code) for result in (stored, files)]
@@ -128,3 +130,11 @@ def test_a_changed_literal_affects_the_tables_downstream(impact):
     view = "VIEW paid AS SELECT id FROM raw WHERE price > "
     log = [*LOG, *script(49, f"CREATE {view}0\nCREATE TABLE ids AS SELECT id FROM paid")]
     assert answer_of(impact("--sql", f"ALTER {view}5", "--format=json", log=log))["affected"] == ["ids"]
+
+
+def test_a_name_that_may_become_ambiguous_in_an_earlier_query_is_a_caveat(impact):
+    log = [*LOG, JOINED]
+    [caveat] = answer_of(impact("--sql", ADD + "amount INT", "--format=json", log=log))["caveats"]
+    assert "`amount` may become ambiguous for bi, who queries shop.raw and shop.orders.amount" in caveat["message"]
+    assert impact("--sql", ADD + "total INT", "--strict", log=log).exit_code == 0
+    assert impact("--sql", ADD + "amount INT", "--strict", "--active-within=1d", log=log).exit_code == 0
