@@ -12,7 +12,7 @@ from lineage_core.model.events import Event, Outcome
 from lineage_core.model.options import Options
 from lineage_core.model.problems import Code, Problem
 from lineage_core.report.current import report
-from lineage_core.report.rows import ProblemRow, Report
+from lineage_core.report.rows import ProblemRow, QueryProblemRow, Report
 from lineage_core.resolution.resolver import Resolver
 
 
@@ -61,6 +61,11 @@ class Analysis:
         ]
         if self.queries is not None:
             result["readers"] = self.queries.rows()
+            result["unreadable_queries"] = self.queries.unreadable_queries()
+            result["query_problems"] = [
+                QueryProblemRow(table=note.table, code=note.code, message=note.message, queries=note.queries)
+                for _, note in sorted(self.queries.notes.items())
+            ]
         return result
 
     def _uncommitted(self) -> list[tuple[Problem, str]]:

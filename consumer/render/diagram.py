@@ -22,6 +22,8 @@ class Diagram:
         self.used_by: list[Record] = graph.get("used_by", [])
         self.queried_by: list[Record] = graph.get("queried_by", [])
         self.readers: list[Record] = graph.get("readers", [])
+        self.unreadable_queries: int = graph.get("unreadable_queries", 0)
+        self.query_problems: list[Record] = graph.get("query_problems", [])
         self.start: str | None = graph.get("trace", {}).get("start")
 
     def table_of(self, node: str) -> str:

@@ -17,6 +17,9 @@ def target_trees(diagram: Diagram) -> str:
     trees.append(Branch(_summary(diagram) if trees else "No lineage: no statement moves data between tables."))
     trees += section("Broken jobs", (_broken(job) for job in diagram.jobs if job["broken_reason"]))
     trees += section("Readers", map(_reader, diagram.readers))
+    trees += section("Tables whose readers are not all known", map(_query_problem, diagram.query_problems))
+    if diagram.unreadable_queries:
+        trees.append(Branch(f"{counted(diagram.unreadable_queries, 'query', 'queries')} could not be read."))
     if diagram.problems:
         trees.append(Branch(counted(len(diagram.problems), "problem"), list(map(_problem, diagram.problems))))
     return forest(trees)
@@ -70,6 +73,11 @@ def _broken(job: Record) -> Branch:
 def _reader(reader: Record) -> Branch:
     title = noted(reader_title(reader), [counted(reader["queries"], "query", "queries")])
     return Branch(title, [Branch(short_name(table)) for table in reader["tables"]])
+
+
+def _query_problem(problem: Record) -> Branch:
+    title = noted(short_name(problem["table"]), [counted(problem["queries"], "query", "queries")])
+    return Branch(f"{title}: {problem['code']}: {problem['message']}")
 
 
 def _problem(problem: Record) -> Branch:

@@ -93,6 +93,16 @@ class ReaderRow(TypedDict):
     columns: list[str]
 
 
+class QueryProblemRow(TypedDict):
+    """Queries of a table that could not be read or resolved, so that any of its columns may have been read."""
+
+    table: str
+    code: str
+    message: str
+    """Of the latest of them."""
+    queries: int
+
+
 class ProblemRow(TypedDict):
     code: str
     message: str
@@ -112,6 +122,8 @@ class Report(Edges):
     problems: list[ProblemRow]
     tables: list[TableRow]
     readers: NotRequired[list[ReaderRow]]
+    unreadable_queries: NotRequired[int]
+    query_problems: NotRequired[list[QueryProblemRow]]
 
 
 Graph = Mapping[str, Any]

@@ -135,3 +135,18 @@ def test_no_credential_is_printed(format, literals):
 def test_an_empty_file_is_pointed_out():
     result = run(text="")
     assert (result.exit_code, result.stderr) == (0, "<stdin> is empty.\n")
+
+
+def test_queries_that_could_not_be_read_are_shown():
+    queries = [
+        Entry(sql, "EOF", head={"IsQuery": "true"}) for sql in ("SELECT a FROM s WHERE a = = 1", "SELECT * FROM far")
+    ]
+    text = log("CREATE TABLE s (a INT)", *queries)
+    graph = graph_of(text, "--track-queries")
+    assert (graph["unreadable_queries"], graph["problems"]) == (1, [])
+    assert [(row["table"].rpartition(".")[2], row["code"], row["queries"]) for row in graph["query_problems"]] == [
+        ("far", "unknown_schema", 1),
+        ("s", "syntax_error", 1),
+    ]
+    assert "1 query could not be read." in run("-", "--track-queries", text=text).stdout
+    assert "query_problems" not in graph_of(text)
