@@ -67,6 +67,16 @@ def job_caveats(coverage: Coverage, tables: Sequence[str], role: Role, *, of_col
     return _by_table("unresolved_job", messages) + _by_table("uses_unknown", upgraded)
 
 
+def replaced_job_caveats(coverage: Coverage, tables: Sequence[str], since: int) -> list[Caveat]:
+    """A retired job keeps no SQL to resolve again."""
+    messages = {
+        table: f"A job that {f'reads {short_name(table)} and ' * (table != target)}writes {short_name(target)} retired "
+        "when another replaced its rows. It may run again, and was not checked."
+        for table, target in sorted(coverage.replaced_jobs(tables, since), reverse=True)
+    }
+    return _by_table("not_checked", messages)
+
+
 def watch_caveats(coverage: Coverage, subject: str, since: int | None = None) -> list[Caveat]:
     """Whether queries were watched up to the graph's newest event, and without a gap `since`."""
     periods = coverage.queries.watched() if coverage.queries else []

@@ -12,12 +12,25 @@ from lineage_core.analysis import Analysis
 from lineage_core.graph.readers.records import QueryHistory
 from lineage_core.model.lineage import Origin
 from lineage_core.model.markers import Marker
+from lineage_core.model.records import Job
 
 Role = Literal["reads", "writes"]
 
 _UNREADABLE = "unreadable:"
 _JOBS = {"reads": "(t)-[:READ_BY]->(j)", "writes": "(t)<-[:WRITES]-(j)"}
 _NEWEST = "MATCH (state:LineageState {id: 'state'}) RETURN state.newest_time AS time"
+_REPLACED_JOBS = """
+    UNWIND $ids AS id MATCH (t:Table {id: id})
+    CALL (t) {
+        MATCH (t)-[:WAS_READ_BY]->(j) RETURN j
+      UNION
+        MATCH (t)<-[:WROTE]-(j) RETURN j
+    }
+    MATCH (j)-[:WROTE]->(target) WHERE j.kind IN $kinds AND j.last_seen.epochMillis >= $since AND EXISTS {
+        MATCH (target)<-[:WRITES]-(other) WHERE other.first_seen < j.last_seen AND other.last_seen <= j.retired_at
+    }
+    RETURN DISTINCT id, target.id AS target"""
+_REPEATED_KINDS = ["insert", "update", "delete"]
 _NAMED_COLUMNS = """
     UNWIND $ids AS id MATCH (:Reader {id: id})<-[q:QUERIED_BY]-(c:Column)<-[:HAS_COLUMN]-(t:Table)
     WHERE c.name IN $names AND q.named AND q.direct AND q.last_seen.epochMillis >= $since
@@ -44,6 +57,12 @@ class Coverage(Protocol):
 
     def incomplete_jobs(self, tables: Sequence[str], role: Role) -> Iterator[IncompleteJob]:
         """The current jobs that read or write one of the tables, and have a problem or unknown uses."""
+
+    def replaced_jobs(self, tables: Sequence[str], since: int) -> set[tuple[str, str]]:
+        """Each of the tables with the target of a job on it that has run `since`, is retired, and may well run again.
+
+        That is one that takes turns with the job that replaced its rows, as hourly INSERTs do with a nightly overwrite.
+        """
 
     def named_columns(self, readers: Collection[str], names: Collection[str], since: int) -> set[tuple[str, Origin]]:
         """The columns with these names, of any table, that the readers with these ids have named `since`."""
@@ -76,6 +95,10 @@ class StoredCoverage:
             MATCH (j)-[:WRITES]->(target) RETURN id, target.id AS target, j.problem_details[0] AS detail"""
         for row in self._read.each(query, tables):
             yield IncompleteJob(row["id"], row["target"], row["detail"] and row["detail"].partition(": ")[2])
+
+    def replaced_jobs(self, tables: Sequence[str], since: int) -> set[tuple[str, str]]:
+        rows = self._read.each(_REPLACED_JOBS, tables, kinds=_REPEATED_KINDS, since=since)
+        return {(row["id"], row["target"]) for row in rows}
 
     def named_columns(self, readers: Collection[str], names: Collection[str], since: int) -> set[tuple[str, Origin]]:
         rows = self._read.each(_NAMED_COLUMNS, sorted(readers), names=sorted(names), since=since)
@@ -119,6 +142,18 @@ class FileCoverage:
                     if job.lineage.problems and (role == "writes" or table in job.lineage.reads):
                         yield IncompleteJob(table, target, job.lineage.problems[0].message)
 
+    def replaced_jobs(self, tables: Sequence[str], since: int) -> set[tuple[str, str]]:
+        store, found = self._analysis.store, set()
+        for table in tables:
+            for target in {table, *store.readers(table)}:
+                incoming = store.incoming(target)
+                current = incoming.current_jobs()
+                for job in incoming.retired_jobs.values():
+                    is_near = job.kind in _REPEATED_KINDS and (target == table or table in job.lineage.reads)
+                    if is_near and any(_takes_turns(job, other, since) for other in current):
+                        found.add((table, target))
+        return found
+
     def named_columns(self, readers: Collection[str], names: Collection[str], since: int) -> set[tuple[str, Origin]]:
         return {
             (reader.key.id, Origin(key.table, key.column or ""))
@@ -133,6 +168,14 @@ class FileCoverage:
 
     def consumers(self) -> list[Progress]:
         return []
+
+
+def _takes_turns(retired: Job, current: Job, since: int) -> bool:
+    """Scripts do not say when they run, so any two of them may."""
+    if not retired.logged:
+        return not current.logged
+    is_between = current.first_seen < retired.last_seen and current.last_seen <= (retired.retired_at or 0)
+    return is_between and retired.last_seen >= since
 
 
 def _newest(times: list[int | None], queries: QueryHistory | None) -> int | None:

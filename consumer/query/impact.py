@@ -6,7 +6,15 @@ import neo4j
 
 from consumer.errors import UserError
 from consumer.query.answers import Caveat, ImpactAnswer, ImpactedJob, ImpactedReader
-from consumer.query.caveats import ambiguity_caveats, job_caveats, log_caveats, named, query_caveats, watch_caveats
+from consumer.query.caveats import (
+    ambiguity_caveats,
+    job_caveats,
+    log_caveats,
+    named,
+    query_caveats,
+    replaced_job_caveats,
+    watch_caveats,
+)
 from consumer.query.coverage import Coverage, FileCoverage, StoredCoverage
 from consumer.query.session import reading
 from consumer.settings import Settings
@@ -119,6 +127,7 @@ def _caveats(found: Assessment, coverage: Coverage, active_since: int) -> list[C
         }
         for column in found.retyped
     ]
+    caveats += replaced_job_caveats(coverage, found.changed, active_since)
     caveats += ambiguity_caveats(coverage, found.new_columns, active_since)
     if tables := sorted(found.tables):
         caveats += log_caveats(coverage, tables, named(tables))

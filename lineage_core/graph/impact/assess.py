@@ -82,6 +82,7 @@ def assess(
         readers=impacts,
         new_columns=new_columns,
         tables=tables,
+        changed=sorted(tables.intersection(changed)),
         retyped=sorted(column for key in change.defined for column in _retyped(store.table(key), copy.table(key))),
         unchecked=list(change.validation.unchecked),
     )

@@ -50,6 +50,8 @@ class Assessment:
     """Each new column with the readers of its table that may have queries besides the one that was resolved again."""
     tables: frozenset[str]
     """The tables that bear on the answer: a job or query on one that the graph lacks could change it."""
+    changed: list[str]
+    """Those of them that go, break, or get other columns."""
     retyped: list[str]
     """The ids of the columns whose type changes. Types are not checked."""
     unchecked: list[str]

@@ -18,6 +18,10 @@ LOG = [
     *daily(range(1, 51), "SELECT note FROM raw", hour=9, user="bi"),
 ]
 JOINED = record(48, "SELECT amount FROM raw JOIN orders USING (id)", user="bi")
+TOP_UPS = [
+    record(0.5, "CREATE TABLE extra (id INT, tip INT)"),
+    *daily(range(1, 50), "INSERT INTO orders SELECT id, tip FROM extra", hour=12),
+]
 ADD = "ALTER TABLE raw ADD COLUMN "
 DROP = "ALTER TABLE raw DROP COLUMN "
 
@@ -108,10 +112,11 @@ def test_an_audit_log_is_no_change(impact, tmp_path):
 
 
 def test_the_stored_graph_answers_as_its_log_does_and_stays_as_it_was(impact, neo4j_server, driver, tmp_path):
-    log = [*LOG, record(3, "INSERT INTO orders SELECT 1, spare FROM raw WHERE (("), JOINED]
+    log = [*LOG, record(3, "INSERT INTO orders SELECT 1, spare FROM raw WHERE (("), JOINED, *TOP_UPS]
     ingest(neo4j_server, tmp_path, log, "--track-queries")
     before = dump(driver)
-    for change in (DROP + "price", DROP + "note", DROP + "fax", "DROP TABLE orders", ADD + "amount INT"):
+    columns = (DROP + "price", DROP + "note", DROP + "fax", ADD + "amount INT")
+    for change in (*columns, "DROP TABLE orders", "DROP TABLE extra"):
         stored = invoke(neo4j_server, "impact", "--sql", change, "--database=shop", "--format=json")
         files = impact("--sql", change, "--format=json", log=log)
         answers = [answer_of(result, files.exit_code) for result in (stored, files)]
@@ -138,3 +143,19 @@ def test_a_name_that_may_become_ambiguous_in_an_earlier_query_is_a_caveat(impact
     assert "`amount` may become ambiguous for bi, who queries shop.raw and shop.orders.amount" in caveat["message"]
     assert impact("--sql", ADD + "total INT", "--strict", log=log).exit_code == 0
     assert impact("--sql", ADD + "amount INT", "--strict", "--active-within=1d", log=log).exit_code == 0
+
+
+def test_a_job_that_takes_turns_with_an_overwrite_is_a_caveat_until_it_misses_a_turn(impact):
+    change = ("--sql", "ALTER TABLE extra DROP COLUMN tip", "--format=json")
+    [caveat] = answer_of(impact(*change, log=[*LOG, *TOP_UPS]))["caveats"]
+    assert caveat["message"].startswith("A job that reads shop.extra and writes shop.orders retired")
+    assert not answer_of(impact(*change, log=[*LOG, *TOP_UPS[:-1]]))["caveats"]
+
+
+def test_a_script_that_another_overwrites_is_a_caveat(impact, tmp_path):
+    (tmp_path / "jobs.sql").write_text(
+        "CREATE TABLE s (a INT, b INT); CREATE TABLE t (x INT);"
+        "INSERT INTO t SELECT b FROM s; INSERT OVERWRITE t SELECT a FROM s"
+    )
+    result = impact("--against", str(tmp_path / "jobs.sql"), "--sql", "ALTER TABLE s DROP COLUMN b", "--format=json")
+    assert codes(answer_of(result)) == ["not_checked"]
