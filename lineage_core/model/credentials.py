@@ -36,7 +36,7 @@ _BEFORE_SECRET = re.compile(
 )
 _OPENING = re.compile(_QUOTE)
 _TYPOGRAPHIC_OPENING = re.compile(_TYPOGRAPHIC)
-_TYPOGRAPHIC_CLOSING = re.compile(rf'{_TYPOGRAPHIC}(?=[\s,);|"]|\\++[nrt"]|\Z)')
+_TYPOGRAPHIC_CLOSING = re.compile(rf'{_TYPOGRAPHIC}(?=[\s,.);|"\x27\x80-\U0010ffff]|\\++[nrtu"]|\Z)')
 _ANY_QUOTE = re.compile(r"""(?<!\\)(\\*+)(["']|(?<=\\)u002[27])""")
 _AFTER_VALUE = re.compile(rf"{_GAP}(?:,{_GAP}{_QUOTE}|\)(?!\w)|;|\|Digest=|\Z)", _FLAGS)
 _AFTER_OPERAND = re.compile(r"[\s,);|]|\\+[nrt]|\Z")

@@ -127,7 +127,7 @@ def _in_call(text: str, call: re.Match[str], end: int, depth: int) -> tuple[list
 
 
 def _rest_of(text: str, call: re.Match[str], end: int) -> tuple[list[Replacement], int]:
-    """All goes that could be an argument: with no end to the call, or with typographic quotes, a key may be anywhere."""
+    """All goes that could be an argument: in an unclosed call, or with typographic quotes, a key may be anywhere."""
     end = found.start() if (found := _END_OF_SQL.search(text, call.end(), end)) else end
     start = text.find(",", call.end(), end) + 1 if call["cipher"] else call.end()
     return [Replacement(start, end)] if 0 < start < end else [], end

@@ -143,3 +143,9 @@ def test_a_secret_in_typographic_quotes(text, quotes):
 def test_typographic_quotes_in_a_record_that_is_not_utf_8(encoding):
     record = f"|Stmt=SELECT aes_encrypt(a, \u2018k{SECRET}\u2019)|Digest=".encode(encoding)
     assert redact(record.decode(errors="surrogateescape")) == "|Stmt=SELECT aes_encrypt(a,***|Digest="
+
+
+@pytest.mark.parametrize("after", ["", ".", "\u3002"])
+def test_typographic_quotes_in_a_string_leave_the_rest_of_the_statement(after):
+    sql = "CREATE TABLE t (a INT COMMENT 'token=\u201c{}\u201d" + after + "', b INT)"
+    assert redact(sql.format(SECRET)) == sql.format("***")
