@@ -2,13 +2,12 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from consumer.query.answers import Caveat
-from consumer.query.coverage import Coverage, IncompleteJob, Role
+from consumer.query.coverage import Coverage, IncompleteJob, NamedColumn, Role
 from consumer.text import counted, short_name, short_time, spoken
-from lineage_core.graph.readers.records import ReaderKey
-from lineage_core.model.lineage import Origin
+from lineage_core.graph.impact import NewColumn, may_name
 from lineage_core.report.rows import iso_time
 
 MAX_TABLES = 50
@@ -67,13 +66,17 @@ def job_caveats(coverage: Coverage, tables: Sequence[str], role: Role, *, of_col
     return _by_table("unresolved_job", messages) + _by_table("uses_unknown", upgraded)
 
 
-def replaced_job_caveats(coverage: Coverage, tables: Sequence[str], since: int) -> list[Caveat]:
-    """A retired job keeps no SQL to resolve again."""
-    messages = {
-        table: f"A job that {f'reads {short_name(table)} and ' * (table != target)}writes {short_name(target)} retired "
-        "when another replaced its rows. It may run again, and was not checked."
-        for table, target in sorted(coverage.replaced_jobs(tables, since), reverse=True)
-    }
+def replaced_job_caveats(coverage: Coverage, changed: Mapping[str, Collection[str] | None], since: int) -> list[Caveat]:
+    """A retired job cannot be resolved again. `changed` has the columns that come or go, or None if more changes."""
+    messages = {}
+    for table, target, sql in sorted(coverage.replaced_jobs(list(changed), since), reverse=True):
+        columns = changed[table]
+        if columns is None or table == target or sql.endswith("…") or may_name(sql, columns):
+            reads = "" if table == target else f"reads {short_name(table)} and "
+            messages[table] = (
+                f"A job that {reads}writes {short_name(target)} retired when another replaced its rows. "
+                "It may run again, and was not checked."
+            )
     return _by_table("not_checked", messages)
 
 
@@ -105,18 +108,19 @@ def query_caveats(coverage: Coverage, tables: Collection[str], since: int = 0) -
     return _by_table("unreadable_query", messages)
 
 
-def ambiguity_caveats(coverage: Coverage, new_columns: Sequence[tuple[ReaderKey, Origin]], since: int) -> list[Caveat]:
-    """Readers that name another table's column of the same name as a new one, perhaps in a join of the two."""
+def ambiguity_caveats(coverage: Coverage, new_columns: Sequence[NewColumn], since: int) -> list[Caveat]:
+    """Readers whose earlier query joined a table to another's column of the same name as its new one."""
     if not new_columns:
         return []
-    readers, names = {reader.id for reader, _ in new_columns}, {new.column for _, new in new_columns}
-    others = defaultdict(list)
-    for reader_id, column in sorted(coverage.named_columns(readers, names, since)):
-        others[reader_id, column.column].append(column.table)
+    readers, names = {new.reader.key.id for new in new_columns}, {new.column.column for new in new_columns}
+    namesakes = defaultdict(list)
+    for one in sorted(coverage.named_columns(readers, names, since)):
+        namesakes[one.reader_id, one.column.column].append(one)
     doubts = defaultdict(list)
-    for reader, new in new_columns:
-        if tables := [table for table in others[reader.id, new.column] if table != new.table]:
-            doubts[new.table].append((reader, new.column, tables[0]))
+    for new in new_columns:
+        table, name = new.column
+        if joined := [one for one in namesakes[new.reader.key.id, name] if _was_joined_earlier(new, one)]:
+            doubts[table].append((new.reader.key, name, joined[0].column.table))
     messages = {}
     for table, found in doubts.items():
         reader, name, other = found[0]
@@ -127,6 +131,13 @@ def ambiguity_caveats(coverage: Coverage, new_columns: Sequence[tuple[ReaderKey,
             + (f" The same holds for {counted(more, 'other reader')}." if more else "")
         )
     return _by_table("not_checked", messages)
+
+
+def _was_joined_earlier(new: NewColumn, other: NamedColumn) -> bool:
+    """Links do not say which query made them, but two that share a time come from the same one."""
+    shared = new.query_times & {other.first_seen, other.last_seen}
+    is_checked = new.reader.last_seen in shared and new.reader.latest.skeleton is not None
+    return other.column.table != new.column.table and bool(shared) and not is_checked
 
 
 def _unreadable(coverage: Coverage, tables: Collection[str] | None) -> list[Caveat]:

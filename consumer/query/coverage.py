@@ -19,22 +19,38 @@ Role = Literal["reads", "writes"]
 _UNREADABLE = "unreadable:"
 _JOBS = {"reads": "(t)-[:READ_BY]->(j)", "writes": "(t)<-[:WRITES]-(j)"}
 _NEWEST = "MATCH (state:LineageState {id: 'state'}) RETURN state.newest_time AS time"
-_REPLACED_JOBS = """
-    UNWIND $ids AS id MATCH (t:Table {id: id})
-    CALL (t) {
-        MATCH (t)-[:WAS_READ_BY]->(j) RETURN j
+_MAX_RETIRED_JOBS = 1000  # of one table, so that an answer does not cost more as its history grows
+_REPLACED_JOBS = f"""
+    UNWIND $ids AS id MATCH (t:Table {{id: id}})
+    CALL (t) {{
+        MATCH (t)-[:WAS_READ_BY]->(j) RETURN j LIMIT {_MAX_RETIRED_JOBS}
       UNION
-        MATCH (t)<-[:WROTE]-(j) RETURN j
-    }
-    MATCH (j)-[:WROTE]->(target) WHERE j.kind IN $kinds AND j.last_seen.epochMillis >= $since AND EXISTS {
+        MATCH (t)<-[:WROTE]-(j) RETURN j LIMIT {_MAX_RETIRED_JOBS}
+    }}
+    WITH id, j WHERE j.kind IN $kinds AND j.runs > 1 AND j.last_seen.epochMillis >= $since
+    MATCH (j)-[:WROTE]->(target) WHERE EXISTS {{
         MATCH (target)<-[:WRITES]-(other) WHERE other.first_seen < j.last_seen AND other.last_seen <= j.retired_at
-    }
-    RETURN DISTINCT id, target.id AS target"""
+    }}
+    RETURN DISTINCT id, target.id AS target, j.sql AS sql"""
 _REPEATED_KINDS = ["insert", "update", "delete"]
 _NAMED_COLUMNS = """
     UNWIND $ids AS id MATCH (:Reader {id: id})<-[q:QUERIED_BY]-(c:Column)<-[:HAS_COLUMN]-(t:Table)
     WHERE c.name IN $names AND q.named AND q.direct AND q.last_seen.epochMillis >= $since
-    RETURN id AS reader, t.id AS table, c.name AS name"""
+    RETURN id, t.id AS table, c.name AS name, q.first_seen.epochMillis AS first, q.last_seen.epochMillis AS last"""
+
+
+class ReplacedJob(NamedTuple):
+    table: str
+    """The one that was asked about, which the job reads or writes."""
+    target: str
+    sql: str
+
+
+class NamedColumn(NamedTuple):
+    reader_id: str
+    column: Origin
+    first_seen: int
+    last_seen: int
 
 
 class IncompleteJob(NamedTuple):
@@ -58,13 +74,13 @@ class Coverage(Protocol):
     def incomplete_jobs(self, tables: Sequence[str], role: Role) -> Iterator[IncompleteJob]:
         """The current jobs that read or write one of the tables, and have a problem or unknown uses."""
 
-    def replaced_jobs(self, tables: Sequence[str], since: int) -> set[tuple[str, str]]:
-        """Each of the tables with the target of a job on it that has run `since`, is retired, and may well run again.
+    def replaced_jobs(self, tables: Sequence[str], since: int) -> set[ReplacedJob]:
+        """The retired jobs on these tables that have run `since`, and may well run again.
 
-        That is one that takes turns with the job that replaced its rows, as hourly INSERTs do with a nightly overwrite.
+        Such a job takes turns with the one that replaced its rows, as hourly INSERTs do with a nightly overwrite.
         """
 
-    def named_columns(self, readers: Collection[str], names: Collection[str], since: int) -> set[tuple[str, Origin]]:
+    def named_columns(self, readers: Collection[str], names: Collection[str], since: int) -> set[NamedColumn]:
         """The columns with these names, of any table, that the readers with these ids have named `since`."""
 
     def lost_at(self) -> int | None:
@@ -96,13 +112,13 @@ class StoredCoverage:
         for row in self._read.each(query, tables):
             yield IncompleteJob(row["id"], row["target"], row["detail"] and row["detail"].partition(": ")[2])
 
-    def replaced_jobs(self, tables: Sequence[str], since: int) -> set[tuple[str, str]]:
+    def replaced_jobs(self, tables: Sequence[str], since: int) -> set[ReplacedJob]:
         rows = self._read.each(_REPLACED_JOBS, tables, kinds=_REPEATED_KINDS, since=since)
-        return {(row["id"], row["target"]) for row in rows}
+        return {ReplacedJob(row["id"], row["target"], row["sql"] or "") for row in rows}
 
-    def named_columns(self, readers: Collection[str], names: Collection[str], since: int) -> set[tuple[str, Origin]]:
+    def named_columns(self, readers: Collection[str], names: Collection[str], since: int) -> set[NamedColumn]:
         rows = self._read.each(_NAMED_COLUMNS, sorted(readers), names=sorted(names), since=since)
-        return {(row["reader"], Origin(row["table"], row["name"])) for row in rows}
+        return {NamedColumn(row["id"], Origin(row["table"], row["name"]), row["first"], row["last"]) for row in rows}
 
     def lost_at(self) -> int | None:
         return max(
@@ -142,7 +158,7 @@ class FileCoverage:
                     if job.lineage.problems and (role == "writes" or table in job.lineage.reads):
                         yield IncompleteJob(table, target, job.lineage.problems[0].message)
 
-    def replaced_jobs(self, tables: Sequence[str], since: int) -> set[tuple[str, str]]:
+    def replaced_jobs(self, tables: Sequence[str], since: int) -> set[ReplacedJob]:
         store, found = self._analysis.store, set()
         for table in tables:
             for target in {table, *store.readers(table)}:
@@ -151,12 +167,12 @@ class FileCoverage:
                 for job in incoming.retired_jobs.values():
                     is_near = job.kind in _REPEATED_KINDS and (target == table or table in job.lineage.reads)
                     if is_near and any(_takes_turns(job, other, since) for other in current):
-                        found.add((table, target))
+                        found.add(ReplacedJob(table, target, job.sql))
         return found
 
-    def named_columns(self, readers: Collection[str], names: Collection[str], since: int) -> set[tuple[str, Origin]]:
+    def named_columns(self, readers: Collection[str], names: Collection[str], since: int) -> set[NamedColumn]:
         return {
-            (reader.key.id, Origin(key.table, key.column or ""))
+            NamedColumn(reader.key.id, Origin(key.table, key.column or ""), link.first_seen, link.last_seen)
             for reader in (self.queries.readers.values() if self.queries is not None else ())
             if reader.key.id in readers
             for key, link in reader.links.items()
@@ -175,7 +191,7 @@ def _takes_turns(retired: Job, current: Job, since: int) -> bool:
     if not retired.logged:
         return not current.logged
     is_between = current.first_seen < retired.last_seen and current.last_seen <= (retired.retired_at or 0)
-    return is_between and retired.last_seen >= since
+    return is_between and retired.runs > 1 and retired.last_seen >= since
 
 
 def _newest(times: list[int | None], queries: QueryHistory | None) -> int | None:

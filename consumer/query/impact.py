@@ -22,11 +22,10 @@ from consumer.store import recorded
 from consumer.store.working_set import WorkingSet
 from consumer.text import short_name
 from lineage_core.analysis import Analysis
-from lineage_core.graph.impact import Assessment, BadChange, JobImpact, ReaderImpact, assess
+from lineage_core.graph.impact import Assessment, BadChange, JobImpact, ReaderImpact, assess, is_dormant
 from lineage_core.graph.state.store import Store
 from lineage_core.model.events import Event
 from lineage_core.model.options import DAY, Options
-from lineage_core.model.records import DEFINITIONS, Job
 from lineage_core.report.rows import iso_time
 
 ACTIVE_WITHIN = 35 * DAY
@@ -93,16 +92,11 @@ def _jobs(impacts: Sequence[JobImpact], restated: Collection[str], active_since:
             last_seen=iso_time(job.last_seen) if job.logged else None,
             writes=[target],
             reason=reason,
-            dormant=job.id not in restated and _is_dormant(job, active_since),
+            dormant=job.id not in restated and is_dormant(job, active_since),
         )
         for target, job, reason in impacts
     ]
     return sorted(jobs, key=lambda job: job["dormant"])
-
-
-def _is_dormant(job: Job, active_since: int) -> bool:
-    """A script does not say when its job runs, and a job that keeps failing is still scheduled."""
-    return job.logged and job.kind not in DEFINITIONS and max(job.last_seen, job.last_failed_at or 0) < active_since
 
 
 def _reader(impact: ReaderImpact, active_since: int) -> ImpactedReader:

@@ -1,6 +1,8 @@
 """What a change would break, worked out on a copy of the part of the graph that it touches."""
 
 from lineage_core.graph.impact.assess import assess
-from lineage_core.graph.impact.results import Assessment, BadChange, JobImpact, ReaderImpact
+from lineage_core.graph.impact.clauses import may_name
+from lineage_core.graph.impact.jobs import is_dormant
+from lineage_core.graph.impact.results import Assessment, BadChange, JobImpact, NewColumn, ReaderImpact
 
-__all__ = ["Assessment", "BadChange", "JobImpact", "ReaderImpact", "assess"]
+__all__ = ["Assessment", "BadChange", "JobImpact", "NewColumn", "ReaderImpact", "assess", "is_dormant", "may_name"]

@@ -9,11 +9,11 @@ from itertools import starmap
 
 from lineage_core.graph.impact.affected import WHOLE, AffectedColumns
 from lineage_core.graph.impact.change import Change
-from lineage_core.graph.impact.jobs import JobVerdicts, jobs_near
+from lineage_core.graph.impact.jobs import JobVerdicts, is_expected, jobs_near
 from lineage_core.graph.impact.readers import ReaderVerdicts
 from lineage_core.graph.impact.reruns import Reruns
 from lineage_core.graph.impact.results import Assessment, JobImpact
-from lineage_core.graph.jobs.breaks import ChangedColumns, difference, is_superseded, may_notice, outline
+from lineage_core.graph.jobs.breaks import ChangedColumns, difference, may_notice, outline
 from lineage_core.graph.readers.records import QueryHistory, ReaderKey
 from lineage_core.graph.state.store import Store
 from lineage_core.model.events import Event
@@ -32,7 +32,7 @@ def assess(
 ) -> Assessment:
     """What the scripts in `changes` would do to the graph in `store`, which is only read. Raises BadChange.
 
-    A CTAS that last ran before `active_since` is not expected to run again.
+    A job or reader that last ran before `active_since` is not expected to run again.
     """
     resolver = Resolver(options)
     change = Change(store, options, resolver)
@@ -42,13 +42,14 @@ def assess(
     copy = change.store
     outlines = {key: (outline(store, key), outline(copy, key)) for key in _candidates(change) if store.table(key)}
     changed = {key: difference(old, new) for key, (old, new) in outlines.items() if old != new}
-    changed |= {key: None for key in outlines if _is_view(store, key) != _is_view(copy, key)}
+    changed |= {key: None for key in outlines if _view_kind(store, key) != _view_kind(copy, key)}
 
-    jobs = JobVerdicts(store, change, resolver)
+    jobs = JobVerdicts(store, change, resolver, active_since)
     affected = AffectedColumns(store, change, resolver)
     for table, job in _jobs_around(store, changed):
         if job.id not in change.restated and jobs.survives(table, job):
             affected.compare_surviving(table, job)
+    jobs.check_replaced_targets()
     for new in change.new_jobs.values():
         jobs.judge_new(new)
         affected.compare_restated(new)
@@ -68,12 +69,17 @@ def assess(
     impacts = [found for found in judged if found is not None]
     broken = {impact.reader.key for impact in impacts if impact.breaks}
     working = [reader for reader in readers if reader.key not in broken]
-    new_columns = [(reader.key, column) for reader in working for column in verdicts.new_columns(reader, active_since)]
+    doubts = [doubt for reader in working for doubt in verdicts.doubts(reader, active_since)]
+    new_columns = [column for reader in working for column in verdicts.new_columns(reader, active_since)]
     # This comes last, since it changes the copy in ways that may never happen.
-    doubtful = reruns.apply(regular_only=False)
-    _note_broken_jobs(doubtful, store, change, jobs)
+    remade = reruns.apply(regular_only=False)
+    doubts += _jobs_that_may_break(remade, store, change, jobs, active_since)
     if history is not None:
-        _note_broken_readers(doubtful, store, change, resolver, history, broken)
+        for key in remade:
+            verdicts = ReaderVerdicts(store, copy, resolver, [key], {})
+            doubts += _readers_that_may_break(key, verdicts, history, broken, active_since)
+    for doubt in doubts:
+        change.validation.note(doubt)
     return Assessment(
         breaks=sorted(jobs.breaks, key=_in_order),
         ends=sorted(jobs.ends, key=_in_order),
@@ -82,35 +88,31 @@ def assess(
         readers=impacts,
         new_columns=new_columns,
         tables=tables,
-        changed=sorted(tables.intersection(changed)),
+        changed={key: changed[key] for key in sorted(tables.intersection(changed))},
         retyped=sorted(column for key in change.defined for column in _retyped(store.table(key), copy.table(key))),
         unchecked=list(change.validation.unchecked),
     )
 
 
-def _note_broken_jobs(remade: Sequence[str], store: Store, change: Change, jobs: JobVerdicts) -> None:
+def _jobs_that_may_break(
+    remade: Sequence[str], store: Store, change: Change, jobs: JobVerdicts, active_since: int
+) -> Iterator[str]:
     known = {*change.restated, *(stopped.job.id for stopped in (*jobs.breaks, *jobs.ends))}
     for key in remade:
         for table, job in jobs_near(store, [key]):
-            if job.id in known or table.moved or is_superseded(job, store.incoming(table.key)):
+            if job.id in known or table.moved or not is_expected(job, store.incoming(table.key), active_since):
                 continue
             if reason := jobs.new_fault(table, job):
-                change.validation.note(f"{_IF_REMADE.format(key)}, a job that writes {table.key} breaks: {reason}.")
+                yield f"{_IF_REMADE.format(key)}, a job that writes {table.key} breaks: {reason}."
 
 
-def _note_broken_readers(
-    remade: Sequence[str],
-    store: Store,
-    change: Change,
-    resolver: Resolver,
-    history: QueryHistory,
-    known: Collection[ReaderKey],
-) -> None:
-    for key in remade:
-        verdicts = ReaderVerdicts(store, change.store, resolver, [key], {})
-        for reader in history.readers_of([key]):
-            if reader.key not in known and (impact := verdicts.judge(reader)) and impact.breaks:
-                change.validation.note(f"{_IF_REMADE.format(key)}, a reader breaks: {impact.reason}.")
+def _readers_that_may_break(
+    key: str, verdicts: ReaderVerdicts, history: QueryHistory, known: Collection[ReaderKey], active_since: int
+) -> Iterator[str]:
+    for reader in history.readers_of([key]):
+        impact = None if reader.key in known else verdicts.judge(reader)
+        if impact is not None and impact.breaks and (impact.last_seen or 0) >= active_since:
+            yield f"{_IF_REMADE.format(key)}, a reader breaks: {impact.reason}."
 
 
 def _candidates(change: Change) -> list[str]:
@@ -146,9 +148,9 @@ def _is_node(store: Store, key: str) -> bool:
     return table is not None and table.is_node
 
 
-def _is_view(store: Store, key: str) -> bool:
+def _view_kind(store: Store, key: str) -> str | None:
     table = store.table(key)
-    return table is not None and table.kind == "view"
+    return table.kind if table is not None and table.kind.endswith("view") else None
 
 
 def _in_order(impact: JobImpact) -> tuple[str, str]:

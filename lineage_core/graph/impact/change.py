@@ -8,6 +8,7 @@ from typing import NamedTuple
 from lineage_core.graph.handlers.context import StatementContext
 from lineage_core.graph.handlers.dispatch import Dispatcher
 from lineage_core.graph.handlers.replays import defined_by
+from lineage_core.graph.impact.clauses import required_columns
 from lineage_core.graph.impact.dbt import DbtNodes
 from lineage_core.graph.impact.overlay import Overlay
 from lineage_core.graph.impact.restated import restated_by
@@ -68,6 +69,10 @@ class Change:
         self.validation = Validation(store, self._lookup, resolver)
         self.defined: set[str] = set()
         """The tables that the change creates, alters, drops or writes."""
+        self.replaced: set[str] = set()
+        """The names that it gives to another table: by CREATE, RENAME or SWAP."""
+        self.required: set[str] = set()
+        """The names of the columns that it creates as NOT NULL with no default."""
         self.new_jobs: dict[str, NewJob] = {}
         self.restated: set[str] = set()
         """The ids of the jobs that the change replaces or stops."""
@@ -145,6 +150,7 @@ class Change:
         names = (effect.target, *effect.reads) if isinstance(effect, Write) else defined_by(effect)
         for name in names:
             self._unfinished.pop(name, None)
+        self.replaced.update(name.id for name in self._replaced_by(effect))
         match effect:
             case Write(target=target):
                 self.defined.add(target.id)
@@ -155,12 +161,26 @@ class Change:
             case effects.Rename(table, to):
                 self.defined.update((table.id, to.id))
                 self.renamed[table.id] = to.id
+            case effects.CreateTable(table):
+                self.defined.add(table.id)
+                self.required |= required_columns(context.statement.text)
             case effects.StopJob(handle):
                 for key in self._base.targets_of(handle):
                     jobs = self._base.incoming(key).current_jobs()
                     self.restated.update(job.id for job in jobs if job.handle == handle)
             case _:
                 self.defined.update(name.id for name in names)
+
+    def _replaced_by(self, effect: Effect) -> Sequence[TableName]:
+        match effect:
+            case effects.Swap(table, other):
+                return table, other
+            case effects.Rename(_, to):
+                return (to,)
+            case effects.CreateTable(table) | Write(target=table, kind="ctas") if not effect.temporary:
+                known = self.store.table(table.id)
+                return () if effect.if_not_exists and known is not None and known.dropped_at is None else (table,)
+        return ()
 
     def _fault(self, write: Write) -> str | None:
         """Why StarRocks would reject one of the change's own statements."""

@@ -1,8 +1,8 @@
-"""Comparing two versions of a query by their words, for what a dataflow does not show: operators and values."""
+"""Reading a statement's words, for what a dataflow does not show: operators, values, grouping and NOT NULL."""
 
 import re
-from collections.abc import Iterator, Mapping
-from itertools import dropwhile
+from collections.abc import Collection, Iterator, Mapping
+from itertools import dropwhile, pairwise
 
 _TOKEN = re.compile(r"""/\*.*?\*/|--[^\n]*|('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|\d[\w.]*|\w+|\S)""", re.DOTALL)
 _CONDITIONS = {"where", "on", "having", "qualify", "limit"}
@@ -34,6 +34,50 @@ def row_clauses(sql: str, names: Mapping[str, str]) -> list[str]:
     return kept
 
 
+def may_name(sql: str, columns: Collection[str]) -> bool:
+    """Whether it holds one of the names, or a `*` that stands for columns."""
+    tokens = list(_tokens(sql))
+    return any(token.strip("`") in columns or _is_star(before, token) for before, token in pairwise(["", *tokens]))
+
+
+def groups_by(sql: str, column: str) -> bool:
+    """Whether a GROUP BY or HAVING holds the bare name, or belongs to a SELECT with a `*`."""
+    clauses, has_star = [""], [False]
+    for before, token in pairwise(["", *_tokens(sql)]):
+        if token == "(":
+            clauses.append(clauses[-1])
+            has_star.append(False)
+        elif token == ")" and len(clauses) > 1:
+            clauses.pop()
+            has_star.pop()
+        elif token in _CONDITIONS or token in _OTHER_CLAUSES:
+            clauses[-1] = token
+        if token == "select" or _is_star(before, token):
+            has_star[-1] = token == "*"
+        if clauses[-1] in ("group", "having") and (has_star[-1] or (token.strip("`") == column and before != ".")):
+            return True
+    return False
+
+
+def required_columns(create_table: str) -> set[str]:
+    """Those that are NOT NULL and get no value by themselves."""
+    definitions: list[list[str]] = [[]]
+    depth = 0
+    for token in dropwhile(lambda token: token != "(", _tokens(create_table)):
+        depth += (token == "(") - (token == ")")
+        if depth == 0:
+            break
+        if depth == 1 and token == ",":
+            definitions.append([])
+        elif depth == 1 and token != "(":
+            definitions[-1].append(token)
+    return {
+        words[0].strip("`")
+        for words in definitions
+        if ("not", "null") in pairwise(words) and {"default", "auto_increment", "as"}.isdisjoint(words)
+    }
+
+
 def literals(sql: str) -> list[str]:
     return [token for token in _query(sql) if _is_literal(token)]
 
@@ -52,6 +96,10 @@ def differ(old: list[str], new: list[str]) -> bool:
 def _query(sql: str) -> list[str]:
     """From the first SELECT on, which leaves out a table's comment and properties."""
     return list(dropwhile(lambda token: token != "select", _tokens(sql)))
+
+
+def _is_star(before: str, token: str) -> bool:
+    return token == "*" and before in ("select", "distinct", "all", ",", ".")
 
 
 def _is_literal(token: str) -> bool:

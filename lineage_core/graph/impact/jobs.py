@@ -3,22 +3,25 @@
 from collections.abc import Collection, Iterator
 
 from lineage_core.graph.impact.change import Change, NewJob
+from lineage_core.graph.impact.clauses import groups_by
 from lineage_core.graph.impact.restated import is_guess
 from lineage_core.graph.impact.results import FUTURE, JobImpact
 from lineage_core.graph.impact.staging import with_staging_tables
 from lineage_core.graph.jobs.breaks import is_superseded
 from lineage_core.graph.jobs.recheck import Recheck, is_gone, shown
 from lineage_core.graph.state.store import Store
+from lineage_core.model.incoming import IncomingLineage
 from lineage_core.model.lineage import Origin
-from lineage_core.model.records import Job, Table
+from lineage_core.model.records import DEFINITIONS, Job, Table
 from lineage_core.resolution.resolver import Resolver
 
 _LOADS = ("load", "routine_load", "stream_load")
 
 
 class JobVerdicts:
-    def __init__(self, base: Store, change: Change, resolver: Resolver) -> None:
+    def __init__(self, base: Store, change: Change, resolver: Resolver, active_since: int) -> None:
         self._base = base
+        self._active_since = active_since
         self._copy = change.store
         self._change = change
         self._resolver = resolver
@@ -53,7 +56,7 @@ class JobVerdicts:
             elif reason := self.new_fault(table, job):
                 self._note(f"A job that writes {table.key} reads a dropped table. If that is made again: {reason}.")
             return False
-        if target.kind == "view" and not is_definition:
+        if _is_unwritable(table, target) and not is_definition:
             self.breaks.append(JobImpact(table.key, job, shown(f"{table.key} is a view now, and cannot be written")))
             return False
         reason = self._after.reason(target, job)
@@ -66,6 +69,8 @@ class JobVerdicts:
             self.breaks.append(JobImpact(table.key, job, reason))
         if reason is None and job.kind in _LOADS:
             self._check_load(table, target, job)
+        if reason is None and not is_definition and not is_dormant(job, self._active_since):
+            self._check_grouping(table, target, job)
         return reason is None
 
     def new_fault(self, table: Table, job: Job) -> str | None:
@@ -82,6 +87,42 @@ class JobVerdicts:
         if not listed.issubset(new) if listed else old != new:
             kind = job.kind.replace("_", " ")
             self._note(f"A {kind} writes {before.key}, and whether its data fits the new columns was not checked.")
+
+    def _check_grouping(self, before: Table, after: Table, job: Job) -> None:
+        """A new column takes its name from an alias in GROUP BY or HAVING, or joins a grouped `*`."""
+        taken = {use for write in self._after.writes(after, job) for use in write.uses} - job.lineage.uses
+        if taken:
+            taken -= {use for write in self._before.writes(before, job) for use in write.uses}
+        for key, column in sorted(use for use in taken if use.table != before.key):
+            if any(groups_by(stored.sql, column) for stored in job.lineage.statements):
+                self._note(
+                    f"A job that writes {before.key} would take in the column {key}.{column}. "
+                    "Whether its GROUP BY allows that was not checked."
+                )
+
+    def check_replaced_targets(self) -> None:
+        """Note what a new table under an old name may no longer allow. A dbt manifest does not show keys."""
+        stopped = {*self._change.restated, *(impact.job.id for impact in (*self.breaks, *self.ends))}
+        models = {new.target for new in self._change.new_jobs.values() if new.job.dbt_node is not None}
+        for key in sorted(self._change.replaced - models):
+            before, after = self._base.table(key), self._copy.table(key)
+            if before is None or after is None or is_gone(self._base, before) or is_gone(self._copy, after):
+                continue
+            for job in self._base.incoming(key).current_jobs():
+                if job.id not in stopped and is_expected(job, self._base.incoming(key), self._active_since):
+                    self._check_new_target(before, after, job)
+
+    def _check_new_target(self, before: Table, after: Table, job: Job) -> None:
+        key = before.key
+        if job.kind == "routine_load":
+            self._note(f"{key} is replaced, and its routine load may have to be created again.")
+        elif job.kind in ("update", "delete") and before.schema and _keys(before) != _keys(after):
+            self._note(f"{key} is replaced, and whether its new key allows its {job.kind} was not checked.")
+        elif job.kind == "insert" and before.schema:
+            new = {column.name for column in after.schema or ()} - {column.name for column in before.schema}
+            listed = {use.column for write in self._after.writes(after, job) for use in write.uses if use.table == key}
+            if listed and (left_out := (new & self._change.required) - listed):
+                self._note(f"An insert leaves out {key}.{min(left_out)}, which is NOT NULL with no default.")
 
     def end_deleted_models(self) -> list[JobImpact]:
         """List under `ends` the models that read the project's tables, and that it has deleted or builds elsewhere."""
@@ -121,6 +162,26 @@ class JobVerdicts:
         elif job.dbt_node is not None or job.kind.endswith("view"):
             unrun = job._replace(first_seen=0, last_seen=0, logged=False, runs=0, broken_at=None)
             self.breaks.append(JobImpact(target, unrun, job.broken_reason))
+
+
+def _keys(table: Table) -> set[str]:
+    return {column.name for column in table.schema or () if column.key}
+
+
+def _is_unwritable(before: Table, after: Table) -> bool:
+    """A table whose CREATE was never seen may have been a materialized view, and its job the refresh."""
+    was_table = before.schema is not None and before.kind != "materialized_view"
+    return after.kind == "view" or (after.kind == "materialized_view" and was_table)
+
+
+def is_dormant(job: Job, active_since: int) -> bool:
+    """A script does not say when its job runs, and a job that keeps failing is still scheduled."""
+    return job.logged and job.kind not in DEFINITIONS and max(job.last_seen, job.last_failed_at or 0) < active_since
+
+
+def is_expected(job: Job, incoming: IncomingLineage, active_since: int) -> bool:
+    """Whether the job is expected to run again."""
+    return not is_dormant(job, active_since) and not is_superseded(job, incoming)
 
 
 def jobs_near(store: Store, tables: Collection[str]) -> Iterator[tuple[Table, Job]]:

@@ -1,8 +1,10 @@
 """The people and dashboards whose queries a change would break, or give other results."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from lineage_core.graph.impact.results import FUTURE, ReaderImpact
+from lineage_core.graph.impact.clauses import groups_by
+from lineage_core.graph.impact.results import FUTURE, NewColumn, ReaderImpact
 from lineage_core.graph.jobs.recheck import PresentCatalog, Recheck, rejections
 from lineage_core.graph.readers.records import Access, LinkKey, Query, Reader, ReaderKey
 from lineage_core.graph.state.store import Store
@@ -42,16 +44,39 @@ class ReaderVerdicts:
         touched = [link for _, link, _ in lost] + [link for key, link in links if self._is_affected(key)]
         return ReaderImpact(reader, False, None, max(link.last_seen for link in touched)) if touched else None
 
-    def new_columns(self, reader: Reader, since: int) -> list[Origin]:
+    def doubts(self, reader: Reader, since: int) -> list[str]:
+        """Why a reader that was not found to break still may."""
+        near = {
+            key: link for key, link in reader.links.items() if key.table in self._changed and link.last_seen >= since
+        }
+        doubts = [
+            f"A reader copies {key.table}.{key.column} into a scratch table, and breaks if it does so by name."
+            for key, link in near.items()
+            if key.column and not link.access.direct and self._is_near(key, link.access) and self._loss(key)
+        ]
+        sql = reader.latest.skeleton or ""
+        gained = {column for key in near if key.column is None for column in self._gained(key.table)}
+        if grouped := {column for column in gained if groups_by(sql, column.column)}:
+            uses = {use for read in self._reads(reader.latest, self._copy) for use in read.uses}
+            doubts += [
+                f"A query would take in the column {key}.{column}. Whether its GROUP BY allows that was not checked."
+                for key, column in grouped & uses
+            ]
+        return sorted(doubts)
+
+    def new_columns(self, reader: Reader, since: int) -> list[NewColumn]:
         """Those of the tables that it has named `since`. Any of its queries but the latest may find one ambiguous."""
-        if reader.queries == 1 and reader.latest.skeleton is not None:
+        if reader.queries == 1:
             return []
-        found = []
+        times = defaultdict[str, set[int]](set)
         for key, link in reader.links.items():
-            if key.column is None and key.table in self._changed and link.access.direct and link.last_seen >= since:
-                old, new = (_column_names(store, key.table) for store in (self._base, self._copy))
-                found += [Origin(key.table, name) for name in new - old]
-        return sorted(found)
+            if key.table in self._changed and link.access.direct and link.last_seen >= since:
+                times[key.table] |= {link.first_seen, link.last_seen}
+        return [NewColumn(reader, new, frozenset(times[key])) for key in sorted(times) for new in self._gained(key)]
+
+    def _gained(self, key: str) -> list[Origin]:
+        old, new = (_column_names(store, key) for store in (self._base, self._copy))
+        return [Origin(key, name) for name in sorted(new - old)] if old else []
 
     def judge_dbt_query(self, node: str, query: Query) -> ReaderImpact | None:
         """Judge a dbt test or snapshot as the change itself gives it. It is about to run, so it is never dormant."""

@@ -4,9 +4,9 @@ from collections import Counter, deque
 from collections.abc import Iterator
 
 from lineage_core.graph.impact.change import Change
-from lineage_core.graph.impact.jobs import jobs_near
+from lineage_core.graph.impact.jobs import is_expected, jobs_near
 from lineage_core.graph.impact.staging import with_staging_tables
-from lineage_core.graph.jobs.breaks import is_superseded, outline
+from lineage_core.graph.jobs.breaks import outline
 from lineage_core.graph.jobs.recheck import Recheck
 from lineage_core.graph.state.store import Store
 from lineage_core.model.lineage import Schema
@@ -53,8 +53,7 @@ class Reruns:
                 continue
             if job.id in change.restated or change.dbt.is_deleted(job.dbt_node) or job.dbt_node in change.dbt.restated:
                 continue
-            is_dormant = job.logged and job.last_seen < self._active_since
-            if not is_dormant and not is_superseded(job, self._base.incoming(table.key)):
+            if is_expected(job, self._base.incoming(table.key), self._active_since):
                 yield table, job
 
     def _new_schema(self, table: Table, job: Job) -> Schema | None:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lineage_core.graph.readers.records import Reader, ReaderKey
+from lineage_core.graph.jobs.breaks import ChangedColumns
+from lineage_core.graph.readers.records import Reader
 from lineage_core.model.lineage import Origin
 from lineage_core.model.records import Job
 
@@ -34,6 +35,15 @@ class ReaderImpact(NamedTuple):
     """
 
 
+class NewColumn(NamedTuple):
+    """A new column of a table that a reader names, perhaps in queries besides the one that was resolved again."""
+
+    reader: Reader
+    column: Origin
+    query_times: frozenset[int]
+    """When the reader first and last used the table, and each of its columns."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Assessment:
     """Every list is in a fixed order."""
@@ -46,11 +56,10 @@ class Assessment:
     affected: list[str]
     readers: list[ReaderImpact]
     """Those that break, and those that read something that breaks or is affected."""
-    new_columns: list[tuple[ReaderKey, Origin]]
-    """Each new column with the readers of its table that may have queries besides the one that was resolved again."""
+    new_columns: list[NewColumn]
     tables: frozenset[str]
     """The tables that bear on the answer: a job or query on one that the graph lacks could change it."""
-    changed: list[str]
+    changed: dict[str, ChangedColumns]
     """Those of them that go, break, or get other columns."""
     retyped: list[str]
     """The ids of the columns whose type changes. Types are not checked."""

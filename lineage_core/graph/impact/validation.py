@@ -29,6 +29,7 @@ class Validation:
         self._lookup = lookup
         self._resolver = resolver
         self._dropped_in_vain: dict[str, str] = {}
+        self._views: dict[str, str] = {}
         self._statements = self._queries = 0
         self.unchecked: dict[str, None] = {}
         """Sentences, in order and each once."""
@@ -59,6 +60,9 @@ class Validation:
             raise BadChange("the change holds no statement")
         if self._queries == self._statements:
             raise BadChange("the change holds only queries, which change nothing; for dbt, give target/manifest.json")
+        for key, where in self._views.items():
+            if self._reads_itself(key):
+                raise BadChange(f"{where}the view {key} would read itself")
         # DROP IF EXISTS may prepare for a CREATE, or tidy up. If that is all there is, it is more likely a slip.
         for key, where in self._dropped_in_vain.items():
             if len(self._dropped_in_vain) == self._statements:
@@ -84,6 +88,8 @@ class Validation:
         match effect:
             case Write():
                 created = effect.target if defined_kind(effect) else None
+                if effect.kind == "view":
+                    self._views[effect.target.id] = where
                 is_altered = context.statement.shape.startswith(" alter view ")
                 needed = [
                     name
@@ -100,15 +106,25 @@ class Validation:
                 needed = [self._resolver.name(*completed(like, context.session))] if like else []
             case effects.AlterColumns(table):
                 self._require_columns(effect, context)
+                if self._kind(table) == "view":
+                    self.note(f"StarRocks refuses ALTER TABLE on the view {table.id}.")
                 needed = [table]
             case effects.Swap(table, other):
+                kinds = {self._kind(table), self._kind(other)}
+                if "materialized_view" in kinds and len(kinds) == 2 and None not in kinds:
+                    self.note(f"StarRocks refuses to swap {table.id} and {other.id}: only one is a materialized view.")
                 needed = [table, other]
             case effects.Rename(table, to):
                 if self._exists(to, context) and not self._lookup.is_excluded(to):
                     raise BadChange(f"{where}{to.id} exists already")
+                if self._kind(table) == "view" and not self._lookup.is_scratch(table):
+                    self.note(f"StarRocks refuses ALTER TABLE on the view {table.id}.")
                 needed = [table]
             case effects.Drop(table) | effects.Truncate(table) | effects.SetComment(table) | effects.Refresh(table):
                 needed = [table]
+            case effects.SetSetting(setting, is_global=True):
+                self.note(f"What the change's SET GLOBAL {setting} does to jobs and readers was not checked.")
+                return
             case effects.DropDatabase(catalog, database) | effects.RenameDatabase(catalog, database):
                 if not self._store.tables_in(catalog, database):
                     raise BadChange(f"{where}the database {catalog}.{database} does not exist in the graph")
@@ -157,6 +173,22 @@ class Validation:
                 self.note(
                     f"StarRocks refuses to drop `{name}` while the generated column {key}.{column.name} reads it."
                 )
+
+    def _reads_itself(self, view: str) -> bool:
+        waiting, seen = [view], set[str]()
+        while waiting and view not in seen:
+            table = self._store.table(waiting.pop())
+            if table is not None and table.kind == "view" and table.dropped_at is None:
+                for job in self._store.incoming(table.key).current_jobs():
+                    reads = set((job.lineage.definition or job.lineage).dataflow.tables) - seen
+                    seen |= reads
+                    waiting += reads
+        return view in seen
+
+    def _kind(self, name: TableName) -> str | None:
+        """None if its definition was never seen."""
+        table = self._store.table(name.id)
+        return table.kind if table and table.schema is not None else None
 
     def _exists(self, name: TableName, context: StatementContext) -> bool:
         if name.is_location or name.is_variable or name.is_dictionary or self._lookup.is_excluded(name):

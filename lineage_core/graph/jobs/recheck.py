@@ -101,6 +101,8 @@ class Recheck:
             for problem in rejections(write.problems):
                 if not any(_is_same_fault(problem, old) for old in had):
                     return self.explained(problem, lineage.uses, job.rank)
+            if column := self._generated_column(write):
+                return f"{shown(write.target.id)}.{column} is generated, and cannot be written"
             unknown = {name.id for name in write.missing} - own.difference([table.key])
             if reason := self.missing_column([use for use in write.uses if use.table in unknown], job.rank):
                 return reason
@@ -132,6 +134,17 @@ class Recheck:
             gone = table.off_schema_columns.get(column) if table else None
             if gone is not None and gone.dropped_at is not None and gone.dropped_at >= since:
                 return f"{shown(key)} has no column `{column}`"
+        return None
+
+    def _generated_column(self, write: Write) -> str | None:
+        """One that an INSERT lists or an UPDATE sets."""
+        table = self._store.table(write.target.id) if write.kind in ("insert", "update") else None
+        for column in (table.schema or ()) if table else ():
+            origins = write.dataflow.columns.get(column.name) if column.generated is not None else None
+            is_named = origins is not None and (write.target.id, column.name) in write.uses
+            # What the column's own expression looks up in other tables is in the dataflow too.
+            if is_named and all(step.expression != column.generated for step in (origins or {}).values()):
+                return column.name
         return None
 
     def _exists(self, key: str) -> bool:

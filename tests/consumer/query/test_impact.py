@@ -159,3 +159,21 @@ def test_a_script_that_another_overwrites_is_a_caveat(impact, tmp_path):
     )
     result = impact("--against", str(tmp_path / "jobs.sql"), "--sql", "ALTER TABLE s DROP COLUMN b", "--format=json")
     assert codes(answer_of(result)) == ["not_checked"]
+
+
+@pytest.mark.parametrize(
+    "queries",
+    [
+        daily(range(1, 49), "SELECT amount FROM orders", hour=10, user="bi"),
+        daily(range(1, 51), "SELECT o.amount FROM raw JOIN orders o ON o.id = raw.id", hour=10, user="board"),
+    ],
+    ids=["never joined", "joined in the latest query"],
+)
+def test_a_namesake_of_a_new_column_is_no_caveat_by_itself(impact, queries):
+    assert impact("--sql", ADD + "amount INT", "--strict", log=[*LOG, *queries]).exit_code == 0
+
+
+def test_a_retired_job_is_no_caveat_if_it_ran_once_or_cannot_notice_the_change(impact):
+    assert impact("--sql", "ALTER TABLE extra ADD COLUMN z INT", "--strict", log=[*LOG, *TOP_UPS]).exit_code == 0
+    once = [*LOG, TOP_UPS[0], TOP_UPS[-1]]
+    assert impact("--sql", "ALTER TABLE extra DROP COLUMN tip", "--strict", log=once).exit_code == 0

@@ -10,6 +10,12 @@ TABLES = "CREATE TABLE s (id INT, a INT, b INT); CREATE TABLE r (id INT, d INT);
 FILL = "INSERT INTO t SELECT a, b FROM s"
 DROP_B = "ALTER TABLE s DROP COLUMN b"
 KEYED = "CREATE TABLE k (id INT, a INT) PRIMARY KEY (id)"
+LISTED = "INSERT INTO t (x, y) SELECT a, b FROM s"
+GROUPED = "SELECT a + 1 AS z, count(*) FROM s GROUP BY z"
+STAR_BESIDE_GROUPS = "SELECT s.*, n FROM s JOIN (SELECT id, count(*) AS n FROM r GROUP BY id) q ON q.id = s.id"
+PURGE = "DELETE FROM k WHERE a IN (SELECT a FROM s)"
+MATERIALIZED = "CREATE MATERIALIZED VIEW m REFRESH ASYNC AS SELECT a FROM s"
+REPLACE_T = "DROP TABLE t; CREATE TABLE t (x INT, y INT{})"
 KAFKA = "FROM KAFKA ('kafka_broker_list' = 'broker:9092', 'kafka_topic' = 'rows')"
 STAGED = [
     "CREATE TABLE stage AS SELECT a, b FROM s",
@@ -84,6 +90,40 @@ def test_a_backfill_or_a_view_does_not_mend_the_job_of_its_table(change):
         ([KEYED], "ALTER TABLE k DROP COLUMN id", "db.k.id is a key column"),
         ([KEYED], "ALTER TABLE k DROP COLUMN a", None),
         ([KEYED], "ALTER TABLE k RENAME COLUMN id TO number", None),
+        ([KEYED, "UPDATE k SET a = 0"], "DROP TABLE k; CREATE TABLE k (id INT, a INT)", "allows its update"),
+        ([KEYED, PURGE], "CREATE TABLE n AS SELECT * FROM k; ALTER TABLE k SWAP WITH n", "allows its delete"),
+        ([KEYED, PURGE], "CREATE TABLE n LIKE k; ALTER TABLE k SWAP WITH n", None),
+        ([KEYED, PURGE], f"DROP TABLE k; {KEYED}", None),
+        ([KEYED, PURGE], "CREATE TABLE IF NOT EXISTS k (id INT, a INT)", None),
+        ([f"CREATE ROUTINE LOAD l ON t {KAFKA}"], REPLACE_T.format(""), "created again"),
+        ([LISTED], REPLACE_T.format(", z DECIMAL(9, 2) NOT NULL"), "leaves out db.t.z"),
+        ([LISTED], REPLACE_T.format(", z INT NOT NULL DEFAULT '0'"), None),
+        ([LISTED], REPLACE_T.format(" NOT NULL, z INT"), None),
+        ([LISTED], REPLACE_T.format(""), None),
+        ([LISTED], "ALTER TABLE t ADD COLUMN z INT", None),
+        ([f"INSERT INTO t {GROUPED}"], "ALTER TABLE s ADD COLUMN z INT", "GROUP BY"),
+        ([f"INSERT INTO t {GROUPED}"], "ALTER TABLE s ADD COLUMN other INT", None),
+        ([event(GROUPED, 1, is_query=True)], "ALTER TABLE s ADD COLUMN z INT", "GROUP BY"),
+        ([event(GROUPED, 1, is_query=True)], "ALTER TABLE s ADD COLUMN other INT", None),
+        (["CREATE TABLE c AS SELECT * FROM s GROUP BY id, a, b"], "ALTER TABLE s ADD COLUMN z INT", "GROUP BY"),
+        ([f"CREATE TABLE c AS {STAR_BESIDE_GROUPS}"], "ALTER TABLE s ADD COLUMN z INT", None),
+        ([event(STAR_BESIDE_GROUPS, 1, is_query=True)], "ALTER TABLE s ADD COLUMN z INT", None),
+        (
+            ["CREATE TEMPORARY TABLE w AS SELECT b FROM s", event("SELECT * FROM w", 1, is_query=True, connection="c")],
+            DROP_B,
+            "copies db.s.b",
+        ),
+        (["CREATE VIEW v AS SELECT a, b FROM s"], "ALTER TABLE v DROP COLUMN b", "refuses ALTER TABLE"),
+        (["CREATE VIEW v AS SELECT a, b FROM s"], "ALTER TABLE v RENAME w", "refuses ALTER TABLE"),
+        ([MATERIALIZED], "ALTER TABLE t SWAP WITH m", "refuses to swap"),
+        (["INSERT INTO t SELECT a, a FROM old"], f"{MATERIALIZED}; ALTER MATERIALIZED VIEW old SWAP WITH m", None),
+        (["INSERT OVERWRITE m SELECT a FROM s"], f"DROP MATERIALIZED VIEW m; {MATERIALIZED}", None),
+        (
+            ["CREATE VIEW v AS SELECT a FROM s; CREATE VIEW w AS SELECT a FROM v"],
+            "ALTER VIEW v AS SELECT a FROM w; ALTER VIEW w AS SELECT id AS a FROM s",
+            None,
+        ),
+        ([FILL], "SET GLOBAL sql_dialect = 'trino'", "SET GLOBAL sql_dialect"),
         (["BEGIN", FILL], "ALTER TABLE s RENAME COLUMN b TO z", "transaction"),
         (["CREATE VIEW v AS SELECT a FROM s WHERE b > 0"], "ALTER VIEW v AS SELECT a FROM s WHERE b > 5", "new value"),
     ],
@@ -98,6 +138,10 @@ def test_what_cannot_be_checked_is_said(setup, change, words):
     ("change", "cause"),
     [
         ("USE db; SELECT a FROM s", "only queries"),
+        (
+            "CREATE VIEW v AS SELECT a FROM s; CREATE VIEW w AS SELECT a FROM v; ALTER VIEW v AS SELECT a FROM w",
+            "itself",
+        ),
         ("CREATE TABLE n LIKE typo", "db.typo does not exist"),
         ("REFRESH MATERIALIZED VIEW typo", "db.typo does not exist"),
         ("ALTER TABLE s ADD COLUMN b INT", "`b` already"),
@@ -211,4 +255,32 @@ def test_a_copy_that_loses_a_column_which_nothing_reads_breaks_nothing(nights):
 def test_a_dormant_copy_is_not_expected_to_run_again():
     analysis = played(event(TABLES), *nightly(["DROP TABLE IF EXISTS stage", COPY], 3), event(USE, 100))
     answer = assess(analysis.store, Options(), None, [event(ADD_Z)], active_since=event("", 50).time)
+    assert (answer.breaks, answer.unchecked) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("job", "change"),
+    [
+        (FILL, "DROP TABLE t; CREATE MATERIALIZED VIEW t REFRESH ASYNC AS SELECT id AS x, d AS y FROM r"),
+        (LISTED, "ALTER TABLE t DROP COLUMN y; ALTER TABLE t ADD COLUMN y INT AS x + 1"),
+        ("UPDATE t SET y = 0", "DROP TABLE t; CREATE TABLE t (x INT, y INT AS x + 1)"),
+    ],
+)
+def test_what_starrocks_now_fills_itself_cannot_be_written(job, change):
+    assert targets(impact(change, job).breaks) == "t"
+
+
+def test_a_dormant_job_or_reader_raises_no_doubt():
+    old = [event(USE, 2), event("SELECT d FROM stage", 2, is_query=True)]
+    analysis = played(event(f"{TABLES}; {COPY}", logged=False), *old, track_queries=True)
+    doubts = [
+        assess(analysis.store, Options(), analysis.queries, [event(DROP_D)], event("", day).time).unchecked
+        for day in (1, 50)
+    ]
+    assert list(map(len, doubts)) == [2, 0]
+
+
+def test_a_dbt_model_that_is_built_as_before_raises_no_doubt_about_its_key():
+    model = '/* {"app": "dbt", "node_id": "model.p.k"} */ CREATE TABLE k %s AS SELECT id, a FROM s'
+    answer = impact(f"DROP TABLE k; {model % ''}", model % "PRIMARY KEY (id)", PURGE)
     assert (answer.breaks, answer.unchecked) == ([], [])
