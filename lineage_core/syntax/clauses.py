@@ -121,7 +121,7 @@ def _outline(source: Source, start: int, stop: int) -> Iterator[tuple[int, str]]
             depth += 1
             if depth == 1:
                 yield index, "()"
-        elif kind in _CLOSING:
+        elif kind in _CLOSING and depth:
             depth -= 1
         elif not depth and kind != Sql.DOT_IDENTIFIER:
             is_quoted = kind == Sql.QUOTED_IDENTIFIER

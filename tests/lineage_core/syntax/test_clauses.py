@@ -9,6 +9,7 @@ SETUP = "CREATE TABLE s (a INT, b INT);\n"
     ("before", "after"),
     [
         ("ALTER TABLE s ", "DORP COLUMN a"),
+        ("ALTER TABLE s ", "} COLUMN a"),
         ("ALTER TABLE s ", "DROP a"),
         ("ALTER TABLE s ", "ADD c INT"),
         ("ALTER TABLE s ", "CHANGE COLUMN a c INT"),
