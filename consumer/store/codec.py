@@ -76,6 +76,7 @@ JOB_FACTS = {
     "work": "lineage",
     "broken_at": "broken_at",
     "broken_reason": "broken_reason",
+    "spared_by": "spared_by",
 }
 _JOB_LINEAGE = {
     "reads": "reads",
@@ -108,6 +109,7 @@ _DEFAULTS: dict[str, object] = {
     "last_error": None,
     "broken_at": None,
     "broken_reason": None,
+    "spared_by": (),
     "uses": frozenset(),
     "statements": (),
 }
@@ -187,6 +189,7 @@ def job_facts(job: Job) -> str:
 def decode_job(job_id: str, facts: str, runs: str) -> Job:
     data = orjson.loads(facts) | orjson.loads(runs)
     data["work"], data["intervals"] = _job_lineage(data["work"]), tuple(data.get("intervals", ()))
+    data["spared_by"] = tuple(data.get("spared_by", ()))
     return Job(job_id, **_attributes(data, JOB_FACTS | JOB_RUNS))
 
 

@@ -201,6 +201,8 @@ class Job(NamedTuple):
     broken_at: int | None = None
     """When a change was logged after which StarRocks would reject it."""
     broken_reason: str | None = None
+    spared_by: tuple[str, ...] = ()
+    """The signatures of the jobs that would have replaced it, but were taken for rebuilds on incomplete lineage."""
 
     @property
     def rank(self) -> int:

@@ -85,7 +85,9 @@ class Ddl:
 
     def alter_columns(self, alter: effects.AlterColumns, at: EventTime) -> Status:
         if newer := self._defined_since(alter.table, at):
-            self._late.drop_columns(newer, {*alter.dropped, *(old for old, new in alter.renamed if old != new)}, at)
+            renamed = {old for old, new in alter.renamed if old != new}
+            self._late.drop_columns(newer, {*alter.dropped, *renamed}, at)
+            self._late.rename_columns(newer, renamed, at)
             self.define_late(newer, "table", alter.schema, at, empties=False)
             return Status.LATE
         table = self._lookup.ensure(alter.table)
@@ -143,8 +145,7 @@ class Ddl:
             finish_model(self._store, table.name, at)
             self._store.remove(table.key)
         elif table.dropped_at is None:
-            earlier = self._store.incoming(table.key).recoverable_jobs()
-            self._aggregator.record(table, [job.retired(job.retired_at or at.time) for job in earlier], at.time)
+            self._aggregator.end_recovery(table, at.time)
             table.note_drop(at)
             self._aggregator.mark_dropped(table)
         else:

@@ -74,12 +74,13 @@ class LateWrites:
         at, reads = context.at, sorted(name.id for name in write.reads)
         if not at.logged or target.scratch:
             return Status.LATE
+        self._retirement.work_tables.note_late_read(target, reads, at)
         signature = job_signature(context.statement.shape, reads, replaces, write.handle)
         old = self._store.incoming(target.key).jobs.get(job_id(signature, target.key))
         if old is not None and old.retired_at is None:
             self._count(target, old, at, is_run=context.statement.task is None)
         elif not any(map(context.catalog.inlined_scratch, write.reads)):
-            self._retirement.work_tables.note_late_filling(target, set(reads) - {target.key}, at)
+            self._retirement.work_tables.note_late_filling(target, set(reads) - {target.key}, at, replaces=replaces)
         return Status.LATE
 
     def earlier_run(self, target: Table, old: Job, run: Job, *, replaces: bool) -> Status:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
+from lineage_core.graph.jobs.work_tables import without_missed_refills
 from lineage_core.graph.state.lookup import expiry
 from lineage_core.graph.state.store import Store
 from lineage_core.model.markers import Marker
@@ -79,11 +80,14 @@ class LaterDrops:
             table.dropped_at, table.defined, table.replaced = table.before_drop
             table.moved, table.before_drop = False, None
             if table.dropped_at is None:
-                self._aggregator.record(table, self._aggregator.recovered_jobs(table), at.time)
+                jobs = self._aggregator.recovered_jobs(table)
+                self._aggregator.record(table, [without_missed_refills(self._store, job, at) for job in jobs], at.time)
         return undone
 
     def redo(self, undone: Iterable[UndoneDrop]) -> None:
         for table, dropped in undone:
+            if table.dropped_at is None:
+                self._aggregator.end_recovery(table, dropped.defined)
             table.before_drop = BeforeDrop(table.dropped_at, table.defined, table.replaced)
             table.dropped_at, table.defined, table.replaced = dropped.dropped_at, dropped.defined, dropped.replaced
             table.moved, table.renamed_to = dropped.moved, dropped.renamed_to

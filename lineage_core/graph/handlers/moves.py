@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from lineage_core.graph.handlers.ddl import Ddl
 from lineage_core.graph.handlers.later_drops import UndoneDrop
+from lineage_core.graph.jobs.dependents import note_dependent
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.edits import with_source_renamed, with_tables_moved
-from lineage_core.graph.jobs.rebuilds import is_rebuild
+from lineage_core.graph.jobs.rebuilds import is_rebuild, note_rebuild
 from lineage_core.graph.jobs.retirement import RetirementPolicy
 from lineage_core.graph.jobs.runs import merged
 from lineage_core.graph.jobs.schema_changes import SchemaPropagator
@@ -140,21 +141,26 @@ class Moves:
         kind = "table" if held.kind == "unknown" else held.kind
         if (table := self._store.table(name.id)) and at.rank < table.defined:
             self._ddl.define_late(table, kind, held.schema, at)
+            sources = {key for job in jobs for key in job.lineage.reads} - {table.key}
+            self._retirement.work_tables.note_late_filling(table, sources, at, replaces=True)
             return
         table = self._lookup.ensure(name)
         rebuilds = (
             not table.scratch and self._may_rebuild(table, jobs) and is_rebuild(self._store, table, jobs, at.rank)
         )
-        kept = self._aggregator.recovered_jobs(table) if rebuilds else []
+        kept = note_rebuild(self._store, self._aggregator, table, jobs, at) if rebuilds else []
         self._propagator.define(table, kind, held.schema, at)
         self._propagator.announce(table)
+        if held.schema is None or any(job.spared_by for job in jobs):
+            missing = {name.id for job in jobs for name in job.lineage.missing}
+            note_dependent(self._store, table, missing if held.scratch else {held.key, *missing}, at)
         table.created, table.altered_unseen, table.comment = held.created, held.altered_unseen, held.comment
         if at.rank < table.replaced:
             return
         if rebuilds:
             table.replaced = at.rank
         else:
-            self._retirement.work_tables.note_refill(table, [job.lineage for job in jobs], at)
+            self._retirement.work_tables.note_refill(table, jobs, at)
             kept = self._retirement.replaced_jobs(table, at.rank, at.time, streams_too=True)
         arrivals = self._arrivals(table, contents, {job.id: job for job in kept}, at)
         self._aggregator.record(table, [*kept, *arrivals], at.time)

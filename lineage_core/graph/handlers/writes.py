@@ -7,7 +7,9 @@ from lineage_core.graph.handlers.context import StatementContext
 from lineage_core.graph.handlers.ddl import Ddl
 from lineage_core.graph.handlers.late_writes import LateWrites
 from lineage_core.graph.jobs.builder import JobLineageBuilder, defined_kind, tables_used
+from lineage_core.graph.jobs.dependents import dependents, note_dependent
 from lineage_core.graph.jobs.edges import EdgeAggregator
+from lineage_core.graph.jobs.late_changes import is_late
 from lineage_core.graph.jobs.pinned_views import pin_past_view, pin_views, unknown_view
 from lineage_core.graph.jobs.retirement import RetirementPolicy
 from lineage_core.graph.jobs.runs import after_run
@@ -215,6 +217,9 @@ class Writes:
         if target.kind == write.kind == "view" and before and is_changed:
             pin_views(target, self._store, self._aggregator, at)
         self._propagator.define(target, defined_kind(write) or "table", write.schema, at)
+        if write.schema is None and write.kind != "view":
+            missing = write.missing if lineage is None else lineage.missing
+            note_dependent(self._store, target, {name.id for name in missing}, at)
         target.created, target.comment = True, write.comment
         start_model(self._store, target, at)
         if at.rank < target.replaced:
@@ -297,6 +302,8 @@ class Writes:
             self._retirement.restart(write.handle, job)
         if is_job:
             self._retirement.admit(target, job, until)
+            if is_late(self._store, at) and dependents(self._store, target.key, at):
+                self._propagator.announce(target)
             outcome.jobs += 1
             outcome.resolved_jobs += not lineage.problems
         else:

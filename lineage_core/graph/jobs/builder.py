@@ -45,16 +45,16 @@ class InputsCatalog:
 
 
 class _PastCatalog(InputsCatalog):
-    """The schemas known to have held at a time, else those that the statement had. With no time, only the latter."""
+    """The schemas known to have held at `rank`, else those that the statement had. Without the past, the latter."""
 
-    def __init__(self, store: Store, inputs: ResolutionInputs, time: int | None) -> None:
+    def __init__(self, store: Store, inputs: ResolutionInputs, rank: int, *, with_past: bool) -> None:
         inlined = {key: held.schema for key, held in {**inputs.scratch, **inputs.views}.items()}
         super().__init__(store, inlined)
         self._had = dict(inputs.schemas)
         for known in filter(None, map(store.table, inputs.learnt)):
-            if known.past is not None or known.schema is None:
+            if known.past is not None or known.schema is None or known.reshaped > rank:
                 self._had.pop(known.key, None)  # the name meant another table before
-        self._time = time
+        self._time = rank if with_past else None
 
     def schema(self, table: TableName) -> Schema | None:
         if table.id in self._schemas:
@@ -183,7 +183,7 @@ class JobLineageBuilder:
         scratch = {key: self._as_of(inlined, rank, with_past) for key, inlined in inputs.scratch.items()}
         views = {key: self._as_of(inlined, rank, with_past) for key, inlined in inputs.views.items()}
         refreshed = inputs._replace(scratch=scratch, views=views, renames=())
-        catalog = _PastCatalog(self._store, refreshed, rank if with_past else None)
+        catalog = _PastCatalog(self._store, refreshed, rank, with_past=with_past)
         write = self._write(inputs, catalog)
         if write is None:
             return None

@@ -76,6 +76,11 @@ class EdgeAggregator:
             for job in self._store.incoming(table.key).recoverable_jobs()
         ]
 
+    def end_recovery(self, table: Table, time: int) -> None:
+        """Call before a table is dropped: what it lost by an earlier DROP must not come back after this one."""
+        earlier = self._store.incoming(table.key).recoverable_jobs()
+        self.record(table, [job.retired(job.retired_at or time) for job in earlier], time)
+
     def mark_dropped(self, table: Table) -> None:
         self._unsettled.add(table.key)
 
@@ -103,11 +108,17 @@ class EdgeAggregator:
                 self.record(table, recovered, time)
                 verdicts.clear()
 
+    def settle_as_of(self, table: Table, time: int) -> None:
+        """For a dropped table that a backfill makes again: the jobs that read it after `time` read the new one."""
+        if not self._leads_to_live_table(table.key, {}, until=time):
+            jobs = [job for job in self._store.incoming(table.key).current_jobs() if job.rank <= time]
+            self.record(table, [job.retired(time, recoverable=True) for job in jobs], time)
+
     def _dropped(self, key: str) -> Table | None:
         table = self._store.table(key)
         return None if table is None or table.dropped_at is None else table
 
-    def _leads_to_live_table(self, key: str, verdicts: dict[str, bool]) -> bool:
+    def _leads_to_live_table(self, key: str, verdicts: dict[str, bool], *, until: int | None = None) -> bool:
         """`verdicts` keeps what earlier searches found, or dropping a database would take a search for each table."""
         if key in verdicts:
             return verdicts[key]
@@ -120,6 +131,9 @@ class EdgeAggregator:
                     continue
                 table = self._store.table(reader)
                 if table is None or EdgeKey(source) not in self._store.incoming(reader).edges:
+                    continue
+                jobs = self._store.incoming(reader).jobs_behind(EdgeKey(source)) if until else ()
+                if until and all(job.logged and job.first_seen > until for job in jobs):
                     continue
                 if table.dropped_at is None or reader in verdicts:
                     step: str | None = source

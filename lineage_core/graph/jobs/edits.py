@@ -7,6 +7,7 @@ from lineage_core.graph.jobs.inline import Origins, add_origin, look_through
 from lineage_core.model.job_lineage import ColumnRename, JobLineage
 from lineage_core.model.lineage import UNKNOWN, Dataflow, Derivation, Origin
 from lineage_core.model.names import TableName, column_id
+from lineage_core.model.problems import Code, Problem
 
 
 def without_columns(
@@ -41,6 +42,12 @@ def without_guesses(lineage: JobLineage, keep: Collection[str] = ()) -> JobLinea
             is_withdrawn = derivation.guessed and target not in keep
             add_origin(columns.setdefault(UNKNOWN if is_withdrawn else target, {}), origin, derivation)
     return replace(lineage, dataflow=replace(lineage.dataflow, columns=columns))
+
+
+def with_problem(lineage: JobLineage, message: str) -> JobLineage:
+    """Reports edges that are left out because something of the past is not known."""
+    problem = Problem(Code.UNKNOWN_SCHEMA, message)
+    return lineage if problem in lineage.problems else replace(lineage, problems=(*lineage.problems, problem))
 
 
 def as_guess(dataflow: Dataflow) -> Dataflow:

@@ -16,18 +16,32 @@ def is_news(store: Store, table: Table, at: EventTime) -> bool:
     return at.logged and (at.time < table.first_defined or store.seen.covers(at.time))
 
 
+def is_late(store: Store, at: EventTime) -> bool:
+    """Whether a newer event has been applied, to any table."""
+    segments = store.seen.segments
+    return at.logged and bool(segments) and at.time < segments[-1].newest
+
+
 def surviving(store: Store, lineage: JobLineage, target: Table | None, rank: int) -> JobLineage:
     """Without the columns that may have left their tables at any moment since `rank`, even if they are back."""
     sources = {}
     for key in lineage.dataflow.tables:
         if (source := store.table(key)) and source.has_changed_since(rank):
-            sources[key] = {name for name in _columns_read(lineage, key) if not source.has_kept(name, rank)}
+            sources[key] = {name for name in columns_read(lineage, key) if not source.has_kept(name, rank)}
     targets = set()
     if target is not None and target.has_changed_since(rank):
-        targets = {name for name in _columns_written(lineage) if not target.has_kept(name, rank)}
+        targets = {name for name in columns_written(lineage) if not target.has_kept(name, rank)}
     if lineage.definition is not None:
-        lineage = replace(lineage, definition=surviving(store, lineage.definition, target, rank))
+        lineage = replace(lineage, definition=_surviving_definition(store, lineage.definition, target, rank))
     return without_columns(lineage, sources, targets)
+
+
+def _surviving_definition(store: Store, definition: JobLineage, target: Table | None, rank: int) -> JobLineage:
+    """A view that gets no value from the views that it follows has no edges at all."""
+    left = surviving(store, definition, target, rank)
+    lost = filter(None, map(store.table, definition.dataflow.tables.keys() - left.dataflow.tables.keys()))
+    is_empty = any(table.kind == "view" for table in lost) and not any(left.dataflow.columns.values())
+    return replace(left, flows=False) if is_empty else left
 
 
 class LateChanges:
@@ -58,8 +72,19 @@ class LateChanges:
             renamed = {column.renamed_to for name, column in table.off_schema_columns.items() if name in names}
             self.take_columns(table, lambda name: name in names or name in renamed, at.time, until=at.rank)
 
+    def rename_columns(self, table: Table, names: set[str], at: EventTime) -> None:
+        """A view's edges went with the old names, so it does not regain a later column of such a name."""
+        if names and is_news(self._store, table, at):
+            self.take_columns(table, names.__contains__, at.time, until=at.rank, from_views=True)
+
     def take_columns(
-        self, table: Table, has_left: Callable[[str], bool], time: int, *, until: int | None = None
+        self,
+        table: Table,
+        has_left: Callable[[str], bool],
+        time: int,
+        *,
+        until: int | None = None,
+        from_views: bool = False,
     ) -> None:
         """From the logged jobs that read or write the table, and last ran up to the rank `until`.
 
@@ -72,10 +97,10 @@ class LateChanges:
             for job in self._store.incoming(target.key).jobs.values():
                 if not job.logged or (until is not None and job.rank > until):
                     continue
-                if job.kind == "view" and (until is None or table.schema is not None or target is table):
+                if job.kind == "view" and not from_views and (until is None or table.schema or target is table):
                     continue  # it follows the table's present columns, where those are known
-                read = set(filter(has_left, _columns_read(job.lineage, table.key)))
-                written = set(filter(has_left, _columns_written(job.lineage))) if target is table else set()
+                read = set(filter(has_left, columns_read(job.lineage, table.key)))
+                written = set(filter(has_left, columns_written(job.lineage))) if target is table else set()
                 if read or written:
                     lineage = without_columns(job.lineage, {table.key: read}, written)
                     if job.kind == "view" and lineage.definition is not None:
@@ -84,11 +109,11 @@ class LateChanges:
             self._aggregator.record(target, changed, time)
 
 
-def _columns_read(lineage: JobLineage, key: str) -> set[str]:
+def columns_read(lineage: JobLineage, key: str) -> set[str]:
     dataflow = lineage.dataflow
     origins = (origin for group in (dataflow.influences, *dataflow.columns.values()) for origin in group)
     return {column for table, column in origins if table == key}.difference(STAND_INS)
 
 
-def _columns_written(lineage: JobLineage) -> set[str]:
+def columns_written(lineage: JobLineage) -> set[str]:
     return set(lineage.dataflow.columns).difference(STAND_INS)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from lineage_core.graph.jobs.builder import JobLineageBuilder, gave_schema
 from lineage_core.graph.jobs.edits import without_columns
 from lineage_core.graph.jobs.pinned_views import unknown_view
+from lineage_core.graph.jobs.unproved import without_unknown_columns
 from lineage_core.graph.state.store import Store
 from lineage_core.model.job_lineage import JobLineage, ResolutionInputs
 from lineage_core.model.lineage import UNKNOWN, Schema
@@ -36,6 +37,8 @@ class Repairs:
         if inputs.provisional:
             return None if at.logged or not old.problems else self._as_it_ran(table, job, inputs, at)
         drifted = changed if _misfits(old) and (whole or predates_job) else None
+        if not whole and not predates_job and self._had_columns_of(changed, table, inputs):
+            return None
         again = self._builder.resolved_again(inputs, table.key, table.schema, drifted=drifted, keep=at.logged)
         if again is None:
             return None
@@ -62,6 +65,8 @@ class Repairs:
         if again is None:
             return None
         lineage, schema = again
+        if at.logged:
+            lineage = without_unknown_columns(self._store, lineage, table, job.rank)
         is_altered = any(rename.table == table.key for rename in inputs.renames)
         is_as_made = table.schema is None or (gave_schema(job.lineage, table.schema) and not is_altered)
         if is_as_made and self._defines(job, table):
@@ -71,10 +76,18 @@ class Repairs:
             lineage = without_columns(lineage, {}, gone)
         return Repair(lineage, table.schema)
 
+    def _had_columns_of(self, source: str, table: Table, inputs: ResolutionInputs) -> bool:
+        """If so, an ALTER of the source tells the job nothing, and would otherwise resolve all its readers again."""
+        known = self._store.table(source)
+        is_plain = known is not None and known.kind == "table" and not inputs.scratch and not inputs.views
+        return is_plain and source != table.key and source in inputs.schemas
+
     def _defines(self, job: Job, table: Table) -> bool:
         """After a rebuild, an earlier CREATE is still among the table's jobs."""
         if job.kind not in _CREATING or table.altered_unseen or table.emptied is not None:
             return False
+        if job.spared_by and table.defined > job.rank:
+            return False  # a copy has been swapped or renamed into its place
         others = self._store.incoming(table.key).current_jobs()
         return not any(other.kind in _CREATING and other.rank > job.rank for other in others)
 

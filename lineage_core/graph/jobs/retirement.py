@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
-from lineage_core.graph.jobs.rebuilds import is_rebuild
+from lineage_core.graph.jobs.rebuilds import is_rebuild, note_rebuild
 from lineage_core.graph.jobs.runs import after_run, merged
 from lineage_core.graph.jobs.work_tables import WorkTables
 from lineage_core.graph.state.store import Store
@@ -28,9 +28,9 @@ class RetirementPolicy:
         incoming, at = self._store.incoming(table.key), EventTime(job.last_seen, job.logged)
         changes: list[Job] = []
         if replaces_until is not None and self._rebuilds(table, job):
-            changes, replaces_until = self._aggregator.recovered_jobs(table), None
+            changes, replaces_until = note_rebuild(self._store, self._aggregator, table, [job], at), None
         elif replaces_until is not None:
-            self.work_tables.note_refill(table, [job.lineage], at)
+            self.work_tables.note_refill(table, [job], at)
             changes = self.replaced_jobs(table, replaces_until, at.time)
 
         old = incoming.job(job.id)

@@ -5,12 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from lineage_core.graph.jobs.builder import JobLineageBuilder
+from lineage_core.graph.jobs.dependents import dependents
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.edits import with_column_passed_on, with_column_renamed
 from lineage_core.graph.jobs.inline import with_generated_columns
-from lineage_core.graph.jobs.late_changes import LateChanges
+from lineage_core.graph.jobs.late_changes import LateChanges, is_late
 from lineage_core.graph.jobs.pinned_views import pin_views
+from lineage_core.graph.jobs.rebuilds import retire_unproved
 from lineage_core.graph.jobs.repairs import Repairs
+from lineage_core.graph.jobs.unproved import UnprovedEdges
 from lineage_core.graph.state.store import Store
 from lineage_core.model.job_lineage import ColumnRename, JobLineage
 from lineage_core.model.lineage import UNKNOWN, Origin, Schema
@@ -35,12 +38,15 @@ class SchemaPropagator:
         self._builder = builder
         self._repairs = Repairs(store, builder)
         self._late = LateChanges(store, aggregator)
+        self._unproved = UnprovedEdges(store, aggregator)
         self._changed: dict[str, _Change] = {}
 
     def define(self, table: Table, kind: str, schema: Schema | None, at: EventTime) -> None:
         """The name now means a table of this kind. It keeps its readers."""
         changes_sort = (table.kind == "view") != (kind == "view")
         if table.dropped_at is not None:
+            if is_late(self._store, at):
+                self._aggregator.settle_as_of(table, at.time)
             if changes_sort:
                 pin_views(table, self._store, self._aggregator, at)
                 table.reshaped = max(table.reshaped, at.rank)
@@ -119,14 +125,56 @@ class SchemaPropagator:
 
     def propagate(self, at: EventTime) -> None:
         """Revise the jobs that write or read each table announced, and in turn those around any view that changes."""
-        visits = Counter[str]() if self._changed else None
-        while visits is not None and self._changed:
+        if not self._changed:
+            return
+        revised = self._revise_announced(at)
+        if is_late(self._store, at):
+            self._revise_dependents(revised, at)
+
+    def _revise_dependents(self, revised: list[str], at: EventTime) -> None:
+        """Repairs come first, so that only what they leave unproved is withdrawn."""
+        reached = dict.fromkeys(revised)
+        while revised:
+            for table in (table for key in revised for table in dependents(self._store, key, at)):
+                if table.key not in reached:
+                    self.announce(table)
+            revised = [key for key in self._revise_announced(at) if key not in reached]
+            reached.update(dict.fromkeys(revised))
+        tables = list(filter(None, map(self._store.table, reached)))
+        for table in tables:
+            around = self._around(table.key)
+            self._unproved.withdraw_lost_columns(table, around, at)
+            self._unproved.withdraw_guessed_targets(table, at)
+            self._unproved.withdraw_look_through(table, around, at)
+        for table in tables:
+            retire_unproved(self._store, self._aggregator, table, at)
+
+    def _revise_announced(self, at: EventTime) -> list[str]:
+        visits = Counter[str]()
+        while self._changed:
             key = self._next_changed()
             change = self._changed.pop(key)
             visits[key] += 1
             if visits[key] <= _MAX_VISITS:
-                for table in self._around(key):
+                around = self._around(key)
+                if change.lost_columns and is_late(self._store, at):
+                    self._trim_older_jobs(around, at)
+                for table in around:
                     self._revise_jobs(table, key, change, at)
+        return list(visits)
+
+    def _trim_older_jobs(self, around: list[Table], at: EventTime) -> None:
+        """They lose a column before a newer job, which names it, brings it back."""
+        if all(job.rank <= at.rank for table in around for job in self._store.incoming(table.key).jobs.values()):
+            return
+        for table in around[1:]:
+            older = [job for job in self._store.incoming(table.key).current_jobs() if job.rank <= at.rank]
+            trimmed = [
+                job._replace(lineage=lineage) for job in older if (lineage := self._revised(table, job)) != job.lineage
+            ]
+            self._aggregator.record(table, trimmed, at.time)
+            if trimmed and table.kind == "view":
+                self.announce(table)
 
     def _next_changed(self) -> str:
         """A view waits for the changed tables that it reads, so that a chain of views is revised once."""
@@ -204,11 +252,17 @@ class SchemaPropagator:
             # Columns that it was wrongly taken to have leave the jobs that have used them since, too.
             wrong = {column.name for column in table.schema} - {column.name for column in schema}
             self._late.take_columns(table, wrong.__contains__, since.time)
+        mistaken = table.schema if at.logged and at.time < job.rank else None
+        if mistaken is not None:
+            self._unproved.withdraw_wrong_schema(table, self._around(table.key), job.rank)
         self.set_schema(table, schema, since, whole=True)
         had_others = 0 < table.first_defined < job.first_seen
         if schema is not None and not had_others and changes.get(UNKNOWN, (0,))[0] >= job.first_seen:
             changes.pop(UNKNOWN, None)
         table.reshaped, table.column_changes = reshaped, changes
+        if mistaken is not None and (schema is None or had_others):
+            names = {UNKNOWN} if schema is None else {column.name for column in schema}
+            table.note_column_changes(names - {column.name for column in mistaken}, job.rank)
 
     def _revised(self, table: Table, job: Job) -> JobLineage:
         lineage = job.lineage

@@ -8,9 +8,11 @@ filling reads the new one, the table is known to be shared, and those jobs are l
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from lineage_core.graph.jobs.dependents import note_dependent
 from lineage_core.graph.jobs.edges import EdgeAggregator
-from lineage_core.graph.jobs.edits import combined, without_table
+from lineage_core.graph.jobs.edits import combined, with_problem, without_table
 from lineage_core.graph.jobs.inline import look_through
+from lineage_core.graph.jobs.rebuilds import incomplete_upstream
 from lineage_core.graph.state.store import Store
 from lineage_core.model.job_lineage import InlinedTable, JobLineage
 from lineage_core.model.lineage import Dataflow
@@ -22,12 +24,12 @@ class WorkTables:
         self._store = store
         self._aggregator = aggregator
 
-    def note_refill(self, table: Table, lineages: Iterable[JobLineage], at: EventTime) -> None:
+    def note_refill(self, table: Table, jobs: Sequence[Job], at: EventTime) -> None:
         """Call just before the table's jobs are replaced by these."""
         if table.scratch or table.kind != "table":
             return
         previous = _sources(table, (job.lineage for job in self._filling(table, at)))
-        if not previous or not previous.isdisjoint(_sources(table, lineages)):
+        if not previous or not previous.isdisjoint(_sources(table, (job.lineage for job in jobs))):
             table.earlier_readers = ()
             return
         self.keep_filling(table, at)
@@ -36,8 +38,18 @@ class WorkTables:
         table.earlier_readers = tuple(
             sorted({t.key for t, job in readers if table.key in job.lineage.earlier_fillings})
         )
-        if any(job.rank > at.rank and reader.key not in table.earlier_readers for reader, job in readers):
-            self._look_through(table, at)  # in a backfill, the next reader has been seen already
+        if table.earlier_readers:
+            note_dependent(self._store, table, incomplete_upstream(self._store, table, jobs, at.rank), at)
+        elif at.logged and any(
+            one and one.has_changed_since(at.time) for one in map(self._store.table, (table.key, *previous))
+        ):
+            self._withdraw(table, at.rank, at)  # the filling that they read may have lost its edges to newer changes
+        # In a backfill, the next readers have been seen already.
+        newcomers = [one for one, job in readers if job.rank > at.rank and one.key not in table.earlier_readers]
+        if not all(_may_have_lost_jobs(reader, at) for reader in newcomers):
+            self._look_through(table, at)
+        elif newcomers:
+            self._withdraw(table, at.rank, at)
 
     def keep_filling(self, table: Table, at: EventTime) -> None:
         """Let the jobs that have read the table keep what it holds, which it is about to lose."""
@@ -60,18 +72,30 @@ class WorkTables:
             if target.key not in table.earlier_readers:
                 self._look_through(table, at)
 
-    def note_late_filling(self, table: Table, sources: set[str], at: EventTime) -> None:
+    def note_late_filling(self, table: Table, sources: set[str], at: EventTime, *, replaces: bool) -> None:
         """A filling that has been replaced since. If that was from elsewhere, its readers got none of today's rows."""
         present = _sources(table, (job.lineage for job in self._store.incoming(table.key).definitions()))
         if table.kind != "table" or table.scratch or not sources or not present.isdisjoint(sources):
             return
-        if table.refilled < table.replaced and any(job.rank > table.replaced for _, job in self._readers(table)):
-            table.refilled = table.replaced
-            for reader, job in list(self._readers(table)):
-                if job.logged and job.rank <= at.rank:
-                    dataflow = without_table(job.lineage.dataflow, table.key)
-                    lineage = replace(job.lineage, dataflow=dataflow, inputs=None)
-                    self._aggregator.record(reader, [job._replace(lineage=lineage)], at.time)
+        if table.refilled >= table.replaced and not replaces:
+            return
+        if replaces or any(job.rank > table.replaced for _, job in self._readers(table)):
+            table.refilled = max(table.refilled, table.replaced)
+            self._withdraw(table, at.rank, at)
+
+    def note_late_read(self, target: Table, sources: Iterable[str], at: EventTime) -> None:
+        """By a write that is set aside. It may have shown a table to be shared, or have been one of many such runs."""
+        for table in filter(None, map(self._store.table, sources)):
+            is_newcomer = table.earlier_readers and table is not target and target.key not in table.earlier_readers
+            if is_newcomer and table.refilled <= at.rank:
+                self._withdraw(table, table.refilled, at)
+
+    def _withdraw(self, table: Table, rank: int, at: EventTime) -> None:
+        """Whether the table is shared is not known, so its readers up to `rank` get neither sort of edge."""
+        table.earlier_readers = ()
+        for reader, job in list(self._readers(table)):
+            if job.logged and job.rank <= rank:
+                self._aggregator.record(reader, [_without_filling(job, table.key)], at.time)
 
     def _look_through(self, table: Table, at: EventTime) -> None:
         table.earlier_readers = ()
@@ -92,6 +116,28 @@ class WorkTables:
                 reads = table.key in job.lineage.dataflow.tables or table.key in job.lineage.earlier_fillings
                 if reads and job.kind not in DEFINITIONS:
                     yield reader, job
+
+
+def without_missed_refills(store: Store, job: Job, at: EventTime) -> Job:
+    """For a job that a backfill recovers. While its target counted as dropped, it was nobody's earlier reader."""
+    for table in filter(None, map(store.table, job.lineage.dataflow.tables)):
+        if job.logged and job.kind not in DEFINITIONS and job.rank < table.refilled <= at.rank:
+            job = _without_filling(job, table.key)
+    return job
+
+
+def _without_filling(job: Job, key: str) -> Job:
+    fillings = {other: one for other, one in job.lineage.earlier_fillings.items() if other != key}
+    dataflow = without_table(job.lineage.dataflow, key)
+    lineage = replace(job.lineage, dataflow=dataflow, inputs=None, earlier_fillings=fillings)
+    return job._replace(
+        lineage=with_problem(lineage, f"a backfill could not prove what {key} held when the job read it")
+    )
+
+
+def _may_have_lost_jobs(table: Table, at: EventTime) -> bool:
+    """Whether it was there at `at` and has been replaced since, so that a backfill set its writes aside."""
+    return table.replaced > at.rank and (table.past is not None or table.first_defined <= at.rank)
 
 
 def _sources(table: Table, lineages: Iterable[JobLineage]) -> set[str]:

@@ -13,6 +13,7 @@ from tests.consumer.store.writing import new_writer, size, values, write
 from tests.dump import dump
 from tests.lineage_core.graph.describing import event, played
 from tests.lineage_core.graph.histories import history
+from tests.lineage_core.graph.warehouse import valid_history
 
 
 def stored_records(writer, keys):
@@ -68,6 +69,17 @@ def test_batch_sizes_restarts_and_replays_change_nothing(driver, seed, monkeypat
         start = rng.randrange(len(log))
         write(new_writer(driver), *log[start : start + rng.randrange(1, 60)])
     assert dump(driver) == before
+
+
+@pytest.mark.parametrize("seed", [19, 23, 26, 37, 63])
+def test_a_backfill_by_a_new_writer_withdraws_what_it_does_in_memory(driver, seed):
+    """In these histories the newer part alone keeps an edge that the whole log lacks."""
+    log, cut = valid_history(seed, 24), random.Random(seed).randrange(6, 24)
+    write(new_writer(driver), *log[cut:])
+    for start in range(0, cut, 4):
+        write(new_writer(driver), *log[start : min(cut, start + 4)])
+
+    assert current_graph(driver) == played(*log[cut:], *log[:cut]).to_dict()
 
 
 def daily_job(number, day):

@@ -177,19 +177,47 @@ def test_columns_taken_from_a_later_definition_are_withdrawn_down_a_chain():
 
 
 DECIDED_TOO_EARLY = {
-    19: "a view keeps its problem, and with it an edge",
-    23: "a rebuild",
-    26: "a rebuild",
-    37: "a shared work table",
+    "a rebuild": (
+        ["CREATE TABLE t (d INT, a INT)"],
+        [
+            "CREATE TABLE m AS SELECT d AS e, d AS b FROM t",
+            "CREATE TABLE t AS SELECT e, b AS a FROM m",
+            "CREATE TABLE t AS SELECT e AS d, e AS a FROM m",
+        ],
+    ),
+    "a shared work table": (
+        [S, "CREATE TABLE r AS SELECT * FROM s"],
+        [
+            "CREATE TABLE w AS SELECT * FROM r",
+            "CREATE TABLE t AS SELECT b AS c, b AS e FROM w",
+            "CREATE TABLE w AS SELECT e AS d, c AS a FROM t",
+        ],
+    ),
+    "a view that joins a table made again": (
+        [S, "CREATE VIEW v AS SELECT a FROM s", "CREATE TABLE t (d INT, a INT)"],
+        [
+            "CREATE TABLE r (e INT, d INT)",
+            "CREATE VIEW joined AS SELECT v.a FROM v JOIN t ON v.a = t.d",
+            "CREATE TABLE t AS SELECT * FROM r",
+            "CREATE OR REPLACE VIEW v AS SELECT * FROM t",
+        ],
+    ),
 }
-"""The histories that meet a limit given in docs/lifecycle.md. In these the backfill must still add no wrong edge."""
+
+
+@pytest.mark.parametrize(("old", "new"), DECIDED_TOO_EARLY.values(), ids=DECIDED_TOO_EARLY)
+def test_an_edge_that_the_newer_log_kept_for_lack_of_the_past_is_withdrawn(old, new):
+    old, new = log(old, 1), log(new, 10)
+    unproved = edges(played(*new)) - edges(played(*old, *new))
+    assert unproved
+    assert edges(played(*new, *old)) <= edges(played(*old, *new))
 
 
 @pytest.mark.slow
 def test_a_random_backfill_leaves_no_edge_that_the_ordered_log_lacks_and_fills_most_of_the_rest():
     resolver = Resolver(Options())
     absent = filled = 0
-    for seed in range(40):
+    for seed in range(150):
         history = valid_history(seed, 24)
         cut = random.Random(seed).randrange(6, 24)
         ordered, backfilled = Analysis(Options(), resolver), Analysis(Options(), resolver)
@@ -199,10 +227,10 @@ def test_a_random_backfill_leaves_no_edge_that_the_ordered_log_lacks_and_fills_m
         backfilled.apply(history[:cut])
 
         expected, found = edges(ordered), edges(backfilled)
-        assert found - expected <= (before if seed in DECIDED_TOO_EARLY else set()), f"seed {seed}"
+        assert found <= expected, f"seed {seed}"
         absent += len(expected - before)
         filled += len((found & expected) - before)
-    assert filled > 0.6 * absent
+    assert filled > 0.7 * absent
 
 
 def test_a_table_frozen_by_a_future_time_takes_events_again_once_repaired():
