@@ -9,6 +9,7 @@ PARTS = (
     "sizes",
     "files",
     "stream",
+    "counting",
     "graph_writes",
     "graph_scale",
     "long_running",

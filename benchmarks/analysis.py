@@ -54,7 +54,7 @@ def run(quick: bool) -> list[Result]:
     new = _compared(ours, peer, [[report(shape, rng) for shape in some] for some in shapes])
     repeated = _compared(ours, peer, [[report(shape, rng) for shape in some] for some in shapes])
     return [
-        Result("A statement never seen before", *new, "ms", new[0] / new[1], "at most 1.5", new[0] <= 1.5 * new[1]),
+        Result("A statement never seen before", *new, "ms", new[0] / new[1], "under 1", new[0] < new[1]),
         Result(
             "A repeated job with new literals",
             *repeated,
