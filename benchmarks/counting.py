@@ -39,7 +39,7 @@ def _week(line: Pipeline, traffic: ShippedTraffic) -> Result:
 
 def _rate(line: Pipeline, traffic: ShippedTraffic, count: int) -> list[Result]:
     work = "Counting 2,000 repeated shapes of query"
-    rate = throughput(work, line, traffic.stream(count, 0), 0.05, queries=lambda: traffic.queries)
+    rate = throughput(work, line, [traffic.stream(count, 0)], 0.05, queries=lambda: traffic.queries)
     target = f"at least {_MIN_RATE:,} a second"
     return [
         rate,

@@ -17,78 +17,87 @@ from benchmarks.servers import Pipeline, Servers, pipeline, servers
 from benchmarks.traffic import ShippedTraffic, Traffic
 from consumer.kafka.config import FETCHING
 from consumer.settings import Settings
-from lineage_core.model.options import HOUR
 
 # On several partitions the last records of a backlog wait for earlier ones that might still come. That takes the
 # same time for any size of backlog, and `delay` measures it.
 NO_WAIT = "--merge-wait-seconds=0"
+_ROUNDS = 3
 _MAX_DELAY_SECONDS = 2
 _ARRIVED = "UNWIND $ids AS id MATCH (:Column)-[:FEEDS]->(:Column {id: id}) RETURN DISTINCT id"
+
+Backlog = Iterable[tuple[int, bytes]]
 
 
 def run(quick: bool) -> list[Result]:
     with servers() as where:
-        return [*_bare_records(where, quick), *_shipped_records(where, quick)]
+        return [*_bare_records(where, quick), *_shipped_records(where, quick), _counted_records(where, quick)]
 
 
 def _bare_records(where: Servers, quick: bool) -> list[Result]:
-    traffic, count = (Traffic(200), 100_000) if quick else (Traffic(1000), 1_800_000)
+    traffic, count = (Traffic(200), 30_000) if quick else (Traffic(2000), 1_200_000)
     with pipeline(where, traffic.partitions) as line:
         line.send(traffic.opening())
-        warm_up(line, traffic, count // 20)
+        _warm_up(line, traffic, count // 5)
         return [
-            throughput("Bare records, 2% jobs", line, traffic.stream(count, 0.02), 0.25),
-            throughput("Bare records, SELECTs only", line, traffic.stream(count // 2, 0), 0.5),
+            throughput("Bare records, 2% jobs", line, _backlogs(traffic, count, 0.02), 0.25),
+            throughput("Bare records, SELECTs only", line, _backlogs(traffic, count, 0), 0.5),
         ]
 
 
 def _shipped_records(where: Servers, quick: bool) -> list[Result]:
-    traffic, count = (ShippedTraffic(200), 60_000) if quick else (ShippedTraffic(500), 900_000)
+    traffic, count = (ShippedTraffic(200), 30_000) if quick else (ShippedTraffic(2000), 1_200_000)
+    with pipeline(where, traffic.partitions, NO_WAIT) as line:
+        line.send(traffic.opening())
+        _warm_up(line, traffic, count // 5)
+        plain = throughput("Shipped records, 2% jobs", line, _backlogs(traffic, count, 0.02), 0.3)
+        line.restart()
+        _warm_up(line, traffic, count // 100)
+        return [plain, delay("three partitions, one idle", line, traffic, 30 if quick else 200)]
+
+
+def _counted_records(where: Servers, quick: bool) -> Result:
+    traffic, count = (ShippedTraffic(200), 30_000) if quick else (ShippedTraffic(2000), 1_200_000)
     with pipeline(where, traffic.partitions, NO_WAIT, "--track-queries") as line:
         line.send(traffic.opening())
-        warm_up(line, traffic, count // 30)
+        _warm_up(line, traffic, count // 5)
         line.wait_until("counted_queries_total", traffic.queries)
-        work, records = "Shipped records, 2% jobs, counting queries", traffic.stream(count // 3, 0.02)
-        counting = throughput(work, line, records, 0.08, queries=lambda: traffic.queries)
-        line.restart(NO_WAIT)
-        warm_up(line, traffic, count // 30)
-        plain = throughput("Shipped records, 2% jobs", line, traffic.stream(count, 0.02), 0.3)
-        line.restart()
-        warm_up(line, traffic, count // 100)
-        return [plain, counting, delay("three partitions, one idle", line, traffic, 30 if quick else 200)]
+        work, backlogs = "Shipped records, 2% jobs, counting queries", _backlogs(traffic, count, 0.02)
+        return throughput(work, line, backlogs, 0.08, queries=lambda: traffic.queries)
 
 
-def warm_up(line: Pipeline, traffic: Traffic, count: int) -> None:
-    """The first runs of jobs, and Java's compiler, are not what is measured.
-
-    What follows is in a new hour of the log, so that every edge's `last_seen` is rewritten once in it.
-    """
+def _warm_up(line: Pipeline, traffic: Traffic, count: int) -> None:
+    """The first runs of jobs, and Java's compiler, are not what is measured."""
     line.send(traffic.stream(count, 0.1))
     line.wait_until("consumed_records_total", line.sent)
-    traffic.skip(HOUR)
+
+
+def _backlogs(traffic: Traffic, count: int, job_share: float) -> list[Backlog]:
+    """At full size they make an hour of the log, so every edge's `last_seen` is rewritten once."""
+    return [traffic.stream(count, job_share) for _ in range(_ROUNDS)]
 
 
 def throughput(
-    work: str,
-    line: Pipeline,
-    records: Iterable[tuple[int, bytes]],
-    share: float,
-    queries: Callable[[], int] | None = None,
+    work: str, line: Pipeline, backlogs: Iterable[Backlog], share: float, queries: Callable[[], int] | None = None
 ) -> Result:
-    """`run` is held still while the backlog is made, and is then timed until the graph holds all of it."""
-    starts, first = line.ends(), line.sent
-    line.signal(signal.SIGSTOP)
-    line.send(records)
-    count = line.sent - first
-    bare = count / min(_bare_seconds(line, starts, count) for _ in range(2))
-    started = time.perf_counter()
-    line.signal(signal.SIGCONT)
-    line.wait_until("consumed_records_total", line.sent)
-    if queries is not None:
-        line.wait_until("counted_queries_total", queries())
-    ours = count / (time.perf_counter() - started)
+    """`run` is held still while each backlog is made, and is then timed until the graph holds all of it.
+
+    It takes turns with the bare loop, so that both meet the same noise.
+    """
+    before, our_seconds, bare_seconds = line.sent, 0.0, 0.0
+    for records in backlogs:
+        starts, first = line.ends(), line.sent
+        line.signal(signal.SIGSTOP)
+        line.send(records)
+        bare_seconds += min(_bare_seconds(line, starts, line.sent - first) for _ in range(2))
+        started = time.perf_counter()
+        line.signal(signal.SIGCONT)
+        line.wait_until("consumed_records_total", line.sent)
+        if queries is not None:
+            line.wait_until("counted_queries_total", queries())
+        our_seconds += time.perf_counter() - started
     if any(map(line.replica.metric, ("dead_letters_total", "problems_total", "unreadable_queries_total"))):
         raise AssertionError(f"the workload was not understood:\n{line.replica.log}")
+    ours, bare = (line.sent - before) / our_seconds, (line.sent - before) / bare_seconds
     target = f"at least {share} of a bare consume loop"
     return Result(work, ours, bare, "records/s", ours / bare, target, ours / bare >= share)
 
