@@ -6,13 +6,14 @@ is still valid JSON and valid SQL, and can be played again. Every look-ahead is 
 
 import re
 
-from lineage_core.model.secret_arguments import MASK, TYPOGRAPHIC_QUOTE, without_secret_arguments
+from lineage_core.model.secret_arguments import MASK, TYPOGRAPHIC_DOUBLE, TYPOGRAPHIC_SINGLE, without_secret_arguments
 
 __all__ = ["MASK", "redact"]
 
 _FLAGS = re.IGNORECASE | re.ASCII | re.DOTALL
-_TYPOGRAPHIC = rf"(?:{TYPOGRAPHIC_QUOTE}|\\{{1,16}}+u(?:201[89a-f]|00[ab]b|ff0[27]))"
-_QUOTE = rf"""(?:\\{{0,15}}+["']|\\{{1,16}}+u002[27]|{_TYPOGRAPHIC})"""
+_SINGLE = rf"(?:{TYPOGRAPHIC_SINGLE}|\\{{1,16}}+u(?:201[89ab]|ff07))"
+_DOUBLE = rf"(?:{TYPOGRAPHIC_DOUBLE}|\\{{1,16}}+u(?:201[c-f]|00[ab]b|ff02))"
+_QUOTE = rf"""(?:\\{{0,15}}+["']|\\{{1,16}}+u002[27]|{_SINGLE}|{_DOUBLE})"""
 _EQUALS = r"(?:=|\\{1,16}+u003d)"
 _GAP = r"(?:\s++|\\{1,16}+[nrt]|/\*.{0,200}?\*/|--.{0,200}?(?:\n|\\n)){0,200}+"
 _NAME = (
@@ -35,8 +36,10 @@ _BEFORE_SECRET = re.compile(
     _FLAGS | re.VERBOSE,
 )
 _OPENING = re.compile(_QUOTE)
-_TYPOGRAPHIC_OPENING = re.compile(_TYPOGRAPHIC)
-_TYPOGRAPHIC_CLOSING = re.compile(rf'{_TYPOGRAPHIC}(?=[\s,.);|"\x27\x80-\U0010ffff]|\\++[nrtu"]|\Z)')
+_TYPOGRAPHIC = re.compile(f"(?P<single>{_SINGLE})|{_DOUBLE}")
+_CLOSING_SINGLE = re.compile(f"{_SINGLE}(?![A-Za-z0-9])")  # otherwise it is an apostrophe
+_CLOSING_DOUBLE = re.compile(_DOUBLE)
+_LONGEST_NAME = 200
 _ANY_QUOTE = re.compile(r"""(?<!\\)(\\*+)(["']|(?<=\\)u002[27])""")
 _AFTER_VALUE = re.compile(rf"{_GAP}(?:,{_GAP}{_QUOTE}|\)(?!\w)|;|\|Digest=|\Z)", _FLAGS)
 _AFTER_OPERAND = re.compile(r"[\s,);|]|\\+[nrt]|\Z")
@@ -83,8 +86,11 @@ def _without_named_secrets(text: str) -> str:
     while lead := _BEFORE_SECRET.search(text, position):
         position = lead.end()
         if span := _secret_after(lead, is_sql):
-            kept += [text[copied : span[0]], MASK]
-            copied = position = span[1]
+            if span[0] > copied:
+                kept += [text[copied : span[0]], MASK]
+            copied = max(copied, span[1])
+            # If its partner was typed as a plain quote, a typographic one runs on over the next secret's name.
+            position = max(position, span[1] - _LONGEST_NAME) if _TYPOGRAPHIC.match(text, position) else copied
     return "".join(kept) + text[copied:]
 
 
@@ -114,8 +120,9 @@ def _ends_a_string(lead: re.Match[str], quote: str) -> bool:
 
 def _closing_quote(text: str, opening: re.Match[str]) -> int:
     """Each level of JSON doubles the backslashes, so those before the opening quote tell how a closing one looks."""
-    if _TYPOGRAPHIC_OPENING.fullmatch(opening[0]):
-        return closing.start() if (closing := _TYPOGRAPHIC_CLOSING.search(text, opening.end())) else len(text)
+    if typographic := _TYPOGRAPHIC.fullmatch(opening[0]):
+        closing = (_CLOSING_SINGLE if typographic["single"] else _CLOSING_DOUBLE).search(text, opening.end())
+        return closing.start() if closing else len(text)
     mark = opening[0].lstrip("\\")
     depth = len(opening[0]) - len(mark)
     position = opening.end()

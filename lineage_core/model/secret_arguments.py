@@ -10,12 +10,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 MASK = "***"
-TYPOGRAPHIC_QUOTE = r"(?:[\u2018-\u201f\xab\xbb\uff02\uff07\udc91-\udc94]|\udca1[\udcae-\udcb1])"
-"""As a word processor or an input method types one. The surrogates are its undecoded bytes in Windows-1252 and GBK."""
+# As a word processor or an input method types them. The surrogates are their undecoded bytes in Windows-1252 and GBK.
+TYPOGRAPHIC_SINGLE = r"(?:[\u2018-\u201b\uff07\udc91\udc92]|\udca1[\udcae\udcaf])"
+TYPOGRAPHIC_DOUBLE = r"(?:[\u201c-\u201f\xab\xbb\uff02\udc93\udc94]|\udca1[\udcb0\udcb1])"
+_COMMA = r"(?:[,\uff0c]|\udca3\udcac)"
+_WIDE_BRACKET = r"(?:\uff08|\udca3\udca8)"
 
 _FLAGS = re.IGNORECASE | re.ASCII | re.DOTALL | re.VERBOSE
 _GAP = r"(?:\s++|\\++[nrt]|/\*.{0,200}?\*/|--[^\n]{0,200}+\n){0,200}+"
-_CALL = rf"(?:(?P<cipher>(?:aes|sm4)_(?:en|de)crypt)|(?<![\w.])password)`?{_GAP}\((?!%)"
+_CALL = rf"(?:(?P<cipher>(?:aes|sm4)_(?:en|de)crypt)|(?<![\w.])password)`?{_GAP}(?:\((?!%)|(?<=crypt){_WIDE_BRACKET})"
 _MENTION = re.compile(r"(?:aes|sm4)_(?:en|de)crypt|password", _FLAGS)
 _FIRST_CALL = re.compile(_CALL, _FLAGS)
 # The first two forms of a string are how one looks inside another string.
@@ -30,10 +33,11 @@ _TOKEN = re.compile(
           | \$\$ (?P<dollars>.*?) \$\$ ))
       | `(?P<name>[^`]*+)`
       | (?P<word>\d*+[a-z_][\w$]*+(?<!\de)) | (?P<number>\d[\w.]*+)
-      | (?P<open>[(\[{{]) | (?P<close>[)\]}}]) | (?P<comma>,)
-      | (?P<broken>['"`\\] | /\* | \$\$ | \|Digest= | {TYPOGRAPHIC_QUOTE})""",
+      | (?P<open>[(\[{{]) | (?P<close>[)\]}}]) | (?P<comma>{_COMMA})
+      | (?P<broken>['"`\\] | /\* | \$\$ | \|Digest= | {TYPOGRAPHIC_SINGLE} | {TYPOGRAPHIC_DOUBLE})""",
     _FLAGS,
 )
+_FIRST_COMMA = re.compile(_COMMA)
 _CONTENTS = ("block", "line", "escaped", "doubled", "single", "double", "dollars")
 _HEX_NUMBER = re.compile(r"0x[\da-f]++|\d++e\d++", _FLAGS)
 _END_OF_SQL = re.compile(r'\|Digest= | ",\s*+"digest"\s*+: | \Z', _FLAGS)
@@ -129,5 +133,5 @@ def _in_call(text: str, call: re.Match[str], end: int, depth: int) -> tuple[list
 def _rest_of(text: str, call: re.Match[str], end: int) -> tuple[list[Replacement], int]:
     """All goes that could be an argument: in an unclosed call, or with typographic quotes, a key may be anywhere."""
     end = found.start() if (found := _END_OF_SQL.search(text, call.end(), end)) else end
-    start = text.find(",", call.end(), end) + 1 if call["cipher"] else call.end()
-    return [Replacement(start, end)] if 0 < start < end else [], end
+    before = _FIRST_COMMA.search(text, call.end(), end) if call["cipher"] else call
+    return [Replacement(before.end(), end)] if before and before.end() < end else [], end

@@ -15,6 +15,7 @@ from lineage_core.model.credentials import redact
 from lineage_core.model.effects import Effect, Write
 from lineage_core.model.events import Status
 from lineage_core.model.options import HOUR, Options
+from lineage_core.syntax.script import split
 
 # Past any of these, the COMMIT is taken to have been missed, and what waits is applied.
 MAX_STATEMENTS = 1000
@@ -65,15 +66,16 @@ class Transactions:
         # A variable whose assignment is itself waiting looks like a constant for now.
         if not any(write.reads or write.uses or write.problems or "@" in statement.skeleton for write in writes):
             return False
-        if self._options.keep_literals:
-            sql = redact(statement.text)
+        as_written = _redacted(statement.text) if self._options.keep_literals else None
+        if as_written is not None:
+            sql = as_written
         elif node := statement.dbt_node:
             sql = f"/* {json.dumps({'node_id': node}, ensure_ascii=False)} */ {statement.skeleton}"
         else:
             sql = statement.skeleton
         pending = PendingStatement(
             sql=sql,
-            session=context.session if self._options.keep_literals else context.session._replace(dialect="starrocks"),
+            session=context.session._replace(dialect="starrocks") if as_written is None else context.session,
             time=event.time,
             logged=event.logged,
             user=event.user,
@@ -101,3 +103,10 @@ def _may_be_inside(effect: Effect, context: StatementContext) -> bool:
     is_plain_insert = effect.kind == "insert" and not statement.shape.startswith(" insert overwrite ")
     is_dml = statement.task is None and (is_plain_insert or effect.kind in ("update", "delete"))
     return is_dml or effect.target.is_variable
+
+
+def _redacted(sql: str) -> str | None:
+    """None if more than literals and comments would go, as after an unclosed quote in a comment."""
+    redacted = redact(sql)
+    is_whole = redacted == sql or [raw.template for raw in split(redacted)] == [raw.template for raw in split(sql)]
+    return redacted if is_whole else None

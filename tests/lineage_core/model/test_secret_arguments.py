@@ -8,6 +8,7 @@ from lineage_core.analysis import Analysis
 from lineage_core.model.credentials import redact
 from lineage_core.model.events import Event
 from lineage_core.model.options import Options
+from tests.lineage_core.graph.describing import arrows, event, played
 from tests.lineage_core.model.test_credentials import nested
 
 SECRET = "73519246"
@@ -145,7 +146,33 @@ def test_typographic_quotes_in_a_record_that_is_not_utf_8(encoding):
     assert redact(record.decode(errors="surrogateescape")) == "|Stmt=SELECT aes_encrypt(a,***|Digest="
 
 
-@pytest.mark.parametrize("after", ["", ".", "\u3002"])
+@pytest.mark.parametrize("after", ["", ".", ": see", "*", "abc", "\u3002"])
 def test_typographic_quotes_in_a_string_leave_the_rest_of_the_statement(after):
     sql = "CREATE TABLE t (a INT COMMENT 'token=\u201c{}\u201d" + after + "', b INT)"
     assert redact(sql.format(SECRET)) == sql.format("***")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "CREATE USER u IDENTIFIED BY \u201cJames\u2019 {}\u201d",
+        "CREATE USER u IDENTIFIED BY \u2018ab\u201d.{}\u2019",
+        'SELECT * FROM FILES(\u201caccess_key\u201d = \u201cid", \u201csecret_key\u201d = \u201c{}\u201d)',
+        "SELECT * FROM FILES(\u2018access_key\u2019 = \u2018id', \u2018secret_key\u2019 = \u2018{}\u2019)",
+        "SELECT aes_encrypt(a\uff0c\u2018k{}\u2019) FROM s",
+        "SELECT aes_encrypt(a\uff0c'k{}'), b FROM s",
+        "SELECT aes_encrypt\uff08a\uff0c\u2018k{}\u2019\uff09 FROM s",
+    ],
+)
+def test_mixed_quotes_and_full_width_punctuation(text):
+    for depth in range(3):
+        assert SECRET not in redact(nested(text.format(SECRET), depth))
+
+
+@pytest.mark.parametrize("quote", ["\u201c", '"'])
+def test_a_secret_that_never_closes_in_a_comment_costs_a_waiting_write_no_edge(quote):
+    write = f"INSERT INTO t (x) SELECT a FROM s -- token={quote}{SECRET}\n UNION ALL SELECT b FROM r"
+    analysis = played(event("BEGIN", 1), event(write, 1.01), keep_literals=True)
+    assert SECRET not in repr(analysis.store.connections)
+    analysis.apply([event("COMMIT", 1.02)])
+    assert arrows(analysis.to_dict()) == {"s -> t", "r -> t"}
