@@ -69,9 +69,9 @@ def job_caveats(coverage: Coverage, tables: Sequence[str], role: Role, *, of_col
 def replaced_job_caveats(coverage: Coverage, changed: Mapping[str, Collection[str] | None], since: int) -> list[Caveat]:
     """A retired job cannot be resolved again. `changed` has the columns that come or go, or None if more changes."""
     messages = {}
-    for table, target, sql in sorted(coverage.replaced_jobs(list(changed), since), reverse=True):
+    for table, target, sql, used in sorted(coverage.replaced_jobs(list(changed), since), reverse=True):
         columns = changed[table]
-        if columns is None or table == target or sql.endswith("…") or may_name(sql, columns):
+        if columns is None or table == target or sql.endswith("…") or used & {*columns} or may_name(sql, columns):
             reads = "" if table == target else f"reads {short_name(table)} and "
             messages[table] = (
                 f"A job that {reads}writes {short_name(target)} retired when another replaced its rows. "
