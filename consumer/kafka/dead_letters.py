@@ -123,6 +123,8 @@ def _headers(letter: DeadLetter) -> list[tuple[str, str | bytes | None]]:
 def _redacted(value: bytes | None) -> bytes | None:
     if value is None or value.startswith(_COMPRESSED):
         return None
-    wide = wide_encoding(value)
-    text = value.decode(wide, errors="replace") if wide else value.decode(errors="surrogateescape")
-    return redact(text).encode(errors="surrogateescape")
+    # Binary data can pass for UTF-16, so a value is converted only if that shows a secret.
+    text = value.decode(wide, errors="replace") if (wide := wide_encoding(value)) else ""
+    if (redacted := redact(text)) == text:
+        redacted = redact(value.decode(errors="surrogateescape"))
+    return redacted.encode(errors="surrogateescape")

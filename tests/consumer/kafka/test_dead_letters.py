@@ -32,3 +32,11 @@ def test_what_is_too_large_or_cannot_be_redacted_keeps_only_its_headers(kafka, l
     letters.send([letter(offset, value) for offset, value in enumerate(values)])
     found = {each.offset: each.value for each in map(letter_of, read_all(kafka.brokers, letters.topic))}
     assert found == {0: b"small", 1: None, 2: None, 3: None, 4: b"small too"}
+
+
+def test_binary_data_that_could_pass_for_utf_16_keeps_its_bytes_and_loses_its_secrets(kafka, letters):
+    values = [b"\x00\xff\xfe binary \x80", b"\x00\x01password='hunter2' "]
+    values += [text.encode("utf-16") for text in ("no secret here", "password='hunter2'")]
+    letters.send([letter(offset, value) for offset, value in enumerate(values)])
+    found = [letter_of(message).value for message in read_all(kafka.brokers, letters.topic)]
+    assert found == [values[0], b"\x00\x01password='***' ", values[2], b"password='***'"]
