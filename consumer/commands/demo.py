@@ -44,7 +44,7 @@ def command(servers_only: bool) -> None:
         click.echo("".join(f"{name}={value}\n" for name, value in variables.items()) + "ready")
         if not servers_only:
             _play(neo4j, variables)
-            _show_the_way(neo4j, stack.enter_context(running(_settings(neo4j))))
+            _show_the_way(kafka.brokers, neo4j, stack.enter_context(running(_settings(neo4j))))
             _ask(neo4j)
         _note("The servers are running. Ctrl-C stops them and deletes their data.")
         while True:
@@ -102,12 +102,13 @@ def _settings(neo4j: Neo4jServer) -> Settings:
     return Settings.model_validate({"neo4j_uri": neo4j.uri, "neo4j_password": neo4j.password, "serve_port": 0})
 
 
-def _show_the_way(neo4j: Neo4jServer, explorer: str) -> None:
+def _show_the_way(brokers: str, neo4j: Neo4jServer, explorer: str) -> None:
     program = shlex.quote(str(Path(sys.argv[0]).absolute()))
     click.echo(
         f"Explore the graph in a browser: {explorer}\n"
         "Or ask it from another terminal:\n"
-        f"  export LINEAGE_NEO4J_URI={neo4j.uri} LINEAGE_NEO4J_PASSWORD={neo4j.password}\n"
+        f"  export LINEAGE_KAFKA_BROKERS={brokers} LINEAGE_NEO4J_URI={neo4j.uri} "
+        f"LINEAGE_NEO4J_PASSWORD={neo4j.password}\n"
         f"  {program} trace raw.customers.email --downstream\n"
         f"  {program} trace mart.daily_revenue.revenue --upstream\n"
         f"  {program} status mart.daily_revenue\n"
