@@ -29,12 +29,12 @@ class _Resolved(NamedTuple):
 
 
 class Resolver:
-    def __init__(self, options: Options, cache: bool = True) -> None:
+    def __init__(self, options: Options, cache: bool = True, *, resolved_bytes: int = REMEMBERED_BYTES) -> None:
         self._options = options
         self._naming = Naming(options)
         self.parser = StatementParser(remember=cache)
         self._resolved: LRUCache[tuple[str, Session, bool | None, tuple[str, ...]], _Resolved]
-        self._resolved = LRUCache(REMEMBERED_BYTES * cache, lambda resolved: resolved.size)
+        self._resolved = LRUCache(resolved_bytes * cache, lambda resolved: resolved.size)
         self.hits = 0
         self.misses = 0
 

@@ -15,8 +15,8 @@ from lineage_core.syntax.relevance import is_harmless, is_query
 from lineage_core.syntax.script import RawStatement, split
 from lineage_core.syntax.statement_nodes import Assignment, Node, SetSetting, SetVariables
 
-REMEMBERED_CHARACTERS = 12_000_000
-_OVERHEAD_CHARACTERS = 300
+REMEMBERED_CHARACTERS = 14_000_000
+_OVERHEAD_CHARACTERS = 900
 _PARSES_PER_TEMPLATE = 8
 
 _NO_TEMPLATE = ParsedTemplate((), "", "", "", (), None)

@@ -26,6 +26,7 @@ from lineage_core.resolution.resolver import Resolver
 log = logging.getLogger(__name__)
 
 _CACHE_BYTES = 60_000_000
+_RESOLVED_BYTES = 16_000_000  # few, since the counter itself keeps the links of most shapes
 _MAX_ROWS = 100_000
 _MAX_QUERIES = 500_000
 _LINGER_SECONDS = 0.5
@@ -62,7 +63,8 @@ class Counting:
             if self._cache.is_unfinished:
                 return False
             if self.counter is None:
-                self.counter = QueryCounter(records, self.options, Resolver(self.options), self._deadline)
+                resolver = Resolver(self.options, resolved_bytes=_RESOLVED_BYTES)
+                self.counter = QueryCounter(records, self.options, resolver, self._deadline)
             self.counter.store = records
             for stretch in stretches:
                 for time in stretch.times:

@@ -18,7 +18,7 @@ from lineage_core.model.events import Event
 
 log = logging.getLogger(__name__)
 
-_HELD_BYTES = 32_000_000
+_HELD_BYTES = 16_000_000
 _STRETCH = 10_000
 _NAP_SECONDS = 0.05
 

@@ -18,7 +18,7 @@ from lineage_core.model.names import TableName, column_id
 from lineage_core.model.problems import Problem
 from lineage_core.report.rows import ReaderRow
 
-_MAX_PENDING_LINKS = 100_000
+_MAX_PENDING_LINKS = 50_000
 
 
 class QueryCounts:
