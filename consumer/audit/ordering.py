@@ -84,7 +84,7 @@ class PartitionClock:
             if later is not None and later < arrived - _LIVE:
                 return later
             # In a backlog, the time of arrival is ahead of the next records too.
-            is_backlog = 0 < previous < self._arrived - _LIVE and arrived - self._arrived < _LIVE
+            is_backlog = 0 < previous < self._arrived - _LIVE and abs(arrived - self._arrived) < _LIVE
             return previous if is_backlog and later is None else min(arrived, later or arrived)
         if arrived is not None and time > arrived - _LIVE:
             return None  # its arrival bears it out

@@ -92,6 +92,13 @@ def test_in_a_backlog_it_gets_the_time_before_it_but_not_for_ever():
     assert [clock.place(FUTURE, NOW + step) for step in (10, 200_000, 400_000)] == [OLD, OLD, NOW + 400_000]
 
 
+def test_a_straggler_from_long_ago_does_not_pull_back_the_wrong_time_after_it():
+    clock = PartitionClock()
+    clock.place(OLD, clock.arrival(OLD, NOW))
+    clock.place(OLD - DAY, clock.arrival(OLD - DAY, NOW))
+    assert clock.place(FUTURE, clock.arrival(OLD + HOUR, NOW)) == OLD + HOUR
+
+
 def test_kafkas_timestamp_is_not_trusted_against_the_log_or_the_present():
     clock = PartitionClock(OLD)
     assert [clock.arrival(stamp, NOW) for stamp in (OLD + 5, OLD - 5 * HOUR, FUTURE)] == [OLD + 5, NOW, NOW]
