@@ -56,7 +56,7 @@ def _shipped_records(where: Servers, quick: bool) -> list[Result]:
 
 
 def _counted_records(where: Servers, quick: bool) -> Result:
-    traffic, count = (ShippedTraffic(200), 30_000) if quick else (ShippedTraffic(2000), 1_200_000)
+    traffic, count = (ShippedTraffic(200), 30_000) if quick else (ShippedTraffic(2000), 300_000)
     with pipeline(where, traffic.partitions, NO_WAIT, "--track-queries") as line:
         line.send(traffic.opening())
         _warm_up(line, traffic, count // 5)
@@ -72,7 +72,7 @@ def _warm_up(line: Pipeline, traffic: Traffic, count: int) -> None:
 
 
 def _backlogs(traffic: Traffic, count: int, job_share: float) -> list[Backlog]:
-    """At full size they make an hour of the log, so every edge's `last_seen` is rewritten once."""
+    """3.6 million records make an hour of the log, in which every edge's `last_seen` is rewritten once."""
     return [traffic.stream(count, job_share) for _ in range(_ROUNDS)]
 
 
