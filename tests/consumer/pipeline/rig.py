@@ -218,6 +218,7 @@ class Rig:
 
     def leave_one_partition_far_behind(self):
         self.settle()
+        self._wait(lambda: all(map(_has_role, self.replicas)))  # one that is still starting handles no signal
         for replica in self.replicas:
             replica.stop()
             replica.close()
