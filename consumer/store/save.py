@@ -300,10 +300,12 @@ def _job_links(target: str, job: Job) -> set[tuple[Link, str, str]]:
 def _unlinked_sources(lineage: JobLineage) -> set[str]:
     """The tables from which neither READ_BY, USED_BY nor FEEDS leads to the job.
 
-    These are a table that an unused CTE names, one behind a view if the job writes only constants, and a work table
-    that has lost its edge to the job but may yet turn out to be shared.
+    These are a table that an unused CTE names, one behind a view if the job writes only constants, a work table that
+    has lost its edge to the job but may yet turn out to be shared, and a view behind another that may be dropped.
     """
     sources = {use.table for use in lineage.uses if use.column in STAND_INS}
+    if lineage.inputs is not None:  # a repair must use the views as they were
+        sources.update(*lineage.dataflow.tables.values())
     sources.update(lineage.earlier_fillings.keys() - lineage.dataflow.tables.keys())
     if not lineage.flows:
         sources.update(lineage.dataflow.tables)

@@ -150,7 +150,8 @@ class EdgeAggregator:
         used: defaultdict[str, set[str]] = defaultdict(set)
         for key, column in lineage.uses:
             used[key].add(column)
-        self._store.note_reader({*lineage.reads, *lineage.dataflow.tables, *used}, table.key)
+        needed = {*lineage.reads, *lineage.dataflow.tables, *used, *lineage.earlier_fillings}
+        self._store.note_reader(needed.union(*lineage.dataflow.tables.values()), table.key)
         sources: defaultdict[str, dict[str, bool]] = defaultdict(dict)
         targets: dict[str, bool] = {}
         for (source, source_column, target_column), properties in lineage.edge_properties.items():

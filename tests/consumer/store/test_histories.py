@@ -11,7 +11,7 @@ from lineage_core.model.names import column_id
 from lineage_core.model.options import DAY, HOUR
 from tests.consumer.store.writing import new_writer, size, values, write
 from tests.dump import dump
-from tests.lineage_core.graph.describing import event, played
+from tests.lineage_core.graph.describing import arrows, event, played
 from tests.lineage_core.graph.histories import history
 from tests.lineage_core.graph.warehouse import valid_history
 
@@ -69,6 +69,24 @@ def test_batch_sizes_restarts_and_replays_change_nothing(driver, seed, monkeypat
         start = rng.randrange(len(log))
         write(new_writer(driver), *log[start : start + rng.randrange(1, 60)])
     assert dump(driver) == before
+
+
+def test_after_a_restart_a_repair_still_uses_the_view_that_was_behind_a_dropped_one(driver):
+    statements = [
+        "CREATE TABLE other (a INT)",
+        "CREATE VIEW inner_view AS SELECT a FROM s; CREATE VIEW outer_view AS SELECT a FROM inner_view",
+        "INSERT INTO t SELECT a FROM outer_view",
+        "DROP VIEW outer_view",
+        "CREATE OR REPLACE VIEW inner_view AS SELECT a FROM other",
+        "CREATE OR REPLACE VIEW outer_view AS SELECT 1 AS a",
+        "CREATE TABLE IF NOT EXISTS t (x INT)",
+        "CREATE TABLE IF NOT EXISTS s (a INT)",
+    ]
+    log = [event(sql, day) for day, sql in enumerate(statements)]
+    for each in log:
+        write(new_writer(driver), each)
+    assert current_graph(driver) == played(*log).to_dict()
+    assert {edge for edge in arrows(current_graph(driver), "column_edges") if "> t." in edge} == {"s.a -> t.x"}
 
 
 @pytest.mark.parametrize("seed", [19, 23, 26, 37, 63])
