@@ -17,6 +17,7 @@ from benchmarks.servers import Pipeline, Servers, pipeline, servers
 from benchmarks.traffic import ShippedTraffic, Traffic
 from consumer.kafka.config import FETCHING
 from consumer.settings import Settings
+from lineage_core.model.options import HOUR
 
 # On several partitions the last records of a backlog wait for earlier ones that might still come. That takes the
 # same time for any size of backlog, and `delay` measures it.
@@ -30,7 +31,7 @@ Backlog = Iterable[tuple[int, bytes]]
 
 def run(quick: bool) -> list[Result]:
     with servers() as where:
-        return [*_bare_records(where, quick), *_shipped_records(where, quick), _counted_records(where, quick)]
+        return [*_bare_records(where, quick), *_shipped_records(where, quick)]
 
 
 def _bare_records(where: Servers, quick: bool) -> list[Result]:
@@ -45,24 +46,22 @@ def _bare_records(where: Servers, quick: bool) -> list[Result]:
 
 
 def _shipped_records(where: Servers, quick: bool) -> list[Result]:
-    traffic, count = (ShippedTraffic(200), 30_000) if quick else (ShippedTraffic(2000), 1_200_000)
-    with pipeline(where, traffic.partitions, NO_WAIT) as line:
-        line.send(traffic.opening())
-        _warm_up(line, traffic, count // 5)
-        plain = throughput("Shipped records, 2% jobs", line, _backlogs(traffic, count, 0.02), 0.3)
-        line.restart()
-        _warm_up(line, traffic, count // 100)
-        return [plain, delay("three partitions, one idle", line, traffic, 30 if quick else 200)]
-
-
-def _counted_records(where: Servers, quick: bool) -> Result:
-    traffic, count = (ShippedTraffic(200), 30_000) if quick else (ShippedTraffic(2000), 300_000)
+    """Each backlog is in a new hour of the log, so that every edge's `last_seen` is rewritten once in it."""
+    traffic, count = (ShippedTraffic(200), 60_000) if quick else (ShippedTraffic(500), 900_000)
     with pipeline(where, traffic.partitions, NO_WAIT, "--track-queries") as line:
         line.send(traffic.opening())
-        _warm_up(line, traffic, count // 5)
+        _warm_up(line, traffic, count // 30)
         line.wait_until("counted_queries_total", traffic.queries)
-        work, backlogs = "Shipped records, 2% jobs, counting queries", _backlogs(traffic, count, 0.02)
-        return throughput(work, line, backlogs, 0.08, queries=lambda: traffic.queries)
+        traffic.skip(HOUR)
+        work, records = "Shipped records, 2% jobs, counting queries", traffic.stream(count // 3, 0.02)
+        counting = throughput(work, line, [records], 0.08, queries=lambda: traffic.queries)
+        line.restart(NO_WAIT)
+        _warm_up(line, traffic, count // 30)
+        traffic.skip(HOUR)
+        plain = throughput("Shipped records, 2% jobs", line, [traffic.stream(count, 0.02)], 0.3)
+        line.restart()
+        _warm_up(line, traffic, count // 100)
+        return [plain, counting, delay("three partitions, one idle", line, traffic, 30 if quick else 200)]
 
 
 def _warm_up(line: Pipeline, traffic: Traffic, count: int) -> None:
