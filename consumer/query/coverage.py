@@ -139,8 +139,9 @@ class FileCoverage:
 
     def incomplete_jobs(self, tables: Sequence[str], role: Role) -> Iterator[IncompleteJob]:
         store, now = self._analysis.store, self.newest_time() or 0
+        expected = store.expected_downstream(tables, now)
         for table in tables:
-            for target in [table] if role == "writes" else sorted(store.downstream(table)):
+            for target in [table] if role == "writes" else sorted(store.downstream(table) | expected[table]):
                 for job in store.all_jobs(target):
                     is_retired, problems = job.retired_at is not None, job.lineage.problems
                     may_run = not is_retired or (expected_until(job) or 0) > now

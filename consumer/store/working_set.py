@@ -12,6 +12,7 @@ from consumer.store.literals import LiteralCache
 from consumer.store.markers import MarkerCache
 from consumer.store.versions import VersionCache
 from lineage_core.graph.state.dedup import DedupWindow, Segment
+from lineage_core.graph.state.store import with_changes
 from lineage_core.model.connection import Connection
 from lineage_core.model.constants import LiteralHistory
 from lineage_core.model.incoming import Edge, IncomingLineage
@@ -138,7 +139,7 @@ class WorkingSet:
         self._incoming_before: dict[str, IncomingLineage] = {}
         self._connections_before: dict[str, Connection] | None = None
         self._seen_before = _segment_sizes(self._seen)
-        self._new_readers: defaultdict[str, set[str]] = defaultdict(set)
+        self._unsaved_readers: defaultdict[str, dict[str, bool]] = defaultdict(dict)
         if self._markers is not None:
             self._markers.changed = {}
 
@@ -261,13 +262,17 @@ class WorkingSet:
             for key, edges in load.all_retired_edges(self.tx, recoverable).items():
                 recoverable[key].take_all_edges(edges)
 
-    def note_downstream(self, sources: Iterable[str], target: str) -> None:
+    def note_downstream(self, sources: Iterable[str], target: str, *, is_current: bool) -> None:
         for source in sources:
-            known = self._entry(source).readers
-            (self._new_readers[source] if known is None else known).add(target)
+            if (known := self._entry(source).readers) is None:
+                self._unsaved_readers[source][target] = is_current
+            else:
+                (known.add if is_current else known.discard)(target)
 
     def downstream(self, key: str) -> set[str]:
         entry = self._entry(key)
+        if entry.table is None or not entry.table.is_node:
+            return set()
         if entry.readers is None:
             self.prefetch_downstream([key])
         return set(entry.readers or ())
@@ -276,7 +281,7 @@ class WorkingSet:
         self._load_tables(set(keys))
         if unloaded := [key for key in keys if self._entry(key).readers is None]:
             for key, readers in load.downstream(self.tx, unloaded).items():
-                self._entries[key].readers = readers | self._new_readers.pop(key, set())
+                self._entries[key].readers = with_changes(readers, self._unsaved_readers.pop(key, {}))
 
     def tables_in(self, catalog: str, database: str) -> set[str]:
         touched = (self._entries[key].table for key in self._tables_before)

@@ -157,6 +157,13 @@ class JobLineage:
         return edge_properties
 
     @cached_property
+    def needed_tables(self) -> frozenset[str]:
+        """The tables that it names, uses a column of or is fed by, and the views that a repair would look through."""
+        tables = self.dataflow.tables
+        needed = frozenset({*self.reads, *tables, *self.earlier_fillings, *(use.table for use in self.uses)})
+        return needed if self.inputs is None else needed.union(*tables.values())
+
+    @cached_property
     def value_sources(self) -> frozenset[str]:
         columns = self.dataflow.columns.values()
         return frozenset(origin.table for origins in columns for origin in origins if origin.column != ROWS)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from lineage_core.graph.state.store import MemoryStore, Store
+from lineage_core.graph.state.store import MemoryStore, Store, with_changes
 from lineage_core.model.incoming import IncomingLineage
 from lineage_core.model.markers import Marker
 from lineage_core.model.records import Table
@@ -45,7 +45,7 @@ class Overlay(MemoryStore):
         self._base.prefetch(tables, targets)
 
     def downstream(self, key: str) -> set[str]:
-        return self._base.downstream(key) | super().downstream(key)
+        return with_changes(self._base.downstream(key), self._downstream.get(key, {}))
 
     def prefetch_downstream(self, keys: Collection[str]) -> None:
         self._base.prefetch_downstream(keys)

@@ -37,6 +37,7 @@ class EdgeAggregator:
         affected: set[EdgeKey] = set()
         restated: set[EdgeKey] = set()
         ran: list[Job] = []
+        unneeded: set[str] = set()
         for job in jobs:
             old = incoming.job(job.id)
             if self.overwritten is not None and not table.scratch:
@@ -52,7 +53,12 @@ class EdgeAggregator:
                 old = None
             if job.retired_at is not None:
                 affected.update(old.lineage.edge_properties if old else ())
+                unneeded |= (old or job).lineage.needed_tables
                 continue
+            if old is None or old.lineage is not job.lineage:
+                before, after = old.lineage.needed_tables if old else frozenset(), job.lineage.needed_tables
+                self._store.note_downstream(after - before, table.key, is_current=True)
+                unneeded |= before - after
             has_run = old is None or old.runs < job.runs or run_order(old) < run_order(job)
             if has_run:
                 ran.append(job)
@@ -71,6 +77,15 @@ class EdgeAggregator:
                 restated.update(job.lineage.edge_properties)
         if affected or restated:
             self._summarise(incoming, affected | restated, restated, ran, time, correction)
+        if unneeded:
+            self._leave_downstream(table, unneeded)
+
+    def _leave_downstream(self, table: Table, sources: set[str]) -> None:
+        """Note that the table is no longer downstream of those sources that none of its current jobs needs."""
+        for job in self._store.incoming(table.key).jobs.values():
+            if job.retired_at is None and not (sources := sources - job.lineage.needed_tables):
+                return
+        self._store.note_downstream(sources, table.key, is_current=False)
 
     def _began(self, table: Table, old: Job | None, job: Job, correction: bool) -> Stamp | None:
         """Return when the job's present version began, and store the one that this ends."""
@@ -182,12 +197,10 @@ class EdgeAggregator:
         return False
 
     def register(self, table: Table, lineage: JobLineage, rank: int) -> None:
-        """Make the job findable from its sources, and give each column it names a node."""
+        """Give each column that a job names a node."""
         used: defaultdict[str, set[str]] = defaultdict(set)
         for key, column in lineage.uses:
             used[key].add(column)
-        needed = {*lineage.reads, *lineage.dataflow.tables, *used, *lineage.earlier_fillings}
-        self._store.note_downstream(needed.union(*lineage.dataflow.tables.values()), table.key)
         sources: defaultdict[str, dict[str, bool]] = defaultdict(dict)
         targets: dict[str, bool] = {}
         for (source, source_column, target_column), properties in lineage.edge_properties.items():

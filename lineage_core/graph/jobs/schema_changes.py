@@ -187,10 +187,6 @@ class SchemaPropagator:
         self._store.prefetch(readers, readers)
         return [table for name in (key, *readers) if (table := self._store.table(name))]
 
-    def _still_reads(self, reader: Table, key: str) -> bool:
-        jobs = self._store.incoming(reader.key).current_jobs()
-        return any(key in job.lineage.reads or key in job.lineage.dataflow.tables for job in jobs)
-
     def _revise_jobs(self, table: Table, changed: str, change: _Change, at: EventTime) -> None:
         is_own = table.key == changed
         if is_own and change.lost_columns:
@@ -207,8 +203,7 @@ class SchemaPropagator:
             note_repair(self._store, table, job)
         if at.logged and any(job.rank > at.rank and _has_other_edges(job, repaired.get(job.id, job)) for job in jobs):
             for reader in self._around(table.key):
-                if reader.key == table.key or self._still_reads(reader, table.key):
-                    self._repairs.doubt_rebuilds(reader)
+                self._repairs.doubt_rebuilds(reader)
         revised = []
         for job in sorted(repaired.get(job.id, job) for job in jobs):
             lineage = self._revised(table, job)

@@ -7,6 +7,7 @@ from lineage_core.graph.jobs.work_tables import is_other_pipeline, through_filli
 from lineage_core.graph.past.runs import Run, runs_of
 from lineage_core.graph.state.history import CatalogAt, job_versions, table_versions
 from lineage_core.graph.state.store import Store
+from lineage_core.graph.traversal import one_by_one, reach
 from lineage_core.model.effects import Write
 from lineage_core.model.job_lineage import JobLineage
 from lineage_core.model.options import DAY
@@ -14,6 +15,8 @@ from lineage_core.model.records import DEFINITIONS, Job
 from lineage_core.model.runs import RunStats
 from lineage_core.model.versions import JobVersion
 from lineage_core.resolution.resolver import Resolver
+
+_MAX_WORK_TABLES = 5  # in a row, between a shared one and the job that looks through it
 
 
 def jobs_at(store: Store, key: str, time: int) -> list[Job]:
@@ -107,10 +110,18 @@ def with_fillings(store: Store, resolver: Resolver, job: Job, time: int, passed:
 
 
 def _is_shared(store: Store, key: str) -> bool:
+    """Return whether a current job looks through the table, perhaps behind views and other work tables."""
+
+    def readers(name: str) -> set[str]:
+        table = store.table(name)
+        return store.downstream(name) if table and (table.kind == "view" or table.refilled_rank) else set()
+
     table = store.table(key)
     if table is None or table.kind != "table" or not table.refilled_rank:
         return False
-    jobs = (job for reader in store.downstream(key) for job in store.incoming(reader).current_jobs())
+    reached = reach([key], one_by_one(readers), max_depth=_MAX_WORK_TABLES).depths
+    store.prefetch(reached, reached)
+    jobs = (job for reader in reached for job in store.incoming(reader).current_jobs())
     return any(key in via for job in jobs for via in job.lineage.dataflow.tables.values())
 
 

@@ -35,13 +35,11 @@ class Store(Protocol):
     def prefetch(self, tables: Collection[str], targets: Collection[str] = ()) -> None:
         """A hint that these are about to be asked for."""
 
-    def note_downstream(self, sources: Iterable[str], target: str) -> None: ...
+    def note_downstream(self, sources: Iterable[str], target: str, *, is_current: bool) -> None:
+        """Note that the target's current jobs have begun, or ceased, to need these tables."""
 
     def downstream(self, key: str) -> set[str]:
-        """The tables with a current job that names this one, uses a column of it or is fed by it.
-
-        It may also hold tables that once had such a job, and which of those depends on the store.
-        """
+        """Return exactly the nodes with a current job that has this node among its `needed_tables`."""
 
     def prefetch_downstream(self, keys: Collection[str]) -> None:
         """A hint that `downstream` is about to be asked for each of these."""
@@ -93,6 +91,11 @@ class Store(Protocol):
         """A hint that the history of these tables, and perhaps of their jobs, is about to be asked for."""
 
 
+def with_changes(readers: Iterable[str], changes: Mapping[str, bool]) -> set[str]:
+    """Return a table's readers after changes, which say of some whether they are current."""
+    return {reader for reader in (*readers, *changes) if changes.get(reader, True)}
+
+
 class MarkerIndex:
     """Markers by key and by table."""
 
@@ -133,7 +136,8 @@ class MemoryStore:
         self.markers = MarkerIndex()
         self._literals: dict[str, LiteralHistory] = {}
         self._incoming: defaultdict[str, IncomingLineage] = defaultdict(IncomingLineage)
-        self._downstream: defaultdict[str, set[str]] = defaultdict(set)
+        self._downstream: defaultdict[str, dict[str, bool]] = defaultdict(dict)
+        """By table, whether each of its readers is current."""
         self._versions: dict[str, Sequence[TableVersion]] = {}
         self._job_versions: dict[str, list[JobVersion]] = {}
 
@@ -153,12 +157,13 @@ class MemoryStore:
     def prefetch(self, tables: Collection[str], targets: Collection[str] = ()) -> None:
         """Everything is here already."""
 
-    def note_downstream(self, sources: Iterable[str], target: str) -> None:
+    def note_downstream(self, sources: Iterable[str], target: str, *, is_current: bool) -> None:
         for source in sources:
-            self._downstream[source].add(target)
+            self._downstream[source][target] = is_current
 
     def downstream(self, key: str) -> set[str]:
-        return set(self._downstream.get(key, ()))
+        table = self.tables.get(key)
+        return with_changes((), self._downstream.get(key, {})) if table and table.is_node else set()
 
     def prefetch_downstream(self, keys: Collection[str]) -> None:
         """Everything is here already."""
@@ -213,7 +218,14 @@ class MemoryStore:
         return {key: [job for job in self.all_jobs(key) if (expected_until(job) or 0) > now] for key in keys}
 
     def expected_downstream(self, keys: Collection[str], now: int) -> Mapping[str, set[str]]:
-        return {key: self.downstream(key) for key in keys}
+        return {
+            key: {
+                target
+                for target, jobs in self.expected_jobs(self._downstream.get(key, ()), now).items()
+                if any(key in job.lineage.reads for job in jobs)
+            }
+            for key in keys
+        }
 
     def jobs_named(self, name: str) -> list[Job]:
         targets = (self._incoming.get(key) for key, table in self.tables.items() if table.is_node)

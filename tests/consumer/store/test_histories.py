@@ -44,6 +44,10 @@ def used_columns(memory):
     )
 
 
+def needed_tables(memory, key):
+    return {table for job in memory.store.incoming(key).current_jobs() for table in job.lineage.needed_tables}
+
+
 def all_jobs(memory, key):
     incoming = memory.store.incoming(key)
     return (incoming.jobs | incoming.retired_jobs).values()
@@ -69,6 +73,12 @@ def test_batch_sizes_restarts_and_replays_change_nothing(driver, seed, monkeypat
     assert stored_records(new_writer(driver), nodes) == {k: (t, memory.store.incoming(k)) for k, t in nodes.items()}
     with new_writer(driver).transaction() as change:
         assert versions(change.records, nodes) == versions(memory.store, nodes)
+    readers = {key: {to for to in nodes if key in needed_tables(memory, to)} for key in nodes}
+    assert {key: memory.store.downstream(key) for key in nodes} == readers
+    for writer in [*writers, new_writer(driver)]:
+        with writer.transaction() as change:
+            change.records.prefetch_downstream(nodes)
+            assert {key: change.records.downstream(key) for key in nodes} == readers
     uses = values(driver, "MATCH (c)-[r:USED_BY|WAS_USED_BY]->(job) RETURN [type(r), c.id, job.id]")
     assert sorted(uses) == used_columns(memory)
 
