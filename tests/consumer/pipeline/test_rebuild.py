@@ -20,6 +20,8 @@ from tests.consumer.store.writing import Killed, values
 from tests.dump import dump
 from tests.lineage_core.graph.histories import history
 
+HISTORIES = int(os.environ.get("REBUILD_HISTORIES", "8"))
+TOGETHER = 50  # histories share one log and one graph, since a command costs far more than a history
 OLD = records("CREATE TABLE s (a INT, b INT)", "CREATE TABLE r (a INT)", "CREATE TABLE t AS SELECT a FROM s")
 MIDDLE = records("ALTER TABLE s ADD COLUMN c INT FIRST", "CREATE TABLE u AS SELECT * FROM s", start=START + DAY)
 NEW = records(
@@ -65,9 +67,10 @@ def caveats(run):
     return [caveat["code"] for caveat in json.loads(run("status", "--format=json"))["caveats"]]
 
 
-def test_seeded_histories_are_rebuilt_exactly(run, driver, log, fresh):
+@pytest.mark.parametrize("first", range(0, HISTORIES, TOGETHER))
+def test_seeded_histories_are_rebuilt_exactly(run, driver, log, fresh, first):
     older, newer = [], []
-    for seed in range(int(os.environ.get("REBUILD_HISTORIES", "8"))):
+    for seed in range(first, min(first + TOGETHER, HISTORIES)):
         for step, one in enumerate(history(seed, 50)):
             sql, port = one.sql.replace("lab", f"lab_{seed}_"), 2 * seed + (one.connection == "one")
             time = START + step * DAY + seed
@@ -75,7 +78,7 @@ def test_seeded_histories_are_rebuilt_exactly(run, driver, log, fresh):
     older, newer = ([line for _, line in sorted(half)] for half in (older, newer))
     expected = fresh(older + newer)
     run("ingest", log("new.log", newer))
-    assert dump(driver) != expected
+    assert values(driver, "MATCH (n:Table|Column|Job) RETURN count(n)") != [len(expected["nodes"])]
 
     run("rebuild", log("new.log", newer), log("old.log", older))
 
