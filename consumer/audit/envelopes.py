@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from consumer.audit.framing import BARE_BODY, JSON_START, PREFIX, PREFIX_OF_JSON, frames
 from consumer.audit.json_text import Remains, read_json
-from consumer.audit.records import AuditRecord, Found, Other, as_texts, encodable, field_name, undecodable
+from consumer.audit.records import AuditRecord, Fields, Found, Other, as_texts, encodable, field_name, undecodable
 from consumer.audit.text_body import read_text_body
 from lineage_core.model.problems import Code, Problem
 
@@ -85,19 +85,19 @@ def _frame(text: str, outer: _Outer) -> Iterator[Found]:
     else:
         found = iter([_other(text, outer)])
     for item in found:
-        if module and isinstance(item, AuditRecord):
-            item.fields.setdefault("module", module)
+        if module and isinstance(item, AuditRecord) and item.fields.module is None:
+            item.fields.module = module
         yield item
 
 
 def _text_record(text: str, outer: _Outer) -> Iterator[Found]:
-    body = read_text_body(encodable(text))
-    if "time(ms)" in body.fields or "ctl" in body.fields:
+    fields, is_cut, rest = read_text_body(encodable(text))
+    if fields.is_doris:
         yield undecodable(_DORIS)
         return
-    yield AuditRecord(body.fields, f"{outer.format}text", outer.time, body.cut, is_partial="stmt" not in body.fields)
-    if body.rest.strip():
-        yield _other(body.rest.lstrip("\n"), outer)
+    yield AuditRecord(fields, f"{outer.format}text", outer.time, is_cut, is_partial=fields.stmt is None)
+    if rest.strip():
+        yield _other(rest.lstrip("\n"), outer)
 
 
 def _value(value: object, outer: _Outer) -> Iterator[Found]:
@@ -116,7 +116,7 @@ def _object(members: dict[str, object], is_partial: bool, outer: _Outer) -> Iter
     content = next((members[key] for key in _CONTENT_KEYS if isinstance(members.get(key), str)), None)
     if "stmt" in members or (content is None and is_partial and members.keys() & {"queryid", "state", "feip"}):
         name = "auditloader" if "querytype" in members else "json"
-        yield AuditRecord(as_texts(members), outer.format + name, outer.time, cut=is_partial, is_partial=is_partial)
+        yield AuditRecord(Fields.of(as_texts(members)), outer.format + name, outer.time, is_partial, is_partial)
         return
     layer = layer_of(members)
     time = next((members[key] for key in _TIME_KEYS if key in members), None)

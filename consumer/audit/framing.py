@@ -144,8 +144,8 @@ def _sql_of(text: str) -> tuple[str, bool] | None:
     start = prefix.end() if prefix else 0
     if not text.startswith("|", start):
         return None
-    body = read_text_body(text, start)
-    return (body.fields["stmt"], not body.cut) if "stmt" in body.fields else None
+    fields, is_cut, _ = read_text_body(text, start)
+    return None if fields.stmt is None else (fields.stmt, not is_cut)
 
 
 def _is_open(text: str) -> bool:

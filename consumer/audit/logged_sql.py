@@ -2,6 +2,8 @@
 
 import re
 
+from stringzilla import contains
+
 from consumer.audit.encoding import REPLACEMENT
 from lineage_core.syntax.relevance import outline
 
@@ -31,7 +33,7 @@ def is_flattened(sql: str, *, is_old_log: bool) -> bool:
 
     StarRocks did this up to 3.0.3. In a newer log it takes a shipper, and so stronger evidence.
     """
-    if "--" not in sql or "\n" in sql or "\r" in sql:
+    if not contains(sql, "--") or "\n" in sql or "\r" in sql:
         return False
     comment = next((match[2] for match in _STRING_OR_COMMENT.finditer(sql) if match[2]), "")
     words = set(_WORD.findall(comment.lower()))

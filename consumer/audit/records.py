@@ -3,13 +3,58 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import msgspec
+
 from lineage_core.model.problems import Code, Problem
 
 
-@dataclass(slots=True)
-class AuditRecord:
-    fields: dict[str, str]
-    """By name, in lower case and without underscores. One that is null is left out."""
+class Fields(msgspec.Struct, gc=False):
+    """The fields that are read, named in lower case and without underscores. One that is absent or null is None."""
+
+    stmt: str | None = None
+    timestamp: str | None = None
+    time: str | None = None
+    querytime: str | None = None
+    state: str | None = None
+    errorcode: str | None = None
+    errormessage: str | None = None
+    user: str | None = None
+    authorizeduser: str | None = None
+    catalog: str | None = None
+    db: str | None = None
+    feip: str | None = None
+    client: str | None = None
+    clientip: str | None = None
+    sessionid: str | None = None
+    queryid: str | None = None
+    id: str | None = None
+    stmtid: str | None = None
+    preparedstmtid: str | None = None
+    querysource: str | None = None
+    hitmvs: str | None = None
+    cpucostns: str | None = None
+    scanrows: str | None = None
+    scanbytes: str | None = None
+    pendingtimems: str | None = None
+    eventtype: str | None = None
+    type: str | None = None
+    querytype: str | None = None
+    module: str | None = None
+    bigquerylogcpusecondthreshold: str | None = None
+    ctl: str | None = None
+    time_ms: str | None = msgspec.field(default=None, name="time(ms)")
+
+    @classmethod
+    def of(cls, by_name: Mapping[str, str]) -> "Fields":
+        return msgspec.convert(by_name, cls)
+
+    @property
+    def is_doris(self) -> bool:
+        return self.ctl is not None or self.time_ms is not None
+
+
+class AuditRecord(msgspec.Struct, gc=False):
+    fields: Fields
     format: str
     """Its layers from the outside in, such as `filebeat/file/text`."""
     written_at: object = None

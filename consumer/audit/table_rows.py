@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from consumer.audit.logged_sql import is_well_formed
-from consumer.audit.records import AuditRecord, Found, field_name, undecodable
+from consumer.audit.records import AuditRecord, Fields, Found, field_name, undecodable
 from lineage_core.syntax.relevance import outline
 
 FORMAT = "export/auditloader"
@@ -72,7 +72,7 @@ def rows(lines: Iterable[str], header: Header) -> Iterator[tuple[int, Found]]:
         fields = {name: "" if cell in _NULLS else cell.strip() for name, cell in zip(header.names, cells, strict=False)}
         if fields["stmt"]:  # its blanks count towards the length at which it is cut
             fields["stmt"] = _unescaped(cells[sql_place]) if is_tabbed else cells[sql_place]
-        yield number, AuditRecord(fields, FORMAT)
+        yield number, AuditRecord(Fields.of(fields), FORMAT)
 
 
 def _cells(lines: Iterable[str], header: Header) -> Iterator[tuple[int, list[str]]]:

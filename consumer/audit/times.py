@@ -9,6 +9,8 @@ _LATEST = 7_258_118_400_000
 
 def milliseconds(value: object, zone: tzinfo) -> int | None:
     """Read ISO text, or a count of seconds, milliseconds, microseconds or nanoseconds since 1970."""
+    if isinstance(value, str) and len(value) == 13 and value.isdecimal() and EARLIEST <= (time := int(value)) < _LATEST:
+        return time  # as the frontend writes it
     if (count := number(value)) is not None:
         for scaled in (count, count * 1000, count / 1000, count / 1_000_000):
             if EARLIEST <= scaled < _LATEST:

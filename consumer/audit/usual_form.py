@@ -4,9 +4,11 @@ It finds what `envelopes.unwrap_message` would, in a fraction of the time, or el
 """
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
-import orjson
+import msgspec
 
 from consumer.audit.envelopes import layer_of
 from consumer.audit.framing import starts_record
@@ -14,42 +16,56 @@ from consumer.audit.records import AuditRecord, field_name
 from consumer.audit.text_body import read_text_body
 
 _PREFIX = re.compile(
-    r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d[.,]\d{3}(?:Z|[+-]\d\d:\d\d)?+) \[query\] (?=\|Timestamp=)", re.ASCII
+    r"(\d\d\d\d-\d\d-\d\d \d\d:\d\d:\d\d[.,]\d\d\d(?:Z|[+-]\d\d:\d\d|)) \[query\] (?=\|Timestamp=)", re.ASCII
 ).match
+_MAX_MEMBERS = 100
+_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
-def usual_record(text: str) -> AuditRecord | None:
-    layers = "file/text"
-    if text.startswith('{"'):
-        text, layers = _opened(text)
-    prefix = _PREFIX(text)
-    if prefix is None or "\r" in text or "\0" in text or "\ufeff" in text:
-        return None
-    if "\n" in text and not _is_one_record(text):
-        return None
-    fields, is_cut, rest = read_text_body(text, prefix.end())
-    if is_cut or rest or "time" not in fields or "ctl" in fields or "time(ms)" in fields:
-        return None
-    return AuditRecord(fields, layers, prefix[1])
+class UsualForm:
+    """Expects each envelope to have the members of the one before, which spares building those that are not read."""
 
+    def __init__(self) -> None:
+        self._open, self._layers = _opener(("message",))
 
-def _opened(text: str) -> tuple[str, str]:
-    """Return the text inside an envelope, and its format. The text is empty if the envelope is of no usual kind."""
-    try:
-        envelope = orjson.loads(text)
-    except ValueError:
-        return "", ""
-    key, layers = _content_key(tuple(envelope))
-    content = envelope.get(key)
-    return (content, layers) if isinstance(content, str) else ("", "")
+    def record(self, text: str) -> AuditRecord | None:
+        layers = "file/text"
+        if text.startswith('{"'):
+            try:
+                text = self._open(text).content
+            except (ValueError, RecursionError):
+                text = self._opened_anew(text)
+            layers = self._layers
+        prefix = _PREFIX(text)
+        if prefix is None or "\r" in text or "\0" in text or "\ufeff" in text:
+            return None
+        if "\n" in text and not _is_one_record(text):
+            return None
+        fields, is_cut, rest = read_text_body(text, prefix.end())
+        if is_cut or rest or fields.time is None or fields.is_doris:
+            return None
+        return AuditRecord(fields, layers, prefix[1])
+
+    def _opened_anew(self, text: str) -> str:
+        """Return the text inside an envelope. It is empty if the envelope is of no usual kind."""
+        try:
+            self._open, self._layers = _opener(tuple(_members(text)))
+            return str(self._open(text).content)
+        except (ValueError, RecursionError):
+            return ""
 
 
 @lru_cache(maxsize=32)
-def _content_key(keys: tuple[str, ...]) -> tuple[str | None, str]:
+def _opener(keys: tuple[str, ...]) -> tuple[Callable[[str], Any], str]:
+    """Make a decoder for envelopes with just these members, and name their format. Raises ValueError if unusual."""
     names = [field_name(key) for key in keys]
-    key = "message" if "message" in names else "log"
-    is_usual = names.count(key) == 1 and "stmt" not in names
-    return key if is_usual else None, f"{layer_of(names)}/file/text"
+    content = "message" if "message" in names else "log"
+    if names.count(content) != 1 or "stmt" in names or content not in keys or len(keys) > _MAX_MEMBERS:
+        raise ValueError
+    written = {"content" if key == content else f"other{place}": key for place, key in enumerate(keys)}
+    members = [(name, str if name == "content" else msgspec.Raw) for name in written]
+    envelope = msgspec.defstruct("Envelope", members, rename=written, forbid_unknown_fields=True, gc=False)
+    return msgspec.json.Decoder(envelope).decode, f"{layer_of(names)}/file/text"
 
 
 def _is_one_record(text: str) -> bool:

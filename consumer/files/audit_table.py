@@ -74,31 +74,30 @@ class AuditTable:
 
     def _rank(self, record: AuditRecord, line: int) -> tuple[int, int, str, float, str]:
         fields = record.fields
-        start = milliseconds(fields.get("timestamp"), self._zone)
+        start = milliseconds(fields.timestamp, self._zone)
         if start is None and not record.is_partial:
             raise UserError(
-                f"{self._name}:{line}: cannot read the timestamp {str(fields.get('timestamp'))[:40]!r}: "
+                f"{self._name}:{line}: cannot read the timestamp {str(fields.timestamp)[:40]!r}: "
                 "export it as 2026-01-31 23:59:59, and do not save the file from a spreadsheet"
             )
-        sql = str(fields.get("stmt") or "")
+        sql = fields.stmt or ""
         if start is not None:
             self._rows += 1
             self._days.add(datetime.fromtimestamp(start / 1000, self._zone).date())
         self._longest = max(self._longest, len(sql.encode(errors="replace")))
         self._has_quote |= '"' in sql
-        self._has_line_break |= (
-            "\n" in sql or "pendingtimems" in fields
-        )  # a column that came after line breaks were kept
-        self._has_write |= fields.get("state") == "OK"
-        duration = number(fields.get("querytime")) or 0
+        # That column came after line breaks were kept.
+        self._has_line_break |= "\n" in sql or fields.pendingtimems is not None
+        self._has_write |= fields.state == "OK"
+        duration = number(fields.querytime) or 0
         end = (start or 0) + (int(duration) if 0 < duration < 1e12 else 0)
-        counter = number(fields.get("stmtid"))
-        key = f"{fields.get('queryid')} {hash(sql)} {line if counter is None else ''}"
-        return end // 1000, start or 0, ascii(fields.get("feip")), counter or 0, ascii(key)
+        counter = number(fields.stmtid)
+        key = f"{fields.queryid} {hash(sql)} {line if counter is None else ''}"
+        return end // 1000, start or 0, ascii(fields.feip), counter or 0, ascii(key)
 
     def _mark_damage(self, record: AuditRecord) -> None:
         """AuditLoader cuts at a limit that the table does not record, and up to 3.0.1 it made line breaks spaces."""
-        sql = str(record.fields.get("stmt") or "")
+        sql = record.fields.stmt or ""
         size = len(sql.encode(errors="replace"))
         is_cut = any(limit - _WIDEST_CHARACTER <= size <= self._longest <= limit for limit in _USUAL_LIMITS)
         if is_cut or (not self._has_line_break and is_flattened(sql, is_old_log=True)):

@@ -148,7 +148,7 @@ class LogReader:
             found = self._frames(source, text, faults)
             rows = ((frame.line, row) for frame in found for row in unwrap_frame(to_text(as_bytes(frame.text))))
         for line, row in self.tables[source].in_order(rows):
-            sql = row.fields.get("stmt", "") if isinstance(row, AuditRecord) else ""
+            sql = row.fields.stmt or "" if isinstance(row, AuditRecord) else ""
             yield Frame(line, sql), self._decoder.judge(row, source.modified)
 
     def _frames(self, source: Source, text: IO[str], faults: list[Problem]) -> Iterator[Frame]:

@@ -8,6 +8,8 @@ and `RecordFilter` in `consumer/sift/filter.py`.
 import re
 from typing import get_args
 
+from stringzilla import contains
+
 from lineage_core.model.effects import Setting
 from lineage_core.syntax.script import UNCLOSED, WORD_PART, RawStatement
 
@@ -59,19 +61,21 @@ _LOST_SEMICOLON = re.compile(
 _WRITING_WORD = re.compile(r"\b(?:outfile|update|delete|insert)\b", _FLAGS)
 
 TEXT_FLAGS = re.IGNORECASE | re.ASCII | re.DOTALL
-_COMMENT = r"--[^\r\n]*+|/\*(?>.*?\*/)"
-GAP = rf"(?:[\s\u3000]++|{_COMMENT})*+"
-_HEAD = re.compile(
-    rf"{GAP}(?:\({GAP})*+(?:(?P<select>select)|(?P<with>with)|(?P<set>set)"
-    r"|(?P<prepare>prepare)|show|explain|desc|describe|trace|help|grant|revoke|kill|analyze"
-    rf"|execute|deallocate){WORD_END}",
+_COMMENT = r"--[^\r\n]*+|/\*(?:[^*]++|\*(?!/))*+\*/"
+GAP = rf"[\s\u3000]*+(?:(?:{_COMMENT})[\s\u3000]*+)*+"
+harmless_opening = re.compile(
+    rf"(?:[\s\u3000(]++|{_COMMENT})*+(?:(?P<select>select)|(?P<with>with)|(?P<set>set)|(?P<prepare>prepare)"
+    r"|(?P<execute>execute)(?!\s++as\s)|execute|show|explain|desc|describe|trace|help|grant|revoke|kill|analyze"
+    rf"|deallocate){WORD_END}",
     TEXT_FLAGS,
-)
+).match
+"""Matches the first word of a statement that seldom affects lineage. Its `lastgroup` names the words that count."""
 _WORDS_THAT_MATTER: dict[str | None, tuple[str, ...]] = {
     "select": ("outfile",),
     "with": ("outfile", "insert", "update", "delete"),
     "set": ("catalog", "@", *_SETTINGS),
     "prepare": ("outfile",),
+    "execute": (),
     None: (),
 }
 _WORDS_THAT_MATTER_IN_QUOTES = (*_SETTINGS, "`catalog`")
@@ -107,13 +111,20 @@ def is_prepared_export(raw: RawStatement) -> bool:
 
 def may_matter(sql: str) -> bool:
     """False only when the text surely cannot affect lineage. Text that is empty or not recognised may."""
-    head = _HEAD.match(sql)
-    if head is None:
+    return may_matter_after(harmless_opening(sql), sql)
+
+
+def may_matter_after(opening: re.Match[str] | None, sql: str) -> bool:
+    """Answer `may_matter`, given the text's `harmless_opening`."""
+    if opening is None:
         return True
-    words = _WORDS_THAT_MATTER[head.lastgroup]
-    rest = sql[head.end() :].rstrip("; \t\r\n").lower()
-    if ";" not in rest and not any(word in rest for word in words):
-        return False
+    rest = sql[opening.end() :].rstrip("; \t\r\n").lower()
+    for word in _WORDS_THAT_MATTER[opening.lastgroup]:
+        if contains(rest, word):
+            break
+    else:
+        if ";" not in rest:
+            return False
     code = outline(sql)
     if code is None or any(word in rest for word in _WORDS_THAT_MATTER_IN_QUOTES):
         return True
@@ -136,7 +147,7 @@ def outline(sql: str) -> str | None:
 
 
 def _statement_may_matter(code: str) -> bool:
-    head = _HEAD.match(code)
+    head = harmless_opening(code)
     if head is None:
         return True
     # A keyword can follow a number with no space between, so digits are no part of a word here.

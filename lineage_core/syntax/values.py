@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from stringzilla import contains
+
 from lineage_core.syntax.relevance import GAP, QUOTE_OR_COMMENT, TEXT_FLAGS, WORD_END
 from lineage_core.syntax.script import WORD_PART
 
@@ -15,13 +17,13 @@ _HEAD = re.compile(
     rf"(?:(?:({_NAMES})|with\s++label\s++{_NAME}|({_PARTITIONS})){GAP})*+values{WORD_END}",
     TEXT_FLAGS,
 ).match
-_NOT_ONLY_CONSTANTS = re.compile(r"select|dict_mapping|dictionary_get|[@;$]", TEXT_FLAGS).search
 _NAME_OR_COMMENT = re.compile(rf"{GAP}({_NAME})?", TEXT_FLAGS)
 _BRACKET_OR_COMMA = re.compile(r"[(\[{)\]},]")
 _FLAT_ROW = re.compile(r"[^(]*+\(([^(\[{<)]*+)\)").match
 _TYPE_ARGUMENTS = re.compile(r"\b(?:array|map|struct)\s*+<[\w\s,<>()]{1,200}?>(?=\s*+[\[{])", TEXT_FLAGS)
 _NAMES_A_JOB = re.compile(r"node_id|\b(?:dag|task|owner)", re.IGNORECASE).search
 _MAX_VALUES = 10_000
+_USUAL_ROW = 4000
 
 
 def without_values(sql: str) -> str | None:
@@ -36,9 +38,9 @@ def without_values(sql: str) -> str | None:
     if head[5]:
         table += " " + QUOTE_OR_COMMENT.sub(lambda found: found[0] if found[0][0] == "`" else " ", head[5])
     rows = sql[head.end() :].rstrip("; \t\r\n")
-    if columns is None or _NOT_ONLY_CONSTANTS(rows):
+    if _may_hold_more(rows):
         has_lookup, rows = "`dict" in rows.lower(), QUOTE_OR_COMMENT.sub(" ", rows)
-        if has_lookup or _NOT_ONLY_CONSTANTS(rows):
+        if has_lookup or _may_hold_more(rows):
             return None
     if columns is not None:
         return _with_columns(table, columns)
@@ -49,7 +51,7 @@ def without_values(sql: str) -> str | None:
 def row_width(sql: str) -> int | None:
     """Count the values in the first row of an INSERT … VALUES. None for any other statement."""
     head = _HEAD(sql)
-    return head and _first_row_width(QUOTE_OR_COMMENT.sub(" ", sql[head.end() :]))
+    return head and _first_row_width(sql[head.end() :])
 
 
 def insert_of_constants(table: Sequence[str], partitions: Sequence[str], columns: Sequence[str], width: int) -> str:
@@ -63,8 +65,19 @@ def insert_of_constants(table: Sequence[str], partitions: Sequence[str], columns
     return f"INSERT INTO {'.'.join(map(_quoted, table))}{listed} SELECT {', '.join('?' * width)}"
 
 
+def _may_hold_more(rows: str) -> bool:
+    """Return whether the rows may hold more than constants: a variable, a subquery, a look-up or another statement."""
+    if "@" in rows or ";" in rows or "$" in rows:
+        return True
+    lower = rows.lower()
+    return bool(contains(lower, "select") or contains(lower, "dict_mapping") or contains(lower, "dictionary_get"))
+
+
 def _first_row_width(rows: str) -> int | None:
-    """Count the values of the first row, in a text with no quotes or comments. None if the row is not whole."""
+    """Count the values of the first row. None if the row is not whole."""
+    if len(rows) > _USUAL_ROW and (width := _first_row_width(rows[:_USUAL_ROW])):
+        return width
+    rows = QUOTE_OR_COMMENT.sub(" ", rows)
     if flat := _FLAT_ROW(rows):
         return flat[1].count(",") + 1
     depth, width = 0, 1
@@ -80,6 +93,7 @@ def _first_row_width(rows: str) -> int | None:
     return None
 
 
+@lru_cache(maxsize=64)
 def _placeholders(width: int) -> str:
     return f"({', '.join('?' * width)})"
 

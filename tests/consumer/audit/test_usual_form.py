@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from consumer.audit import decoder, text_body
-from consumer.audit.usual_form import usual_record
+from consumer.audit import text_body
+from consumer.audit.usual_form import UsualForm
 from tests.consumer.audit.formats import SHIPPERS, Entry, decode, file_log
 from tests.consumer.audit.fuzz import mangled, random_sql
 
@@ -36,13 +36,18 @@ def messages(chance):
         yield chance.choice(list(SHIPPERS.values()))(line).encode()
 
 
+def forget_layouts(monkeypatch):
+    monkeypatch.setattr(text_body, "_layouts", {})
+    monkeypatch.setattr(text_body, "_learn", lambda *_: None)
+
+
 @pytest.mark.parametrize("track_queries", [False, True])
 def test_it_gives_what_the_long_way_gives(monkeypatch, track_queries):
-    usual = [message for message in messages(random.Random(1)) if usual_record(message.decode())]
+    usual = [message for message in messages(random.Random(1)) if UsualForm().record(message.decode())]
     assert len(usual) > 400
     short = [decode(message, track_queries) for message in usual]
-    monkeypatch.setattr(decoder, "usual_record", lambda text: None)
-    monkeypatch.setattr(text_body._Layouts, "match", lambda *_: None)
+    monkeypatch.setattr(UsualForm, "record", lambda *_: None)
+    forget_layouts(monkeypatch)
     for message, found in zip(usual, short, strict=True):
         assert decode(message, track_queries) == found, message
 
@@ -57,10 +62,16 @@ def test_a_known_layout_gives_the_fields_that_splitting_gives(monkeypatch):
         for line in lines
     ]
     bodies = [line[line.find("|") :] for line in lines]
+    splits = []
+    split = text_body._pairs
+    monkeypatch.setattr(text_body, "_pairs", lambda text: splits.append(text) or split(text))
     by_layout = [text_body.read_text_body(body) for body in bodies]
-    monkeypatch.setattr(text_body._Layouts, "match", lambda *_: None)
-    by_splitting = [text_body.read_text_body(body) for body in bodies]
-    assert sum(short.fields != long.fields for short, long in zip(by_layout, by_splitting, strict=True)) > 500
-    for short, long in zip(by_layout, by_splitting, strict=True):
-        left_out = {name: value for name, value in long.fields.items() if text_body._NEVER_READ(name)}
-        assert short._replace(fields=left_out | short.fields) == long
+    assert len(splits) < len(bodies)
+    forget_layouts(monkeypatch)
+    assert by_layout == [text_body.read_text_body(body) for body in bodies]
+
+
+def test_one_decoder_tells_shippers_apart_in_any_order():
+    chance, usual = random.Random(3), UsualForm()
+    for message in messages(chance):
+        assert usual.record(message.decode()) == UsualForm().record(message.decode())
