@@ -4,8 +4,9 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from statistics import median
+
+from msgspec.structs import replace
 
 from benchmarks import warehouse
 from benchmarks.results import Result

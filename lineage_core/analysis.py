@@ -1,9 +1,10 @@
 """A whole graph kept in memory."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
+
+from msgspec.structs import replace
 
 from lineage_core.graph.engine import LineageEngine
 from lineage_core.graph.readers.counter import QueryCounter

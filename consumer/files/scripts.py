@@ -4,10 +4,11 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from hashlib import blake2b
 from itertools import chain
 from typing import IO, NamedTuple
+
+from msgspec.structs import replace
 
 from consumer.audit.decoder import GARBLED
 from consumer.audit.encoding import REPLACEMENT, to_text

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 import neo4j
 import orjson
+from msgspec.structs import astuple
 
 from lineage_core.model.constants import LiteralHistory, Place
 
@@ -37,7 +38,7 @@ class LiteralCache:
     def rows(self) -> Iterator[list[object]]:
         """Yield the id, expiry and data of each history that has changed since `begin`."""
         for key, history in self._changed.items():
-            yield [key, history.expires_at, orjson.dumps([history.day, *map(tuple, history.places)]).decode()]
+            yield [key, history.expires_at, orjson.dumps([history.day, *map(astuple, history.places)]).decode()]
 
 
 def _decoded(data: str) -> LiteralHistory:

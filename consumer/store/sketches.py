@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import neo4j
 import orjson
+from msgspec.structs import fields
 
 from consumer.store import codec
 from lineage_core.model import needs
@@ -19,7 +20,7 @@ from lineage_core.model.states import expected_until
 
 _NO_LINEAGE = JobLineage(())
 _ATTRIBUTES = codec.JOB_FACTS | codec.JOB_RUNS
-_DEFAULTS = Job._field_defaults
+_DEFAULTS = {field.name: field.default for field in fields(Job) if not field.required}
 _SKETCHED = {key: name for key, name in codec.JOB_FACTS.items() if key not in ("sql", "work", "began", "signature")}
 
 _ROWS = """WITH record WHERE record.sketch IS NOT NULL RETURN collect([record.sketch, record.runs,

@@ -6,7 +6,8 @@ and otherwise give its effects to their handlers. Nothing below calls back into 
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from lineage_core.graph.handlers.constants import Constants
 from lineage_core.graph.handlers.context import StatementContext
@@ -87,7 +88,10 @@ class LineageEngine:
             # An earlier event of this batch may have changed a setting.
             session = foreseen if self._connections.changes == changes else self._connections.session(event)
             in_dialect = parsed if session.dialect == foreseen.dialect else self._read(event, session)
-            with self._earlier.of_connection(event) if self._earlier and event.logged else nullcontext():
+            if self._earlier is None or not event.logged:
+                outcomes.append(self._apply_event(event, session, in_dialect))
+                continue
+            with self._earlier.of_connection(event):
                 outcomes.append(self._apply_event(event, session, in_dialect))
         return outcomes
 
@@ -233,7 +237,7 @@ class LineageEngine:
             )
             at = EventTime(pending.time, pending.logged)
             for statement in self._resolver.read(pending.sql, succeeded=True, dialect=pending.session.dialect):
-                marked = self._constants.marked(statement, pending.session, event.connection, at).statement
+                marked = self._constants.marked(statement, pending.session, event.connection, at)[0]
                 context = self._context(event, at, pending.session, marked, ending.outcome)
                 if self._handle(self._resolve(context), context) is Status.UNREADABLE:
                     ending.outcome.status = Status.UNREADABLE

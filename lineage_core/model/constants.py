@@ -8,10 +8,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
 
 from lineage_core.model.lineage import Dataflow
 from lineage_core.model.options import DAY
+from lineage_core.model.record import Record
 
 UNKNOWN = "-"
 """The mark of a literal that has not yet been seen often enough."""
@@ -82,7 +82,7 @@ def _without_formulas(dataflow: Dataflow) -> tuple[Dataflow, dict[object, str]]:
     return replace(dataflow, columns=bare, formulas=dict.fromkeys(dataflow.formulas, "")), formulas
 
 
-class Place(NamedTuple):
+class Place(Record):
     """What one place has held lately. The fields are stored format."""
 
     digest: str
@@ -97,15 +97,16 @@ class Place(NamedTuple):
     def mark(self) -> str:
         return self.digest if self.is_constant else PARAMETER if self.changes else UNKNOWN
 
-    def after(self, digest: str, days_later: int, *, is_definition: bool) -> "Place":
+    def after(self, digest: str, days_later: int, is_definition: bool) -> "Place":
         """Return the place once it has held a value with this digest.
 
         A constant that changes stays one, so that an edit shows at once, unless it goes on changing.
         """
         if digest == self.digest:
-            days = min(self.days + (days_later > 0), DAYS_TO_SETTLE) if self.days else DAYS_TO_SETTLE
-            changes, is_constant = (0, True) if days == DAYS_TO_SETTLE else self[2:]
-            return self if (days, changes, is_constant) == self[1:] else Place(digest, days, changes, is_constant)
+            if self.days == DAYS_TO_SETTLE or (self.days and not days_later):
+                return self
+            is_settled = self.days in (0, DAYS_TO_SETTLE - 1)
+            return Place(digest, DAYS_TO_SETTLE, 0, True) if is_settled else self._replace(days=self.days + 1)
         if not self.days:
             return Place(digest, is_constant=is_definition)
         if is_definition:  # it holds until it is logged again, and a person may edit it many times in a day
@@ -117,7 +118,7 @@ class Place(NamedTuple):
         return Place(digest if days_later else "", 1, _CHANGES_OF_A_PARAMETER)
 
 
-class LiteralHistory(NamedTuple):
+class LiteralHistory(Record):
     """The places of one statement."""
 
     day: int

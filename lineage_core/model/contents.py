@@ -11,8 +11,11 @@ from enum import IntEnum
 from sys import intern
 from typing import Any, NamedTuple
 
+from msgspec.structs import astuple
+
 from lineage_core.model.lineage import Form
 from lineage_core.model.names import digest
+from lineage_core.model.record import Record
 
 TICKS = 1_000_000
 FOREVER = 10**30
@@ -61,7 +64,7 @@ class Copy(NamedTuple):
         return digest(self.source, str(self.mode.value), self.unresolved_job or "", *flows)[:12]
 
 
-class Stay(NamedTuple):
+class Stay(Record):
     """A period in which a table held a copy. Runs that found the source unchanged share one."""
 
     first_read: int
@@ -78,7 +81,7 @@ class Stay(NamedTuple):
     """Whether its writes were applied before any later statement, so that every reader saw the copy's mark."""
 
 
-class Contents(NamedTuple):
+class Contents(Record):
     """The stays of a table's copies. A value is replaced, never changed in place."""
 
     stays: Mapping[str, tuple[Stay, ...]] = {}
@@ -97,11 +100,12 @@ NO_CONTENTS = Contents()
 
 
 def contents_to_json(contents: Contents) -> list[Any]:
-    stays = {
-        key: [[*stay[:3], None if stay.until == FOREVER else stay.until, *stay[4:]] for stay in stays]
-        for key, stays in contents.stays.items()
-    }
-    return [stays, *contents[1:]]
+    stays = {key: list(map(_stay_to_json, stays)) for key, stays in contents.stays.items()}
+    return [stays, *astuple(contents)[1:]]
+
+
+def _stay_to_json(stay: Stay) -> tuple[Any, ...]:
+    return astuple(stay._replace(until=None) if stay.until == FOREVER else stay)
 
 
 def contents_from_json(data: list[Any]) -> Contents:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from lineage_core.model.layout import TableLayout
 from lineage_core.model.lineage import Schema
@@ -36,8 +38,7 @@ class DbtProject(NamedTuple):
     """Why the tables that it is judged at may not be production's."""
 
 
-@dataclass(slots=True, kw_only=True)
-class Event:
+class Event(Struct, kw_only=True, gc=False, array_like=True):
     """SQL that was sent to StarRocks: one audit record, or a whole script."""
 
     sql: str
@@ -140,16 +141,15 @@ class Status(StrEnum):
     UNREADABLE = "unreadable"
 
 
-@dataclass(slots=True)
-class Outcome:
+class Outcome(Struct):
     status: Status = Status.IRRELEVANT
-    kinds: list[str] = field(default_factory=list)
+    kinds: list[str] = []
     """Of the statements applied; a small fixed set."""
-    unreadable: list[Problem] = field(default_factory=list)
+    unreadable: list[Problem] = []
     """Why statements were not applied."""
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[Problem] = []
     """Of the statements applied."""
-    missing: list[TableName] = field(default_factory=list)
+    missing: list[TableName] = []
     """Tables whose schema would have helped."""
     jobs: int = 0
     resolved_jobs: int = 0

@@ -5,16 +5,17 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from math import inf
 from operator import attrgetter
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from lineage_core.model.job_lineage import EdgeKey, EdgeProperties
+from lineage_core.model.record import Record
 from lineage_core.model.records import Job
 
 _Key = TypeVar("_Key")
 _oldest_first = attrgetter("first_seen", "id")
 
 
-class Edge(NamedTuple):
+class Edge(Record):
     properties: EdgeProperties
     jobs: tuple[str, ...]
     first_seen: int

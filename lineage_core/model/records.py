@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from lineage_core.model.contents import NO_CONTENTS, Contents, Copy
 from lineage_core.model.job_lineage import JobLineage
 from lineage_core.model.layout import TableLayout
 from lineage_core.model.lineage import Schema
 from lineage_core.model.names import TableName
+from lineage_core.model.record import Record
 from lineage_core.model.runs import RunStats
 from lineage_core.model.versions import JobVersion, Stamp, TableVersion
 
@@ -19,14 +20,14 @@ DEFINITIONS = ("view", "materialized_view", "dictionary", *STREAMS)
 """The kinds of job that are logged once and then hold, so they never age."""
 
 
-class EventTime(NamedTuple):
-    time: int
-    logged: bool = True
+class EventTime:
+    __slots__ = ("logged", "rank", "time")
 
-    @property
-    def rank(self) -> int:
+    def __init__(self, time: int, logged: bool = True) -> None:
+        self.time: Final = time
+        self.logged: Final = logged
+        self.rank: Final = time if logged else 0
         """Its place in history. Scripts and snapshots come first, so they never make a logged event late."""
-        return self.time if self.logged else 0
 
 
 class OffSchemaColumn(NamedTuple):
@@ -155,7 +156,7 @@ class Table:
         }
 
 
-class Job(NamedTuple):
+class Job(Record, order=True):
     id: str
     signature: str
     """Its identity apart from its target, which a RENAME or SWAP changes."""

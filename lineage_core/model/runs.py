@@ -1,13 +1,15 @@
 """How often and when a job or a query has run, and what that cost. The JSON and `earlier_days` are stored format."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import groupby, islice, pairwise
 from statistics import median_high
 from typing import Any, NamedTuple
 
+from msgspec import json
+
 from lineage_core.model.options import DAY, HOUR
+from lineage_core.model.record import Record
 
 DAYS_KEPT = 90
 GAP_MEMORY = 400 * DAY
@@ -45,7 +47,7 @@ class Cost(NamedTuple):
 UNKNOWN_COST = Cost()
 
 
-class Day(NamedTuple):
+class Day(Record):
     """The runs of one day, in UTC."""
 
     number: int
@@ -76,7 +78,7 @@ class Day(NamedTuple):
                 yield self.number * DAY + start, self.number * DAY + end
 
 
-class RunStats(NamedTuple):
+class RunStats(Record):
     """The runs that succeeded. The order in which they are added makes no difference, except to `intervals`."""
 
     total: int = 0
@@ -100,6 +102,9 @@ class RunStats(NamedTuple):
         stats = cls()
         for hour, group in groupby(runs, lambda run: run[0] // HOUR):
             times, costs = zip(*group, strict=True)
+            if len(times) == 1:
+                stats = stats.add(times[0], costs[0])
+                continue
             figures = [[figure for figure in column if figure is not None] for column in zip(*costs, strict=True)]
             cost, longest = Cost(*(sum(known) if known else None for known in figures)), max(figures[1], default=0)
             day = Day(hour // 24, len(times), 1 << hour % 24, times[0] % DAY, times[-1] % DAY, longest, cost)
@@ -163,7 +168,7 @@ class RunStats(NamedTuple):
         for day in theirs:
             known = by_number.get(day.number)
             by_number[day.number] = day if known is None else _joined(known, day, overlapping=overlapping)
-        days = sorted(by_number.values())
+        days = [by_number[number] for number in sorted(by_number)]
         shared_days = len(ours) + len(theirs) - len(days)
         day_count = older.day_count + newer.day_count - shared_days
         return RunStats(
@@ -181,13 +186,13 @@ class RunStats(NamedTuple):
         """Add facts about the last run: that it `replaced` the rows, when it `started`, and when they were `moved`."""
         if (day := self.last_day) is None:
             return self
-        return self._replace(
-            last_day=day._replace(
-                replaced=day.replaced | replaced << day.last // HOUR,
-                longest=max(day.longest, self.last - (started or self.last)),
-                delay=max(day.delay, moved - self.last),
-            )
-        )
+        if replaced:
+            day = day._replace(replaced=day.replaced | 1 << day.last // HOUR)
+        if started and self.last - started > day.longest:
+            day = day._replace(longest=self.last - started)
+        if moved - self.last > day.delay:
+            day = day._replace(delay=moved - self.last)
+        return self._replace(last_day=day)
 
     def undone_after(self, time: int) -> "RunStats":
         """Forget that its runs after `time` replaced anything, since the rows that they replaced are back."""
@@ -263,9 +268,17 @@ def _joined(one: Day, other: Day, *, overlapping: bool = False) -> Day:
         runs, cost = (one.runs, one.cost) if one.runs >= other.runs else (other.runs, other.cost)
     else:
         runs, cost = one.runs + other.runs, one.cost.plus(other.cost)
-    first, last, longest = min(one.first, other.first), max(one.last, other.last), max(one.longest, other.longest)
-    replaced, delay = one.replaced | other.replaced, max(one.delay, other.delay)
-    return Day(one.number, runs, one.hours | other.hours, first, last, longest, cost, replaced, delay)
+    return Day(  # `min` and `max` would take as long as all the rest of a run's count
+        one.number,
+        runs,
+        one.hours | other.hours,
+        one.first if one.first < other.first else other.first,
+        one.last if one.last > other.last else other.last,
+        one.longest if one.longest > other.longest else other.longest,
+        cost,
+        one.replaced | other.replaced,
+        one.delay if one.delay > other.delay else other.delay,
+    )
 
 
 def _intervals(older: RunStats, newer: RunStats) -> tuple[int, ...]:
@@ -295,27 +308,29 @@ def _longest(gaps: list[tuple[int, int]]) -> _Gaps:
     """Keep the gaps that can still become the longest of 400 days: those that are longer than every later one."""
     kept: list[tuple[int, int]] = []
     longest, memory = 0, GAP_MEMORY // HOUR
-    for start, end in reversed(gaps):
+    for start, end in gaps[::-1]:
         if longest < end - start <= memory and end >= gaps[-1][1] - memory:
             kept.append((start, end))
             longest = end - start
-    return tuple(reversed(kept))
+    return tuple(kept[::-1])
 
 
 def _packed(days: Iterable[Day]) -> str:
-    return "".join(f",{_values(day)}" for day in days).replace(" ", "").replace("None", "null")
+    return "".join([f",{json.encode(_values(day)).decode()}" for day in days])
 
 
 def _unpacked(text: str) -> list[Day]:
-    return [_day(values) for values in json.loads(f"[{text[1:]}]")] if text else []
+    return [_day(values) for values in json.decode(f"[{text[1:]}]")] if text else []
 
 
 def _day(values: list[Any]) -> Day:
-    return Day._make((*values[:6], Cost(*values[6:9]), *(values[9:] or (0, 0))))
+    number, runs, hours, first, last, longest, *rest = values
+    return Day(number, runs, hours, first, last, longest, Cost(*rest[:3]), *rest[3:])
 
 
 def _values(day: Day) -> list[object]:
-    return [*day[:6], *day.cost, *((day.replaced, day.delay) if day.replaced or day.delay else ())]
+    values: list[object] = [day.number, day.runs, day.hours, day.first, day.last, day.longest, *day.cost]
+    return [*values, day.replaced, day.delay] if day.replaced or day.delay else values
 
 
 def _without_old_days(text: str, today: int) -> str:

@@ -4,13 +4,14 @@ A table's record and a job's record are their own newest version. Only the versi
 """
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from lineage_core.model.constants import formulas_agree
 from lineage_core.model.job_lineage import JobLineage, StoredStatement
 from lineage_core.model.layout import TableLayout
 from lineage_core.model.lineage import Schema
 from lineage_core.model.options import DAY
+from lineage_core.model.record import Record
 
 DROPPED = "dropped"
 """The kind of a version during which the name meant nothing."""
@@ -19,7 +20,7 @@ _JITTER = 1.1  # a nightly job does not start at the same second each night
 Verb = Literal["", "create", "alter", "move"]
 
 
-class Stamp(NamedTuple):
+class Stamp(Record):
     """When a version began, and by whose statement."""
 
     time: int = 0
@@ -38,7 +39,7 @@ class Stamp(NamedTuple):
     """An ALTER of a table whose columns were unknown, so that a dump can still tell what it left."""
 
 
-class TableVersion(NamedTuple):
+class TableVersion(Record):
     """It holds until the next one begins."""
 
     began: Stamp
@@ -78,7 +79,7 @@ class TableVersion(NamedTuple):
         return self.kind, columns, self.signature, self.renamed_to
 
 
-class JobVersion(NamedTuple):
+class JobVersion(Record):
     """A period in which a job was current and had one lineage."""
 
     job_id: str

@@ -1,6 +1,6 @@
 """The entry to this layer. It remembers what each statement resolved to, and with which schemas."""
 
-from typing import NamedTuple, cast
+from typing import cast
 
 from cachetools import LRUCache
 
@@ -9,6 +9,7 @@ from lineage_core.model.lineage import ColumnSpec, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.options import Options
 from lineage_core.model.problems import Code, Problem
+from lineage_core.model.record import Record
 from lineage_core.model.types import Type
 from lineage_core.resolution import reads, variables
 from lineage_core.resolution.context import ResolutionContext
@@ -23,11 +24,17 @@ from lineage_core.syntax.statement_nodes import PlainQuery, RoutineLoad
 REMEMBERED_BYTES = 80_000_000
 
 
-class _Resolved(NamedTuple):
+class _Resolved(Record):
     schemas: tuple[tuple[TableName, Schema | None], ...]
     effects: tuple[Effect | Read, ...]
     size: int
     """Roughly, in bytes."""
+
+    def holds_in(self, catalog: Catalog) -> bool:
+        for table, schema in self.schemas:
+            if (present := catalog.schema(table)) is not schema and present != schema:
+                return False
+        return True
 
 
 class Resolver:
@@ -57,7 +64,9 @@ class Resolver:
 
     def resolve(self, statement: Statement, session: Session, catalog: Catalog) -> tuple[Effect, ...]:
         """A plain query has no effect."""
-        return () if statement.is_query else cast("tuple[Effect, ...]", self._resolve(statement, session, catalog))
+        if statement.parsed_template.is_query:
+            return ()
+        return self._resolve(statement, session, catalog)  # type: ignore[return-value]
 
     def resolve_read(
         self, statement: Statement, session: Session, catalog: Catalog, *, typed: bool = True
@@ -85,8 +94,11 @@ class Resolver:
         self, statement: Statement, session: Session, catalog: Catalog, typed: bool = True
     ) -> tuple[Effect | Read, ...]:
         key = (statement.skeleton, session, statement.dynamic_overwrite, statement.parsed_template.comments, typed)
-        known = self._resolved.get(key) if statement.skeleton else None
-        if known is not None and all(catalog.schema(table) == schema for table, schema in known.schemas):
+        try:
+            known = self._resolved[key] if statement.skeleton else None
+        except KeyError:
+            known = None
+        if known is not None and known.holds_in(catalog):
             self.hits += 1
             return known.effects
         node = statement.tree()

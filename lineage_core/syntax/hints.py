@@ -18,7 +18,10 @@ def is_on(value: str) -> bool:
 
 
 def dbt_node(comments: Sequence[str]) -> str | None:
-    return next((found[1] for comment in comments if (found := _DBT_NODE.search(comment))), None)
+    for comment in comments:
+        if found := _DBT_NODE.search(comment):
+            return found[1]
+    return None
 
 
 def settings(hints: Sequence[str]) -> dict[str, bool]:

@@ -5,6 +5,7 @@ literals look alike through the same views have the same tree.
 """
 
 import re
+from bisect import bisect
 from collections.abc import Callable
 
 from lineage_core.model.credentials import redact
@@ -17,7 +18,7 @@ TAKES_A_KEY = re.compile(r"(?:aes|sm4)_(?:en|de)crypt", re.IGNORECASE)
 
 _LITERAL = re.compile(r"'(?:[^'\\]|\\.)*'|(?<![\w.])[0-9]+(?:\.[0-9]+|e0)?(?!\w)|(?<=decimal)[0-9]+")
 _NUMBER = re.compile(r"\s*+(?:[-+]?[0-9.]++(?:[eE][-+]?[0-9]++)?\s*+)?")
-_LEAST_INTEGERS = (2**127, 2**63, 2**31, 2**15, 2**7)
+_LEAST_INTEGERS = (1, 2**7, 2**15, 2**31, 2**63, 2**127)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "0": "\0", "Z": "\x1a", "_": "\\_", "%": "\\%"}
 
 
@@ -52,14 +53,11 @@ def as_zero_or_one(number: str) -> str:
 
 def as_same_type(number: str) -> str:
     """Return the plainest number of the same type: the least that needs such an integer, or as many digits."""
-    if not number.isdigit():
-        mantissa, e, exponent = number.lower().partition("e")
-        whole, point, fraction = mantissa.partition(".")
-        return ("1" * len(whole.lstrip("0")) or "0") + point + "1" * len(fraction) + e + exponent
-    if len(number) < 3:
-        return "1"
-    value = int(number[:100])
-    return next((str(least) for least in _LEAST_INTEGERS if value >= least), "1")
+    if number.isdigit():
+        return "1" if len(number) < 3 else str(_LEAST_INTEGERS[bisect(_LEAST_INTEGERS, int(number[:100]), 1) - 1])
+    mantissa, e, exponent = number.lower().partition("e")
+    whole, point, fraction = mantissa.partition(".")
+    return ("1" * len(whole.lstrip("0")) or "0") + point + "1" * len(fraction) + e + exponent
 
 
 def as_number_or_text(string: str) -> str:

@@ -1,9 +1,8 @@
 """From an event's text to its statements, allowing for what the audit log does to SQL."""
 
-from typing import NamedTuple
-
 from lineage_core.model.events import Event
 from lineage_core.model.problems import CUT_RECORD, Code, Problem
+from lineage_core.model.record import Record
 from lineage_core.syntax import damage
 from lineage_core.syntax.damage import Erasure
 from lineage_core.syntax.statement import Statement, StatementParser
@@ -33,7 +32,7 @@ _OVERWRITE = Problem(
 )
 
 
-class ParsedEvent(NamedTuple):
+class ParsedEvent(Record):
     statements: list[Statement]
     problem: Problem | None = None
 

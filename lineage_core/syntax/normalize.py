@@ -31,11 +31,11 @@ _RUN_NAMES = re.compile(
 def without_rows(raw: RawStatement) -> RawStatement:
     """An INSERT … VALUES of constants means the same with one row, whatever its size."""
     template = raw.template
-    head = _UP_TO_ROWS.match(template) if len(template) > _FEW_ROWS_CHARACTERS else None
-    if head is None:
+    may_be_rows = len(template) > _FEW_ROWS_CHARACTERS and template.rstrip().endswith(")")
+    if not may_be_rows or (head := _UP_TO_ROWS.match(template)) is None:
         return raw
     rows = template[head.end() :].lower()
-    if any(word in rows for word in _NOT_ONLY_ROWS) or not rows.rstrip().endswith(")"):
+    if any(word in rows for word in _NOT_ONLY_ROWS):
         return raw
     return raw._replace(template=f"{head[0]}?)")
 

@@ -7,6 +7,7 @@ from itertools import accumulate, count
 from typing import NamedTuple
 
 from lineage_core.model.problems import Code, Problem
+from lineage_core.model.record import Record
 from lineage_core.syntax import clauses, runtime
 from lineage_core.syntax.client import PLACEHOLDER_MARK
 from lineage_core.syntax.commands import CommandBuilder
@@ -60,7 +61,7 @@ _DESCRIPTIONS = {Sql.NUMBER: "number", Sql.STRING: "string", Sql.BINARY_STRING: 
 _DESCRIPTIONS |= dict.fromkeys((Sql.IDENTIFIER, Sql.QUOTED_IDENTIFIER, Sql.DOT_IDENTIFIER), "name")
 
 
-class ParsedTemplate(NamedTuple):
+class ParsedTemplate(Record):
     """What all statements with this template have in common, if their literals meet its `dependencies`."""
 
     dependencies: tuple[LiteralDependency, ...]
@@ -80,6 +81,8 @@ class ParsedTemplate(NamedTuple):
     is_definition: bool = False
     """It is logged once and then holds, as a view does."""
     shown: frozenset[int | str] = frozenset()
+    read_slots: frozenset[int] = frozenset()
+    """The slots of all its `dependencies`."""
 
 
 class Parsed(NamedTuple):
@@ -136,6 +139,7 @@ def _parsed(tokens: Tokens, raw: RawStatement, placeholders: Placeholders | None
         is_definition=isinstance(node, RoutineLoad | Pipe)
         or (isinstance(node, CreateFromQuery) and node.kind != "ctas"),
         shown=raw.shown,
+        read_slots=frozenset(slot for dependency in source.dependencies for slot in dependency.slots),
     )
     return Parsed(node, parsed_template)
 

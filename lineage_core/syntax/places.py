@@ -6,6 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
+from lineage_core.model.record import Record
+
 MAX_PLACES = 1_000
 """Of a statement whose constants are followed."""
 _MAX_SHOWN_DIGITS = 6
@@ -29,23 +31,28 @@ class LiteralPlace(NamedTuple):
     """It is a number in a formula, next to an operator of arithmetic."""
 
 
-class LiteralFacts(NamedTuple):
+class LiteralFacts(Record):
     digest: str
     """16 bits: enough to see a change, and too few to confirm a guess."""
     is_of_one_run: bool
     can_show: bool
 
 
-def read(place: LiteralPlace, literals: Sequence[str], lists: Mapping[int, Sequence[str]]) -> LiteralFacts | None:
-    """Read what stands in a place. An IN list that was cut to its first value counts whole, in any order."""
-    value = place.value
-    if value is None:
-        return None
-    text = value if isinstance(value, str) else literals[value]
-    facts = (_remembered_facts if len(text) <= _REMEMBERED_CHARACTERS else _facts)(text, place.is_operand)
-    if isinstance(value, int) and value in lists:
-        return facts._replace(digest=_digest("\0".join(sorted(map(_bare, lists[value])))))
-    return facts
+def read(
+    places: Sequence[LiteralPlace], literals: Sequence[str], lists: Mapping[int, Sequence[str]]
+) -> list[LiteralFacts | None]:
+    """Read what stands in each place. An IN list that was cut to its first value counts whole, in any order."""
+    found: list[LiteralFacts | None] = []
+    for value, is_operand in places:
+        if value is None:
+            found.append(None)
+            continue
+        text = literals[value] if type(value) is int else str(value)
+        facts = (_remembered_facts if len(text) <= _REMEMBERED_CHARACTERS else _facts)(text, is_operand)
+        if value in lists:
+            facts = facts._replace(digest=_digest("\0".join(sorted(map(_bare, lists[int(value)])))))
+        found.append(facts)
+    return found
 
 
 def _facts(text: str, is_operand: bool) -> LiteralFacts:
@@ -62,7 +69,7 @@ def _digest(text: str) -> str:
 
 def is_short(number: str) -> bool:
     """Return whether a number has too few digits to be an account's or a phone's."""
-    return sum(map(str.isdigit, number)) <= _MAX_SHOWN_DIGITS
+    return len(number) <= _MAX_SHOWN_DIGITS or sum(map(str.isdigit, number)) <= _MAX_SHOWN_DIGITS
 
 
 def _bare(literal: str) -> str:

@@ -9,7 +9,6 @@ from urllib.parse import unquote
 _MAX_COMMENT_CHARACTERS = 4000
 _MAX_NAME_CHARACTERS = 250
 _KEYS = {"dag_id": "dag", "dag": "dag", "task_id": "task", "task": "task", "owner": "owner"}
-_HAS_KEY = re.compile(r"dag|task|owner", re.IGNORECASE).search
 
 # Commented-out SQL can hold the same words, with a customer's values, so the whole comment must be JSON or pairs.
 _PAIR = r"""([\w.-]++)(?:=|\s*+:\s*+)(?:"([^"]*+)"|'([^']*+)'|([^\s,;|'"]*+))[\s,;|]*+"""
@@ -26,9 +25,10 @@ class Scheduled(NamedTuple):
 
 
 def scheduled(comments: Iterable[str]) -> Scheduled:
-    found = {
-        key: value for one in comments if _HAS_KEY(one) for key, value in _values(one[:_MAX_COMMENT_CHARACTERS]).items()
-    }
+    found: dict[str, str] = {}
+    for comment in comments:
+        if "dag" in (lower := comment.lower()) or "task" in lower or "owner" in lower:
+            found |= _values(comment[:_MAX_COMMENT_CHARACTERS])
     if not found:
         return _NOTHING
     return Scheduled(".".join(found[key] for key in ("dag", "task") if key in found) or None, found.get("owner"))

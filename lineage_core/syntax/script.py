@@ -4,7 +4,8 @@ This is all the reading that a statement seen before gets, so it looks only at q
 """
 
 import re
-from typing import NamedTuple
+
+from lineage_core.model.record import Record
 
 NUMBER_SLOT = "\x00"
 STRING_SLOT = "\x01"
@@ -45,7 +46,7 @@ STAND_INS = {
 _SPACES = " \t\r\n"
 
 
-class RawStatement(NamedTuple):
+class RawStatement(Record):
     """One statement, without its semicolon."""
 
     text: str

@@ -1,6 +1,6 @@
 """A statement's tokens while its tree is built. It notes which literals the tree depends on."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from lineage_core.model.credentials import redact
@@ -28,8 +28,12 @@ class LiteralDependency(NamedTuple):
     view: Callable[..., str]
     value: str
 
-    def holds(self, literals: Sequence[str]) -> bool:
-        return self.view(*[literals[slot] for slot in self.slots]) == self.value
+
+def all_hold(dependencies: Iterable[LiteralDependency], literals: Sequence[str]) -> bool:
+    for slots, view, value in dependencies:
+        if value != (view(literals[slots[0]]) if len(slots) == 1 else view(*map(literals.__getitem__, slots))):
+            return False
+    return True
 
 
 def plain(name: str) -> str:

@@ -6,18 +6,22 @@ from itertools import islice
 from typing import NamedTuple
 
 from cachetools import LRUCache
+from msgspec import Struct, structs
 
 from lineage_core.model.constants import SHOWN, Marks, hint, marks_of
 from lineage_core.model.ids import task_handle
 from lineage_core.model.problems import Code, Problem
 from lineage_core.syntax import client, hints, places, trino
+from lineage_core.syntax.nodes import Name
 from lineage_core.syntax.normalize import with_short_lists, with_short_row_lists, without_rows, without_run_names
 from lineage_core.syntax.parsing import Parsed, ParsedTemplate, first_line, parse
 from lineage_core.syntax.relevance import is_harmless, is_query
 from lineage_core.syntax.scheduler_comments import Scheduled, scheduled
 from lineage_core.syntax.script import RawStatement, split
 from lineage_core.syntax.side_statements import side_node
+from lineage_core.syntax.source import all_hold
 from lineage_core.syntax.statement_nodes import Assignment, Node, SetSetting, SetVariables
+from lineage_core.syntax.verbs import Verb
 
 REMEMBERED_CHARACTERS = 14_000_000
 MAX_QUERY_TOKENS = 60_000
@@ -41,27 +45,40 @@ class Task(NamedTuple):
     scheduled: bool
 
 
-class Statement:
-    def __init__(self, raw: RawStatement, parsed_template: ParsedTemplate, tree: Parsed | Problem | None) -> None:
-        self.parsed_template = parsed_template
-        self._raw = raw
-        self._tree = tree
-        self._hinted: Sequence[Statement] = ()
-        self._lists: Mapping[int, Sequence[str]] = {}
-        self.marks: Marks = ()
-        """For each of the template's `places`, whether it holds a constant. Empty until it has been marked."""
-        self.terminated = raw.terminated
-        self.masked = parsed_template.masked
-        self.shape = parsed_template.shape
-        self.verb = parsed_template.verb
-        self.skeleton = parsed_template.skeleton
-        """Native SQL that resolves as this does, without the literals that do not bear on lineage."""
-        self.tables = parsed_template.tables
-        """Every name that may be a table's, the written one first."""
-        self.dynamic_overwrite = parsed_template.task.dynamic_overwrite if parsed_template.task else None
-        """What its hint says, or else the hint or property of its SUBMIT TASK."""
-        self.group_by_alias: bool | None = None
-        """What its hint says."""
+class Statement(Struct, eq=False):
+    """Build one with `of`."""
+
+    parsed_template: ParsedTemplate
+    _raw: RawStatement
+    _tree: Parsed | Problem | None
+    masked: str
+    shape: str
+    skeleton: str
+    """Native SQL that resolves as this does, without the literals that do not bear on lineage."""
+    verb: Verb
+    tables: tuple[Name, ...]
+    """Every name that may be a table's, the written one first."""
+    dbt_node: str | None
+    task: Task | None = None
+    dynamic_overwrite: bool | None = None
+    """What its hint says, or else the hint or property of its SUBMIT TASK."""
+    group_by_alias: bool | None = None
+    """What its hint says."""
+    marks: Marks = ()
+    """For each of the template's `places`, whether it holds a constant. Empty until it has been marked."""
+    _hinted: Sequence["Statement"] = ()
+    _lists: Mapping[int, Sequence[str]] = {}
+
+    @classmethod
+    def of(cls, raw: RawStatement, template: ParsedTemplate, tree: Parsed | Problem | None) -> "Statement":
+        node = hints.dbt_node(raw.comments) if raw.comments else None
+        texts = template.masked, template.shape, template.skeleton
+        statement = cls(template, raw, tree, *texts, template.verb, template.tables, node)
+        if (task := template.task) is not None:
+            name = task.name[-1] if task.name else None
+            statement.task = Task(name, task_handle(name) if name else None, task.scheduled)
+            statement.dynamic_overwrite = task.dynamic_overwrite
+        return statement
 
     def tree(self) -> Node | Problem | None:
         if self._tree is None:
@@ -69,9 +86,7 @@ class Statement:
         return self._tree.node if isinstance(self._tree, Parsed) else self._tree
 
     def copy(self) -> "Statement":
-        copy = object.__new__(Statement)
-        copy.__dict__ = self.__dict__.copy()
-        return copy
+        return structs.replace(self)
 
     def without_tree(self) -> "Statement":
         """Return a copy for a cache. The tree is far larger than the rest, and is parsed again if it is needed."""
@@ -80,7 +95,7 @@ class Statement:
         return lean
 
     def literal_facts(self) -> list[places.LiteralFacts | None]:
-        return [places.read(place, self._raw.literals, self._lists) for place in self.parsed_template.places]
+        return places.read(self.parsed_template.places, self._raw.literals, self._lists)
 
     def hinted_variables(self) -> list[Assignment]:
         trees = [statement.tree() for statement in self._hinted]
@@ -88,7 +103,7 @@ class Statement:
 
     def unreadable(self, problem: Problem) -> "Statement":
         """One to take its place in the batch, which is reported and not applied."""
-        return Statement(self._raw, _NO_TEMPLATE, problem)
+        return Statement.of(self._raw, _NO_TEMPLATE, problem)
 
     def take_hints(self, settings: dict[str, bool], variables: Sequence["Statement"]) -> None:
         """Hints that bear on resolution go into the skeleton. They stay out of the shape, as all comments do."""
@@ -128,16 +143,8 @@ class Statement:
         return isinstance(self._tree, Problem) and self._tree.code is Code.SYNTAX_ERROR
 
     @property
-    def task(self) -> Task | None:
-        task = self.parsed_template.task
-        if task is None:
-            return None
-        name = task.name[-1] if task.name else None
-        return Task(name, task_handle(name) if name else None, task.scheduled)
-
-    @property
-    def dbt_node(self) -> str | None:
-        return hints.dbt_node(self._raw.comments) if self._raw.comments else None
+    def terminated(self) -> bool:
+        return self._raw.terminated
 
     @property
     def scheduled(self) -> Scheduled:
@@ -166,13 +173,13 @@ class StatementParser:
     def with_marks(self, statement: Statement, marks: Marks) -> Statement:
         """Return a copy whose skeleton has the marks, and whose formulas show the constants that they say to."""
         template = statement.parsed_template
-        values = (place.value for place, mark in zip(template.places, marks, strict=True) if mark[0] == SHOWN)
-        marked = statement.copy()
-        if shown := frozenset(value for value in values if value is not None):
-            marked._raw = statement._raw._replace(shown=shown)
+        marked, marks_hint = statement.copy(), hint(marks)
+        if SHOWN in marks_hint:
+            shown = [value for (value, _), mark in zip(template.places, marks, strict=True) if mark[0] == SHOWN]
+            marked._raw = statement._raw._replace(shown=frozenset(value for value in shown if value is not None))
             marked.parsed_template, marked._tree = self._parsed_template(marked._raw)
         other_hints = statement.skeleton[len(template.skeleton) :]
-        marked.skeleton, marked.marks = marked.parsed_template.skeleton + other_hints + hint(marks), marks
+        marked.skeleton, marked.marks = f"{marked.parsed_template.skeleton}{other_hints}{marks_hint}", marks
         return marked
 
     def _script(self, script: str, default_dialect: str) -> Iterator[Statement]:
@@ -190,7 +197,7 @@ class StatementParser:
                     open_blocks + template.count(client.BLOCK_START) - template.count(client.BLOCK_END), 0
                 )
                 problem = Problem(Code.SYNTAX_ERROR, f"line {first_line(raw)}: {_TEMPLATE_LOGIC}")
-                yield Statement(raw, _NO_TEMPLATE, problem)
+                yield Statement.of(raw, _NO_TEMPLATE, problem)
                 continue
             statement = self._in_trino(raw) if dialect == "trino" else self._statement(raw, succeeded=False)
             if "sql_dialect" in statement.shape and isinstance(tree := statement.tree(), SetVariables):
@@ -214,9 +221,9 @@ class StatementParser:
         if queries and is_query(raw.template):
             raw = with_short_row_lists(raw)
             if len(raw.template) > MAX_QUERY_TOKENS and _is_too_large(with_short_lists(raw)[0].template):
-                return Statement(raw, _NO_TEMPLATE, _QUERY_TOO_LARGE)
+                return Statement.of(raw, _NO_TEMPLATE, _QUERY_TOO_LARGE)
         elif is_harmless(raw, succeeded=succeeded):
-            return Statement(raw, _NO_TEMPLATE, Parsed(side_node(raw.template), _NO_TEMPLATE))
+            return Statement.of(raw, _NO_TEMPLATE, Parsed(side_node(raw.template), _NO_TEMPLATE))
         statement = self._parsed(raw)
         if raw.comments and statement.skeleton and (found := [one for one in raw.comments if one.startswith("/*+")]):
             # StarRocks ignores a hint that it cannot parse.
@@ -231,24 +238,20 @@ class StatementParser:
         short, lists = with_short_lists(raw)
         parsed_template, tree = self._parsed_template(short)
         # A list's values can matter, as PIVOT's do, and an error's position is counted in the whole text.
-        if lists and (
-            isinstance(tree, Problem)
-            or any(not lists.keys().isdisjoint(one.slots) for one in parsed_template.dependencies)
-        ):
-            return Statement(raw, *self._parsed_template(raw))
-        statement = Statement(short, parsed_template, tree)
+        if lists and (isinstance(tree, Problem) or not parsed_template.read_slots.isdisjoint(lists)):
+            return Statement.of(raw, *self._parsed_template(raw))
+        statement = Statement.of(short, parsed_template, tree)
         statement._lists = lists
         return statement
 
     def _parsed_template(self, raw: RawStatement) -> tuple[ParsedTemplate, Parsed | Problem | None]:
         key = without_run_names(raw.template)
-        parsed_templates = self._parsed_templates.get(key, ())
-        literals = raw.literals
+        try:
+            parsed_templates = self._parsed_templates[key]
+        except KeyError:
+            parsed_templates = ()
         for parsed_template in parsed_templates:
-            dependencies = parsed_template.dependencies
-            if parsed_template.shown == raw.shown and (
-                not dependencies or all(one.holds(literals) for one in dependencies)
-            ):
+            if parsed_template.shown == raw.shown and all_hold(parsed_template.dependencies, raw.literals):
                 return parsed_template, None
         parsed = parse(raw)
         if isinstance(parsed, Problem):

@@ -214,7 +214,8 @@ def _add_from_job(store: Store, table: Table, job: Job, runs: list[Stay]) -> Non
 
 
 def _reading(store: Store, source: Table, key: str, copy: Copy, at: EventTime) -> Arrival:
-    _, clock, _, stamp, marks = source.contents
+    contents = source.contents
+    clock, stamp, marks = contents.clock, contents.stamp, contents.marks
     if source.kind in _MODES:
         for table in _behind(store, source):
             stamp, clock = stamp + table.contents.stamp, max(clock, table.contents.clock)
@@ -222,7 +223,7 @@ def _reading(store: Store, source: Table, key: str, copy: Copy, at: EventTime) -
     now = stays.tick(source, at)
     if copy.mode is Mode.VIEW:
         return Arrival(key, copy, now, now, 0, -1)
-    if now <= source.contents.clock:  # it is late, and the source may have held something else then
+    if now <= contents.clock:  # it is late, and the source may have held something else then
         return Arrival(key, copy, now, now, at.time, FOREVER)
     return Arrival(key, copy, now, now, stamp, clock, marks if clock // TICKS <= at.rank else ALL_MARKS)
 

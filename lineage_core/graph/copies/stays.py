@@ -1,11 +1,12 @@
 """Opening and closing the stays of one table's copies. Where it is not known, values are taken to be there."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from hashlib import blake2b
-from typing import NamedTuple
 
 from lineage_core.model.contents import ALL_MARKS, FOREVER, TICKS, Contents, Copy, Mode, Stay
 from lineage_core.model.options import DAY
+from lineage_core.model.record import Record
 from lineage_core.model.records import EventTime, Table
 
 MAX_STAYS = 8
@@ -14,7 +15,7 @@ STAMPS = 2**48
 _SHORT_GAP = 2 * DAY * TICKS
 
 
-class Arrival(NamedTuple):
+class Arrival(Record):
     """A copy as one statement makes it."""
 
     key: str
@@ -29,8 +30,8 @@ class Arrival(NamedTuple):
 
 def tick(table: Table, at: EventTime) -> int:
     """Return the event's time on the table's clock: after all that happened to it up to that millisecond."""
-    start = at.rank * TICKS
-    return min(max(start, table.contents.clock + 1), start + TICKS - 1)
+    start, clock = at.rank * TICKS, table.contents.clock
+    return start if clock < start else min(clock + 1, start + TICKS - 1)
 
 
 def whole_milliseconds(since: int, until: int) -> tuple[int, int]:
@@ -90,9 +91,9 @@ def recover(table: Table, at: EventTime) -> None:
 def add(table: Table, new: Iterable[tuple[Arrival, Stay]]) -> None:
     contents = table.contents
     stays, stamp, marks = dict(contents.stays), contents.stamp, contents.marks
-    for (key, copy, *_), stay in new:
-        if key not in table.copies:
-            table.copies = {**table.copies, key: copy}
+    for arrival, stay in new:
+        if (key := arrival.key) not in table.copies:
+            table.copies = {**table.copies, key: arrival.copy}
         before = stays.get(key, ())
         stays[key] = _with_stay(before, stay, contents.emptied)
         stamp += _open_stamp(stays[key]) - _open_stamp(before)
@@ -122,6 +123,7 @@ def was_held(table: Table, key: str, at: EventTime) -> bool:
     return any(stay.since <= now < stay.until for stay in table.contents.stays.get(key, ()))
 
 
+@lru_cache(maxsize=16_384)
 def mark_of(key: str) -> int:
     """Return the three bits that stand for a copy in `Contents.marks`."""
     number = int(key, 16)
@@ -129,7 +131,12 @@ def mark_of(key: str) -> int:
 
 
 def stamp_of(arrival: Arrival) -> int:
-    return int.from_bytes(blake2b(f"{arrival.key}{arrival.source_stamp}".encode(), digest_size=6).digest())
+    return _stamp(arrival.key, arrival.source_stamp)
+
+
+@lru_cache(maxsize=16_384)
+def _stamp(key: str, source_stamp: int) -> int:
+    return int.from_bytes(blake2b(f"{key}{source_stamp}".encode(), digest_size=6).digest())
 
 
 def _contents(stays: Mapping[str, tuple[Stay, ...]], clock: int, emptied: int) -> Contents:
@@ -167,9 +174,11 @@ def _close(table: Table, now: int, spared: Collection[Mode]) -> None:
 def _with_stay(stays: tuple[Stay, ...], new: Stay, emptied: int) -> tuple[Stay, ...]:
     """Add a stay, or go on with an equal one that is open or has only just ended, as in a nightly rebuild."""
     for place, old in enumerate(stays):
+        if old.stamp != new.stamp:
+            continue
         has_just_ended = old.until == emptied and 0 <= new.since - old.until <= _SHORT_GAP
-        if old.stamp == new.stamp and (has_just_ended or old.until == new.until):
-            latest = max(old, new, key=lambda stay: stay.last_read)
+        if has_just_ended or old.until == new.until:
+            latest = new if new.last_read > old.last_read else old
             since, is_in_order = min(old.since, new.since), old.is_in_order and new.is_in_order
             joined = latest._replace(since=since, until=new.until, user=old.user, is_in_order=is_in_order)
             return (*stays[:place], *stays[place + 1 :], joined)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 from lineage_core.graph.state.lookup import is_scratch
 from lineage_core.graph.state.store import Store
@@ -24,10 +23,8 @@ _REFRESH_DAYS = 7  # so that a history that is still in use does not expire
 _NUMBERED = re.compile(r"[0-9a-f]*[0-9][0-9a-f]*")
 
 
-class Marked(NamedTuple):
-    statement: Statement
-    lesson: tuple[str, LiteralHistory] | None = None
-    """The key and the history to store, once the statement proves to be no replay."""
+Marked = tuple[Statement, tuple[str, LiteralHistory] | None]
+"""The statement, and any key and history to store once it proves to be no replay."""
 
 
 class Constants:
@@ -43,39 +40,39 @@ class Constants:
         if (known := self._store.connections.get(connection)) is not None and known.has_temporary_tables:
             named = zip(statement.tables, self._resolver.mentions(statement, session), strict=True)
             temporary += tuple(name for name, key in named if self._store.table(temporary_key(key, connection)))
-        options = self._resolver.options
-        return _key(statement.shape, statement.tables, temporary, session.catalog, session.database, options)
+        scratch_tables = self._resolver.options.scratch_tables
+        return _key(statement.shape, statement.tables, temporary, session.catalog, session.database, scratch_tables)
 
     def marked(self, statement: Statement, session: Session, connection: str, at: EventTime) -> Marked:
         """Mark a statement by what its earlier runs have shown. The store is only read."""
         key = self.key(statement, session, connection)
         if key is None:
-            return Marked(statement)
+            return statement, None
         facts, day = statement.literal_facts(), at.time // DAY
         is_definition = statement.parsed_template.is_definition
         followed = [one for one in facts if one is not None and (is_definition or not one.is_of_one_run)]
         if not followed:
-            return Marked(stated(statement, self._resolver))
+            return stated(statement, self._resolver), None
         old = self._store.literal_history(key)
         if old is not None and len(old.places) != len(followed):
             old = None
         if not at.logged:
             seed = LiteralHistory(day, [Place(one.digest, 0) for one in followed])
-            return Marked(stated(statement, self._resolver), (key, seed) if old is None else None)
+            return stated(statement, self._resolver), (key, seed) if old is None else None
         is_stated = is_definition or statement.dbt_node is not None
         if old is None or (is_stated and not old.places[0].days):
             places = [Place(one.digest, is_constant=is_stated) for one in followed]
         else:
             later = max(0, day - old.day)
             pairs = zip(old.places, followed, strict=True)
-            places = [place.after(one.digest, later, is_definition=is_definition) for place, one in pairs]
+            places = [place.after(one.digest, later, is_definition) for place, one in pairs]
         if not is_stated and len(set(statement.tables)) == 1:
             facts = _hiding_new_values(facts, followed, places)
         marks = _marks(facts, [place.mark for place in places], is_definition)
         is_news = old is None or not old.places[0].days or (day >= old.day and places != old.places)
         is_due = is_news or (old is not None and day >= old.day + _REFRESH_DAYS)
         lesson = (key, LiteralHistory(day, places)) if is_due else None
-        return Marked(self._resolver.parser.with_marks(statement, marks), lesson)
+        return self._resolver.parser.with_marks(statement, marks), lesson
 
 
 def stated(statement: Statement, resolver: Resolver) -> Statement:
@@ -105,10 +102,16 @@ def _marks(facts: Sequence[LiteralFacts | None], followed: Sequence[str], is_def
 
 @lru_cache(maxsize=8192)
 def _key(
-    shape: str, tables: tuple[Name, ...], temporary: tuple[Name, ...], catalog: str, database: str, options: Options
+    shape: str,
+    tables: tuple[Name, ...],
+    temporary: tuple[Name, ...],
+    catalog: str,
+    database: str,
+    patterns: tuple[str, ...],
 ) -> str:
     """Digest a statement without the numbers in its scratch tables' names, which can differ from run to run."""
     names = (table_name(*completed(parts, Session(catalog, database))) for parts in tables)
+    options = Options(scratch_tables=patterns)
     scratch = {name.name.lower() for name in names if is_scratch(name, options)}
     scratch.update(parts[-1].lower() for parts in temporary)
     return digest(

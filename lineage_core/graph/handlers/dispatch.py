@@ -112,13 +112,15 @@ class Dispatcher:
         """Apply the effects of one statement."""
         status, at = Status.IRRELEVANT, context.at
         stamp = self._aggregator.cause = Stamp(at.rank, at.logged, context.event.user, context.event.query_id)
-        changing = [self._changed_by(effect) for effect in found]
+        changing = list(map(self._changed_by, found))
         before = self._breaks.outlines(chain(*changing)) if any(changing) else None
         self._newer.watch(at)
         for place, effect in enumerate(found):
-            undone = self._ddl.later_drops.undo(self._named_by(effect), at)
-            self._review_guesses(effect, changing[place], at)
-            versions = self._versioning.before(changing[place]) if changing[place] else None
+            undone = self._ddl.later_drops.undo(self._named_by(effect), at) if is_late(self._store, at) else None
+            versions = None
+            if changing[place]:
+                self._review_guesses(effect, changing[place], at)
+                versions = self._versioning.before(changing[place])
             result = self._apply_effect(effect, place, context)
             if versions:
                 self._versioning.settle(versions, _with_unseen_alter(stamp, effect, place, context), effect)

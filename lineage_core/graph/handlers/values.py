@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from lineage_core.graph.handlers.context import StatementContext
 from lineage_core.graph.jobs.edges import EdgeAggregator
@@ -97,36 +98,40 @@ class Values:
     def job(self, write: Write, context: StatementContext) -> Job:
         """Return the job as this run shows it."""
         statement, event, at = context.statement, context.event, context.at
+        is_listed = any(use.table == write.target.id for use in write.uses)
+        width, partitions = None if is_listed else row_width(statement.text), _partitions(statement)
+        basis = event.user, width, partitions, statement.masked
+        job = write.remembered(VALUES, basis, lambda: self._untimed_job(write, width, partitions, context))
+        name, owner = statement.scheduled
+        return job._replace(
+            first_seen=at.time,
+            last_seen=at.time,
+            logged=at.logged,
+            query_id=event.query_id,
+            dbt_node=statement.dbt_node,
+            label=name,
+            owner=owner,
+            handle=statement.task and statement.task.handle,
+        )
+
+    def _untimed_job(self, write: Write, width: int | None, partitions: list[str], context: StatementContext) -> Job:
+        statement, user = context.statement, context.event.user
         uses = frozenset(use for use in write.uses if use.table == write.target.id)
         columns = sorted(use.column for use in uses)
-        width = len(columns) or row_width(statement.text) or _width_of(write, context)
+        width = len(columns) or width or _width_of(write, context)
         sql, problems = statement.skeleton, () if write.reads else write.problems
-        partitions = _partitions(statement)
         if width:
             sql = insert_of_constants(statement.tables[0], partitions, columns, width)
             if not columns and not problems:
                 again = self._resolver.resolve(self._resolver.read(sql)[0], context.session, context.catalog)
                 problems = tuple(problem for one in again if isinstance(one, Write) for problem in one.problems)
         stored = StoredStatement(sql, context.session._replace(dialect="starrocks"), 0, write.target.id, {})
-        identity = " ".join([VALUES, event.user or "", *(columns or [str(width or statement.shape)])])
+        identity = " ".join([VALUES, user or "", *(columns or [str(width or statement.shape)])])
         identity += "".join(f"\npartition {name}" for name in partitions)
         signature = job_signature(identity, (), False, None)
-        return Job(
-            id=job_id(signature, write.target.id),
-            signature=signature,
-            kind=VALUES,
-            sql=sql.replace(" SELECT ", " VALUES (") + ")" if width else statement.masked,
-            first_seen=at.time,
-            last_seen=at.time,
-            logged=at.logged,
-            lineage=JobLineage((), problems=problems, uses=uses, statements=(stored,)),
-            user=event.user,
-            query_id=event.query_id,
-            dbt_node=statement.dbt_node,
-            label=statement.scheduled.name,
-            owner=statement.scheduled.owner,
-            handle=statement.task and statement.task.handle,
-        )
+        shown = sql.replace(" SELECT ", " VALUES (") + ")" if width else statement.masked
+        lineage = JobLineage((), problems=problems, uses=uses, statements=(stored,))
+        return Job(job_id(signature, write.target.id), signature, VALUES, shown, 0, 0, False, lineage, user)
 
 
 def _joined(group: list[Event]) -> Event:
@@ -174,5 +179,5 @@ def _with_run(table: Table, old: Job | None, run: Job) -> Job:
         return run
     if run.rank < old.rank:
         return old._replace(first_seen=min(old.first_seen, run.first_seen), stats=old.stats.merge(run.stats))
-    lineage = old.lineage if old.lineage == run.lineage else run.lineage
+    lineage = old.lineage if old.lineage is run.lineage or old.lineage == run.lineage else run.lineage
     return noting_drop(table, old, after_run(old, run._replace(lineage=lineage)))

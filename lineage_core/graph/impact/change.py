@@ -6,6 +6,8 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import NamedTuple
 
+from msgspec import structs
+
 from lineage_core.graph.handlers.constants import stated
 from lineage_core.graph.handlers.context import StatementContext
 from lineage_core.graph.handlers.dispatch import Dispatcher
@@ -129,7 +131,9 @@ class Change:
         self.remade.add(key)
 
     def _apply_script(self, script: Event) -> None:
-        event = replace(script, time=self._time, logged=True, source="", connection=f"change/{script.connection}")
+        event = structs.replace(
+            script, time=self._time, logged=True, source="", connection=f"change/{script.connection}"
+        )
         session = self._connections.session(event)
         statements = [stated(one, self._resolver) for one in self._resolver.read(script.sql, dialect=session.dialect)]
         self.store.prefetch({key for statement in statements for key in self._resolver.mentions(statement, session)})
@@ -139,7 +143,7 @@ class Change:
             self._time += 1
             at = EventTime(self._time)
             catalog = self._handlers.catalog(event.connection, at)
-            context = StatementContext(replace(event, time=at.time), at, session, statement, catalog, Outcome())
+            context = StatementContext(structs.replace(event, time=at.time), at, session, statement, catalog, Outcome())
             found = self._resolver.resolve(statement, session, catalog)
             if [key for key in _tables_used(found) if self._bring_back(key)]:
                 found = self._resolver.resolve(statement, session, catalog)

@@ -1,7 +1,8 @@
 """Which job pays for a statement that the log does not cost on its own, or that is only a step."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from lineage_core.graph.state.store import Store
 from lineage_core.model.events import Event

@@ -44,7 +44,7 @@ class RetirementPolicy:
         elif table.last_absence is not None:
             job = succeeding(job, changes)
         if not table.scratch:
-            job, rivals = self._among_rivals(table, job, {job.id, *(change.id for change in changes)})
+            job, rivals = self._among_rivals(table, job, changes)
             changes += rivals
         self._aggregator.record(table, [*changes, job], at.time)
         self.work_tables.note_read(table, job, at)
@@ -113,14 +113,17 @@ class RetirementPolicy:
             return False  # nothing would be lost, so the sources' jobs need not be loaded
         return is_rebuild(self._store, table, [job], job.rank)
 
-    def _among_rivals(self, table: Table, job: Job, settled: set[str]) -> tuple[Job, list[Job]]:
+    def _among_rivals(self, table: Table, job: Job, replaced: list[Job]) -> tuple[Job, list[Job]]:
         """The job, retired if its dbt model has been changed since, and the other jobs that its run affects."""
         incoming, time = self._store.incoming(table.key), job.last_seen
+        if len(incoming.jobs) == 1 and job.id in incoming.jobs and incoming.jobs[job.id].rank <= job.rank:
+            return job, []
         same_model = (
             [other for other in incoming.jobs_of_model(job.dbt_node) if other.kind == job.kind] if job.dbt_node else []
         )
         if successor := next((other for other in same_model if other.rank > job.rank), None):
             return job.retired(successor.last_seen), []
+        settled = {job.id, *[other.id for other in replaced]}
         changes = [other.retired(time) for other in same_model if other.id not in settled]
         if not _ages_others(job):
             return job, changes

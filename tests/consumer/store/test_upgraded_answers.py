@@ -3,9 +3,8 @@
 `rhythms-2.json` is what the release of format 2 made of `LOG`, with queries tracked.
 """
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from consumer.query.graph import current_graph
 from consumer.query.impact import impact
