@@ -6,6 +6,7 @@
 //  - Expressions are flat. lineage_core/syntax/precedence.py groups them.
 //  - No parse tree is built. The labels are the tree, so whatever lineage_core/syntax reads needs one. A label
 //    ends in `_` where a rule or a Python word has its name.
+//  - streamline.py rewrites the generated code, and knows no actions or predicates.
 //  - Clauses that cannot bear on lineage are skipped loosely, and lineage_core/syntax/clauses.py checks them.
 //    A query is never skipped, and no loose rule may directly follow an expression: every token would then be a
 //    possible end of every expression.
@@ -15,6 +16,7 @@ options { tokenVocab = SqlLexer; contextSuperClass = RuleContext; }
 
 @header {
 from lineage_core.syntax.context import RuleContext
+from lineage_core.syntax.errors import Malformed
 }
 
 statement

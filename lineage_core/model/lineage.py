@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
+from lineage_core.model.record import Record
+
 # Stand-ins for a column. StarRocks removes backquotes from names, so no real column is called this.
 ROWS = "`rows`"
 """As an origin: the table's rows themselves, as in `count(*)`."""
@@ -37,7 +39,10 @@ class Form(IntEnum):
 
     def then(self, outer: "Form") -> "Form":
         """Return the form after one more step."""
-        return self if self is Form.COUNTED or outer is Form.CLEAR else outer
+        return self if self is _COUNTED or outer is _CLEAR else outer
+
+
+_COUNTED, _CLEAR = Form.COUNTED, Form.CLEAR  # a member takes several times as long to reach through its class
 
 
 class Origin(NamedTuple):
@@ -47,7 +52,7 @@ class Origin(NamedTuple):
     """In lower case, or ROWS, or UNKNOWN."""
 
 
-class Derivation(NamedTuple):
+class Derivation(Record):
     kind: Kind
     expression: str
     """The whole formula of the target column, with literals masked and its length capped."""
@@ -61,7 +66,7 @@ class Derivation(NamedTuple):
 
     def joined(self, other: "Derivation") -> "Derivation":
         """Sum up two ways from one origin: the stronger, else this one, with the more revealing form."""
-        strongest, form = other if other.kind > self.kind else self, max(self.form, other.form)
+        strongest, form = other if other.kind > self.kind else self, other.form if other.form > self.form else self.form
         return strongest if strongest.form is form else strongest._replace(form=form)
 
 

@@ -58,7 +58,7 @@ def column_id(table_id: str, column: str) -> str:
 
 
 def bounded_name(name: str) -> str:
-    return _bounded(name, MAX_NAME_BYTES)
+    return name if len(name) <= MAX_NAME_BYTES // 4 else _bounded(name, MAX_NAME_BYTES)
 
 
 def digest(*parts: str) -> str:

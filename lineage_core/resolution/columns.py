@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import NamedTuple, cast
 
 from lineage_core.model.lineage import UNKNOWN, Derivation, Kind, Origin, Schema
+from lineage_core.model.record import Record
 from lineage_core.model.types import UNKNOWN_TYPE, Type, parse_type
 
 Origins = Mapping[Origin, Derivation]
@@ -15,7 +16,7 @@ Origins = Mapping[Origin, Derivation]
 _SOMEHOW = Derivation(Kind.TRANSFORMATION, "")
 
 
-class Field(NamedTuple):
+class Field(Record):
     name: str | None
     origins: Origins
     type: Type = UNKNOWN_TYPE

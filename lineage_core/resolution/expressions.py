@@ -18,6 +18,8 @@ from lineage_core.syntax import nodes
 
 Subqueries = Callable[[nodes.Query, Scope], Result]
 _Found = dict[Origin, Derivation]
+# A member takes several times as long to reach through its class.
+_CONDITIONAL, _IDENTITY, _TRANSFORMATION = Kind.CONDITIONAL, Kind.IDENTITY, Kind.TRANSFORMATION
 
 
 class Aliases(Enum):
@@ -107,7 +109,7 @@ class Evaluator:
         return origins
 
     def _matched(self, match: Match) -> Origins:
-        name, known, gaps, *_ = match
+        name, known, gaps = match.name, match.known, match.gaps
         if len(known) == 1 and not gaps:
             return known[0].origins
         if len(gaps) == 1 and not known:
@@ -165,12 +167,10 @@ class Evaluator:
 
     def _add(self, origins: Origins, kind: Kind, text: str, found: _Found) -> None:
         self._context.spend(len(origins) + 1)
-        step = Derivation(kind, text, form=Form.COUNTED if kind is Kind.CONDITIONAL else Form.CLEAR)
         for origin, derivation in origins.items():
             inner = derivation.kind
-            if kind is not Kind.IDENTITY and inner is not Kind.CONDITIONAL and not Kind.CONDITIONAL < kind < inner:
-                form = derivation.form.then(step.form)
-                derivation = step if form is step.form else step._replace(form=form)
+            if kind is not _IDENTITY and inner is not _CONDITIONAL and not _CONDITIONAL < kind < inner:
+                derivation = Derivation(kind, text, form=Form.COUNTED if kind is _CONDITIONAL else derivation.form)
             old = found.get(origin)
             found[origin] = derivation if old is None else old.joined(derivation)
 
@@ -202,8 +202,8 @@ class Evaluator:
         self._bindings[id(column)] = Binding(match.known[0].type, match.fields)
         if match.is_outer and not self.scope.correlated:
             self._findings.rejections.add(f"`{match.name}` is the outer query's, which only a subquery's WHERE may use")
-        is_grouping = self.aliases in (Aliases.GROUPING, Aliases.SECOND_BUT_LIKELY) and not self._in_aggregate
-        if is_grouping and len(column.parts) == 1 and match.name in self._items:
+        is_shadowing = len(column.parts) == 1 and match.name in self._items and not self._in_aggregate
+        if is_shadowing and self.aliases in (Aliases.GROUPING, Aliases.SECOND_BUT_LIKELY):
             self.shadowed.append((match.known[0], self._items[match.name][0]))
 
     def _sort_key(self, parts: nodes.Name) -> Match | None:
@@ -339,4 +339,4 @@ def _key(expression: nodes.Expression) -> Key:
 
 
 def _computed(kind: Kind) -> Kind:
-    return Kind.TRANSFORMATION if kind is Kind.IDENTITY else kind
+    return _TRANSFORMATION if kind is _IDENTITY else kind

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from lineage_core.model.lineage import Origin
+from lineage_core.model.record import Record
 from lineage_core.resolution.columns import Columns, Field, Gap, Item
 from lineage_core.resolution.context import ResolutionContext
 from lineage_core.syntax.nodes import Name
 
 
-class FromItem(NamedTuple):
+class FromItem(Record):
     qualifier: Name
     """Its alias or name, after its catalog and database if it is a table."""
     columns: Columns
@@ -18,7 +18,7 @@ class FromItem(NamedTuple):
     """What `name.*` lists."""
 
 
-class Match(NamedTuple):
+class Match(Record):
     name: str
     known: Sequence[Field] = ()
     gaps: Sequence[Gap] = ()
@@ -56,7 +56,7 @@ class Joined:
             if sources := self.named(parts[:length], any_case=any_case):
                 match = _match(sources, parts[length].lower(), proven)
                 if match.known or match.gaps:
-                    return Match(match.name, match.known, match.gaps, len(parts) - length - 1)
+                    return match._replace(fields=len(parts) - length - 1)
         return match
 
     def named(self, qualifier: Name, *, any_case: bool) -> list[FromItem]:
@@ -66,7 +66,7 @@ class Joined:
         return [source for source in self.sources if _folded(source.qualifier[-length:]) == _folded(qualifier)]
 
 
-class Scope(NamedTuple):
+class Scope(Record):
     joined: Joined
     outer: "Scope | None" = None
     correlated: bool = False

@@ -132,7 +132,8 @@ def _created_schema(
     columns = []
     for name in placed:
         if name != UNKNOWN:
-            _, _, type_, unplaced = fields.get(name) or Field(name, {})
+            field = fields.get(name) or Field(name, {})
+            type_, unplaced = field.type, field.unplaced
             if node.kind != "view":
                 type_ = stored.in_table(type_ if is_built_in else stored.in_other_catalog(type_), node.kind)
             columns.append(ColumnSpec(name, spelled(type_), key=name in node.keys, unplaced=unplaced))

@@ -5,9 +5,3 @@ class RuleContext:
     start: int
     stop: int
     """Its first token, and the one after its last."""
-
-    def __init__(self, parent: object = None, state: int = -1) -> None:
-        pass
-
-    def copyFrom(self, context: "RuleContext") -> None:
-        self.start = context.start

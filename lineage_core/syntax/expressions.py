@@ -60,13 +60,10 @@ class ExpressionBuilder:
         """Every expression met, for printing."""
         self.literals = LiteralBuilder(source)
 
-    def expression(self, context: Context) -> Expression:
-        return self._joined(context)
-
     def reading(self, context: Context, reading: Reading) -> Expression:
         """Build an expression, and read this much of its literals."""
         outside, self.literals.reading = self.literals.reading, reading
-        value = self._joined(context)
+        value = self.expression(context)
         self.literals.reading = outside
         return value
 
@@ -83,7 +80,7 @@ class ExpressionBuilder:
         if context.operators:
             operator = self._types[context.operators[0]]
             if operator == Sql.FAT_ARROW or (named_by_equals and operator == Sql.EQUAL):
-                return self._joined(context, 1)
+                return self.expression(context, 1)
         return self.expression(context)
 
     def is_only(self, context: Context, kind: int) -> bool:
@@ -116,14 +113,14 @@ class ExpressionBuilder:
         return self._types[arrow.operands[1].start] in (Sql.STRING, Sql.PARAMETER) and len(_parameters(arrow)) == 1
 
     def _lambda(self, arrow: Context) -> Lambda:
-        return Lambda([self._source.column(name) for name in _parameters(arrow)], self._joined(arrow, 1))
+        return Lambda([self._source.column(name) for name in _parameters(arrow)], self.expression(arrow, 1))
 
-    def _joined(self, context: Context, first: int = 0) -> Expression:
+    def expression(self, context: Context, first: int = 0) -> Expression:
         """Build an expression from its operand at `first` on."""
         self.by_start[context.start] = context
+        if len(context.operands) == first + 1:
+            return self._operand(context.operands[first])
         operands = context.operands[first:]
-        if len(operands) == 1:
-            return self._operand(operands[0])
         symbols = [self._symbol(index) for index in context.operators[first:]]
         outside = self.literals.reading
         if outside and min(map(BINDING.__getitem__, symbols)) <= PREDICATE:
@@ -141,7 +138,7 @@ class ExpressionBuilder:
                     value = value._replace(width=len(row.values) or 1)
             elif symbol.endswith("in") and not isinstance(value, Constructor):
                 value = Constructor("list", [value])
-            if not _ARITHMETIC.isdisjoint(symbols[max(0, place - 1) : place + 1]):
+            if symbol in _ARITHMETIC or (place < len(symbols) and symbols[place] in _ARITHMETIC):
                 self._note_operand(value)
             values.append(value)
             negations.append(nots)

@@ -171,7 +171,7 @@ def _tokens(template: str) -> Tokens:
     tokens = Tokens(template)
     if len(tokens.types) > MAX_TOKENS:
         raise TooLarge(f"the statement has more than {MAX_TOKENS:,} tokens")
-    if max(_depths(tokens.types), default=0) > MAX_DEPTH:
+    if len(tokens.types) > MAX_DEPTH and max(_depths(tokens.types), default=0) > MAX_DEPTH:
         raise TooLarge(TOO_DEEP)
     if sys.getrecursionlimit() < _FRAMES:
         sys.setrecursionlimit(_FRAMES)  # never lowered again, since another thread may be relying on it

@@ -3,12 +3,13 @@
 A token is just its index. A rule's context has `start`, `stop` (one past its last token) and its labels.
 """
 
-from typing import Any, NoReturn
+from typing import Any, ClassVar
 
 from antlr4 import Token
 from antlr4.atn.ParserATNSimulator import ParserATNSimulator
 from antlr4.atn.PredictionMode import PredictionMode
 from antlr4.dfa.DFA import DFA
+from antlr4.error.Errors import RecognitionException
 from antlr4.PredictionContext import PredictionContextCache
 
 from lineage_core.syntax.errors import Malformed
@@ -21,9 +22,9 @@ MAX_PREDICTION_STATES = 20_000
 
 
 class _Stream:
-    def __init__(self, types: list[int]) -> None:
-        self.types: list[int] = [*types, Token.EOF, Token.EOF, Token.EOF]
-        self.index = 0
+    def __init__(self, types: list[int], index: int) -> None:
+        self.types = types
+        self.index = index
 
     def LA(self, ahead: int) -> int:
         return self.types[self.index + ahead - 1]
@@ -47,76 +48,43 @@ class _Stream:
         pass
 
 
-class _StopAtFirstError:
-    def sync(self, parser: "_Parser") -> None:
-        pass
+class _Parser(SqlParser):  # type: ignore[misc]
+    """What the rules need once `grammar/streamline.py` has rewritten them. No rule's name has an underscore."""
 
-    def reportMatch(self, parser: "_Parser") -> None:
-        pass
+    state = -1  # the runtime's errors ask for it
+    known_choices: ClassVar[list[dict[int, int]]] = [{} for _ in SqlParser.atn.decisionToState]
+    """For each decision, the alternatives that the next token alone has been found to settle."""
 
-    def recoverInline(self, parser: "_Parser") -> NoReturn:
-        raise Malformed(parser.getCurrentToken())
+    def __init__(self, types: list[int]) -> None:
+        self.token_types = [*types, Token.EOF, Token.EOF, Token.EOF]
+        self.token_index = 0
 
-    def reportError(self, parser: "_Parser", error: Any) -> NoReturn:
-        raise Malformed(error.offendingToken)
-
-
-class _Predictor(ParserATNSimulator):  # type: ignore[misc]
-    """Walks the cached decisions directly, and leaves anything new to the runtime."""
-
-    def __init__(self, parser: "_Parser", decisions: list[Any]) -> None:
-        super().__init__(parser, SqlParser.atn, decisions, PredictionContextCache())
-        self.predictionMode = PredictionMode.SLL
-        self.learned = False
-
-    def adaptivePredict(self, stream: _Stream, decision: int, context: None) -> int:
-        state = self.decisionToDFA[decision].s0
-        types, index = stream.types, stream.index
+    def next_choice(self, decision: int) -> int:
+        """Walk the cached decisions directly, and leave anything new to the runtime."""
+        state, types, index = _decisions[decision].s0, self.token_types, self.token_index
         while state is not None and state.edges is not None:
             state = state.edges[types[index] + 1]
             if state is not None and state.isAcceptState:
+                if index == self.token_index:
+                    self.known_choices[decision][types[index]] = state.prediction
                 return state.prediction  # type: ignore[no-any-return]
             index += 1
-        self.learned = True
-        return int(super().adaptivePredict(stream, decision, context))
+        return self._learn(decision)
 
-
-class _Parser(SqlParser):  # type: ignore[misc]
-    state = -1  # the runtime's property is a call for every token
-
-    def __init__(self, types: list[int], decisions: list[Any]) -> None:
-        self._input = _Stream(types)
-        self._errHandler = _StopAtFirstError()
-        self._interp = _Predictor(self, decisions)
-        self._ctx = None  # SLL never looks at the calling rules, and without parents the contexts form no cycles
-        self._open: list[Context] = []
-
-    def enterRule(self, context: Context, state: int, rule: int) -> None:
-        context.start = self._input.index
-        self._open.append(context)
-
-    def enterOuterAlt(self, context: Context, alternative: int) -> None:
-        self._open[-1] = context
-
-    def exitRule(self) -> None:
-        self._open.pop().stop = self._input.index
-
-    def match(self, expected: int) -> int:
-        stream = self._input
-        index = stream.index
-        if stream.types[index] != expected:
-            raise Malformed(index)
-        stream.index = index + 1
-        return index
-
-    def matchWildcard(self) -> int:
-        return self.match(max(self._input.LA(1), 0))
-
-    def consume(self) -> None:
-        self._input.index += 1
+    def _learn(self, decision: int) -> int:
+        # Odd statements can teach the predictor new states without end.
+        if prediction_states() > MAX_PREDICTION_STATES:
+            _decisions[:] = _no_decisions()
+        self._ctx = None  # SLL never looks at the calling rules
+        simulator = ParserATNSimulator(self, self.atn, _decisions, PredictionContextCache())
+        simulator.predictionMode = PredictionMode.SLL
+        try:
+            return int(simulator.adaptivePredict(_Stream(self.token_types, self.token_index), decision, None))
+        except RecognitionException as error:
+            raise Malformed(error.offendingToken) from None
 
     def getCurrentToken(self) -> int:
-        return self._input.index
+        return self.token_index
 
 
 def _no_decisions() -> list[Any]:
@@ -128,14 +96,7 @@ _decisions = _no_decisions()
 
 def run(rule: str, types: list[int]) -> Context:
     """Raises Malformed."""
-    parser = _Parser(types, _decisions)
-    try:
-        return getattr(parser, rule)()
-    finally:
-        # Odd statements can teach the predictor new states without end.
-        if parser._interp.learned and prediction_states() > MAX_PREDICTION_STATES:
-            _decisions[:] = _no_decisions()
-        parser._interp = None  # type: ignore[assignment]
+    return getattr(_Parser(types), rule)()
 
 
 def prediction_states() -> int:

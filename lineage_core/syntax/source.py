@@ -18,7 +18,7 @@ from lineage_core.syntax.tokens import SPACES, Tokens
 MAX_EXPRESSION_CHARACTERS = 500
 MAX_COMMENT_CHARACTERS = 2000
 
-_LITERALS = (SqlParser.NUMBER, SqlParser.STRING, SqlParser.BINARY_STRING)
+_LITERALS = frozenset({SqlParser.NUMBER, SqlParser.STRING, SqlParser.BINARY_STRING})
 
 
 class LiteralDependency(NamedTuple):

@@ -7,6 +7,7 @@ from lineage_core.syntax.script import NUMBER_SLOT, STRING_SLOT, WORD_PART
 
 SPACES = " \t\r\n\u3000"
 
+_REMEMBERED_TOKENS, _REMEMBERED_CHARACTERS = 20_000, 100
 _TOKEN = re.compile(
     rf"""[{SPACES}]*+ (?:
         [xX]{STRING_SLOT}
@@ -35,6 +36,21 @@ _FIXED: dict[str, int] = {
 _IDENTIFIER: int = SqlParser.IDENTIFIER
 
 
+class _Types(dict[str, int]):
+    """The type of each token met lately, since the same names come again and again."""
+
+    def __missing__(self, text: str) -> int:
+        kind = _FIXED.get(text) or _type_of(text)
+        if len(self) > _REMEMBERED_TOKENS:
+            self.clear()
+        if len(text) <= _REMEMBERED_CHARACTERS:
+            self[text] = kind
+        return kind
+
+
+_TYPES = _Types()
+
+
 class Tokens:
     def __init__(self, template: str) -> None:
         self.spaced: list[str] = _TOKEN.findall(template)
@@ -42,8 +58,7 @@ class Tokens:
         while self.spaced and not self.spaced[-1].lstrip(SPACES):
             self.spaced.pop()
         self.texts = [token.lstrip(SPACES) for token in self.spaced]
-        fixed = _FIXED.get
-        self.types = [fixed(text) or _type_of(text) for text in self.texts]
+        self.types = list(map(_TYPES.__getitem__, self.texts))
         self._lengths: dict[int, int] = {}
         """In the template, of the tokens that have been replaced."""
 

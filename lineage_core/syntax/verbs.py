@@ -26,6 +26,9 @@ class Verb(Enum):
         return self in (Verb.USE, Verb.SET)
 
 
+_VERBS = {verb.value: verb for verb in Verb}
+
+
 def verb_of(types: Sequence[int], start: int) -> Verb:
-    words = tuple(kind for kind in types[start : start + 4] if kind not in (Sql.OR, Sql.REPLACE))
-    return next(verb for verb in Verb if words[: len(verb.value)] == verb.value)
+    words = tuple([kind for kind in types[start : start + 4] if kind not in (Sql.OR, Sql.REPLACE)])
+    return _VERBS.get(words[:2]) or _VERBS.get(words[:1], Verb.OTHER)

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
-from typing import NamedTuple, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
+from lineage_core.model.record import Record
 from lineage_core.model.types import (
     BOOLEAN,
     DATE,
@@ -43,7 +44,7 @@ _INTEGER_BITS = {"tinyint": 7, "smallint": 15, "int": 31, "bigint": 63, "largein
 _COMPARISONS = frozenset({"=", "<=>", "!=", "<", "<=", ">", ">="})
 
 
-class Binding(NamedTuple):
+class Binding(Record):
     """What a name or a subquery was found to be."""
 
     source: Type | nodes.Output
@@ -130,9 +131,9 @@ class Typer:
         if binding is None:
             parameter = self._parameters.get(parts[0].lower(), UNKNOWN_TYPE) if parts else UNKNOWN_TYPE
             binding = Binding(parameter, len(parts[1:]))
-        source, fields = binding
+        source, fields = binding.source, binding.fields
         type_ = source if isinstance(source, Type) else self.output(source)
-        for place in range(len(parts) - fields, len(parts)):
+        for place in range(len(parts) - fields, len(parts)) if fields else ():
             type_ = _field(type_, parts[place].lower(), f"`{'.'.join(parts[:place])}`")
         return type_
 

@@ -10,6 +10,7 @@ else:
 
 
 from lineage_core.syntax.context import RuleContext
+from lineage_core.syntax.errors import Malformed
 
 def serializedATN():
     return [
@@ -1320,11914 +1321,4203 @@ class SqlParser ( Parser ):
 
 
 
+
     class StatementContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.insert_ = None # InsertContext
-            self.ctes = None # WithClauseContext
-            self.change = None # RowChangeContext
-            self.export = None # QueryExportContext
-            self.exportTable_ = None # ExportTableContext
-            self.submitTask_ = None # SubmitTaskContext
-            self.createPipe_ = None # CreatePipeContext
-            self.brokerLoad_ = None # BrokerLoadContext
-            self.routineLoad_ = None # RoutineLoadContext
-            self.createDictionary_ = None # CreateDictionaryContext
-            self.createTable_ = None # CreateTableContext
-            self.createView_ = None # CreateViewContext
-            self.alterView_ = None # AlterViewContext
-            self.alterTable_ = None # AlterTableContext
-            self.callProcedure_ = None # CallProcedureContext
-            self.command_ = None # CommandContext
-
-        def EOF(self):
-            return self.getToken(SqlParser.EOF, 0)
-
-        def insert(self):
-            return self.getTypedRuleContext(SqlParser.InsertContext,0)
-
-
-        def exportTable(self):
-            return self.getTypedRuleContext(SqlParser.ExportTableContext,0)
-
-
-        def submitTask(self):
-            return self.getTypedRuleContext(SqlParser.SubmitTaskContext,0)
-
-
-        def createPipe(self):
-            return self.getTypedRuleContext(SqlParser.CreatePipeContext,0)
-
-
-        def brokerLoad(self):
-            return self.getTypedRuleContext(SqlParser.BrokerLoadContext,0)
-
-
-        def routineLoad(self):
-            return self.getTypedRuleContext(SqlParser.RoutineLoadContext,0)
-
-
-        def createDictionary(self):
-            return self.getTypedRuleContext(SqlParser.CreateDictionaryContext,0)
-
-
-        def createTable(self):
-            return self.getTypedRuleContext(SqlParser.CreateTableContext,0)
-
-
-        def createView(self):
-            return self.getTypedRuleContext(SqlParser.CreateViewContext,0)
-
-
-        def alterView(self):
-            return self.getTypedRuleContext(SqlParser.AlterViewContext,0)
-
-
-        def alterTable(self):
-            return self.getTypedRuleContext(SqlParser.AlterTableContext,0)
-
-
-        def callProcedure(self):
-            return self.getTypedRuleContext(SqlParser.CallProcedureContext,0)
-
-
-        def command(self):
-            return self.getTypedRuleContext(SqlParser.CommandContext,0)
-
-
-        def rowChange(self):
-            return self.getTypedRuleContext(SqlParser.RowChangeContext,0)
-
-
-        def queryExport(self):
-            return self.getTypedRuleContext(SqlParser.QueryExportContext,0)
-
-
-        def withClause(self):
-            return self.getTypedRuleContext(SqlParser.WithClauseContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_statement
-
-
-
+        insert_ = None
+        ctes = None
+        change = None
+        export = None
+        exportTable_ = None
+        submitTask_ = None
+        createPipe_ = None
+        brokerLoad_ = None
+        routineLoad_ = None
+        createDictionary_ = None
+        createTable_ = None
+        createView_ = None
+        alterView_ = None
+        alterTable_ = None
+        callProcedure_ = None
+        command_ = None
 
     def statement(self):
-
-        localctx = SqlParser.StatementContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 0, self.RULE_statement)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 190
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,2,self._ctx)
-            if la_ == 1:
-                self.state = 170
-                localctx.insert_ = self.insert()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.StatementContext()
+        la_ = self.known_choices[2].get(types[self.token_index]) or self.next_choice(2)
+        if la_ == 1:
+            localctx.insert_ = self.insert()
+            pass
+        elif la_ == 2:
+            _la = types[self.token_index]
+            if _la==120:
+                localctx.ctes = self.withClause()
+            token = types[self.token_index]
+            if token in {59, 114}:
+                localctx.change = self.rowChange()
                 pass
-
-            elif la_ == 2:
-                self.state = 172
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==120:
-                    self.state = 171
-                    localctx.ctes = self.withClause()
-
-
-                self.state = 176
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [59, 114]:
-                    self.state = 174
-                    localctx.change = self.rowChange()
-                    pass
-                elif token in [5, 106]:
-                    self.state = 175
-                    localctx.export = self.queryExport()
-                    pass
-                else:
-                    raise NoViableAltException(self)
-
+            elif token in {5, 106}:
+                localctx.export = self.queryExport()
                 pass
-
-            elif la_ == 3:
-                self.state = 178
-                localctx.exportTable_ = self.exportTable()
-                pass
-
-            elif la_ == 4:
-                self.state = 179
-                localctx.submitTask_ = self.submitTask()
-                pass
-
-            elif la_ == 5:
-                self.state = 180
-                localctx.createPipe_ = self.createPipe()
-                pass
-
-            elif la_ == 6:
-                self.state = 181
-                localctx.brokerLoad_ = self.brokerLoad()
-                pass
-
-            elif la_ == 7:
-                self.state = 182
-                localctx.routineLoad_ = self.routineLoad()
-                pass
-
-            elif la_ == 8:
-                self.state = 183
-                localctx.createDictionary_ = self.createDictionary()
-                pass
-
-            elif la_ == 9:
-                self.state = 184
-                localctx.createTable_ = self.createTable()
-                pass
-
-            elif la_ == 10:
-                self.state = 185
-                localctx.createView_ = self.createView()
-                pass
-
-            elif la_ == 11:
-                self.state = 186
-                localctx.alterView_ = self.alterView()
-                pass
-
-            elif la_ == 12:
-                self.state = 187
-                localctx.alterTable_ = self.alterTable()
-                pass
-
-            elif la_ == 13:
-                self.state = 188
-                localctx.callProcedure_ = self.callProcedure()
-                pass
-
-            elif la_ == 14:
-                self.state = 189
-                localctx.command_ = self.command()
-                pass
-
-
-            self.state = 192
-            self.match(SqlParser.EOF)
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+            else:
+                raise Malformed(self.token_index)
+            pass
+        elif la_ == 3:
+            localctx.exportTable_ = self.exportTable()
+            pass
+        elif la_ == 4:
+            localctx.submitTask_ = self.submitTask()
+            pass
+        elif la_ == 5:
+            localctx.createPipe_ = self.createPipe()
+            pass
+        elif la_ == 6:
+            localctx.brokerLoad_ = self.brokerLoad()
+            pass
+        elif la_ == 7:
+            localctx.routineLoad_ = self.routineLoad()
+            pass
+        elif la_ == 8:
+            localctx.createDictionary_ = self.createDictionary()
+            pass
+        elif la_ == 9:
+            localctx.createTable_ = self.createTable()
+            pass
+        elif la_ == 10:
+            localctx.createView_ = self.createView()
+            pass
+        elif la_ == 11:
+            localctx.alterView_ = self.alterView()
+            pass
+        elif la_ == 12:
+            localctx.alterTable_ = self.alterTable()
+            pass
+        elif la_ == 13:
+            localctx.callProcedure_ = self.callProcedure()
+            pass
+        elif la_ == 14:
+            localctx.command_ = self.command()
+            pass
+        if types[self.token_index] != -1: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class LoneExpressionContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.value = None # ExpressionContext
-
-        def EOF(self):
-            return self.getToken(SqlParser.EOF, 0)
-
-        def expression(self):
-            return self.getTypedRuleContext(SqlParser.ExpressionContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_loneExpression
-
-
-
+        value = None
 
     def loneExpression(self):
-
-        localctx = SqlParser.LoneExpressionContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 2, self.RULE_loneExpression)
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 194
-            localctx.value = self.expression()
-            self.state = 195
-            self.match(SqlParser.EOF)
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.LoneExpressionContext()
+        localctx.value = self.expression()
+        if types[self.token_index] != -1: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class InsertContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.overwrite = None # Token
-            self.location = None # FilesContext
-            self.blackhole = None # Token
-            self.table = None # QualifiedNameContext
-            self.branch = None # NameOrTextContext
-            self.partitions = None # PartitionClauseContext
-            self._label = None # LabelContext
-            self.labels = list() # of LabelContexts
-            self.columns = None # NameListContext
-            self.byName = None # Token
-            self.source = None # QueryContext
-            self.rows = None # ValueRowsContext
-
-        def INSERT(self):
-            return self.getToken(SqlParser.INSERT, 0)
-
-        def INTO(self):
-            return self.getToken(SqlParser.INTO, 0)
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def OVERWRITE(self):
-            return self.getToken(SqlParser.OVERWRITE, 0)
-
-        def TABLE(self):
-            return self.getToken(SqlParser.TABLE, 0)
-
-        def files(self):
-            return self.getTypedRuleContext(SqlParser.FilesContext,0)
-
-
-        def BLACKHOLE(self):
-            return self.getToken(SqlParser.BLACKHOLE, 0)
-
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-
-        def BY(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.BY)
-            else:
-                return self.getToken(SqlParser.BY, i)
-
-        def properties(self):
-            return self.getTypedRuleContext(SqlParser.PropertiesContext,0)
-
-
-        def query(self):
-            return self.getTypedRuleContext(SqlParser.QueryContext,0)
-
-
-        def valueRows(self):
-            return self.getTypedRuleContext(SqlParser.ValueRowsContext,0)
-
-
-        def label(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.LabelContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.LabelContext,i)
-
-
-        def nameList(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameListContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameListContext,i)
-
-
-        def NAME(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.NAME)
-            else:
-                return self.getToken(SqlParser.NAME, i)
-
-        def VERSION(self):
-            return self.getToken(SqlParser.VERSION, 0)
-
-        def AS(self):
-            return self.getToken(SqlParser.AS, 0)
-
-        def OF(self):
-            return self.getToken(SqlParser.OF, 0)
-
-        def nameOrText(self):
-            return self.getTypedRuleContext(SqlParser.NameOrTextContext,0)
-
-
-        def partitionClause(self):
-            return self.getTypedRuleContext(SqlParser.PartitionClauseContext,0)
-
-
-        def FOR(self):
-            return self.getToken(SqlParser.FOR, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_insert
-
-
-
+        overwrite = None
+        location = None
+        blackhole = None
+        table = None
+        branch = None
+        partitions = None
+        columns = None
+        byName = None
+        source = None
+        rows = None
+        def __init__(self):
+            self.labels = []
 
     def insert(self):
-
-        localctx = SqlParser.InsertContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 4, self.RULE_insert)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 197
-            self.match(SqlParser.INSERT)
-            self.state = 200
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [81]:
-                self.state = 198
-                self.match(SqlParser.INTO)
-                pass
-            elif token in [178]:
-                self.state = 199
-                localctx.overwrite = self.match(SqlParser.OVERWRITE)
-                pass
-            else:
-                raise NoViableAltException(self)
-
-            self.state = 203
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==108:
-                self.state = 202
-                self.match(SqlParser.TABLE)
-
-
-            self.state = 222
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,8,self._ctx)
-            if la_ == 1:
-                self.state = 205
-                localctx.location = self.files()
-                pass
-
-            elif la_ == 2:
-                self.state = 206
-                localctx.blackhole = self.match(SqlParser.BLACKHOLE)
-                self.state = 207
-                self.match(SqlParser.LEFT_PAREN)
-                self.state = 208
-                self.match(SqlParser.RIGHT_PAREN)
-                pass
-
-            elif la_ == 3:
-                self.state = 209
-                localctx.table = self.qualifiedName()
-                self.state = 217
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==68 or _la==221:
-                    self.state = 211
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    if _la==68:
-                        self.state = 210
-                        self.match(SqlParser.FOR)
-
-
-                    self.state = 213
-                    self.match(SqlParser.VERSION)
-                    self.state = 214
-                    self.match(SqlParser.AS)
-                    self.state = 215
-                    self.match(SqlParser.OF)
-                    self.state = 216
-                    localctx.branch = self.nameOrText()
-
-
-                self.state = 220
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==99 or _la==180 or _la==216:
-                    self.state = 219
-                    localctx.partitions = self.partitionClause()
-
-
-                pass
-
-
-            self.state = 230
-            self._errHandler.sync(self)
-            _alt = self._interp.adaptivePredict(self._input,10,self._ctx)
-            while _alt!=2 and _alt!=ATN.INVALID_ALT_NUMBER:
-                if _alt==1:
-                    self.state = 228
-                    self._errHandler.sync(self)
-                    token = self._input.LA(1)
-                    if token in [120]:
-                        self.state = 224
-                        localctx._label = self.label()
-                        localctx.labels.append(localctx._label)
-                        pass
-                    elif token in [5]:
-                        self.state = 225
-                        localctx.columns = self.nameList()
-                        pass
-                    elif token in [52]:
-                        self.state = 226
-                        self.match(SqlParser.BY)
-                        self.state = 227
-                        localctx.byName = self.match(SqlParser.NAME)
-                        pass
-                    else:
-                        raise NoViableAltException(self)
-             
-                self.state = 232
-                self._errHandler.sync(self)
-                _alt = self._interp.adaptivePredict(self._input,10,self._ctx)
-
-            self.state = 234
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==185:
-                self.state = 233
-                self.properties()
-
-
-            self.state = 238
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [5, 106, 120]:
-                self.state = 236
-                localctx.source = self.query()
-                pass
-            elif token in [117]:
-                self.state = 237
-                localctx.rows = self.valueRows()
-                pass
-            else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.InsertContext()
+        if types[self.token_index] != 79: raise Malformed(self.token_index)
+        self.token_index += 1
+        token = types[self.token_index]
+        if token in {81}:
+            if types[self.token_index] != 81: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {178}:
+            localctx.overwrite = self.token_index
+            if types[self.token_index] != 178: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        else:
+            raise Malformed(self.token_index)
+        _la = types[self.token_index]
+        if _la==108:
+            if types[self.token_index] != 108: raise Malformed(self.token_index)
+            self.token_index += 1
+        la_ = self.known_choices[8].get(types[self.token_index]) or self.next_choice(8)
+        if la_ == 1:
+            localctx.location = self.files()
+            pass
+        elif la_ == 2:
+            localctx.blackhole = self.token_index
+            if types[self.token_index] != 129: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 5: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 6: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif la_ == 3:
+            localctx.table = self.qualifiedName()
+            _la = types[self.token_index]
+            if _la==68 or _la==221:
+                _la = types[self.token_index]
+                if _la==68:
+                    if types[self.token_index] != 68: raise Malformed(self.token_index)
+                    self.token_index += 1
+                if types[self.token_index] != 221: raise Malformed(self.token_index)
+                self.token_index += 1
+                if types[self.token_index] != 45: raise Malformed(self.token_index)
+                self.token_index += 1
+                if types[self.token_index] != 176: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx.branch = self.nameOrText()
+            _la = types[self.token_index]
+            if _la==99 or _la==180 or _la==216:
+                localctx.partitions = self.partitionClause()
+            pass
+        _alt = self.known_choices[10].get(types[self.token_index]) or self.next_choice(10)
+        while _alt!=2:
+            if _alt==1:
+                token = types[self.token_index]
+                if token in {120}:
+                    localctx._label = self.label()
+                    localctx.labels.append(localctx._label)
+                    pass
+                elif token in {5}:
+                    localctx.columns = self.nameList()
+                    pass
+                elif token in {52}:
+                    if types[self.token_index] != 52: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    localctx.byName = self.token_index
+                    if types[self.token_index] != 173: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    pass
+                else:
+                    raise Malformed(self.token_index)
+            _alt = self.known_choices[10].get(types[self.token_index]) or self.next_choice(10)
+        _la = types[self.token_index]
+        if _la==185:
+            self.properties()
+        token = types[self.token_index]
+        if token in {5, 106, 120}:
+            localctx.source = self.query()
+            pass
+        elif token in {117}:
+            localctx.rows = self.valueRows()
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class LabelContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def WITH(self):
-            return self.getToken(SqlParser.WITH, 0)
-
-        def LABEL(self):
-            return self.getToken(SqlParser.LABEL, 0)
-
-        def nameOrText(self):
-            return self.getTypedRuleContext(SqlParser.NameOrTextContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_label
-
-
-
+        pass
 
     def label(self):
-
-        localctx = SqlParser.LabelContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 6, self.RULE_label)
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 240
-            self.match(SqlParser.WITH)
-            self.state = 241
-            self.match(SqlParser.LABEL)
-            self.state = 242
-            self.nameOrText()
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.LabelContext()
+        if types[self.token_index] != 120: raise Malformed(self.token_index)
+        self.token_index += 1
+        if types[self.token_index] != 160: raise Malformed(self.token_index)
+        self.token_index += 1
+        self.nameOrText()
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class RowChangeContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.table = None # QualifiedNameContext
-            self.alias = None # TableAliasContext
-            self._assignment = None # AssignmentContext
-            self.assignments = list() # of AssignmentContexts
-            self.sources = None # FromListContext
-            self.partitions = None # PartitionClauseContext
-            self.where = None # ExpressionContext
-
-        def UPDATE(self):
-            return self.getToken(SqlParser.UPDATE, 0)
-
-        def SET(self):
-            return self.getToken(SqlParser.SET, 0)
-
-        def DELETE(self):
-            return self.getToken(SqlParser.DELETE, 0)
-
-        def FROM(self):
-            return self.getToken(SqlParser.FROM, 0)
-
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-
-        def assignment(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.AssignmentContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.AssignmentContext,i)
-
-
-        def WHERE(self):
-            return self.getToken(SqlParser.WHERE, 0)
-
-        def expression(self):
-            return self.getTypedRuleContext(SqlParser.ExpressionContext,0)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def USING(self):
-            return self.getToken(SqlParser.USING, 0)
-
-        def tableAlias(self):
-            return self.getTypedRuleContext(SqlParser.TableAliasContext,0)
-
-
-        def fromList(self):
-            return self.getTypedRuleContext(SqlParser.FromListContext,0)
-
-
-        def partitionClause(self):
-            return self.getTypedRuleContext(SqlParser.PartitionClauseContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_rowChange
-
-
-
+        table = None
+        alias = None
+        sources = None
+        partitions = None
+        where = None
+        def __init__(self):
+            self.assignments = []
 
     def rowChange(self):
-
-        localctx = SqlParser.RowChangeContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 8, self.RULE_rowChange)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 272
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [114]:
-                self.state = 244
-                self.match(SqlParser.UPDATE)
-                self.state = 245
-                localctx.table = self.qualifiedName()
-                self.state = 247
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if (((_la) & ~0x3f) == 0 and ((1 << _la) & 35321811042310) != 0) or ((((_la - 121)) & ~0x3f) == 0 and ((1 << (_la - 121)) & -1) != 0) or ((((_la - 185)) & ~0x3f) == 0 and ((1 << (_la - 185)) & 1099511627775) != 0):
-                    self.state = 246
-                    localctx.alias = self.tableAlias()
-
-
-                self.state = 249
-                self.match(SqlParser.SET)
-                self.state = 250
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.RowChangeContext()
+        token = types[self.token_index]
+        if token in {114}:
+            if types[self.token_index] != 114: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.table = self.qualifiedName()
+            _la = types[self.token_index]
+            if _la in {1, 2, 37, 45, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+                localctx.alias = self.tableAlias()
+            if types[self.token_index] != 107: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx._assignment = self.assignment()
+            localctx.assignments.append(localctx._assignment)
+            _la = types[self.token_index]
+            while _la==7:
+                if types[self.token_index] != 7: raise Malformed(self.token_index)
+                self.token_index += 1
                 localctx._assignment = self.assignment()
                 localctx.assignments.append(localctx._assignment)
-                self.state = 255
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while _la==7:
-                    self.state = 251
-                    self.match(SqlParser.COMMA)
-                    self.state = 252
-                    localctx._assignment = self.assignment()
-                    localctx.assignments.append(localctx._assignment)
-                    self.state = 257
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                self.state = 260
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==69:
-                    self.state = 258
-                    self.match(SqlParser.FROM)
-                    self.state = 259
-                    localctx.sources = self.fromList()
-
-
-                pass
-            elif token in [59]:
-                self.state = 262
-                self.match(SqlParser.DELETE)
-                self.state = 263
-                self.match(SqlParser.FROM)
-                self.state = 264
-                localctx.table = self.qualifiedName()
-                self.state = 266
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==99 or _la==180 or _la==216:
-                    self.state = 265
-                    localctx.partitions = self.partitionClause()
-
-
-                self.state = 270
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==116:
-                    self.state = 268
-                    self.match(SqlParser.USING)
-                    self.state = 269
-                    localctx.sources = self.fromList()
-
-
-                pass
-            else:
-                raise NoViableAltException(self)
-
-            self.state = 276
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==119:
-                self.state = 274
-                self.match(SqlParser.WHERE)
-                self.state = 275
-                localctx.where = self.expression()
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                _la = types[self.token_index]
+            _la = types[self.token_index]
+            if _la==69:
+                if types[self.token_index] != 69: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx.sources = self.fromList()
+            pass
+        elif token in {59}:
+            if types[self.token_index] != 59: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 69: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.table = self.qualifiedName()
+            _la = types[self.token_index]
+            if _la==99 or _la==180 or _la==216:
+                localctx.partitions = self.partitionClause()
+            _la = types[self.token_index]
+            if _la==116:
+                if types[self.token_index] != 116: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx.sources = self.fromList()
+            pass
+        else:
+            raise Malformed(self.token_index)
+        _la = types[self.token_index]
+        if _la==119:
+            if types[self.token_index] != 119: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.where = self.expression()
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class AssignmentContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.column = None # QualifiedNameContext
-            self.value = None # ExpressionContext
-
-        def EQUAL(self):
-            return self.getToken(SqlParser.EQUAL, 0)
-
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-
-        def expression(self):
-            return self.getTypedRuleContext(SqlParser.ExpressionContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_assignment
-
-
-
+        column = None
+        value = None
 
     def assignment(self):
-
-        localctx = SqlParser.AssignmentContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 10, self.RULE_assignment)
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 278
-            localctx.column = self.qualifiedName()
-            self.state = 279
-            self.match(SqlParser.EQUAL)
-            self.state = 280
-            localctx.value = self.expression()
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.AssignmentContext()
+        localctx.column = self.qualifiedName()
+        if types[self.token_index] != 15: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.value = self.expression()
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class QueryExportContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.first = None # QueryTermContext
-            self.tail = None # QueryTailContext
-            self.path = None # TextContext
-
-        def queryTerm(self):
-            return self.getTypedRuleContext(SqlParser.QueryTermContext,0)
-
-
-        def queryTail(self):
-            return self.getTypedRuleContext(SqlParser.QueryTailContext,0)
-
-
-        def INTO(self):
-            return self.getToken(SqlParser.INTO, 0)
-
-        def OUTFILE(self):
-            return self.getToken(SqlParser.OUTFILE, 0)
-
-        def text(self):
-            return self.getTypedRuleContext(SqlParser.TextContext,0)
-
-
-        def FORMAT(self):
-            return self.getToken(SqlParser.FORMAT, 0)
-
-        def AS(self):
-            return self.getToken(SqlParser.AS, 0)
-
-        def nameOrText(self):
-            return self.getTypedRuleContext(SqlParser.NameOrTextContext,0)
-
-
-        def properties(self):
-            return self.getTypedRuleContext(SqlParser.PropertiesContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_queryExport
-
-
-
+        first = None
+        tail = None
+        path = None
 
     def queryExport(self):
-
-        localctx = SqlParser.QueryExportContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 12, self.RULE_queryExport)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 282
-            localctx.first = self.queryTerm()
-            self.state = 283
-            localctx.tail = self.queryTail()
-            self.state = 295
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==81:
-                self.state = 284
-                self.match(SqlParser.INTO)
-                self.state = 285
-                self.match(SqlParser.OUTFILE)
-                self.state = 286
-                localctx.path = self.text()
-                self.state = 290
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==156:
-                    self.state = 287
-                    self.match(SqlParser.FORMAT)
-                    self.state = 288
-                    self.match(SqlParser.AS)
-                    self.state = 289
-                    self.nameOrText()
-
-
-                self.state = 293
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==185:
-                    self.state = 292
-                    self.properties()
-
-
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.QueryExportContext()
+        localctx.first = self.queryTerm()
+        localctx.tail = self.queryTail()
+        _la = types[self.token_index]
+        if _la==81:
+            if types[self.token_index] != 81: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 97: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.path = self.text()
+            _la = types[self.token_index]
+            if _la==156:
+                if types[self.token_index] != 156: raise Malformed(self.token_index)
+                self.token_index += 1
+                if types[self.token_index] != 45: raise Malformed(self.token_index)
+                self.token_index += 1
+                self.nameOrText()
+            _la = types[self.token_index]
+            if _la==185:
+                self.properties()
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class ExportTableContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.table = None # QualifiedNameContext
-            self.partitions = None # PartitionClauseContext
-            self.columns = None # NameListContext
-            self.path = None # TextContext
-
-        def EXPORT(self):
-            return self.getToken(SqlParser.EXPORT, 0)
-
-        def TABLE(self):
-            return self.getToken(SqlParser.TABLE, 0)
-
-        def TO(self):
-            return self.getToken(SqlParser.TO, 0)
-
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-
-        def text(self):
-            return self.getTypedRuleContext(SqlParser.TextContext,0)
-
-
-        def option(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.OptionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.OptionContext,i)
-
-
-        def partitionClause(self):
-            return self.getTypedRuleContext(SqlParser.PartitionClauseContext,0)
-
-
-        def nameList(self):
-            return self.getTypedRuleContext(SqlParser.NameListContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_exportTable
-
-
-
+        table = None
+        partitions = None
+        columns = None
+        path = None
 
     def exportTable(self):
-
-        localctx = SqlParser.ExportTableContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 14, self.RULE_exportTable)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 297
-            self.match(SqlParser.EXPORT)
-            self.state = 298
-            self.match(SqlParser.TABLE)
-            self.state = 299
-            localctx.table = self.qualifiedName()
-            self.state = 301
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==99 or _la==180 or _la==216:
-                self.state = 300
-                localctx.partitions = self.partitionClause()
-
-
-            self.state = 304
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==5:
-                self.state = 303
-                localctx.columns = self.nameList()
-
-
-            self.state = 306
-            self.match(SqlParser.TO)
-            self.state = 307
-            localctx.path = self.text()
-            self.state = 311
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while (((_la) & ~0x3f) == 0 and ((1 << _la) & 8502755414545260702) != 0) or ((((_la - 64)) & ~0x3f) == 0 and ((1 << (_la - 64)) & -3390893869531169) != 0) or ((((_la - 128)) & ~0x3f) == 0 and ((1 << (_la - 128)) & -2260595906707457) != 0) or ((((_la - 192)) & ~0x3f) == 0 and ((1 << (_la - 192)) & 266287841279) != 0):
-                self.state = 308
-                self.option()
-                self.state = 313
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.ExportTableContext()
+        if types[self.token_index] != 149: raise Malformed(self.token_index)
+        self.token_index += 1
+        if types[self.token_index] != 108: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.table = self.qualifiedName()
+        _la = types[self.token_index]
+        if _la==99 or _la==180 or _la==216:
+            localctx.partitions = self.partitionClause()
+        _la = types[self.token_index]
+        if _la==5:
+            localctx.columns = self.nameList()
+        if types[self.token_index] != 111: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.path = self.text()
+        _la = types[self.token_index]
+        while _la in {1, 2, 3, 4, 7, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 41, 43, 44, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 58, 60, 61, 62, 64, 65, 66, 67, 68, 70, 71, 72, 73, 74, 75, 76, 77, 78, 80, 81, 82, 83, 85, 86, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 108, 109, 110, 111, 112, 113, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 172, 173, 174, 175, 176, 177, 178, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226, 227, 228, 229}:
+            self.option()
+            _la = types[self.token_index]
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class SubmitTaskContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.task = None # JobNameContext
-            self._propertyList = None # PropertyListContext
-            self.settings = list() # of PropertyListContexts
-            self.scheduled = None # Token
-            self.insert_ = None # InsertContext
-            self.createTable_ = None # CreateTableContext
-
-        def SUBMIT(self):
-            return self.getToken(SqlParser.SUBMIT, 0)
-
-        def TASK(self):
-            return self.getToken(SqlParser.TASK, 0)
-
-        def AS(self):
-            return self.getToken(SqlParser.AS, 0)
-
-        def CACHE(self):
-            return self.getToken(SqlParser.CACHE, 0)
-
-        def SELECT(self):
-            return self.getToken(SqlParser.SELECT, 0)
-
-        def PROPERTIES(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.PROPERTIES)
-            else:
-                return self.getToken(SqlParser.PROPERTIES, i)
-
-        def insert(self):
-            return self.getTypedRuleContext(SqlParser.InsertContext,0)
-
-
-        def createTable(self):
-            return self.getTypedRuleContext(SqlParser.CreateTableContext,0)
-
-
-        def jobName(self):
-            return self.getTypedRuleContext(SqlParser.JobNameContext,0)
-
-
-        def propertyList(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.PropertyListContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.PropertyListContext,i)
-
-
-        def SCHEDULE(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.SCHEDULE)
-            else:
-                return self.getToken(SqlParser.SCHEDULE, i)
-
-        def name(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameContext,i)
-
-
-        def group(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.GroupContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.GroupContext,i)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_submitTask
-
-
-
+        task = None
+        scheduled = None
+        insert_ = None
+        createTable_ = None
+        def __init__(self):
+            self.settings = []
 
     def submitTask(self):
-
-        localctx = SqlParser.SubmitTaskContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 16, self.RULE_submitTask)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 314
-            self.match(SqlParser.SUBMIT)
-            self.state = 315
-            self.match(SqlParser.TASK)
-            self.state = 317
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,26,self._ctx)
-            if la_ == 1+1:
-                self.state = 316
-                localctx.task = self.jobName()
-
-
-            self.state = 331
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==185 or _la==199:
-                self.state = 329
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [185]:
-                    self.state = 319
-                    self.match(SqlParser.PROPERTIES)
-                    self.state = 320
-                    localctx._propertyList = self.propertyList()
-                    localctx.settings.append(localctx._propertyList)
-                    pass
-                elif token in [199]:
-                    self.state = 321
-                    localctx.scheduled = self.match(SqlParser.SCHEDULE)
-                    self.state = 325 
-                    self._errHandler.sync(self)
-                    _alt = 1
-                    while _alt!=2 and _alt!=ATN.INVALID_ALT_NUMBER:
-                        if _alt == 1:
-                            self.state = 322
-                            self.name()
-                            self.state = 323
-                            self.group()
-
-                        else:
-                            raise NoViableAltException(self)
-                        self.state = 327 
-                        self._errHandler.sync(self)
-                        _alt = self._interp.adaptivePredict(self._input,27,self._ctx)
-
-                    pass
-                else:
-                    raise NoViableAltException(self)
-
-                self.state = 333
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-            self.state = 334
-            self.match(SqlParser.AS)
-            self.state = 345
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [79]:
-                self.state = 335
-                localctx.insert_ = self.insert()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.SubmitTaskContext()
+        if types[self.token_index] != 210: raise Malformed(self.token_index)
+        self.token_index += 1
+        if types[self.token_index] != 215: raise Malformed(self.token_index)
+        self.token_index += 1
+        la_ = self.known_choices[26].get(types[self.token_index]) or self.next_choice(26)
+        if la_ == 1+1:
+            localctx.task = self.jobName()
+        _la = types[self.token_index]
+        while _la==185 or _la==199:
+            token = types[self.token_index]
+            if token in {185}:
+                if types[self.token_index] != 185: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx._propertyList = self.propertyList()
+                localctx.settings.append(localctx._propertyList)
                 pass
-            elif token in [57]:
-                self.state = 336
-                localctx.createTable_ = self.createTable()
-                pass
-            elif token in [130]:
-                self.state = 337
-                self.match(SqlParser.CACHE)
-                self.state = 338
-                self.match(SqlParser.SELECT)
-                self.state = 342
-                self._errHandler.sync(self)
-                _alt = self._interp.adaptivePredict(self._input,30,self._ctx)
-                while _alt!=1 and _alt!=ATN.INVALID_ALT_NUMBER:
-                    if _alt==1+1:
-                        self.state = 339
-                        self.matchWildcard() 
-                    self.state = 344
-                    self._errHandler.sync(self)
-                    _alt = self._interp.adaptivePredict(self._input,30,self._ctx)
-
+            elif token in {199}:
+                localctx.scheduled = self.token_index
+                if types[self.token_index] != 199: raise Malformed(self.token_index)
+                self.token_index += 1
+                _alt = 1
+                while _alt!=2:
+                    if _alt == 1:
+                        self.name()
+                        self.group()
+                    else:
+                        raise Malformed(self.token_index)
+                    _alt = self.known_choices[27].get(types[self.token_index]) or self.next_choice(27)
                 pass
             else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                raise Malformed(self.token_index)
+            _la = types[self.token_index]
+        if types[self.token_index] != 45: raise Malformed(self.token_index)
+        self.token_index += 1
+        token = types[self.token_index]
+        if token in {79}:
+            localctx.insert_ = self.insert()
+            pass
+        elif token in {57}:
+            localctx.createTable_ = self.createTable()
+            pass
+        elif token in {130}:
+            if types[self.token_index] != 130: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 106: raise Malformed(self.token_index)
+            self.token_index += 1
+            _alt = self.known_choices[30].get(types[self.token_index]) or self.next_choice(30)
+            while _alt!=1:
+                if _alt==1+1:
+                    if types[self.token_index] <= 0: raise Malformed(self.token_index)
+                    self.token_index += 1
+                _alt = self.known_choices[30].get(types[self.token_index]) or self.next_choice(30)
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class CreatePipeContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.pipe = None # QualifiedNameContext
-            self.insert_ = None # InsertContext
-
-        def CREATE(self):
-            return self.getToken(SqlParser.CREATE, 0)
-
-        def PIPE(self):
-            return self.getToken(SqlParser.PIPE, 0)
-
-        def AS(self):
-            return self.getToken(SqlParser.AS, 0)
-
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-
-        def insert(self):
-            return self.getTypedRuleContext(SqlParser.InsertContext,0)
-
-
-        def OR(self):
-            return self.getToken(SqlParser.OR, 0)
-
-        def REPLACE(self):
-            return self.getToken(SqlParser.REPLACE, 0)
-
-        def ifNotExists(self):
-            return self.getTypedRuleContext(SqlParser.IfNotExistsContext,0)
-
-
-        def properties(self):
-            return self.getTypedRuleContext(SqlParser.PropertiesContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_createPipe
-
-
-
+        pipe = None
+        insert_ = None
 
     def createPipe(self):
-
-        localctx = SqlParser.CreatePipeContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 18, self.RULE_createPipe)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 347
-            self.match(SqlParser.CREATE)
-            self.state = 350
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==94:
-                self.state = 348
-                self.match(SqlParser.OR)
-                self.state = 349
-                self.match(SqlParser.REPLACE)
-
-
-            self.state = 352
-            self.match(SqlParser.PIPE)
-            self.state = 354
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==73:
-                self.state = 353
-                self.ifNotExists()
-
-
-            self.state = 356
-            localctx.pipe = self.qualifiedName()
-            self.state = 358
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==185:
-                self.state = 357
-                self.properties()
-
-
-            self.state = 360
-            self.match(SqlParser.AS)
-            self.state = 361
-            localctx.insert_ = self.insert()
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.CreatePipeContext()
+        if types[self.token_index] != 57: raise Malformed(self.token_index)
+        self.token_index += 1
+        _la = types[self.token_index]
+        if _la==94:
+            if types[self.token_index] != 94: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 191: raise Malformed(self.token_index)
+            self.token_index += 1
+        if types[self.token_index] != 182: raise Malformed(self.token_index)
+        self.token_index += 1
+        _la = types[self.token_index]
+        if _la==73:
+            self.ifNotExists()
+        localctx.pipe = self.qualifiedName()
+        _la = types[self.token_index]
+        if _la==185:
+            self.properties()
+        if types[self.token_index] != 45: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.insert_ = self.insert()
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class BrokerLoadContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.job = None # JobNameContext
-            self._dataDescription = None # DataDescriptionContext
-            self.descriptions = list() # of DataDescriptionContexts
-
-        def LOAD(self):
-            return self.getToken(SqlParser.LOAD, 0)
-
-        def LABEL(self):
-            return self.getToken(SqlParser.LABEL, 0)
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def jobName(self):
-            return self.getTypedRuleContext(SqlParser.JobNameContext,0)
-
-
-        def dataDescription(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.DataDescriptionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.DataDescriptionContext,i)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def WITH(self):
-            return self.getToken(SqlParser.WITH, 0)
-
-        def BY(self):
-            return self.getToken(SqlParser.BY, 0)
-
-        def PROPERTIES(self):
-            return self.getToken(SqlParser.PROPERTIES, 0)
-
-        def group(self):
-            return self.getTypedRuleContext(SqlParser.GroupContext,0)
-
-
-        def option(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.OptionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.OptionContext,i)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_brokerLoad
-
-
-
+        job = None
+        def __init__(self):
+            self.descriptions = []
 
     def brokerLoad(self):
-
-        localctx = SqlParser.BrokerLoadContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 20, self.RULE_brokerLoad)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 363
-            self.match(SqlParser.LOAD)
-            self.state = 364
-            self.match(SqlParser.LABEL)
-            self.state = 365
-            localctx.job = self.jobName()
-            self.state = 366
-            self.match(SqlParser.LEFT_PAREN)
-            self.state = 367
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.BrokerLoadContext()
+        if types[self.token_index] != 89: raise Malformed(self.token_index)
+        self.token_index += 1
+        if types[self.token_index] != 160: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.job = self.jobName()
+        if types[self.token_index] != 5: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx._dataDescription = self.dataDescription()
+        localctx.descriptions.append(localctx._dataDescription)
+        _la = types[self.token_index]
+        while _la==7:
+            if types[self.token_index] != 7: raise Malformed(self.token_index)
+            self.token_index += 1
             localctx._dataDescription = self.dataDescription()
             localctx.descriptions.append(localctx._dataDescription)
-            self.state = 372
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==7:
-                self.state = 368
-                self.match(SqlParser.COMMA)
-                self.state = 369
-                localctx._dataDescription = self.dataDescription()
-                localctx.descriptions.append(localctx._dataDescription)
-                self.state = 374
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-            self.state = 375
-            self.match(SqlParser.RIGHT_PAREN)
-            self.state = 386
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==52 or _la==120 or _la==185:
-                self.state = 376
-                _la = self._input.LA(1)
-                if not(_la==52 or _la==120 or _la==185):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 378
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if (((_la) & ~0x3f) == 0 and ((1 << _la) & 2592) != 0):
-                    self.state = 377
-                    self.group()
-
-
-                self.state = 383
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while (((_la) & ~0x3f) == 0 and ((1 << _la) & 8502755414545260702) != 0) or ((((_la - 64)) & ~0x3f) == 0 and ((1 << (_la - 64)) & -3390893869531169) != 0) or ((((_la - 128)) & ~0x3f) == 0 and ((1 << (_la - 128)) & -2260595906707457) != 0) or ((((_la - 192)) & ~0x3f) == 0 and ((1 << (_la - 192)) & 266287841279) != 0):
-                    self.state = 380
-                    self.option()
-                    self.state = 385
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+            _la = types[self.token_index]
+        if types[self.token_index] != 6: raise Malformed(self.token_index)
+        self.token_index += 1
+        _la = types[self.token_index]
+        if _la==52 or _la==120 or _la==185:
+            _la = types[self.token_index]
+            if not(_la==52 or _la==120 or _la==185):
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            _la = types[self.token_index]
+            if _la in {5, 9, 11}:
+                self.group()
+            _la = types[self.token_index]
+            while _la in {1, 2, 3, 4, 7, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 41, 43, 44, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 58, 60, 61, 62, 64, 65, 66, 67, 68, 70, 71, 72, 73, 74, 75, 76, 77, 78, 80, 81, 82, 83, 85, 86, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 108, 109, 110, 111, 112, 113, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 172, 173, 174, 175, 176, 177, 178, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226, 227, 228, 229}:
+                self.option()
+                _la = types[self.token_index]
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class DataDescriptionContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self._text = None # TextContext
-            self.paths = list() # of TextContexts
-            self.source = None # NameContext
-            self.table = None # NameContext
-            self.partitions = None # PartitionClauseContext
-            self._nameList = None # NameListContext
-            self.fields = list() # of NameListContexts
-            self.pathFields = list() # of NameListContexts
-            self._assignment = None # AssignmentContext
-            self.assignments = list() # of AssignmentContexts
-            self.where = None # ExpressionContext
-
-        def DATA(self):
-            return self.getToken(SqlParser.DATA, 0)
-
-        def INTO(self):
-            return self.getToken(SqlParser.INTO, 0)
-
-        def TABLE(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.TABLE)
-            else:
-                return self.getToken(SqlParser.TABLE, i)
-
-        def name(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameContext,i)
-
-
-        def INFILE(self):
-            return self.getToken(SqlParser.INFILE, 0)
-
-        def LEFT_PAREN(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.LEFT_PAREN)
-            else:
-                return self.getToken(SqlParser.LEFT_PAREN, i)
-
-        def RIGHT_PAREN(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.RIGHT_PAREN)
-            else:
-                return self.getToken(SqlParser.RIGHT_PAREN, i)
-
-        def FROM(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.FROM)
-            else:
-                return self.getToken(SqlParser.FROM, i)
-
-        def text(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.TextContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.TextContext,i)
-
-
-        def NEGATIVE(self):
-            return self.getToken(SqlParser.NEGATIVE, 0)
-
-        def TERMINATED(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.TERMINATED)
-            else:
-                return self.getToken(SqlParser.TERMINATED, i)
-
-        def BY(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.BY)
-            else:
-                return self.getToken(SqlParser.BY, i)
-
-        def FORMAT(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.FORMAT)
-            else:
-                return self.getToken(SqlParser.FORMAT, i)
-
-        def AS(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.AS)
-            else:
-                return self.getToken(SqlParser.AS, i)
-
-        def nameOrText(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameOrTextContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameOrTextContext,i)
-
-
-        def COLUMNS(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COLUMNS)
-            else:
-                return self.getToken(SqlParser.COLUMNS, i)
-
-        def PATH(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.PATH)
-            else:
-                return self.getToken(SqlParser.PATH, i)
-
-        def SET(self):
-            return self.getToken(SqlParser.SET, 0)
-
-        def WHERE(self):
-            return self.getToken(SqlParser.WHERE, 0)
-
-        def partitionClause(self):
-            return self.getTypedRuleContext(SqlParser.PartitionClauseContext,0)
-
-
-        def ROWS(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.ROWS)
-            else:
-                return self.getToken(SqlParser.ROWS, i)
-
-        def nameList(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameListContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameListContext,i)
-
-
-        def assignment(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.AssignmentContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.AssignmentContext,i)
-
-
-        def expression(self):
-            return self.getTypedRuleContext(SqlParser.ExpressionContext,0)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def EQUAL(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.EQUAL)
-            else:
-                return self.getToken(SqlParser.EQUAL, i)
-
-        def literal(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.LiteralContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.LiteralContext,i)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_dataDescription
-
-
-
+        source = None
+        table = None
+        partitions = None
+        where = None
+        def __init__(self):
+            self.paths = []
+            self.fields = []
+            self.pathFields = []
+            self.assignments = []
 
     def dataDescription(self):
-
-        localctx = SqlParser.DataDescriptionContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 22, self.RULE_dataDescription)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 388
-            self.match(SqlParser.DATA)
-            self.state = 404
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [77]:
-                self.state = 389
-                self.match(SqlParser.INFILE)
-                self.state = 390
-                self.match(SqlParser.LEFT_PAREN)
-                self.state = 391
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.DataDescriptionContext()
+        if types[self.token_index] != 137: raise Malformed(self.token_index)
+        self.token_index += 1
+        token = types[self.token_index]
+        if token in {77}:
+            if types[self.token_index] != 77: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 5: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx._text = self.text()
+            localctx.paths.append(localctx._text)
+            _la = types[self.token_index]
+            while _la==7:
+                if types[self.token_index] != 7: raise Malformed(self.token_index)
+                self.token_index += 1
                 localctx._text = self.text()
                 localctx.paths.append(localctx._text)
-                self.state = 396
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while _la==7:
-                    self.state = 392
-                    self.match(SqlParser.COMMA)
-                    self.state = 393
-                    localctx._text = self.text()
-                    localctx.paths.append(localctx._text)
-                    self.state = 398
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                self.state = 399
-                self.match(SqlParser.RIGHT_PAREN)
-                pass
-            elif token in [69]:
-                self.state = 401
-                self.match(SqlParser.FROM)
-                self.state = 402
-                self.match(SqlParser.TABLE)
-                self.state = 403
-                localctx.source = self.name()
-                pass
-            else:
-                raise NoViableAltException(self)
-
-            self.state = 407
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==174:
-                self.state = 406
-                self.match(SqlParser.NEGATIVE)
-
-
-            self.state = 409
-            self.match(SqlParser.INTO)
-            self.state = 410
-            self.match(SqlParser.TABLE)
-            self.state = 411
-            localctx.table = self.name()
-            self.state = 413
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==99 or _la==180 or _la==216:
-                self.state = 412
-                localctx.partitions = self.partitionClause()
-
-
-            self.state = 443
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==5 or ((((_la - 105)) & ~0x3f) == 0 and ((1 << (_la - 105)) & 2251800082120705) != 0):
-                self.state = 441
-                self._errHandler.sync(self)
-                la_ = self._interp.adaptivePredict(self._input,45,self._ctx)
-                if la_ == 1:
-                    self.state = 415
-                    _la = self._input.LA(1)
-                    if not(_la==105 or _la==133):
-                        self._errHandler.recoverInline(self)
-                    else:
-                        self._errHandler.reportMatch(self)
-                        self.consume()
-                    self.state = 416
-                    self.match(SqlParser.TERMINATED)
-                    self.state = 417
-                    self.match(SqlParser.BY)
-                    self.state = 418
-                    self.text()
-                    pass
-
-                elif la_ == 2:
-                    self.state = 419
-                    self.match(SqlParser.FORMAT)
-                    self.state = 420
-                    self.match(SqlParser.AS)
-                    self.state = 421
-                    self.nameOrText()
-                    pass
-
-                elif la_ == 3:
-                    self.state = 422
-                    self.match(SqlParser.LEFT_PAREN)
-                    self.state = 429 
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    while True:
-                        self.state = 423
-                        self.name()
-                        self.state = 424
-                        self.match(SqlParser.EQUAL)
-                        self.state = 427
-                        self._errHandler.sync(self)
-                        la_ = self._interp.adaptivePredict(self._input,43,self._ctx)
-                        if la_ == 1:
-                            self.state = 425
-                            self.literal()
-                            pass
-
-                        elif la_ == 2:
-                            self.state = 426
-                            self.name()
-                            pass
-
-
-                        self.state = 431 
-                        self._errHandler.sync(self)
-                        _la = self._input.LA(1)
-                        if not ((((_la) & ~0x3f) == 0 and ((1 << _la) & 137438953478) != 0) or ((((_la - 121)) & ~0x3f) == 0 and ((1 << (_la - 121)) & -1) != 0) or ((((_la - 185)) & ~0x3f) == 0 and ((1 << (_la - 185)) & 1099511627775) != 0)):
-                            break
-
-                    self.state = 433
-                    self.match(SqlParser.RIGHT_PAREN)
-                    pass
-
-                elif la_ == 4:
-                    self.state = 435
-                    localctx._nameList = self.nameList()
-                    localctx.fields.append(localctx._nameList)
-                    pass
-
-                elif la_ == 5:
-                    self.state = 436
-                    self.match(SqlParser.COLUMNS)
-                    self.state = 437
-                    self.match(SqlParser.FROM)
-                    self.state = 438
-                    self.match(SqlParser.PATH)
-                    self.state = 439
-                    self.match(SqlParser.AS)
-                    self.state = 440
-                    localctx._nameList = self.nameList()
-                    localctx.pathFields.append(localctx._nameList)
-                    pass
-
-
-                self.state = 445
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-            self.state = 458
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==107:
-                self.state = 446
-                self.match(SqlParser.SET)
-                self.state = 447
-                self.match(SqlParser.LEFT_PAREN)
-                self.state = 448
-                localctx._assignment = self.assignment()
-                localctx.assignments.append(localctx._assignment)
-                self.state = 453
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while _la==7:
-                    self.state = 449
-                    self.match(SqlParser.COMMA)
-                    self.state = 450
-                    localctx._assignment = self.assignment()
-                    localctx.assignments.append(localctx._assignment)
-                    self.state = 455
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                self.state = 456
-                self.match(SqlParser.RIGHT_PAREN)
-
-
-            self.state = 462
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==119:
-                self.state = 460
-                self.match(SqlParser.WHERE)
-                self.state = 461
-                localctx.where = self.expression()
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class RoutineLoadContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.job = None # QualifiedNameContext
-            self.table = None # NameContext
-            self._routineClause = None # RoutineClauseContext
-            self.clauses = list() # of RoutineClauseContexts
-            self.system = None # NameContext
-            self.settings = None # PropertyListContext
-
-        def CREATE(self):
-            return self.getToken(SqlParser.CREATE, 0)
-
-        def ROUTINE(self):
-            return self.getToken(SqlParser.ROUTINE, 0)
-
-        def LOAD(self):
-            return self.getToken(SqlParser.LOAD, 0)
-
-        def ON(self):
-            return self.getToken(SqlParser.ON, 0)
-
-        def ALTER(self):
-            return self.getToken(SqlParser.ALTER, 0)
-
-        def FOR(self):
-            return self.getToken(SqlParser.FOR, 0)
-
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-
-        def name(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameContext,i)
-
-
-        def properties(self):
-            return self.getTypedRuleContext(SqlParser.PropertiesContext,0)
-
-
-        def FROM(self):
-            return self.getToken(SqlParser.FROM, 0)
-
-        def routineClause(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.RoutineClauseContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.RoutineClauseContext,i)
-
-
-        def propertyList(self):
-            return self.getTypedRuleContext(SqlParser.PropertyListContext,0)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_routineLoad
-
-
-
-
-    def routineLoad(self):
-
-        localctx = SqlParser.RoutineLoadContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 24, self.RULE_routineLoad)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 476
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [57]:
-                self.state = 464
-                self.match(SqlParser.CREATE)
-                self.state = 465
-                self.match(SqlParser.ROUTINE)
-                self.state = 466
-                self.match(SqlParser.LOAD)
-                self.state = 467
-                localctx.job = self.qualifiedName()
-                self.state = 468
-                self.match(SqlParser.ON)
-                self.state = 469
-                localctx.table = self.name()
-                pass
-            elif token in [42]:
-                self.state = 471
-                self.match(SqlParser.ALTER)
-                self.state = 472
-                self.match(SqlParser.ROUTINE)
-                self.state = 473
-                self.match(SqlParser.LOAD)
-                self.state = 474
-                self.match(SqlParser.FOR)
-                self.state = 475
-                localctx.job = self.qualifiedName()
-                pass
-            else:
-                raise NoViableAltException(self)
-
-            self.state = 488
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if ((((_la - 99)) & ~0x3f) == 0 and ((1 << (_la - 99)) & 17180917825) != 0) or _la==180 or _la==216:
-                self.state = 478
-                localctx._routineClause = self.routineClause()
-                localctx.clauses.append(localctx._routineClause)
-                self.state = 485
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while _la==7 or ((((_la - 99)) & ~0x3f) == 0 and ((1 << (_la - 99)) & 17180917825) != 0) or _la==180 or _la==216:
-                    self.state = 480
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    if _la==7:
-                        self.state = 479
-                        self.match(SqlParser.COMMA)
-
-
-                    self.state = 482
-                    localctx._routineClause = self.routineClause()
-                    localctx.clauses.append(localctx._routineClause)
-                    self.state = 487
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-
-
-            self.state = 491
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==185:
-                self.state = 490
-                self.properties()
-
-
-            self.state = 498
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==69:
-                self.state = 493
-                self.match(SqlParser.FROM)
-                self.state = 494
-                localctx.system = self.name()
-                self.state = 496
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==5:
-                    self.state = 495
-                    localctx.settings = self.propertyList()
-
-
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class RoutineClauseContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self._routineField = None # RoutineFieldContext
-            self.fields = list() # of RoutineFieldContexts
-            self.where = None # ExpressionContext
-            self.partitions = None # PartitionClauseContext
-
-        def TERMINATED(self):
-            return self.getToken(SqlParser.TERMINATED, 0)
-
-        def BY(self):
-            return self.getToken(SqlParser.BY, 0)
-
-        def text(self):
-            return self.getTypedRuleContext(SqlParser.TextContext,0)
-
-
-        def COLUMNS(self):
-            return self.getToken(SqlParser.COLUMNS, 0)
-
-        def ROWS(self):
-            return self.getToken(SqlParser.ROWS, 0)
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def routineField(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.RoutineFieldContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.RoutineFieldContext,i)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def WHERE(self):
-            return self.getToken(SqlParser.WHERE, 0)
-
-        def expression(self):
-            return self.getTypedRuleContext(SqlParser.ExpressionContext,0)
-
-
-        def partitionClause(self):
-            return self.getTypedRuleContext(SqlParser.PartitionClauseContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_routineClause
-
-
-
-
-    def routineClause(self):
-
-        localctx = SqlParser.RoutineClauseContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 26, self.RULE_routineClause)
-        self._la = 0 # Token type
-        try:
-            self.state = 519
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,58,self._ctx)
+                _la = types[self.token_index]
+            if types[self.token_index] != 6: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {69}:
+            if types[self.token_index] != 69: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 108: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.source = self.name()
+            pass
+        else:
+            raise Malformed(self.token_index)
+        _la = types[self.token_index]
+        if _la==174:
+            if types[self.token_index] != 174: raise Malformed(self.token_index)
+            self.token_index += 1
+        if types[self.token_index] != 81: raise Malformed(self.token_index)
+        self.token_index += 1
+        if types[self.token_index] != 108: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.table = self.name()
+        _la = types[self.token_index]
+        if _la==99 or _la==180 or _la==216:
+            localctx.partitions = self.partitionClause()
+        _la = types[self.token_index]
+        while _la in {5, 105, 133, 156}:
+            la_ = self.known_choices[45].get(types[self.token_index]) or self.next_choice(45)
             if la_ == 1:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 500
-                _la = self._input.LA(1)
+                _la = types[self.token_index]
                 if not(_la==105 or _la==133):
-                    self._errHandler.recoverInline(self)
+                    raise Malformed(self.token_index)
                 else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 501
-                self.match(SqlParser.TERMINATED)
-                self.state = 502
-                self.match(SqlParser.BY)
-                self.state = 503
+                    self.token_index += 1
+                if types[self.token_index] != 109: raise Malformed(self.token_index)
+                self.token_index += 1
+                if types[self.token_index] != 52: raise Malformed(self.token_index)
+                self.token_index += 1
                 self.text()
                 pass
-
             elif la_ == 2:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 504
-                self.match(SqlParser.COLUMNS)
-                self.state = 505
-                self.match(SqlParser.LEFT_PAREN)
-                self.state = 506
+                if types[self.token_index] != 156: raise Malformed(self.token_index)
+                self.token_index += 1
+                if types[self.token_index] != 45: raise Malformed(self.token_index)
+                self.token_index += 1
+                self.nameOrText()
+                pass
+            elif la_ == 3:
+                if types[self.token_index] != 5: raise Malformed(self.token_index)
+                self.token_index += 1
+                _la = types[self.token_index]
+                while True:
+                    self.name()
+                    if types[self.token_index] != 15: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    la_ = self.known_choices[43].get(types[self.token_index]) or self.next_choice(43)
+                    if la_ == 1:
+                        self.literal()
+                        pass
+                    elif la_ == 2:
+                        self.name()
+                        pass
+                    _la = types[self.token_index]
+                    if _la not in {1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+                        break
+                if types[self.token_index] != 6: raise Malformed(self.token_index)
+                self.token_index += 1
+                pass
+            elif la_ == 4:
+                localctx._nameList = self.nameList()
+                localctx.fields.append(localctx._nameList)
+                pass
+            elif la_ == 5:
+                if types[self.token_index] != 133: raise Malformed(self.token_index)
+                self.token_index += 1
+                if types[self.token_index] != 69: raise Malformed(self.token_index)
+                self.token_index += 1
+                if types[self.token_index] != 181: raise Malformed(self.token_index)
+                self.token_index += 1
+                if types[self.token_index] != 45: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx._nameList = self.nameList()
+                localctx.pathFields.append(localctx._nameList)
+                pass
+            _la = types[self.token_index]
+        _la = types[self.token_index]
+        if _la==107:
+            if types[self.token_index] != 107: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 5: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx._assignment = self.assignment()
+            localctx.assignments.append(localctx._assignment)
+            _la = types[self.token_index]
+            while _la==7:
+                if types[self.token_index] != 7: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx._assignment = self.assignment()
+                localctx.assignments.append(localctx._assignment)
+                _la = types[self.token_index]
+            if types[self.token_index] != 6: raise Malformed(self.token_index)
+            self.token_index += 1
+        _la = types[self.token_index]
+        if _la==119:
+            if types[self.token_index] != 119: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.where = self.expression()
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
+
+    class RoutineLoadContext(RuleContext):
+        job = None
+        table = None
+        system = None
+        settings = None
+        def __init__(self):
+            self.clauses = []
+
+    def routineLoad(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.RoutineLoadContext()
+        token = types[self.token_index]
+        if token in {57}:
+            if types[self.token_index] != 57: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 196: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 89: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.job = self.qualifiedName()
+            if types[self.token_index] != 93: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.table = self.name()
+            pass
+        elif token in {42}:
+            if types[self.token_index] != 42: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 196: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 89: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 68: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.job = self.qualifiedName()
+            pass
+        else:
+            raise Malformed(self.token_index)
+        _la = types[self.token_index]
+        if _la in {99, 105, 119, 133, 180, 216}:
+            localctx._routineClause = self.routineClause()
+            localctx.clauses.append(localctx._routineClause)
+            _la = types[self.token_index]
+            while _la in {7, 99, 105, 119, 133, 180, 216}:
+                _la = types[self.token_index]
+                if _la==7:
+                    if types[self.token_index] != 7: raise Malformed(self.token_index)
+                    self.token_index += 1
+                localctx._routineClause = self.routineClause()
+                localctx.clauses.append(localctx._routineClause)
+                _la = types[self.token_index]
+        _la = types[self.token_index]
+        if _la==185:
+            self.properties()
+        _la = types[self.token_index]
+        if _la==69:
+            if types[self.token_index] != 69: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.system = self.name()
+            _la = types[self.token_index]
+            if _la==5:
+                localctx.settings = self.propertyList()
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
+
+    class RoutineClauseContext(RuleContext):
+        where = None
+        partitions = None
+        def __init__(self):
+            self.fields = []
+
+    def routineClause(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.RoutineClauseContext()
+        la_ = self.known_choices[58].get(types[self.token_index]) or self.next_choice(58)
+        if la_ == 1:
+            _la = types[self.token_index]
+            if not(_la==105 or _la==133):
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            if types[self.token_index] != 109: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 52: raise Malformed(self.token_index)
+            self.token_index += 1
+            self.text()
+            pass
+        elif la_ == 2:
+            if types[self.token_index] != 133: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 5: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx._routineField = self.routineField()
+            localctx.fields.append(localctx._routineField)
+            _la = types[self.token_index]
+            while _la==7:
+                if types[self.token_index] != 7: raise Malformed(self.token_index)
+                self.token_index += 1
                 localctx._routineField = self.routineField()
                 localctx.fields.append(localctx._routineField)
-                self.state = 511
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while _la==7:
-                    self.state = 507
-                    self.match(SqlParser.COMMA)
-                    self.state = 508
-                    localctx._routineField = self.routineField()
-                    localctx.fields.append(localctx._routineField)
-                    self.state = 513
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                self.state = 514
-                self.match(SqlParser.RIGHT_PAREN)
-                pass
-
-            elif la_ == 3:
-                self.enterOuterAlt(localctx, 3)
-                self.state = 516
-                self.match(SqlParser.WHERE)
-                self.state = 517
-                localctx.where = self.expression()
-                pass
-
-            elif la_ == 4:
-                self.enterOuterAlt(localctx, 4)
-                self.state = 518
-                localctx.partitions = self.partitionClause()
-                pass
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                _la = types[self.token_index]
+            if types[self.token_index] != 6: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif la_ == 3:
+            if types[self.token_index] != 119: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.where = self.expression()
+            pass
+        elif la_ == 4:
+            localctx.partitions = self.partitionClause()
+            pass
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class RoutineFieldContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.column = None # NameContext
-            self.value = None # ExpressionContext
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
-        def EQUAL(self):
-            return self.getToken(SqlParser.EQUAL, 0)
-
-        def expression(self):
-            return self.getTypedRuleContext(SqlParser.ExpressionContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_routineField
-
-
-
+        column = None
+        value = None
 
     def routineField(self):
-
-        localctx = SqlParser.RoutineFieldContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 28, self.RULE_routineField)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 521
-            localctx.column = self.name()
-            self.state = 524
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==15:
-                self.state = 522
-                self.match(SqlParser.EQUAL)
-                self.state = 523
-                localctx.value = self.expression()
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.RoutineFieldContext()
+        localctx.column = self.name()
+        _la = types[self.token_index]
+        if _la==15:
+            if types[self.token_index] != 15: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.value = self.expression()
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class CreateDictionaryContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.dictionary = None # QualifiedNameContext
-            self.source = None # QualifiedNameContext
-            self._dictionaryColumn = None # DictionaryColumnContext
-            self.columns = list() # of DictionaryColumnContexts
-
-        def CREATE(self):
-            return self.getToken(SqlParser.CREATE, 0)
-
-        def DICTIONARY(self):
-            return self.getToken(SqlParser.DICTIONARY, 0)
-
-        def USING(self):
-            return self.getToken(SqlParser.USING, 0)
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def qualifiedName(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.QualifiedNameContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.QualifiedNameContext,i)
-
-
-        def dictionaryColumn(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.DictionaryColumnContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.DictionaryColumnContext,i)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def properties(self):
-            return self.getTypedRuleContext(SqlParser.PropertiesContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_createDictionary
-
-
-
+        dictionary = None
+        source = None
+        def __init__(self):
+            self.columns = []
 
     def createDictionary(self):
-
-        localctx = SqlParser.CreateDictionaryContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 30, self.RULE_createDictionary)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 526
-            self.match(SqlParser.CREATE)
-            self.state = 527
-            self.match(SqlParser.DICTIONARY)
-            self.state = 528
-            localctx.dictionary = self.qualifiedName()
-            self.state = 529
-            self.match(SqlParser.USING)
-            self.state = 530
-            localctx.source = self.qualifiedName()
-            self.state = 531
-            self.match(SqlParser.LEFT_PAREN)
-            self.state = 532
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.CreateDictionaryContext()
+        if types[self.token_index] != 57: raise Malformed(self.token_index)
+        self.token_index += 1
+        if types[self.token_index] != 143: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.dictionary = self.qualifiedName()
+        if types[self.token_index] != 116: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.source = self.qualifiedName()
+        if types[self.token_index] != 5: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx._dictionaryColumn = self.dictionaryColumn()
+        localctx.columns.append(localctx._dictionaryColumn)
+        _la = types[self.token_index]
+        while _la==7:
+            if types[self.token_index] != 7: raise Malformed(self.token_index)
+            self.token_index += 1
             localctx._dictionaryColumn = self.dictionaryColumn()
             localctx.columns.append(localctx._dictionaryColumn)
-            self.state = 537
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==7:
-                self.state = 533
-                self.match(SqlParser.COMMA)
-                self.state = 534
-                localctx._dictionaryColumn = self.dictionaryColumn()
-                localctx.columns.append(localctx._dictionaryColumn)
-                self.state = 539
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-            self.state = 540
-            self.match(SqlParser.RIGHT_PAREN)
-            self.state = 542
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==185:
-                self.state = 541
-                self.properties()
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+            _la = types[self.token_index]
+        if types[self.token_index] != 6: raise Malformed(self.token_index)
+        self.token_index += 1
+        _la = types[self.token_index]
+        if _la==185:
+            self.properties()
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class CallProcedureContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.procedure = None # QualifiedNameContext
-            self.arguments = None # CallContext
-
-        def CALL(self):
-            return self.getToken(SqlParser.CALL, 0)
-
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-
-        def call(self):
-            return self.getTypedRuleContext(SqlParser.CallContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_callProcedure
-
-
-
+        procedure = None
+        arguments = None
 
     def callProcedure(self):
-
-        localctx = SqlParser.CallProcedureContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 32, self.RULE_callProcedure)
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 544
-            self.match(SqlParser.CALL)
-            self.state = 545
-            localctx.procedure = self.qualifiedName()
-            self.state = 546
-            localctx.arguments = self.call()
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.CallProcedureContext()
+        if types[self.token_index] != 131: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.procedure = self.qualifiedName()
+        localctx.arguments = self.call()
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class DictionaryColumnContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.column = None # NameContext
-            self.key = None # Token
-
-        def name(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameContext,i)
-
-
-        def KEY(self):
-            return self.getToken(SqlParser.KEY, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_dictionaryColumn
-
-
-
+        column = None
+        key = None
 
     def dictionaryColumn(self):
-
-        localctx = SqlParser.DictionaryColumnContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 34, self.RULE_dictionaryColumn)
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 548
-            localctx.column = self.name()
-            self.state = 551
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [84]:
-                self.state = 549
-                localctx.key = self.match(SqlParser.KEY)
-                pass
-            elif token in [1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224]:
-                self.state = 550
-                self.name()
-                pass
-            else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.DictionaryColumnContext()
+        localctx.column = self.name()
+        token = types[self.token_index]
+        if token in {84}:
+            localctx.key = self.token_index
+            if types[self.token_index] != 84: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+            self.name()
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class CreateTableContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.temporary = None # Token
-            self.guard = None # IfNotExistsContext
-            self.table = None # QualifiedNameContext
-            self.elements = None # TableElementsContext
-            self.keys = None # NameListContext
-            self.partitionElements = None # TableElementsContext
-            self.settings = None # PropertyListContext
-            self.source = None # QueryContext
-            self.model = None # QualifiedNameContext
-
-        def CREATE(self):
-            return self.getToken(SqlParser.CREATE, 0)
-
-        def TABLE(self):
-            return self.getToken(SqlParser.TABLE, 0)
-
-        def qualifiedName(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.QualifiedNameContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.QualifiedNameContext,i)
-
-
-        def EXTERNAL(self):
-            return self.getToken(SqlParser.EXTERNAL, 0)
-
-        def KEY(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.KEY)
-            else:
-                return self.getToken(SqlParser.KEY, i)
-
-        def PARTITIONED(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.PARTITIONED)
-            else:
-                return self.getToken(SqlParser.PARTITIONED, i)
-
-        def BY(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.BY)
-            else:
-                return self.getToken(SqlParser.BY, i)
-
-        def STORED(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.STORED)
-            else:
-                return self.getToken(SqlParser.STORED, i)
-
-        def AS(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.AS)
-            else:
-                return self.getToken(SqlParser.AS, i)
-
-        def name(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameContext,i)
-
-
-        def SET(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.SET)
-            else:
-                return self.getToken(SqlParser.SET, i)
-
-        def PROPERTIES(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.PROPERTIES)
-            else:
-                return self.getToken(SqlParser.PROPERTIES, i)
-
-        def option(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.OptionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.OptionContext,i)
-
-
-        def LIKE(self):
-            return self.getToken(SqlParser.LIKE, 0)
-
-        def TEMPORARY(self):
-            return self.getToken(SqlParser.TEMPORARY, 0)
-
-        def ifNotExists(self):
-            return self.getTypedRuleContext(SqlParser.IfNotExistsContext,0)
-
-
-        def tableElements(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.TableElementsContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.TableElementsContext,i)
-
-
-        def nameList(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameListContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameListContext,i)
-
-
-        def propertyList(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.PropertyListContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.PropertyListContext,i)
-
-
-        def query(self):
-            return self.getTypedRuleContext(SqlParser.QueryContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_createTable
-
-
-
+        temporary = None
+        guard = None
+        table = None
+        elements = None
+        keys = None
+        partitionElements = None
+        settings = None
+        source = None
+        model = None
 
     def createTable(self):
-
-        localctx = SqlParser.CreateTableContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 36, self.RULE_createTable)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 553
-            self.match(SqlParser.CREATE)
-            self.state = 556
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [216]:
-                self.state = 554
-                localctx.temporary = self.match(SqlParser.TEMPORARY)
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.CreateTableContext()
+        if types[self.token_index] != 57: raise Malformed(self.token_index)
+        self.token_index += 1
+        token = types[self.token_index]
+        if token in {216}:
+            localctx.temporary = self.token_index
+            if types[self.token_index] != 216: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {150}:
+            if types[self.token_index] != 150: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {108}:
+            pass
+        else:
+            pass
+        if types[self.token_index] != 108: raise Malformed(self.token_index)
+        self.token_index += 1
+        _la = types[self.token_index]
+        if _la==73:
+            localctx.guard = self.ifNotExists()
+        localctx.table = self.qualifiedName()
+        _la = types[self.token_index]
+        if _la==5:
+            localctx.elements = self.tableElements()
+        _la = types[self.token_index]
+        while _la in {1, 2, 3, 4, 7, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 41, 43, 44, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 58, 60, 61, 62, 64, 65, 66, 67, 68, 70, 71, 72, 73, 74, 75, 76, 77, 78, 80, 81, 82, 83, 84, 85, 86, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 107, 108, 109, 110, 111, 112, 113, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226, 227, 228, 229}:
+            la_ = self.known_choices[66].get(types[self.token_index]) or self.next_choice(66)
+            if la_ == 1:
+                if types[self.token_index] != 84: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx.keys = self.nameList()
                 pass
-            elif token in [150]:
-                self.state = 555
-                self.match(SqlParser.EXTERNAL)
+            elif la_ == 2:
+                if types[self.token_index] != 179: raise Malformed(self.token_index)
+                self.token_index += 1
+                if types[self.token_index] != 52: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx.partitionElements = self.tableElements()
                 pass
-            elif token in [108]:
+            elif la_ == 3:
+                if types[self.token_index] != 209: raise Malformed(self.token_index)
+                self.token_index += 1
+                if types[self.token_index] != 45: raise Malformed(self.token_index)
+                self.token_index += 1
+                self.name()
                 pass
-            else:
+            elif la_ == 4:
+                if types[self.token_index] != 107: raise Malformed(self.token_index)
+                self.token_index += 1
+                self.name()
                 pass
-            self.state = 558
-            self.match(SqlParser.TABLE)
-            self.state = 560
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==73:
-                self.state = 559
-                localctx.guard = self.ifNotExists()
-
-
-            self.state = 562
-            localctx.table = self.qualifiedName()
-            self.state = 564
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==5:
-                self.state = 563
-                localctx.elements = self.tableElements()
-
-
-            self.state = 581
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while (((_la) & ~0x3f) == 0 and ((1 << _la) & 8502755414545260702) != 0) or ((((_la - 64)) & ~0x3f) == 0 and ((1 << (_la - 64)) & -3382097775460385) != 0) or ((((_la - 128)) & ~0x3f) == 0 and ((1 << (_la - 128)) & -8796093022209) != 0) or ((((_la - 192)) & ~0x3f) == 0 and ((1 << (_la - 192)) & 266287972351) != 0):
-                self.state = 579
-                self._errHandler.sync(self)
-                la_ = self._interp.adaptivePredict(self._input,66,self._ctx)
-                if la_ == 1:
-                    self.state = 566
-                    self.match(SqlParser.KEY)
-                    self.state = 567
-                    localctx.keys = self.nameList()
-                    pass
-
-                elif la_ == 2:
-                    self.state = 568
-                    self.match(SqlParser.PARTITIONED)
-                    self.state = 569
-                    self.match(SqlParser.BY)
-                    self.state = 570
-                    localctx.partitionElements = self.tableElements()
-                    pass
-
-                elif la_ == 3:
-                    self.state = 571
-                    self.match(SqlParser.STORED)
-                    self.state = 572
-                    self.match(SqlParser.AS)
-                    self.state = 573
-                    self.name()
-                    pass
-
-                elif la_ == 4:
-                    self.state = 574
-                    self.match(SqlParser.SET)
-                    self.state = 575
-                    self.name()
-                    pass
-
-                elif la_ == 5:
-                    self.state = 576
-                    self.match(SqlParser.PROPERTIES)
-                    self.state = 577
-                    localctx.settings = self.propertyList()
-                    pass
-
-                elif la_ == 6:
-                    self.state = 578
-                    self.option()
-                    pass
-
-
-                self.state = 583
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-            self.state = 588
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [45]:
-                self.state = 584
-                self.match(SqlParser.AS)
-                self.state = 585
-                localctx.source = self.query()
+            elif la_ == 5:
+                if types[self.token_index] != 185: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx.settings = self.propertyList()
                 pass
-            elif token in [87]:
-                self.state = 586
-                self.match(SqlParser.LIKE)
-                self.state = 587
-                localctx.model = self.qualifiedName()
+            elif la_ == 6:
+                self.option()
                 pass
-            elif token in [-1]:
-                pass
-            else:
-                pass
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+            _la = types[self.token_index]
+        token = types[self.token_index]
+        if token in {45}:
+            if types[self.token_index] != 45: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.source = self.query()
+            pass
+        elif token in {87}:
+            if types[self.token_index] != 87: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.model = self.qualifiedName()
+            pass
+        elif token in {-1}:
+            pass
+        else:
+            pass
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class CreateViewContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.materialized = None # Token
-            self.guard = None # IfNotExistsContext
-            self.view = None # QualifiedNameContext
-            self.elements = None # TableElementsContext
-            self._option = None # OptionContext
-            self.options_ = list() # of OptionContexts
-            self.source = None # QueryContext
-
-        def CREATE(self):
-            return self.getToken(SqlParser.CREATE, 0)
-
-        def VIEW(self):
-            return self.getToken(SqlParser.VIEW, 0)
-
-        def AS(self):
-            return self.getToken(SqlParser.AS, 0)
-
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-
-        def query(self):
-            return self.getTypedRuleContext(SqlParser.QueryContext,0)
-
-
-        def OR(self):
-            return self.getToken(SqlParser.OR, 0)
-
-        def REPLACE(self):
-            return self.getToken(SqlParser.REPLACE, 0)
-
-        def MATERIALIZED(self):
-            return self.getToken(SqlParser.MATERIALIZED, 0)
-
-        def ifNotExists(self):
-            return self.getTypedRuleContext(SqlParser.IfNotExistsContext,0)
-
-
-        def tableElements(self):
-            return self.getTypedRuleContext(SqlParser.TableElementsContext,0)
-
-
-        def option(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.OptionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.OptionContext,i)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_createView
-
-
-
+        materialized = None
+        guard = None
+        view = None
+        elements = None
+        source = None
+        def __init__(self):
+            self.options_ = []
 
     def createView(self):
-
-        localctx = SqlParser.CreateViewContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 38, self.RULE_createView)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 590
-            self.match(SqlParser.CREATE)
-            self.state = 593
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==94:
-                self.state = 591
-                self.match(SqlParser.OR)
-                self.state = 592
-                self.match(SqlParser.REPLACE)
-
-
-            self.state = 596
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==166:
-                self.state = 595
-                localctx.materialized = self.match(SqlParser.MATERIALIZED)
-
-
-            self.state = 598
-            self.match(SqlParser.VIEW)
-            self.state = 600
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==73:
-                self.state = 599
-                localctx.guard = self.ifNotExists()
-
-
-            self.state = 602
-            localctx.view = self.qualifiedName()
-            self.state = 604
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==5:
-                self.state = 603
-                localctx.elements = self.tableElements()
-
-
-            self.state = 609
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while (((_la) & ~0x3f) == 0 and ((1 << _la) & 8502755414545260702) != 0) or ((((_la - 64)) & ~0x3f) == 0 and ((1 << (_la - 64)) & -3390893869531169) != 0) or ((((_la - 128)) & ~0x3f) == 0 and ((1 << (_la - 128)) & -2260595906707457) != 0) or ((((_la - 192)) & ~0x3f) == 0 and ((1 << (_la - 192)) & 266287841279) != 0):
-                self.state = 606
-                localctx._option = self.option()
-                localctx.options_.append(localctx._option)
-                self.state = 611
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-            self.state = 612
-            self.match(SqlParser.AS)
-            self.state = 613
-            localctx.source = self.query()
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.CreateViewContext()
+        if types[self.token_index] != 57: raise Malformed(self.token_index)
+        self.token_index += 1
+        _la = types[self.token_index]
+        if _la==94:
+            if types[self.token_index] != 94: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 191: raise Malformed(self.token_index)
+            self.token_index += 1
+        _la = types[self.token_index]
+        if _la==166:
+            localctx.materialized = self.token_index
+            if types[self.token_index] != 166: raise Malformed(self.token_index)
+            self.token_index += 1
+        if types[self.token_index] != 222: raise Malformed(self.token_index)
+        self.token_index += 1
+        _la = types[self.token_index]
+        if _la==73:
+            localctx.guard = self.ifNotExists()
+        localctx.view = self.qualifiedName()
+        _la = types[self.token_index]
+        if _la==5:
+            localctx.elements = self.tableElements()
+        _la = types[self.token_index]
+        while _la in {1, 2, 3, 4, 7, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 41, 43, 44, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 58, 60, 61, 62, 64, 65, 66, 67, 68, 70, 71, 72, 73, 74, 75, 76, 77, 78, 80, 81, 82, 83, 85, 86, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 108, 109, 110, 111, 112, 113, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 172, 173, 174, 175, 176, 177, 178, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226, 227, 228, 229}:
+            localctx._option = self.option()
+            localctx.options_.append(localctx._option)
+            _la = types[self.token_index]
+        if types[self.token_index] != 45: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.source = self.query()
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class AlterViewContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.view = None # QualifiedNameContext
-            self.elements = None # TableElementsContext
-            self.source = None # QueryContext
-
-        def ALTER(self):
-            return self.getToken(SqlParser.ALTER, 0)
-
-        def VIEW(self):
-            return self.getToken(SqlParser.VIEW, 0)
-
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-
-        def AS(self):
-            return self.getToken(SqlParser.AS, 0)
-
-        def DIALECT(self):
-            return self.getToken(SqlParser.DIALECT, 0)
-
-        def SET(self):
-            return self.getToken(SqlParser.SET, 0)
-
-        def query(self):
-            return self.getTypedRuleContext(SqlParser.QueryContext,0)
-
-
-        def ADD(self):
-            return self.getToken(SqlParser.ADD, 0)
-
-        def MODIFY(self):
-            return self.getToken(SqlParser.MODIFY, 0)
-
-        def option(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.OptionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.OptionContext,i)
-
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
-        def tableElements(self):
-            return self.getTypedRuleContext(SqlParser.TableElementsContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_alterView
-
-
-
+        view = None
+        elements = None
+        source = None
 
     def alterView(self):
-
-        localctx = SqlParser.AlterViewContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 40, self.RULE_alterView)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 615
-            self.match(SqlParser.ALTER)
-            self.state = 616
-            self.match(SqlParser.VIEW)
-            self.state = 617
-            localctx.view = self.qualifiedName()
-            self.state = 641
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [1, 2, 3, 4, 5, 7, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 41, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 58, 60, 61, 62, 64, 65, 66, 67, 68, 70, 71, 72, 73, 74, 75, 76, 77, 78, 80, 81, 82, 83, 85, 86, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 108, 109, 110, 111, 112, 113, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 172, 173, 174, 175, 176, 177, 178, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226, 227, 228, 229]:
-                self.state = 619
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==5:
-                    self.state = 618
-                    localctx.elements = self.tableElements()
-
-
-                self.state = 624
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while (((_la) & ~0x3f) == 0 and ((1 << _la) & 8502755414545260702) != 0) or ((((_la - 64)) & ~0x3f) == 0 and ((1 << (_la - 64)) & -3390893869531169) != 0) or ((((_la - 128)) & ~0x3f) == 0 and ((1 << (_la - 128)) & -2260595906707457) != 0) or ((((_la - 192)) & ~0x3f) == 0 and ((1 << (_la - 192)) & 266287841279) != 0):
-                    self.state = 621
-                    self.option()
-                    self.state = 626
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                self.state = 627
-                self.match(SqlParser.AS)
-                self.state = 628
-                localctx.source = self.query()
-                pass
-            elif token in [40, 171]:
-                self.state = 629
-                _la = self._input.LA(1)
-                if not(_la==40 or _la==171):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 630
-                self.match(SqlParser.DIALECT)
-                self.state = 632
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if (((_la) & ~0x3f) == 0 and ((1 << _la) & 137438953478) != 0) or ((((_la - 121)) & ~0x3f) == 0 and ((1 << (_la - 121)) & -1) != 0) or ((((_la - 185)) & ~0x3f) == 0 and ((1 << (_la - 185)) & 1099511627775) != 0):
-                    self.state = 631
-                    self.name()
-
-
-                self.state = 634
-                localctx.source = self.query()
-                pass
-            elif token in [107]:
-                self.state = 635
-                self.match(SqlParser.SET)
-                self.state = 637 
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while True:
-                    self.state = 636
-                    self.option()
-                    self.state = 639 
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    if not ((((_la) & ~0x3f) == 0 and ((1 << _la) & 8502755414545260702) != 0) or ((((_la - 64)) & ~0x3f) == 0 and ((1 << (_la - 64)) & -3390893869531169) != 0) or ((((_la - 128)) & ~0x3f) == 0 and ((1 << (_la - 128)) & -2260595906707457) != 0) or ((((_la - 192)) & ~0x3f) == 0 and ((1 << (_la - 192)) & 266287841279) != 0)):
-                        break
-
-                pass
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.AlterViewContext()
+        if types[self.token_index] != 42: raise Malformed(self.token_index)
+        self.token_index += 1
+        if types[self.token_index] != 222: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.view = self.qualifiedName()
+        token = types[self.token_index]
+        if token in {1, 2, 3, 4, 5, 7, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 41, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 58, 60, 61, 62, 64, 65, 66, 67, 68, 70, 71, 72, 73, 74, 75, 76, 77, 78, 80, 81, 82, 83, 85, 86, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 108, 109, 110, 111, 112, 113, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 172, 173, 174, 175, 176, 177, 178, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226, 227, 228, 229}:
+            _la = types[self.token_index]
+            if _la==5:
+                localctx.elements = self.tableElements()
+            _la = types[self.token_index]
+            while _la in {1, 2, 3, 4, 7, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 41, 43, 44, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 58, 60, 61, 62, 64, 65, 66, 67, 68, 70, 71, 72, 73, 74, 75, 76, 77, 78, 80, 81, 82, 83, 85, 86, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 108, 109, 110, 111, 112, 113, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 172, 173, 174, 175, 176, 177, 178, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226, 227, 228, 229}:
+                self.option()
+                _la = types[self.token_index]
+            if types[self.token_index] != 45: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.source = self.query()
+            pass
+        elif token in {40, 171}:
+            _la = types[self.token_index]
+            if not(_la==40 or _la==171):
+                raise Malformed(self.token_index)
             else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                self.token_index += 1
+            if types[self.token_index] != 142: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if _la in {1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+                self.name()
+            localctx.source = self.query()
+            pass
+        elif token in {107}:
+            if types[self.token_index] != 107: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            while True:
+                self.option()
+                _la = types[self.token_index]
+                if _la not in {1, 2, 3, 4, 7, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 41, 43, 44, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 58, 60, 61, 62, 64, 65, 66, 67, 68, 70, 71, 72, 73, 74, 75, 76, 77, 78, 80, 81, 82, 83, 85, 86, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 108, 109, 110, 111, 112, 113, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 172, 173, 174, 175, 176, 177, 178, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226, 227, 228, 229}:
+                    break
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
 
-
     class TableElementsContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self._columnDefinition = None # ColumnDefinitionContext
-            self.columns = list() # of ColumnDefinitionContexts
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def index(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.IndexContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.IndexContext,i)
-
-
-        def columnDefinition(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.ColumnDefinitionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.ColumnDefinitionContext,i)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_tableElements
-
-
-
+        def __init__(self):
+            self.columns = []
 
     def tableElements(self):
-
-        localctx = SqlParser.TableElementsContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 42, self.RULE_tableElements)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 643
-            self.match(SqlParser.LEFT_PAREN)
-            self.state = 646
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224]:
-                self.state = 644
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.TableElementsContext()
+        if types[self.token_index] != 5: raise Malformed(self.token_index)
+        self.token_index += 1
+        token = types[self.token_index]
+        if token in {1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+            localctx._columnDefinition = self.columnDefinition()
+            localctx.columns.append(localctx._columnDefinition)
+            pass
+        elif token in {76}:
+            self.index()
+            pass
+        else:
+            raise Malformed(self.token_index)
+        _la = types[self.token_index]
+        while _la==7:
+            if types[self.token_index] != 7: raise Malformed(self.token_index)
+            self.token_index += 1
+            token = types[self.token_index]
+            if token in {1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
                 localctx._columnDefinition = self.columnDefinition()
                 localctx.columns.append(localctx._columnDefinition)
                 pass
-            elif token in [76]:
-                self.state = 645
+            elif token in {76}:
                 self.index()
                 pass
             else:
-                raise NoViableAltException(self)
-
-            self.state = 655
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==7:
-                self.state = 648
-                self.match(SqlParser.COMMA)
-                self.state = 651
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224]:
-                    self.state = 649
-                    localctx._columnDefinition = self.columnDefinition()
-                    localctx.columns.append(localctx._columnDefinition)
-                    pass
-                elif token in [76]:
-                    self.state = 650
-                    self.index()
-                    pass
-                else:
-                    raise NoViableAltException(self)
-
-                self.state = 657
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-            self.state = 658
-            self.match(SqlParser.RIGHT_PAREN)
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                raise Malformed(self.token_index)
+            _la = types[self.token_index]
+        if types[self.token_index] != 6: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class IndexContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def INDEX(self):
-            return self.getToken(SqlParser.INDEX, 0)
-
-        def group(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.GroupContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.GroupContext,i)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def LEFT_PAREN(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.LEFT_PAREN)
-            else:
-                return self.getToken(SqlParser.LEFT_PAREN, i)
-
-        def RIGHT_PAREN(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.RIGHT_PAREN)
-            else:
-                return self.getToken(SqlParser.RIGHT_PAREN, i)
-
-        def LEFT_BRACKET(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.LEFT_BRACKET)
-            else:
-                return self.getToken(SqlParser.LEFT_BRACKET, i)
-
-        def RIGHT_BRACKET(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.RIGHT_BRACKET)
-            else:
-                return self.getToken(SqlParser.RIGHT_BRACKET, i)
-
-        def LEFT_BRACE(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.LEFT_BRACE)
-            else:
-                return self.getToken(SqlParser.LEFT_BRACE, i)
-
-        def RIGHT_BRACE(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.RIGHT_BRACE)
-            else:
-                return self.getToken(SqlParser.RIGHT_BRACE, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_index
-
-
-
+        pass
 
     def index(self):
-
-        localctx = SqlParser.IndexContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 44, self.RULE_index)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 660
-            self.match(SqlParser.INDEX)
-            self.state = 663 
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while True:
-                self.state = 663
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [5, 9, 11]:
-                    self.state = 661
-                    self.group()
-                    pass
-                elif token in [1, 2, 3, 4, 8, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229, 230]:
-                    self.state = 662
-                    _la = self._input.LA(1)
-                    if _la <= 0 or (((_la) & ~0x3f) == 0 and ((1 << _la) & 7904) != 0):
-                        self._errHandler.recoverInline(self)
-                    else:
-                        self._errHandler.reportMatch(self)
-                        self.consume()
-                    pass
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.IndexContext()
+        if types[self.token_index] != 76: raise Malformed(self.token_index)
+        self.token_index += 1
+        _la = types[self.token_index]
+        while True:
+            token = types[self.token_index]
+            if token in {5, 9, 11}:
+                self.group()
+                pass
+            elif token in {1, 2, 3, 4, 8, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229, 230}:
+                _la = types[self.token_index]
+                if _la in {-1, 0, 5, 6, 7, 9, 10, 11, 12}:
+                    raise Malformed(self.token_index)
                 else:
-                    raise NoViableAltException(self)
-
-                self.state = 665 
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if not ((((_la) & ~0x3f) == 0 and ((1 << _la) & -5314) != 0) or ((((_la - 64)) & ~0x3f) == 0 and ((1 << (_la - 64)) & -1) != 0) or ((((_la - 128)) & ~0x3f) == 0 and ((1 << (_la - 128)) & -1) != 0) or ((((_la - 192)) & ~0x3f) == 0 and ((1 << (_la - 192)) & 549755813887) != 0)):
-                    break
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                    self.token_index += 1
+                pass
+            else:
+                raise Malformed(self.token_index)
+            _la = types[self.token_index]
+            if _la not in {1, 2, 3, 4, 5, 8, 9, 11, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229, 230}:
+                break
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class ColumnDefinitionContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.column = None # NameContext
-            self.type_ = None # DataTypeContext
-            self.generated = None # ExpressionContext
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
-        def AS(self):
-            return self.getToken(SqlParser.AS, 0)
-
-        def expression(self):
-            return self.getTypedRuleContext(SqlParser.ExpressionContext,0)
-
-
-        def NOT(self):
-            return self.getToken(SqlParser.NOT, 0)
-
-        def NULL(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.NULL)
-            else:
-                return self.getToken(SqlParser.NULL, i)
-
-        def KEY(self):
-            return self.getToken(SqlParser.KEY, 0)
-
-        def dataType(self):
-            return self.getTypedRuleContext(SqlParser.DataTypeContext,0)
-
-
-        def columnOption(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.ColumnOptionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.ColumnOptionContext,i)
-
-
-        def COMMENT(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMENT)
-            else:
-                return self.getToken(SqlParser.COMMENT, i)
-
-        def text(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.TextContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.TextContext,i)
-
-
-        def IDENTIFIER(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.IDENTIFIER)
-            else:
-                return self.getToken(SqlParser.IDENTIFIER, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_columnDefinition
-
-
-
+        column = None
+        type_ = None
+        generated = None
 
     def columnDefinition(self):
-
-        localctx = SqlParser.ColumnDefinitionContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 46, self.RULE_columnDefinition)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 667
-            localctx.column = self.name()
-            self.state = 680
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,86,self._ctx)
-            if la_ == 1:
-                self.state = 672
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [1, 2, 37, 44, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224]:
-                    self.state = 668
-                    localctx.type_ = self.dataType()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.ColumnDefinitionContext()
+        localctx.column = self.name()
+        la_ = self.known_choices[86].get(types[self.token_index]) or self.next_choice(86)
+        if la_ == 1:
+            token = types[self.token_index]
+            if token in {1, 2, 37, 44, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+                localctx.type_ = self.dataType()
+                pass
+            elif token in {91}:
+                if types[self.token_index] != 91: raise Malformed(self.token_index)
+                self.token_index += 1
+                pass
+            elif token in {92}:
+                if types[self.token_index] != 92: raise Malformed(self.token_index)
+                self.token_index += 1
+                pass
+            elif token in {84}:
+                if types[self.token_index] != 84: raise Malformed(self.token_index)
+                self.token_index += 1
+                pass
+            else:
+                raise Malformed(self.token_index)
+            _la = types[self.token_index]
+            while _la in {1, 2, 3, 4, 13, 14, 15, 16, 17, 18, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 41, 43, 44, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 58, 59, 60, 61, 62, 64, 65, 66, 67, 68, 70, 71, 72, 73, 74, 76, 77, 78, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 107, 108, 109, 110, 112, 113, 114, 115, 116, 117, 118, 119, 120, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226, 227, 228, 229}:
+                self.columnOption()
+                _la = types[self.token_index]
+        _la = types[self.token_index]
+        if _la==45:
+            if types[self.token_index] != 45: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.generated = self.expression()
+            _la = types[self.token_index]
+            while _la==1 or _la==134:
+                token = types[self.token_index]
+                if token in {134}:
+                    if types[self.token_index] != 134: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    self.text()
                     pass
-                elif token in [91]:
-                    self.state = 669
-                    self.match(SqlParser.NOT)
-                    pass
-                elif token in [92]:
-                    self.state = 670
-                    self.match(SqlParser.NULL)
-                    pass
-                elif token in [84]:
-                    self.state = 671
-                    self.match(SqlParser.KEY)
-                    pass
-                else:
-                    raise NoViableAltException(self)
-
-                self.state = 677
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while (((_la) & ~0x3f) == 0 and ((1 << _la) & 9079216166848159774) != 0) or ((((_la - 64)) & ~0x3f) == 0 and ((1 << (_la - 64)) & -144260323610757153) != 0) or ((((_la - 128)) & ~0x3f) == 0 and ((1 << (_la - 128)) & -144115188109410305) != 0) or ((((_la - 192)) & ~0x3f) == 0 and ((1 << (_la - 192)) & 266287972351) != 0):
-                    self.state = 674
-                    self.columnOption()
-                    self.state = 679
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-
-
-            self.state = 697
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==45:
-                self.state = 682
-                self.match(SqlParser.AS)
-                self.state = 683
-                localctx.generated = self.expression()
-                self.state = 694
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while _la==1 or _la==134:
-                    self.state = 692
-                    self._errHandler.sync(self)
-                    token = self._input.LA(1)
-                    if token in [134]:
-                        self.state = 684
-                        self.match(SqlParser.COMMENT)
-                        self.state = 685
+                elif token in {1}:
+                    if types[self.token_index] != 1: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    token = types[self.token_index]
+                    if token in {4, 38, 39}:
                         self.text()
                         pass
-                    elif token in [1]:
-                        self.state = 686
-                        self.match(SqlParser.IDENTIFIER)
-                        self.state = 690
-                        self._errHandler.sync(self)
-                        token = self._input.LA(1)
-                        if token in [4, 38, 39]:
-                            self.state = 687
-                            self.text()
-                            pass
-                        elif token in [92]:
-                            self.state = 688
-                            self.match(SqlParser.NULL)
-                            pass
-                        elif token in [1]:
-                            self.state = 689
-                            self.match(SqlParser.IDENTIFIER)
-                            pass
-                        else:
-                            raise NoViableAltException(self)
-
+                    elif token in {92}:
+                        if types[self.token_index] != 92: raise Malformed(self.token_index)
+                        self.token_index += 1
+                        pass
+                    elif token in {1}:
+                        if types[self.token_index] != 1: raise Malformed(self.token_index)
+                        self.token_index += 1
                         pass
                     else:
-                        raise NoViableAltException(self)
-
-                    self.state = 696
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                        raise Malformed(self.token_index)
+                    pass
+                else:
+                    raise Malformed(self.token_index)
+                _la = types[self.token_index]
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class ColumnOptionContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def ARRAY(self):
-            return self.getToken(SqlParser.ARRAY, 0)
-
-        def MAP(self):
-            return self.getToken(SqlParser.MAP, 0)
-
-        def typeArguments(self):
-            return self.getTypedRuleContext(SqlParser.TypeArgumentsContext,0)
-
-
-        def group(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.GroupContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.GroupContext,i)
-
-
-        def COMMA(self):
-            return self.getToken(SqlParser.COMMA, 0)
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def LEFT_BRACKET(self):
-            return self.getToken(SqlParser.LEFT_BRACKET, 0)
-
-        def RIGHT_BRACKET(self):
-            return self.getToken(SqlParser.RIGHT_BRACKET, 0)
-
-        def LEFT_BRACE(self):
-            return self.getToken(SqlParser.LEFT_BRACE, 0)
-
-        def RIGHT_BRACE(self):
-            return self.getToken(SqlParser.RIGHT_BRACE, 0)
-
-        def LESS(self):
-            return self.getToken(SqlParser.LESS, 0)
-
-        def DOT(self):
-            return self.getToken(SqlParser.DOT, 0)
-
-        def DOT_IDENTIFIER(self):
-            return self.getToken(SqlParser.DOT_IDENTIFIER, 0)
-
-        def UNRECOGNIZED(self):
-            return self.getToken(SqlParser.UNRECOGNIZED, 0)
-
-        def AS(self):
-            return self.getToken(SqlParser.AS, 0)
-
-        def FIRST(self):
-            return self.getToken(SqlParser.FIRST, 0)
-
-        def AFTER(self):
-            return self.getToken(SqlParser.AFTER, 0)
-
-        def TO(self):
-            return self.getToken(SqlParser.TO, 0)
-
-        def IN(self):
-            return self.getToken(SqlParser.IN, 0)
-
-        def FROM(self):
-            return self.getToken(SqlParser.FROM, 0)
-
-        def PROPERTIES(self):
-            return self.getToken(SqlParser.PROPERTIES, 0)
-
-        def ADD(self):
-            return self.getToken(SqlParser.ADD, 0)
-
-        def DROP(self):
-            return self.getToken(SqlParser.DROP, 0)
-
-        def SELECT(self):
-            return self.getToken(SqlParser.SELECT, 0)
-
-        def CREATE(self):
-            return self.getToken(SqlParser.CREATE, 0)
-
-        def ALTER(self):
-            return self.getToken(SqlParser.ALTER, 0)
-
-        def INSERT(self):
-            return self.getToken(SqlParser.INSERT, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_columnOption
-
-
-
+        pass
 
     def columnOption(self):
-
-        localctx = SqlParser.ColumnOptionContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 48, self.RULE_columnOption)
-        self._la = 0 # Token type
-        try:
-            self.state = 716
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [44, 162]:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 699
-                _la = self._input.LA(1)
-                if not(_la==44 or _la==162):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 701
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==19:
-                    self.state = 700
-                    self.typeArguments()
-
-
-                self.state = 706
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while (((_la) & ~0x3f) == 0 and ((1 << _la) & 2592) != 0):
-                    self.state = 703
-                    self.group()
-                    self.state = 708
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                pass
-            elif token in [1, 2, 3, 4, 13, 14, 15, 16, 17, 18, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 41, 43, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 58, 59, 60, 61, 62, 64, 65, 66, 67, 68, 70, 71, 72, 73, 74, 76, 77, 78, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 107, 108, 109, 110, 112, 113, 114, 115, 116, 117, 118, 119, 120, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 154, 155, 156, 157, 158, 159, 160, 161, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226, 227, 228, 229]:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 709
-                _la = self._input.LA(1)
-                if _la <= 0 or (((_la) & ~0x3f) == 0 and ((1 << _la) & -9079198574662115360) != 0) or ((((_la - 69)) & ~0x3f) == 0 and ((1 << (_la - 69)) & 4508135112836161) != 0) or ((((_la - 153)) & ~0x3f) == 0 and ((1 << (_la - 153)) & 4294967809) != 0) or _la==225 or _la==230:
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 713
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while (((_la) & ~0x3f) == 0 and ((1 << _la) & 2592) != 0):
-                    self.state = 710
-                    self.group()
-                    self.state = 715
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                pass
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.ColumnOptionContext()
+        token = types[self.token_index]
+        if token in {44, 162}:
+            _la = types[self.token_index]
+            if not(_la==44 or _la==162):
+                raise Malformed(self.token_index)
             else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                self.token_index += 1
+            _la = types[self.token_index]
+            if _la==19:
+                self.typeArguments()
+            _la = types[self.token_index]
+            while _la in {5, 9, 11}:
+                self.group()
+                _la = types[self.token_index]
+            pass
+        elif token in {1, 2, 3, 4, 13, 14, 15, 16, 17, 18, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 41, 43, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 58, 59, 60, 61, 62, 64, 65, 66, 67, 68, 70, 71, 72, 73, 74, 76, 77, 78, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 107, 108, 109, 110, 112, 113, 114, 115, 116, 117, 118, 119, 120, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 154, 155, 156, 157, 158, 159, 160, 161, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226, 227, 228, 229}:
+            _la = types[self.token_index]
+            if _la in {-1, 0, 5, 6, 7, 8, 9, 10, 11, 12, 19, 40, 42, 44, 45, 57, 63, 69, 75, 79, 106, 111, 121, 153, 162, 185, 225, 230}:
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            _la = types[self.token_index]
+            while _la in {5, 9, 11}:
+                self.group()
+                _la = types[self.token_index]
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class DataTypeContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
-        def ARRAY(self):
-            return self.getToken(SqlParser.ARRAY, 0)
-
-        def typeArguments(self):
-            return self.getTypedRuleContext(SqlParser.TypeArgumentsContext,0)
-
-
-        def group(self):
-            return self.getTypedRuleContext(SqlParser.GroupContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_dataType
-
-
-
+        pass
 
     def dataType(self):
-
-        localctx = SqlParser.DataTypeContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 50, self.RULE_dataType)
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 720
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224]:
-                self.state = 718
-                self.name()
-                pass
-            elif token in [44]:
-                self.state = 719
-                self.match(SqlParser.ARRAY)
-                pass
-            else:
-                raise NoViableAltException(self)
-
-            self.state = 724
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [19]:
-                self.state = 722
-                self.typeArguments()
-                pass
-            elif token in [5, 9, 11]:
-                self.state = 723
-                self.group()
-                pass
-            elif token in [-1, 1, 2, 3, 4, 6, 7, 13, 14, 15, 16, 17, 18, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 41, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 58, 59, 60, 61, 62, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226, 227, 228, 229]:
-                pass
-            else:
-                pass
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.DataTypeContext()
+        token = types[self.token_index]
+        if token in {1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+            self.name()
+            pass
+        elif token in {44}:
+            if types[self.token_index] != 44: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        else:
+            raise Malformed(self.token_index)
+        token = types[self.token_index]
+        if token in {19}:
+            self.typeArguments()
+            pass
+        elif token in {5, 9, 11}:
+            self.group()
+            pass
+        elif token in {-1, 1, 2, 3, 4, 6, 7, 13, 14, 15, 16, 17, 18, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 41, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 58, 59, 60, 61, 62, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226, 227, 228, 229}:
+            pass
+        else:
+            pass
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class TypeArgumentsContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def LESS(self):
-            return self.getToken(SqlParser.LESS, 0)
-
-        def typeArgument(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.TypeArgumentContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.TypeArgumentContext,i)
-
-
-        def GREATER(self):
-            return self.getToken(SqlParser.GREATER, 0)
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_typeArguments
-
-
-
+        pass
 
     def typeArguments(self):
-
-        localctx = SqlParser.TypeArgumentsContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 52, self.RULE_typeArguments)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 726
-            self.match(SqlParser.LESS)
-            self.state = 727
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.TypeArgumentsContext()
+        if types[self.token_index] != 19: raise Malformed(self.token_index)
+        self.token_index += 1
+        self.typeArgument()
+        _la = types[self.token_index]
+        while _la==7:
+            if types[self.token_index] != 7: raise Malformed(self.token_index)
+            self.token_index += 1
             self.typeArgument()
-            self.state = 732
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==7:
-                self.state = 728
-                self.match(SqlParser.COMMA)
-                self.state = 729
-                self.typeArgument()
-                self.state = 734
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-            self.state = 735
-            self.match(SqlParser.GREATER)
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+            _la = types[self.token_index]
+        if types[self.token_index] != 21: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class TypeArgumentContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def dataType(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.DataTypeContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.DataTypeContext,i)
-
-
-        def COMMENT(self):
-            return self.getToken(SqlParser.COMMENT, 0)
-
-        def text(self):
-            return self.getTypedRuleContext(SqlParser.TextContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_typeArgument
-
-
-
+        pass
 
     def typeArgument(self):
-
-        localctx = SqlParser.TypeArgumentContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 54, self.RULE_typeArgument)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 737
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.TypeArgumentContext()
+        self.dataType()
+        _la = types[self.token_index]
+        if _la in {1, 2, 37, 44, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
             self.dataType()
-            self.state = 743
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if (((_la) & ~0x3f) == 0 and ((1 << _la) & 17729624997894) != 0) or ((((_la - 121)) & ~0x3f) == 0 and ((1 << (_la - 121)) & -1) != 0) or ((((_la - 185)) & ~0x3f) == 0 and ((1 << (_la - 185)) & 1099511627775) != 0):
-                self.state = 738
-                self.dataType()
-                self.state = 741
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==134:
-                    self.state = 739
-                    self.match(SqlParser.COMMENT)
-                    self.state = 740
-                    self.text()
-
-
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+            _la = types[self.token_index]
+            if _la==134:
+                if types[self.token_index] != 134: raise Malformed(self.token_index)
+                self.token_index += 1
+                self.text()
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class AlterTableContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.table = None # QualifiedNameContext
-            self._alterAction = None # AlterActionContext
-            self.actions = list() # of AlterActionContexts
-
-        def ALTER(self):
-            return self.getToken(SqlParser.ALTER, 0)
-
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-
-        def alterAction(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.AlterActionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.AlterActionContext,i)
-
-
-        def TABLE(self):
-            return self.getToken(SqlParser.TABLE, 0)
-
-        def MATERIALIZED(self):
-            return self.getToken(SqlParser.MATERIALIZED, 0)
-
-        def VIEW(self):
-            return self.getToken(SqlParser.VIEW, 0)
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_alterTable
-
-
-
+        table = None
+        def __init__(self):
+            self.actions = []
 
     def alterTable(self):
-
-        localctx = SqlParser.AlterTableContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 56, self.RULE_alterTable)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 745
-            self.match(SqlParser.ALTER)
-            self.state = 749
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [108]:
-                self.state = 746
-                self.match(SqlParser.TABLE)
-                pass
-            elif token in [166]:
-                self.state = 747
-                self.match(SqlParser.MATERIALIZED)
-                self.state = 748
-                self.match(SqlParser.VIEW)
-                pass
-            else:
-                raise NoViableAltException(self)
-
-            self.state = 751
-            localctx.table = self.qualifiedName()
-            self.state = 752
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.AlterTableContext()
+        if types[self.token_index] != 42: raise Malformed(self.token_index)
+        self.token_index += 1
+        token = types[self.token_index]
+        if token in {108}:
+            if types[self.token_index] != 108: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {166}:
+            if types[self.token_index] != 166: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 222: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.table = self.qualifiedName()
+        localctx._alterAction = self.alterAction()
+        localctx.actions.append(localctx._alterAction)
+        _la = types[self.token_index]
+        while _la==7:
+            if types[self.token_index] != 7: raise Malformed(self.token_index)
+            self.token_index += 1
             localctx._alterAction = self.alterAction()
             localctx.actions.append(localctx._alterAction)
-            self.state = 757
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==7:
-                self.state = 753
-                self.match(SqlParser.COMMA)
-                self.state = 754
-                localctx._alterAction = self.alterAction()
-                localctx.actions.append(localctx._alterAction)
-                self.state = 759
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+            _la = types[self.token_index]
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class AlterActionContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_alterAction
-
-     
-        def copyFrom(self, ctx:ParserRuleContext):
-            super().copyFrom(ctx)
-
-
+        pass
 
     class RenameTableContext(AlterActionContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.AlterActionContext
-            super().__init__(parser)
-            self.to = None # NameContext
-            self.copyFrom(ctx)
-
-        def RENAME(self):
-            return self.getToken(SqlParser.RENAME, 0)
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
+        to = None
 
     class ExecuteProcedureContext(AlterActionContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.AlterActionContext
-            super().__init__(parser)
-            self.procedure = None # NameContext
-            self.arguments = None # CallContext
-            self.where = None # ExpressionContext
-            self.copyFrom(ctx)
-
-        def EXECUTE(self):
-            return self.getToken(SqlParser.EXECUTE, 0)
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-        def call(self):
-            return self.getTypedRuleContext(SqlParser.CallContext,0)
-
-        def WHERE(self):
-            return self.getToken(SqlParser.WHERE, 0)
-        def expression(self):
-            return self.getTypedRuleContext(SqlParser.ExpressionContext,0)
-
-
+        procedure = None
+        arguments = None
+        where = None
 
     class RenameColumnContext(AlterActionContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.AlterActionContext
-            super().__init__(parser)
-            self.column = None # NameContext
-            self.to = None # NameContext
-            self.copyFrom(ctx)
-
-        def RENAME(self):
-            return self.getToken(SqlParser.RENAME, 0)
-        def COLUMN(self):
-            return self.getToken(SqlParser.COLUMN, 0)
-        def TO(self):
-            return self.getToken(SqlParser.TO, 0)
-        def name(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameContext,i)
-
-
+        column = None
+        to = None
 
     class AddColumnsContext(AlterActionContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.AlterActionContext
-            super().__init__(parser)
-            self.column = None # ColumnDefinitionContext
-            self.place = None # PositionContext
-            self.columns = None # TableElementsContext
-            self.copyFrom(ctx)
-
-        def ADD(self):
-            return self.getToken(SqlParser.ADD, 0)
-        def COLUMN(self):
-            return self.getToken(SqlParser.COLUMN, 0)
-        def columnDefinition(self):
-            return self.getTypedRuleContext(SqlParser.ColumnDefinitionContext,0)
-
-        def tableElements(self):
-            return self.getTypedRuleContext(SqlParser.TableElementsContext,0)
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-        def properties(self):
-            return self.getTypedRuleContext(SqlParser.PropertiesContext,0)
-
-        def TO(self):
-            return self.getToken(SqlParser.TO, 0)
-        def IN(self):
-            return self.getToken(SqlParser.IN, 0)
-        def position(self):
-            return self.getTypedRuleContext(SqlParser.PositionContext,0)
-
-
+        column = None
+        place = None
+        columns = None
 
     class ReorderColumnsContext(AlterActionContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.AlterActionContext
-            super().__init__(parser)
-            self.columns = None # NameListContext
-            self.rollup = None # NameContext
-            self.copyFrom(ctx)
-
-        def ORDER(self):
-            return self.getToken(SqlParser.ORDER, 0)
-        def BY(self):
-            return self.getToken(SqlParser.BY, 0)
-        def nameList(self):
-            return self.getTypedRuleContext(SqlParser.NameListContext,0)
-
-        def FROM(self):
-            return self.getToken(SqlParser.FROM, 0)
-        def properties(self):
-            return self.getTypedRuleContext(SqlParser.PropertiesContext,0)
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
+        columns = None
+        rollup = None
 
     class ModifyColumnContext(AlterActionContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.AlterActionContext
-            super().__init__(parser)
-            self.column = None # ColumnDefinitionContext
-            self.place = None # PositionContext
-            self.rollup = None # NameContext
-            self.copyFrom(ctx)
-
-        def MODIFY(self):
-            return self.getToken(SqlParser.MODIFY, 0)
-        def COLUMN(self):
-            return self.getToken(SqlParser.COLUMN, 0)
-        def columnDefinition(self):
-            return self.getTypedRuleContext(SqlParser.ColumnDefinitionContext,0)
-
-        def FROM(self):
-            return self.getToken(SqlParser.FROM, 0)
-        def properties(self):
-            return self.getTypedRuleContext(SqlParser.PropertiesContext,0)
-
-        def position(self):
-            return self.getTypedRuleContext(SqlParser.PositionContext,0)
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
+        column = None
+        place = None
+        rollup = None
 
     class ReplaceColumnsContext(AlterActionContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.AlterActionContext
-            super().__init__(parser)
-            self.columns = None # TableElementsContext
-            self.copyFrom(ctx)
-
-        def REPLACE(self):
-            return self.getToken(SqlParser.REPLACE, 0)
-        def COLUMNS(self):
-            return self.getToken(SqlParser.COLUMNS, 0)
-        def tableElements(self):
-            return self.getTypedRuleContext(SqlParser.TableElementsContext,0)
-
-
+        columns = None
 
     class DropColumnContext(AlterActionContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.AlterActionContext
-            super().__init__(parser)
-            self.column = None # NameContext
-            self.rollup = None # NameContext
-            self.copyFrom(ctx)
-
-        def DROP(self):
-            return self.getToken(SqlParser.DROP, 0)
-        def COLUMN(self):
-            return self.getToken(SqlParser.COLUMN, 0)
-        def name(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameContext,i)
-
-        def FROM(self):
-            return self.getToken(SqlParser.FROM, 0)
-        def properties(self):
-            return self.getTypedRuleContext(SqlParser.PropertiesContext,0)
-
-
+        column = None
+        rollup = None
 
     class OtherActionContext(AlterActionContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.AlterActionContext
-            super().__init__(parser)
-            self.copyFrom(ctx)
-
-        def MODIFY(self):
-            return self.getToken(SqlParser.MODIFY, 0)
-        def COLUMN(self):
-            return self.getToken(SqlParser.COLUMN, 0)
-        def name(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameContext,i)
-
-        def FIELD(self):
-            return self.getToken(SqlParser.FIELD, 0)
-        def ADD(self):
-            return self.getToken(SqlParser.ADD, 0)
-        def DROP(self):
-            return self.getToken(SqlParser.DROP, 0)
-        def typeArguments(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.TypeArgumentsContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.TypeArgumentsContext,i)
-
-        def group(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.GroupContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.GroupContext,i)
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-        def LEFT_PAREN(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.LEFT_PAREN)
-            else:
-                return self.getToken(SqlParser.LEFT_PAREN, i)
-        def LEFT_BRACKET(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.LEFT_BRACKET)
-            else:
-                return self.getToken(SqlParser.LEFT_BRACKET, i)
-        def LEFT_BRACE(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.LEFT_BRACE)
-            else:
-                return self.getToken(SqlParser.LEFT_BRACE, i)
-        def LESS(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.LESS)
-            else:
-                return self.getToken(SqlParser.LESS, i)
-        def RENAME(self):
-            return self.getToken(SqlParser.RENAME, 0)
-        def PARTITION(self):
-            return self.getToken(SqlParser.PARTITION, 0)
-        def ROLLUP(self):
-            return self.getToken(SqlParser.ROLLUP, 0)
-        def REPLACE(self):
-            return self.getToken(SqlParser.REPLACE, 0)
-        def COLUMNS(self):
-            return self.getToken(SqlParser.COLUMNS, 0)
-        def actionWord(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.ActionWordContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.ActionWordContext,i)
-
-        def SWAP(self):
-            return self.getToken(SqlParser.SWAP, 0)
-        def ORDER(self):
-            return self.getToken(SqlParser.ORDER, 0)
-        def EXECUTE(self):
-            return self.getToken(SqlParser.EXECUTE, 0)
-        def DOT(self):
-            return self.getToken(SqlParser.DOT, 0)
-        def DOT_IDENTIFIER(self):
-            return self.getToken(SqlParser.DOT_IDENTIFIER, 0)
-        def UNRECOGNIZED(self):
-            return self.getToken(SqlParser.UNRECOGNIZED, 0)
-
+        pass
 
     class SwapTablesContext(AlterActionContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.AlterActionContext
-            super().__init__(parser)
-            self.other = None # NameContext
-            self.copyFrom(ctx)
-
-        def SWAP(self):
-            return self.getToken(SqlParser.SWAP, 0)
-        def WITH(self):
-            return self.getToken(SqlParser.WITH, 0)
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
-
+        other = None
 
     def alterAction(self):
-
-        localctx = SqlParser.AlterActionContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 58, self.RULE_alterAction)
-        self._la = 0 # Token type
-        try:
-            self.state = 863
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,118,self._ctx)
-            if la_ == 1:
-                localctx = SqlParser.AddColumnsContext(self, localctx)
-                self.enterOuterAlt(localctx, 1)
-                self.state = 760
-                self.match(SqlParser.ADD)
-                self.state = 761
-                self.match(SqlParser.COLUMN)
-                self.state = 767
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224]:
-                    self.state = 762
-                    localctx.column = self.columnDefinition()
-                    self.state = 764
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    if _la==121 or _la==153:
-                        self.state = 763
-                        localctx.place = self.position()
-
-
-                    pass
-                elif token in [5]:
-                    self.state = 766
-                    localctx.columns = self.tableElements()
-                    pass
-                else:
-                    raise NoViableAltException(self)
-
-                self.state = 771
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==75 or _la==111:
-                    self.state = 769
-                    _la = self._input.LA(1)
-                    if not(_la==75 or _la==111):
-                        self._errHandler.recoverInline(self)
-                    else:
-                        self._errHandler.reportMatch(self)
-                        self.consume()
-                    self.state = 770
-                    self.name()
-
-
-                self.state = 774
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==185:
-                    self.state = 773
-                    self.properties()
-
-
-                pass
-
-            elif la_ == 2:
-                localctx = SqlParser.DropColumnContext(self, localctx)
-                self.enterOuterAlt(localctx, 2)
-                self.state = 776
-                self.match(SqlParser.DROP)
-                self.state = 777
-                self.match(SqlParser.COLUMN)
-                self.state = 778
-                localctx.column = self.name()
-                self.state = 781
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==69:
-                    self.state = 779
-                    self.match(SqlParser.FROM)
-                    self.state = 780
-                    localctx.rollup = self.name()
-
-
-                self.state = 784
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==185:
-                    self.state = 783
-                    self.properties()
-
-
-                pass
-
-            elif la_ == 3:
-                localctx = SqlParser.OtherActionContext(self, localctx)
-                self.enterOuterAlt(localctx, 3)
-                self.state = 786
-                self.match(SqlParser.MODIFY)
-                self.state = 787
-                self.match(SqlParser.COLUMN)
-                self.state = 788
-                self.name()
-                self.state = 789
-                _la = self._input.LA(1)
-                if not(_la==40 or _la==63):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 790
-                self.match(SqlParser.FIELD)
-                self.state = 796
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while (((_la) & ~0x3f) == 0 and ((1 << _la) & -130) != 0) or ((((_la - 64)) & ~0x3f) == 0 and ((1 << (_la - 64)) & -1) != 0) or ((((_la - 128)) & ~0x3f) == 0 and ((1 << (_la - 128)) & -1) != 0) or ((((_la - 192)) & ~0x3f) == 0 and ((1 << (_la - 192)) & 549755813887) != 0):
-                    self.state = 794
-                    self._errHandler.sync(self)
-                    token = self._input.LA(1)
-                    if token in [19]:
-                        self.state = 791
-                        self.typeArguments()
-                        pass
-                    elif token in [5, 9, 11]:
-                        self.state = 792
-                        self.group()
-                        pass
-                    elif token in [1, 2, 3, 4, 6, 8, 10, 12, 13, 14, 15, 16, 17, 18, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229, 230]:
-                        self.state = 793
-                        _la = self._input.LA(1)
-                        if _la <= 0 or (((_la) & ~0x3f) == 0 and ((1 << _la) & 527008) != 0):
-                            self._errHandler.recoverInline(self)
-                        else:
-                            self._errHandler.reportMatch(self)
-                            self.consume()
-                        pass
-                    else:
-                        raise NoViableAltException(self)
-
-                    self.state = 798
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                pass
-
-            elif la_ == 4:
-                localctx = SqlParser.ModifyColumnContext(self, localctx)
-                self.enterOuterAlt(localctx, 4)
-                self.state = 799
-                self.match(SqlParser.MODIFY)
-                self.state = 800
-                self.match(SqlParser.COLUMN)
-                self.state = 801
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.AlterActionContext()
+        la_ = self.known_choices[118].get(types[self.token_index]) or self.next_choice(118)
+        if la_ == 1:
+            localctx = SqlParser.AddColumnsContext()
+            if types[self.token_index] != 40: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 55: raise Malformed(self.token_index)
+            self.token_index += 1
+            token = types[self.token_index]
+            if token in {1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
                 localctx.column = self.columnDefinition()
-                self.state = 803
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
+                _la = types[self.token_index]
                 if _la==121 or _la==153:
-                    self.state = 802
                     localctx.place = self.position()
-
-
-                self.state = 807
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==69:
-                    self.state = 805
-                    self.match(SqlParser.FROM)
-                    self.state = 806
-                    localctx.rollup = self.name()
-
-
-                self.state = 810
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==185:
-                    self.state = 809
-                    self.properties()
-
-
                 pass
-
-            elif la_ == 5:
-                localctx = SqlParser.RenameColumnContext(self, localctx)
-                self.enterOuterAlt(localctx, 5)
-                self.state = 812
-                self.match(SqlParser.RENAME)
-                self.state = 813
-                self.match(SqlParser.COLUMN)
-                self.state = 814
-                localctx.column = self.name()
-                self.state = 815
-                self.match(SqlParser.TO)
-                self.state = 816
-                localctx.to = self.name()
-                pass
-
-            elif la_ == 6:
-                localctx = SqlParser.ReplaceColumnsContext(self, localctx)
-                self.enterOuterAlt(localctx, 6)
-                self.state = 818
-                self.match(SqlParser.REPLACE)
-                self.state = 819
-                self.match(SqlParser.COLUMNS)
-                self.state = 820
+            elif token in {5}:
                 localctx.columns = self.tableElements()
                 pass
-
-            elif la_ == 7:
-                localctx = SqlParser.ReorderColumnsContext(self, localctx)
-                self.enterOuterAlt(localctx, 7)
-                self.state = 821
-                self.match(SqlParser.ORDER)
-                self.state = 822
-                self.match(SqlParser.BY)
-                self.state = 823
-                localctx.columns = self.nameList()
-                self.state = 826
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==69:
-                    self.state = 824
-                    self.match(SqlParser.FROM)
-                    self.state = 825
-                    localctx.rollup = self.name()
-
-
-                self.state = 829
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==185:
-                    self.state = 828
-                    self.properties()
-
-
-                pass
-
-            elif la_ == 8:
-                localctx = SqlParser.OtherActionContext(self, localctx)
-                self.enterOuterAlt(localctx, 8)
-                self.state = 831
-                self.match(SqlParser.RENAME)
-                self.state = 832
-                _la = self._input.LA(1)
-                if not(_la==99 or _la==195):
-                    self._errHandler.recoverInline(self)
+            else:
+                raise Malformed(self.token_index)
+            _la = types[self.token_index]
+            if _la==75 or _la==111:
+                _la = types[self.token_index]
+                if not(_la==75 or _la==111):
+                    raise Malformed(self.token_index)
                 else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 833
+                    self.token_index += 1
                 self.name()
-                self.state = 834
-                self.name()
-                pass
-
-            elif la_ == 9:
-                localctx = SqlParser.RenameTableContext(self, localctx)
-                self.enterOuterAlt(localctx, 9)
-                self.state = 836
-                self.match(SqlParser.RENAME)
-                self.state = 837
-                localctx.to = self.name()
-                pass
-
-            elif la_ == 10:
-                localctx = SqlParser.SwapTablesContext(self, localctx)
-                self.enterOuterAlt(localctx, 10)
-                self.state = 838
-                self.match(SqlParser.SWAP)
-                self.state = 839
-                self.match(SqlParser.WITH)
-                self.state = 840
-                localctx.other = self.name()
-                pass
-
-            elif la_ == 11:
-                localctx = SqlParser.ExecuteProcedureContext(self, localctx)
-                self.enterOuterAlt(localctx, 11)
-                self.state = 841
-                self.match(SqlParser.EXECUTE)
-                self.state = 842
-                localctx.procedure = self.name()
-                self.state = 843
-                localctx.arguments = self.call()
-                self.state = 846
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==119:
-                    self.state = 844
-                    self.match(SqlParser.WHERE)
-                    self.state = 845
-                    localctx.where = self.expression()
-
-
-                pass
-
-            elif la_ == 12:
-                localctx = SqlParser.OtherActionContext(self, localctx)
-                self.enterOuterAlt(localctx, 12)
-                self.state = 848
-                _la = self._input.LA(1)
-                if not(_la==40 or _la==63 or _la==171 or _la==191):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 849
-                _la = self._input.LA(1)
-                if _la <= 0 or _la==5 or _la==55 or _la==133:
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 853
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while (((_la) & ~0x3f) == 0 and ((1 << _la) & -4398046516418) != 0) or ((((_la - 64)) & ~0x3f) == 0 and ((1 << (_la - 64)) & -4398046543873) != 0) or ((((_la - 128)) & ~0x3f) == 0 and ((1 << (_la - 128)) & -1) != 0) or ((((_la - 192)) & ~0x3f) == 0 and ((1 << (_la - 192)) & 274877906943) != 0):
-                    self.state = 850
-                    self.actionWord()
-                    self.state = 855
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                pass
-
-            elif la_ == 13:
-                localctx = SqlParser.OtherActionContext(self, localctx)
-                self.enterOuterAlt(localctx, 13)
-                self.state = 856
-                _la = self._input.LA(1)
-                if _la <= 0 or (((_la) & ~0x3f) == 0 and ((1 << _la) & -9223370937343147616) != 0) or ((((_la - 95)) & ~0x3f) == 0 and ((1 << (_la - 95)) & 9007199254741121) != 0) or ((((_la - 171)) & ~0x3f) == 0 and ((1 << (_la - 171)) & 594476250325581825) != 0):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 860
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while (((_la) & ~0x3f) == 0 and ((1 << _la) & -4398046516418) != 0) or ((((_la - 64)) & ~0x3f) == 0 and ((1 << (_la - 64)) & -4398046543873) != 0) or ((((_la - 128)) & ~0x3f) == 0 and ((1 << (_la - 128)) & -1) != 0) or ((((_la - 192)) & ~0x3f) == 0 and ((1 << (_la - 192)) & 274877906943) != 0):
-                    self.state = 857
-                    self.actionWord()
-                    self.state = 862
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                pass
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class PositionContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.after = None # NameContext
-
-        def FIRST(self):
-            return self.getToken(SqlParser.FIRST, 0)
-
-        def AFTER(self):
-            return self.getToken(SqlParser.AFTER, 0)
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_position
-
-
-
-
-    def position(self):
-
-        localctx = SqlParser.PositionContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 60, self.RULE_position)
-        try:
-            self.state = 868
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [153]:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 865
-                self.match(SqlParser.FIRST)
-                pass
-            elif token in [121]:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 866
-                self.match(SqlParser.AFTER)
-                self.state = 867
-                localctx.after = self.name()
-                pass
+            _la = types[self.token_index]
+            if _la==185:
+                self.properties()
+            pass
+        elif la_ == 2:
+            localctx = SqlParser.DropColumnContext()
+            if types[self.token_index] != 63: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 55: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.column = self.name()
+            _la = types[self.token_index]
+            if _la==69:
+                if types[self.token_index] != 69: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx.rollup = self.name()
+            _la = types[self.token_index]
+            if _la==185:
+                self.properties()
+            pass
+        elif la_ == 3:
+            localctx = SqlParser.OtherActionContext()
+            if types[self.token_index] != 171: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 55: raise Malformed(self.token_index)
+            self.token_index += 1
+            self.name()
+            _la = types[self.token_index]
+            if not(_la==40 or _la==63):
+                raise Malformed(self.token_index)
             else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class ActionWordContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def group(self):
-            return self.getTypedRuleContext(SqlParser.GroupContext,0)
-
-
-        def COMMA(self):
-            return self.getToken(SqlParser.COMMA, 0)
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def LEFT_BRACKET(self):
-            return self.getToken(SqlParser.LEFT_BRACKET, 0)
-
-        def RIGHT_BRACKET(self):
-            return self.getToken(SqlParser.RIGHT_BRACKET, 0)
-
-        def LEFT_BRACE(self):
-            return self.getToken(SqlParser.LEFT_BRACE, 0)
-
-        def RIGHT_BRACE(self):
-            return self.getToken(SqlParser.RIGHT_BRACE, 0)
-
-        def SELECT(self):
-            return self.getToken(SqlParser.SELECT, 0)
-
-        def ALTER(self):
-            return self.getToken(SqlParser.ALTER, 0)
-
-        def INSERT(self):
-            return self.getToken(SqlParser.INSERT, 0)
-
-        def UNRECOGNIZED(self):
-            return self.getToken(SqlParser.UNRECOGNIZED, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_actionWord
-
-
-
-
-    def actionWord(self):
-
-        localctx = SqlParser.ActionWordContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 62, self.RULE_actionWord)
-        self._la = 0 # Token type
-        try:
-            self.state = 872
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [5, 9, 11]:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 870
-                self.group()
-                pass
-            elif token in [1, 2, 3, 4, 8, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229]:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 871
-                _la = self._input.LA(1)
-                if _la <= 0 or (((_la) & ~0x3f) == 0 and ((1 << _la) & 4398046519008) != 0) or _la==79 or _la==106 or _la==230:
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                pass
-            else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class CommandContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_command
-
-     
-        def copyFrom(self, ctx:ParserRuleContext):
-            super().copyFrom(ctx)
-
-
-
-    class RecoverTableContext(CommandContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.CommandContext
-            super().__init__(parser)
-            self.table = None # QualifiedNameContext
-            self.copyFrom(ctx)
-
-        def RECOVER(self):
-            return self.getToken(SqlParser.RECOVER, 0)
-        def TABLE(self):
-            return self.getToken(SqlParser.TABLE, 0)
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-
-
-    class RecoverDatabaseContext(CommandContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.CommandContext
-            super().__init__(parser)
-            self.database = None # QualifiedNameContext
-            self.copyFrom(ctx)
-
-        def RECOVER(self):
-            return self.getToken(SqlParser.RECOVER, 0)
-        def DATABASE(self):
-            return self.getToken(SqlParser.DATABASE, 0)
-        def SCHEMA(self):
-            return self.getToken(SqlParser.SCHEMA, 0)
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-
-
-    class BackupContext(CommandContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.CommandContext
-            super().__init__(parser)
-            self.catalogs = None # ExternalCatalogsContext
-            self.database = None # NameContext
-            self.snapshot = None # QualifiedNameContext
-            self.repository = None # NameContext
-            self._backedUp = None # BackedUpContext
-            self.objects = list() # of BackedUpContexts
-            self.copyFrom(ctx)
-
-        def BACKUP(self):
-            return self.getToken(SqlParser.BACKUP, 0)
-        def SNAPSHOT(self):
-            return self.getToken(SqlParser.SNAPSHOT, 0)
-        def TO(self):
-            return self.getToken(SqlParser.TO, 0)
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-        def name(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameContext,i)
-
-        def DATABASE(self):
-            return self.getToken(SqlParser.DATABASE, 0)
-        def ON(self):
-            return self.getToken(SqlParser.ON, 0)
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-        def properties(self):
-            return self.getTypedRuleContext(SqlParser.PropertiesContext,0)
-
-        def externalCatalogs(self):
-            return self.getTypedRuleContext(SqlParser.ExternalCatalogsContext,0)
-
-        def backedUp(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.BackedUpContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.BackedUpContext,i)
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-
-    class DropDictionaryContext(CommandContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.CommandContext
-            super().__init__(parser)
-            self.guard = None # IfExistsContext
-            self.dictionary = None # QualifiedNameContext
-            self.cacheOnly = None # Token
-            self.copyFrom(ctx)
-
-        def DROP(self):
-            return self.getToken(SqlParser.DROP, 0)
-        def DICTIONARY(self):
-            return self.getToken(SqlParser.DICTIONARY, 0)
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-        def ifExists(self):
-            return self.getTypedRuleContext(SqlParser.IfExistsContext,0)
-
-        def CACHE(self):
-            return self.getToken(SqlParser.CACHE, 0)
-
-
-    class DropTableContext(CommandContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.CommandContext
-            super().__init__(parser)
-            self.temporary = None # Token
-            self.guard = None # IfExistsContext
-            self.table = None # QualifiedNameContext
-            self.copyFrom(ctx)
-
-        def DROP(self):
-            return self.getToken(SqlParser.DROP, 0)
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-        def TABLE(self):
-            return self.getToken(SqlParser.TABLE, 0)
-        def VIEW(self):
-            return self.getToken(SqlParser.VIEW, 0)
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-        def TEMPORARY(self):
-            return self.getToken(SqlParser.TEMPORARY, 0)
-        def ifExists(self):
-            return self.getTypedRuleContext(SqlParser.IfExistsContext,0)
-
-        def MATERIALIZED(self):
-            return self.getToken(SqlParser.MATERIALIZED, 0)
-
-
-    class RestoreContext(CommandContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.CommandContext
-            super().__init__(parser)
-            self.snapshot = None # QualifiedNameContext
-            self.repository = None # NameContext
-            self.catalogs = None # ExternalCatalogsContext
-            self.database = None # NameContext
-            self.alias = None # NameContext
-            self._backedUp = None # BackedUpContext
-            self.objects = list() # of BackedUpContexts
-            self.copyFrom(ctx)
-
-        def RESTORE(self):
-            return self.getToken(SqlParser.RESTORE, 0)
-        def SNAPSHOT(self):
-            return self.getToken(SqlParser.SNAPSHOT, 0)
-        def FROM(self):
-            return self.getToken(SqlParser.FROM, 0)
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-        def name(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameContext,i)
-
-        def DATABASE(self):
-            return self.getToken(SqlParser.DATABASE, 0)
-        def ON(self):
-            return self.getToken(SqlParser.ON, 0)
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-        def properties(self):
-            return self.getTypedRuleContext(SqlParser.PropertiesContext,0)
-
-        def externalCatalogs(self):
-            return self.getTypedRuleContext(SqlParser.ExternalCatalogsContext,0)
-
-        def backedUp(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.BackedUpContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.BackedUpContext,i)
-
-        def AS(self):
-            return self.getToken(SqlParser.AS, 0)
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-
-    class UseDatabaseContext(CommandContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.CommandContext
-            super().__init__(parser)
-            self.database = None # QualifiedNameContext
-            self.catalog = None # TextContext
-            self.copyFrom(ctx)
-
-        def USE(self):
-            return self.getToken(SqlParser.USE, 0)
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-        def text(self):
-            return self.getTypedRuleContext(SqlParser.TextContext,0)
-
-
-
-    class TransactionContext(CommandContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.CommandContext
-            super().__init__(parser)
-            self.kind = None # Token
-            self.copyFrom(ctx)
-
-        def START(self):
-            return self.getToken(SqlParser.START, 0)
-        def TRANSACTION(self):
-            return self.getToken(SqlParser.TRANSACTION, 0)
-        def option(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.OptionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.OptionContext,i)
-
-        def BEGIN(self):
-            return self.getToken(SqlParser.BEGIN, 0)
-        def COMMIT(self):
-            return self.getToken(SqlParser.COMMIT, 0)
-        def ROLLBACK(self):
-            return self.getToken(SqlParser.ROLLBACK, 0)
-
-
-    class SetVariablesContext(CommandContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.CommandContext
-            super().__init__(parser)
-            self._setting = None # SettingContext
-            self.settings = list() # of SettingContexts
-            self.copyFrom(ctx)
-
-        def SET(self):
-            return self.getToken(SqlParser.SET, 0)
-        def setting(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.SettingContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.SettingContext,i)
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-
-    class TruncateTableContext(CommandContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.CommandContext
-            super().__init__(parser)
-            self.table = None # QualifiedNameContext
-            self.partitions = None # PartitionClauseContext
-            self.copyFrom(ctx)
-
-        def TRUNCATE(self):
-            return self.getToken(SqlParser.TRUNCATE, 0)
-        def TABLE(self):
-            return self.getToken(SqlParser.TABLE, 0)
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-        def partitionClause(self):
-            return self.getTypedRuleContext(SqlParser.PartitionClauseContext,0)
-
-
-
-    class SetCatalogContext(CommandContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.CommandContext
-            super().__init__(parser)
-            self.catalog = None # NameOrTextContext
-            self.copyFrom(ctx)
-
-        def SET(self):
-            return self.getToken(SqlParser.SET, 0)
-        def CATALOG(self):
-            return self.getToken(SqlParser.CATALOG, 0)
-        def nameOrText(self):
-            return self.getTypedRuleContext(SqlParser.NameOrTextContext,0)
-
-
-
-    class DropDatabaseContext(CommandContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.CommandContext
-            super().__init__(parser)
-            self.database = None # QualifiedNameContext
-            self.copyFrom(ctx)
-
-        def DROP(self):
-            return self.getToken(SqlParser.DROP, 0)
-        def DATABASE(self):
-            return self.getToken(SqlParser.DATABASE, 0)
-        def SCHEMA(self):
-            return self.getToken(SqlParser.SCHEMA, 0)
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-        def ifExists(self):
-            return self.getTypedRuleContext(SqlParser.IfExistsContext,0)
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
-
-    class RefreshViewContext(CommandContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.CommandContext
-            super().__init__(parser)
-            self.view = None # QualifiedNameContext
-            self.copyFrom(ctx)
-
-        def REFRESH(self):
-            return self.getToken(SqlParser.REFRESH, 0)
-        def MATERIALIZED(self):
-            return self.getToken(SqlParser.MATERIALIZED, 0)
-        def VIEW(self):
-            return self.getToken(SqlParser.VIEW, 0)
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-        def option(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.OptionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.OptionContext,i)
-
-
-
-    class StopJobContext(CommandContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.CommandContext
-            super().__init__(parser)
-            self.kind = None # Token
-            self.job = None # QualifiedNameContext
-            self.copyFrom(ctx)
-
-        def DROP(self):
-            return self.getToken(SqlParser.DROP, 0)
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-        def PIPE(self):
-            return self.getToken(SqlParser.PIPE, 0)
-        def TASK(self):
-            return self.getToken(SqlParser.TASK, 0)
-        def ifExists(self):
-            return self.getTypedRuleContext(SqlParser.IfExistsContext,0)
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-        def STOP(self):
-            return self.getToken(SqlParser.STOP, 0)
-        def LOAD(self):
-            return self.getToken(SqlParser.LOAD, 0)
-        def FOR(self):
-            return self.getToken(SqlParser.FOR, 0)
-        def ROUTINE(self):
-            return self.getToken(SqlParser.ROUTINE, 0)
-
-
-    class AlterDatabaseContext(CommandContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.CommandContext
-            super().__init__(parser)
-            self.database = None # QualifiedNameContext
-            self.to = None # NameContext
-            self.copyFrom(ctx)
-
-        def ALTER(self):
-            return self.getToken(SqlParser.ALTER, 0)
-        def DATABASE(self):
-            return self.getToken(SqlParser.DATABASE, 0)
-        def SCHEMA(self):
-            return self.getToken(SqlParser.SCHEMA, 0)
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-        def RENAME(self):
-            return self.getToken(SqlParser.RENAME, 0)
-        def SET(self):
-            return self.getToken(SqlParser.SET, 0)
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-        def group(self):
-            return self.getTypedRuleContext(SqlParser.GroupContext,0)
-
-        def option(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.OptionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.OptionContext,i)
-
-
-
-
-    def command(self):
-
-        localctx = SqlParser.CommandContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 64, self.RULE_command)
-        self._la = 0 # Token type
-        try:
-            self.state = 1053
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,152,self._ctx)
-            if la_ == 1:
-                localctx = SqlParser.DropTableContext(self, localctx)
-                self.enterOuterAlt(localctx, 1)
-                self.state = 874
-                self.match(SqlParser.DROP)
-                self.state = 876
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==216:
-                    self.state = 875
-                    localctx.temporary = self.match(SqlParser.TEMPORARY)
-
-
-                self.state = 883
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [108]:
-                    self.state = 878
-                    self.match(SqlParser.TABLE)
+                self.token_index += 1
+            if types[self.token_index] != 151: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            while _la in {1, 2, 3, 4, 5, 6, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229, 230}:
+                token = types[self.token_index]
+                if token in {19}:
+                    self.typeArguments()
                     pass
-                elif token in [166, 222]:
-                    self.state = 880
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    if _la==166:
-                        self.state = 879
-                        self.match(SqlParser.MATERIALIZED)
-
-
-                    self.state = 882
-                    self.match(SqlParser.VIEW)
-                    pass
-                else:
-                    raise NoViableAltException(self)
-
-                self.state = 886
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==73:
-                    self.state = 885
-                    localctx.guard = self.ifExists()
-
-
-                self.state = 888
-                localctx.table = self.qualifiedName()
-                self.state = 890
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if (((_la) & ~0x3f) == 0 and ((1 << _la) & 137438953478) != 0) or ((((_la - 121)) & ~0x3f) == 0 and ((1 << (_la - 121)) & -1) != 0) or ((((_la - 185)) & ~0x3f) == 0 and ((1 << (_la - 185)) & 1099511627775) != 0):
-                    self.state = 889
-                    self.name()
-
-
-                pass
-
-            elif la_ == 2:
-                localctx = SqlParser.DropDatabaseContext(self, localctx)
-                self.enterOuterAlt(localctx, 2)
-                self.state = 892
-                self.match(SqlParser.DROP)
-                self.state = 893
-                _la = self._input.LA(1)
-                if not(_la==138 or _la==200):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 895
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==73:
-                    self.state = 894
-                    self.ifExists()
-
-
-                self.state = 897
-                localctx.database = self.qualifiedName()
-                self.state = 899
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if (((_la) & ~0x3f) == 0 and ((1 << _la) & 137438953478) != 0) or ((((_la - 121)) & ~0x3f) == 0 and ((1 << (_la - 121)) & -1) != 0) or ((((_la - 185)) & ~0x3f) == 0 and ((1 << (_la - 185)) & 1099511627775) != 0):
-                    self.state = 898
-                    self.name()
-
-
-                pass
-
-            elif la_ == 3:
-                localctx = SqlParser.DropDictionaryContext(self, localctx)
-                self.enterOuterAlt(localctx, 3)
-                self.state = 901
-                self.match(SqlParser.DROP)
-                self.state = 902
-                self.match(SqlParser.DICTIONARY)
-                self.state = 904
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==73:
-                    self.state = 903
-                    localctx.guard = self.ifExists()
-
-
-                self.state = 906
-                localctx.dictionary = self.qualifiedName()
-                self.state = 908
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==130:
-                    self.state = 907
-                    localctx.cacheOnly = self.match(SqlParser.CACHE)
-
-
-                pass
-
-            elif la_ == 4:
-                localctx = SqlParser.StopJobContext(self, localctx)
-                self.enterOuterAlt(localctx, 4)
-                self.state = 910
-                self.match(SqlParser.DROP)
-                self.state = 911
-                localctx.kind = self._input.LT(1)
-                _la = self._input.LA(1)
-                if not(_la==182 or _la==215):
-                    localctx.kind = self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 913
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==73:
-                    self.state = 912
-                    self.ifExists()
-
-
-                self.state = 915
-                localctx.job = self.qualifiedName()
-                self.state = 917
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if (((_la) & ~0x3f) == 0 and ((1 << _la) & 137438953478) != 0) or ((((_la - 121)) & ~0x3f) == 0 and ((1 << (_la - 121)) & -1) != 0) or ((((_la - 185)) & ~0x3f) == 0 and ((1 << (_la - 185)) & 1099511627775) != 0):
-                    self.state = 916
-                    self.name()
-
-
-                pass
-
-            elif la_ == 5:
-                localctx = SqlParser.StopJobContext(self, localctx)
-                self.enterOuterAlt(localctx, 5)
-                self.state = 919
-                self.match(SqlParser.STOP)
-                self.state = 920
-                localctx.kind = self.match(SqlParser.ROUTINE)
-                self.state = 921
-                self.match(SqlParser.LOAD)
-                self.state = 922
-                self.match(SqlParser.FOR)
-                self.state = 923
-                localctx.job = self.qualifiedName()
-                pass
-
-            elif la_ == 6:
-                localctx = SqlParser.TruncateTableContext(self, localctx)
-                self.enterOuterAlt(localctx, 6)
-                self.state = 924
-                self.match(SqlParser.TRUNCATE)
-                self.state = 925
-                self.match(SqlParser.TABLE)
-                self.state = 926
-                localctx.table = self.qualifiedName()
-                self.state = 928
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==99 or _la==180 or _la==216:
-                    self.state = 927
-                    localctx.partitions = self.partitionClause()
-
-
-                pass
-
-            elif la_ == 7:
-                localctx = SqlParser.RecoverTableContext(self, localctx)
-                self.enterOuterAlt(localctx, 7)
-                self.state = 930
-                self.match(SqlParser.RECOVER)
-                self.state = 931
-                self.match(SqlParser.TABLE)
-                self.state = 932
-                localctx.table = self.qualifiedName()
-                pass
-
-            elif la_ == 8:
-                localctx = SqlParser.RecoverDatabaseContext(self, localctx)
-                self.enterOuterAlt(localctx, 8)
-                self.state = 933
-                self.match(SqlParser.RECOVER)
-                self.state = 934
-                _la = self._input.LA(1)
-                if not(_la==138 or _la==200):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 935
-                localctx.database = self.qualifiedName()
-                pass
-
-            elif la_ == 9:
-                localctx = SqlParser.AlterDatabaseContext(self, localctx)
-                self.enterOuterAlt(localctx, 9)
-                self.state = 936
-                self.match(SqlParser.ALTER)
-                self.state = 937
-                _la = self._input.LA(1)
-                if not(_la==138 or _la==200):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 938
-                localctx.database = self.qualifiedName()
-                self.state = 951
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [102]:
-                    self.state = 939
-                    self.match(SqlParser.RENAME)
-                    self.state = 940
-                    localctx.to = self.name()
-                    pass
-                elif token in [107]:
-                    self.state = 941
-                    self.match(SqlParser.SET)
-                    self.state = 943
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    if (((_la) & ~0x3f) == 0 and ((1 << _la) & 2592) != 0):
-                        self.state = 942
-                        self.group()
-
-
-                    self.state = 948
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    while (((_la) & ~0x3f) == 0 and ((1 << _la) & 8502755414545260702) != 0) or ((((_la - 64)) & ~0x3f) == 0 and ((1 << (_la - 64)) & -3390893869531169) != 0) or ((((_la - 128)) & ~0x3f) == 0 and ((1 << (_la - 128)) & -2260595906707457) != 0) or ((((_la - 192)) & ~0x3f) == 0 and ((1 << (_la - 192)) & 266287841279) != 0):
-                        self.state = 945
-                        self.option()
-                        self.state = 950
-                        self._errHandler.sync(self)
-                        _la = self._input.LA(1)
-
-                    pass
-                else:
-                    raise NoViableAltException(self)
-
-                pass
-
-            elif la_ == 10:
-                localctx = SqlParser.RefreshViewContext(self, localctx)
-                self.enterOuterAlt(localctx, 10)
-                self.state = 953
-                self.match(SqlParser.REFRESH)
-                self.state = 954
-                self.match(SqlParser.MATERIALIZED)
-                self.state = 955
-                self.match(SqlParser.VIEW)
-                self.state = 956
-                localctx.view = self.qualifiedName()
-                self.state = 960
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while (((_la) & ~0x3f) == 0 and ((1 << _la) & 8502755414545260702) != 0) or ((((_la - 64)) & ~0x3f) == 0 and ((1 << (_la - 64)) & -3390893869531169) != 0) or ((((_la - 128)) & ~0x3f) == 0 and ((1 << (_la - 128)) & -2260595906707457) != 0) or ((((_la - 192)) & ~0x3f) == 0 and ((1 << (_la - 192)) & 266287841279) != 0):
-                    self.state = 957
-                    self.option()
-                    self.state = 962
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                pass
-
-            elif la_ == 11:
-                localctx = SqlParser.UseDatabaseContext(self, localctx)
-                self.enterOuterAlt(localctx, 11)
-                self.state = 963
-                self.match(SqlParser.USE)
-                self.state = 966
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224]:
-                    self.state = 964
-                    localctx.database = self.qualifiedName()
-                    pass
-                elif token in [4, 38, 39]:
-                    self.state = 965
-                    localctx.catalog = self.text()
-                    pass
-                else:
-                    raise NoViableAltException(self)
-
-                pass
-
-            elif la_ == 12:
-                localctx = SqlParser.SetCatalogContext(self, localctx)
-                self.enterOuterAlt(localctx, 12)
-                self.state = 968
-                self.match(SqlParser.SET)
-                self.state = 969
-                self.match(SqlParser.CATALOG)
-                self.state = 970
-                localctx.catalog = self.nameOrText()
-                pass
-
-            elif la_ == 13:
-                localctx = SqlParser.SetVariablesContext(self, localctx)
-                self.enterOuterAlt(localctx, 13)
-                self.state = 971
-                self.match(SqlParser.SET)
-                self.state = 972
-                localctx._setting = self.setting()
-                localctx.settings.append(localctx._setting)
-                self.state = 977
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while _la==7:
-                    self.state = 973
-                    self.match(SqlParser.COMMA)
-                    self.state = 974
-                    localctx._setting = self.setting()
-                    localctx.settings.append(localctx._setting)
-                    self.state = 979
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                pass
-
-            elif la_ == 14:
-                localctx = SqlParser.TransactionContext(self, localctx)
-                self.enterOuterAlt(localctx, 14)
-                self.state = 983
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [127, 135, 194]:
-                    self.state = 980
-                    localctx.kind = self._input.LT(1)
-                    _la = self._input.LA(1)
-                    if not(_la==127 or _la==135 or _la==194):
-                        localctx.kind = self._errHandler.recoverInline(self)
-                    else:
-                        self._errHandler.reportMatch(self)
-                        self.consume()
-                    pass
-                elif token in [207]:
-                    self.state = 981
-                    self.match(SqlParser.START)
-                    self.state = 982
-                    localctx.kind = self.match(SqlParser.TRANSACTION)
-                    pass
-                else:
-                    raise NoViableAltException(self)
-
-                self.state = 988
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while (((_la) & ~0x3f) == 0 and ((1 << _la) & 8502755414545260702) != 0) or ((((_la - 64)) & ~0x3f) == 0 and ((1 << (_la - 64)) & -3390893869531169) != 0) or ((((_la - 128)) & ~0x3f) == 0 and ((1 << (_la - 128)) & -2260595906707457) != 0) or ((((_la - 192)) & ~0x3f) == 0 and ((1 << (_la - 192)) & 266287841279) != 0):
-                    self.state = 985
-                    self.option()
-                    self.state = 990
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                pass
-
-            elif la_ == 15:
-                localctx = SqlParser.BackupContext(self, localctx)
-                self.enterOuterAlt(localctx, 15)
-                self.state = 991
-                self.match(SqlParser.BACKUP)
-                self.state = 993
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==41 or _la==150:
-                    self.state = 992
-                    localctx.catalogs = self.externalCatalogs()
-
-
-                self.state = 997
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==138:
-                    self.state = 995
-                    self.match(SqlParser.DATABASE)
-                    self.state = 996
-                    localctx.database = self.name()
-
-
-                self.state = 999
-                self.match(SqlParser.SNAPSHOT)
-                self.state = 1000
-                localctx.snapshot = self.qualifiedName()
-                self.state = 1001
-                self.match(SqlParser.TO)
-                self.state = 1002
-                localctx.repository = self.name()
-                self.state = 1015
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==93:
-                    self.state = 1003
-                    self.match(SqlParser.ON)
-                    self.state = 1004
-                    self.match(SqlParser.LEFT_PAREN)
-                    self.state = 1005
-                    localctx._backedUp = self.backedUp()
-                    localctx.objects.append(localctx._backedUp)
-                    self.state = 1010
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    while _la==7:
-                        self.state = 1006
-                        self.match(SqlParser.COMMA)
-                        self.state = 1007
-                        localctx._backedUp = self.backedUp()
-                        localctx.objects.append(localctx._backedUp)
-                        self.state = 1012
-                        self._errHandler.sync(self)
-                        _la = self._input.LA(1)
-
-                    self.state = 1013
-                    self.match(SqlParser.RIGHT_PAREN)
-
-
-                self.state = 1018
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==185:
-                    self.state = 1017
-                    self.properties()
-
-
-                pass
-
-            elif la_ == 16:
-                localctx = SqlParser.RestoreContext(self, localctx)
-                self.enterOuterAlt(localctx, 16)
-                self.state = 1020
-                self.match(SqlParser.RESTORE)
-                self.state = 1021
-                self.match(SqlParser.SNAPSHOT)
-                self.state = 1022
-                localctx.snapshot = self.qualifiedName()
-                self.state = 1023
-                self.match(SqlParser.FROM)
-                self.state = 1024
-                localctx.repository = self.name()
-                self.state = 1026
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==41 or _la==150:
-                    self.state = 1025
-                    localctx.catalogs = self.externalCatalogs()
-
-
-                self.state = 1034
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==138:
-                    self.state = 1028
-                    self.match(SqlParser.DATABASE)
-                    self.state = 1029
-                    localctx.database = self.name()
-                    self.state = 1032
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    if _la==45:
-                        self.state = 1030
-                        self.match(SqlParser.AS)
-                        self.state = 1031
-                        localctx.alias = self.name()
-
-
-
-
-                self.state = 1048
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==93:
-                    self.state = 1036
-                    self.match(SqlParser.ON)
-                    self.state = 1037
-                    self.match(SqlParser.LEFT_PAREN)
-                    self.state = 1038
-                    localctx._backedUp = self.backedUp()
-                    localctx.objects.append(localctx._backedUp)
-                    self.state = 1043
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    while _la==7:
-                        self.state = 1039
-                        self.match(SqlParser.COMMA)
-                        self.state = 1040
-                        localctx._backedUp = self.backedUp()
-                        localctx.objects.append(localctx._backedUp)
-                        self.state = 1045
-                        self._errHandler.sync(self)
-                        _la = self._input.LA(1)
-
-                    self.state = 1046
-                    self.match(SqlParser.RIGHT_PAREN)
-
-
-                self.state = 1051
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==185:
-                    self.state = 1050
-                    self.properties()
-
-
-                pass
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class ExternalCatalogsContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def ALL(self):
-            return self.getToken(SqlParser.ALL, 0)
-
-        def EXTERNAL(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.EXTERNAL)
-            else:
-                return self.getToken(SqlParser.EXTERNAL, i)
-
-        def IDENTIFIER(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.IDENTIFIER)
-            else:
-                return self.getToken(SqlParser.IDENTIFIER, i)
-
-        def CATALOG(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.CATALOG)
-            else:
-                return self.getToken(SqlParser.CATALOG, i)
-
-        def group(self):
-            return self.getTypedRuleContext(SqlParser.GroupContext,0)
-
-
-        def name(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameContext,i)
-
-
-        def AS(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.AS)
-            else:
-                return self.getToken(SqlParser.AS, i)
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_externalCatalogs
-
-
-
-
-    def externalCatalogs(self):
-
-        localctx = SqlParser.ExternalCatalogsContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 66, self.RULE_externalCatalogs)
-        self._la = 0 # Token type
-        try:
-            self.state = 1083
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [41]:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 1055
-                self.match(SqlParser.ALL)
-                self.state = 1056
-                self.match(SqlParser.EXTERNAL)
-                self.state = 1057
-                self.match(SqlParser.IDENTIFIER)
-                pass
-            elif token in [150]:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 1058
-                self.match(SqlParser.EXTERNAL)
-                self.state = 1059
-                _la = self._input.LA(1)
-                if not(_la==1 or _la==132):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 1081
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [5, 9, 11]:
-                    self.state = 1060
+                elif token in {5, 9, 11}:
                     self.group()
                     pass
-                elif token in [1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224]:
-                    self.state = 1061
-                    self.name()
-                    self.state = 1064
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    if _la==45:
-                        self.state = 1062
-                        self.match(SqlParser.AS)
-                        self.state = 1063
-                        self.name()
-
-
-                    self.state = 1078
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    while _la==7:
-                        self.state = 1066
-                        self.match(SqlParser.COMMA)
-                        self.state = 1069
-                        self._errHandler.sync(self)
-                        la_ = self._interp.adaptivePredict(self._input,154,self._ctx)
-                        if la_ == 1:
-                            self.state = 1067
-                            self.match(SqlParser.EXTERNAL)
-                            self.state = 1068
-                            _la = self._input.LA(1)
-                            if not(_la==1 or _la==132):
-                                self._errHandler.recoverInline(self)
-                            else:
-                                self._errHandler.reportMatch(self)
-                                self.consume()
-
-
-                        self.state = 1071
-                        self.name()
-                        self.state = 1074
-                        self._errHandler.sync(self)
-                        _la = self._input.LA(1)
-                        if _la==45:
-                            self.state = 1072
-                            self.match(SqlParser.AS)
-                            self.state = 1073
-                            self.name()
-
-
-                        self.state = 1080
-                        self._errHandler.sync(self)
-                        _la = self._input.LA(1)
-
+                elif token in {1, 2, 3, 4, 6, 8, 10, 12, 13, 14, 15, 16, 17, 18, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229, 230}:
+                    _la = types[self.token_index]
+                    if _la in {-1, 0, 5, 7, 9, 11, 19}:
+                        raise Malformed(self.token_index)
+                    else:
+                        self.token_index += 1
                     pass
                 else:
-                    raise NoViableAltException(self)
-
-                pass
+                    raise Malformed(self.token_index)
+                _la = types[self.token_index]
+            pass
+        elif la_ == 4:
+            localctx = SqlParser.ModifyColumnContext()
+            if types[self.token_index] != 171: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 55: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.column = self.columnDefinition()
+            _la = types[self.token_index]
+            if _la==121 or _la==153:
+                localctx.place = self.position()
+            _la = types[self.token_index]
+            if _la==69:
+                if types[self.token_index] != 69: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx.rollup = self.name()
+            _la = types[self.token_index]
+            if _la==185:
+                self.properties()
+            pass
+        elif la_ == 5:
+            localctx = SqlParser.RenameColumnContext()
+            if types[self.token_index] != 102: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 55: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.column = self.name()
+            if types[self.token_index] != 111: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.to = self.name()
+            pass
+        elif la_ == 6:
+            localctx = SqlParser.ReplaceColumnsContext()
+            if types[self.token_index] != 191: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 133: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.columns = self.tableElements()
+            pass
+        elif la_ == 7:
+            localctx = SqlParser.ReorderColumnsContext()
+            if types[self.token_index] != 95: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 52: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.columns = self.nameList()
+            _la = types[self.token_index]
+            if _la==69:
+                if types[self.token_index] != 69: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx.rollup = self.name()
+            _la = types[self.token_index]
+            if _la==185:
+                self.properties()
+            pass
+        elif la_ == 8:
+            localctx = SqlParser.OtherActionContext()
+            if types[self.token_index] != 102: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if not(_la==99 or _la==195):
+                raise Malformed(self.token_index)
             else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                self.token_index += 1
+            self.name()
+            self.name()
+            pass
+        elif la_ == 9:
+            localctx = SqlParser.RenameTableContext()
+            if types[self.token_index] != 102: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.to = self.name()
+            pass
+        elif la_ == 10:
+            localctx = SqlParser.SwapTablesContext()
+            if types[self.token_index] != 211: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 120: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.other = self.name()
+            pass
+        elif la_ == 11:
+            localctx = SqlParser.ExecuteProcedureContext()
+            if types[self.token_index] != 148: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.procedure = self.name()
+            localctx.arguments = self.call()
+            _la = types[self.token_index]
+            if _la==119:
+                if types[self.token_index] != 119: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx.where = self.expression()
+            pass
+        elif la_ == 12:
+            localctx = SqlParser.OtherActionContext()
+            _la = types[self.token_index]
+            if not(_la==40 or _la==63 or _la==171 or _la==191):
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            _la = types[self.token_index]
+            if _la <= 0 or _la==5 or _la==55 or _la==133:
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            _la = types[self.token_index]
+            while _la in {1, 2, 3, 4, 5, 8, 9, 11, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229}:
+                self.actionWord()
+                _la = types[self.token_index]
+            pass
+        elif la_ == 13:
+            localctx = SqlParser.OtherActionContext()
+            _la = types[self.token_index]
+            if _la in {-1, 0, 5, 7, 8, 40, 63, 95, 102, 148, 171, 191, 211, 225, 230}:
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            _la = types[self.token_index]
+            while _la in {1, 2, 3, 4, 5, 8, 9, 11, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229}:
+                self.actionWord()
+                _la = types[self.token_index]
+            pass
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
 
+    class PositionContext(RuleContext):
+        after = None
+
+    def position(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.PositionContext()
+        token = types[self.token_index]
+        if token in {153}:
+            if types[self.token_index] != 153: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {121}:
+            if types[self.token_index] != 121: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.after = self.name()
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
+
+    class ActionWordContext(RuleContext):
+        pass
+
+    def actionWord(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.ActionWordContext()
+        token = types[self.token_index]
+        if token in {5, 9, 11}:
+            self.group()
+            pass
+        elif token in {1, 2, 3, 4, 8, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229}:
+            _la = types[self.token_index]
+            if _la in {-1, 0, 5, 6, 7, 9, 10, 11, 12, 42, 79, 106, 230}:
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
+
+    class CommandContext(RuleContext):
+        pass
+
+    class RecoverTableContext(CommandContext):
+        table = None
+
+    class RecoverDatabaseContext(CommandContext):
+        database = None
+
+    class BackupContext(CommandContext):
+        catalogs = None
+        database = None
+        snapshot = None
+        repository = None
+        def __init__(self):
+            self.objects = []
+
+    class DropDictionaryContext(CommandContext):
+        guard = None
+        dictionary = None
+        cacheOnly = None
+
+    class DropTableContext(CommandContext):
+        temporary = None
+        guard = None
+        table = None
+
+    class RestoreContext(CommandContext):
+        snapshot = None
+        repository = None
+        catalogs = None
+        database = None
+        alias = None
+        def __init__(self):
+            self.objects = []
+
+    class UseDatabaseContext(CommandContext):
+        database = None
+        catalog = None
+
+    class TransactionContext(CommandContext):
+        kind = None
+
+    class SetVariablesContext(CommandContext):
+        def __init__(self):
+            self.settings = []
+
+    class TruncateTableContext(CommandContext):
+        table = None
+        partitions = None
+
+    class SetCatalogContext(CommandContext):
+        catalog = None
+
+    class DropDatabaseContext(CommandContext):
+        database = None
+
+    class RefreshViewContext(CommandContext):
+        view = None
+
+    class StopJobContext(CommandContext):
+        kind = None
+        job = None
+
+    class AlterDatabaseContext(CommandContext):
+        database = None
+        to = None
+
+    def command(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.CommandContext()
+        la_ = self.known_choices[152].get(types[self.token_index]) or self.next_choice(152)
+        if la_ == 1:
+            localctx = SqlParser.DropTableContext()
+            if types[self.token_index] != 63: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if _la==216:
+                localctx.temporary = self.token_index
+                if types[self.token_index] != 216: raise Malformed(self.token_index)
+                self.token_index += 1
+            token = types[self.token_index]
+            if token in {108}:
+                if types[self.token_index] != 108: raise Malformed(self.token_index)
+                self.token_index += 1
+                pass
+            elif token in {166, 222}:
+                _la = types[self.token_index]
+                if _la==166:
+                    if types[self.token_index] != 166: raise Malformed(self.token_index)
+                    self.token_index += 1
+                if types[self.token_index] != 222: raise Malformed(self.token_index)
+                self.token_index += 1
+                pass
+            else:
+                raise Malformed(self.token_index)
+            _la = types[self.token_index]
+            if _la==73:
+                localctx.guard = self.ifExists()
+            localctx.table = self.qualifiedName()
+            _la = types[self.token_index]
+            if _la in {1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+                self.name()
+            pass
+        elif la_ == 2:
+            localctx = SqlParser.DropDatabaseContext()
+            if types[self.token_index] != 63: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if not(_la==138 or _la==200):
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            _la = types[self.token_index]
+            if _la==73:
+                self.ifExists()
+            localctx.database = self.qualifiedName()
+            _la = types[self.token_index]
+            if _la in {1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+                self.name()
+            pass
+        elif la_ == 3:
+            localctx = SqlParser.DropDictionaryContext()
+            if types[self.token_index] != 63: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 143: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if _la==73:
+                localctx.guard = self.ifExists()
+            localctx.dictionary = self.qualifiedName()
+            _la = types[self.token_index]
+            if _la==130:
+                localctx.cacheOnly = self.token_index
+                if types[self.token_index] != 130: raise Malformed(self.token_index)
+                self.token_index += 1
+            pass
+        elif la_ == 4:
+            localctx = SqlParser.StopJobContext()
+            if types[self.token_index] != 63: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.kind = self.token_index
+            _la = types[self.token_index]
+            if not(_la==182 or _la==215):
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            _la = types[self.token_index]
+            if _la==73:
+                self.ifExists()
+            localctx.job = self.qualifiedName()
+            _la = types[self.token_index]
+            if _la in {1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+                self.name()
+            pass
+        elif la_ == 5:
+            localctx = SqlParser.StopJobContext()
+            if types[self.token_index] != 208: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.kind = self.token_index
+            if types[self.token_index] != 196: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 89: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 68: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.job = self.qualifiedName()
+            pass
+        elif la_ == 6:
+            localctx = SqlParser.TruncateTableContext()
+            if types[self.token_index] != 219: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 108: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.table = self.qualifiedName()
+            _la = types[self.token_index]
+            if _la==99 or _la==180 or _la==216:
+                localctx.partitions = self.partitionClause()
+            pass
+        elif la_ == 7:
+            localctx = SqlParser.RecoverTableContext()
+            if types[self.token_index] != 188: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 108: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.table = self.qualifiedName()
+            pass
+        elif la_ == 8:
+            localctx = SqlParser.RecoverDatabaseContext()
+            if types[self.token_index] != 188: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if not(_la==138 or _la==200):
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            localctx.database = self.qualifiedName()
+            pass
+        elif la_ == 9:
+            localctx = SqlParser.AlterDatabaseContext()
+            if types[self.token_index] != 42: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if not(_la==138 or _la==200):
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            localctx.database = self.qualifiedName()
+            token = types[self.token_index]
+            if token in {102}:
+                if types[self.token_index] != 102: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx.to = self.name()
+                pass
+            elif token in {107}:
+                if types[self.token_index] != 107: raise Malformed(self.token_index)
+                self.token_index += 1
+                _la = types[self.token_index]
+                if _la in {5, 9, 11}:
+                    self.group()
+                _la = types[self.token_index]
+                while _la in {1, 2, 3, 4, 7, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 41, 43, 44, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 58, 60, 61, 62, 64, 65, 66, 67, 68, 70, 71, 72, 73, 74, 75, 76, 77, 78, 80, 81, 82, 83, 85, 86, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 108, 109, 110, 111, 112, 113, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 172, 173, 174, 175, 176, 177, 178, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226, 227, 228, 229}:
+                    self.option()
+                    _la = types[self.token_index]
+                pass
+            else:
+                raise Malformed(self.token_index)
+            pass
+        elif la_ == 10:
+            localctx = SqlParser.RefreshViewContext()
+            if types[self.token_index] != 190: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 166: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 222: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.view = self.qualifiedName()
+            _la = types[self.token_index]
+            while _la in {1, 2, 3, 4, 7, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 41, 43, 44, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 58, 60, 61, 62, 64, 65, 66, 67, 68, 70, 71, 72, 73, 74, 75, 76, 77, 78, 80, 81, 82, 83, 85, 86, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 108, 109, 110, 111, 112, 113, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 172, 173, 174, 175, 176, 177, 178, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226, 227, 228, 229}:
+                self.option()
+                _la = types[self.token_index]
+            pass
+        elif la_ == 11:
+            localctx = SqlParser.UseDatabaseContext()
+            if types[self.token_index] != 115: raise Malformed(self.token_index)
+            self.token_index += 1
+            token = types[self.token_index]
+            if token in {1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+                localctx.database = self.qualifiedName()
+                pass
+            elif token in {4, 38, 39}:
+                localctx.catalog = self.text()
+                pass
+            else:
+                raise Malformed(self.token_index)
+            pass
+        elif la_ == 12:
+            localctx = SqlParser.SetCatalogContext()
+            if types[self.token_index] != 107: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 132: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.catalog = self.nameOrText()
+            pass
+        elif la_ == 13:
+            localctx = SqlParser.SetVariablesContext()
+            if types[self.token_index] != 107: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx._setting = self.setting()
+            localctx.settings.append(localctx._setting)
+            _la = types[self.token_index]
+            while _la==7:
+                if types[self.token_index] != 7: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx._setting = self.setting()
+                localctx.settings.append(localctx._setting)
+                _la = types[self.token_index]
+            pass
+        elif la_ == 14:
+            localctx = SqlParser.TransactionContext()
+            token = types[self.token_index]
+            if token in {127, 135, 194}:
+                localctx.kind = self.token_index
+                _la = types[self.token_index]
+                if not(_la==127 or _la==135 or _la==194):
+                    raise Malformed(self.token_index)
+                else:
+                    self.token_index += 1
+                pass
+            elif token in {207}:
+                if types[self.token_index] != 207: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx.kind = self.token_index
+                if types[self.token_index] != 218: raise Malformed(self.token_index)
+                self.token_index += 1
+                pass
+            else:
+                raise Malformed(self.token_index)
+            _la = types[self.token_index]
+            while _la in {1, 2, 3, 4, 7, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 41, 43, 44, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 58, 60, 61, 62, 64, 65, 66, 67, 68, 70, 71, 72, 73, 74, 75, 76, 77, 78, 80, 81, 82, 83, 85, 86, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 108, 109, 110, 111, 112, 113, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 172, 173, 174, 175, 176, 177, 178, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226, 227, 228, 229}:
+                self.option()
+                _la = types[self.token_index]
+            pass
+        elif la_ == 15:
+            localctx = SqlParser.BackupContext()
+            if types[self.token_index] != 125: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if _la==41 or _la==150:
+                localctx.catalogs = self.externalCatalogs()
+            _la = types[self.token_index]
+            if _la==138:
+                if types[self.token_index] != 138: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx.database = self.name()
+            if types[self.token_index] != 206: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.snapshot = self.qualifiedName()
+            if types[self.token_index] != 111: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.repository = self.name()
+            _la = types[self.token_index]
+            if _la==93:
+                if types[self.token_index] != 93: raise Malformed(self.token_index)
+                self.token_index += 1
+                if types[self.token_index] != 5: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx._backedUp = self.backedUp()
+                localctx.objects.append(localctx._backedUp)
+                _la = types[self.token_index]
+                while _la==7:
+                    if types[self.token_index] != 7: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    localctx._backedUp = self.backedUp()
+                    localctx.objects.append(localctx._backedUp)
+                    _la = types[self.token_index]
+                if types[self.token_index] != 6: raise Malformed(self.token_index)
+                self.token_index += 1
+            _la = types[self.token_index]
+            if _la==185:
+                self.properties()
+            pass
+        elif la_ == 16:
+            localctx = SqlParser.RestoreContext()
+            if types[self.token_index] != 193: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 206: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.snapshot = self.qualifiedName()
+            if types[self.token_index] != 69: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.repository = self.name()
+            _la = types[self.token_index]
+            if _la==41 or _la==150:
+                localctx.catalogs = self.externalCatalogs()
+            _la = types[self.token_index]
+            if _la==138:
+                if types[self.token_index] != 138: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx.database = self.name()
+                _la = types[self.token_index]
+                if _la==45:
+                    if types[self.token_index] != 45: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    localctx.alias = self.name()
+            _la = types[self.token_index]
+            if _la==93:
+                if types[self.token_index] != 93: raise Malformed(self.token_index)
+                self.token_index += 1
+                if types[self.token_index] != 5: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx._backedUp = self.backedUp()
+                localctx.objects.append(localctx._backedUp)
+                _la = types[self.token_index]
+                while _la==7:
+                    if types[self.token_index] != 7: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    localctx._backedUp = self.backedUp()
+                    localctx.objects.append(localctx._backedUp)
+                    _la = types[self.token_index]
+                if types[self.token_index] != 6: raise Malformed(self.token_index)
+                self.token_index += 1
+            _la = types[self.token_index]
+            if _la==185:
+                self.properties()
+            pass
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
+
+    class ExternalCatalogsContext(RuleContext):
+        pass
+
+    def externalCatalogs(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.ExternalCatalogsContext()
+        token = types[self.token_index]
+        if token in {41}:
+            if types[self.token_index] != 41: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 150: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 1: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {150}:
+            if types[self.token_index] != 150: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if not(_la==1 or _la==132):
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            token = types[self.token_index]
+            if token in {5, 9, 11}:
+                self.group()
+                pass
+            elif token in {1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+                self.name()
+                _la = types[self.token_index]
+                if _la==45:
+                    if types[self.token_index] != 45: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    self.name()
+                _la = types[self.token_index]
+                while _la==7:
+                    if types[self.token_index] != 7: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    la_ = self.known_choices[154].get(types[self.token_index]) or self.next_choice(154)
+                    if la_ == 1:
+                        if types[self.token_index] != 150: raise Malformed(self.token_index)
+                        self.token_index += 1
+                        _la = types[self.token_index]
+                        if not(_la==1 or _la==132):
+                            raise Malformed(self.token_index)
+                        else:
+                            self.token_index += 1
+                    self.name()
+                    _la = types[self.token_index]
+                    if _la==45:
+                        if types[self.token_index] != 45: raise Malformed(self.token_index)
+                        self.token_index += 1
+                        self.name()
+                    _la = types[self.token_index]
+                pass
+            else:
+                raise Malformed(self.token_index)
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
 
     class BackedUpContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.kind = None # Token
-            self.table = None # QualifiedNameContext
-            self.alias = None # NameContext
-
-        def ALL(self):
-            return self.getToken(SqlParser.ALL, 0)
-
-        def IDENTIFIER(self):
-            return self.getToken(SqlParser.IDENTIFIER, 0)
-
-        def MATERIALIZED(self):
-            return self.getToken(SqlParser.MATERIALIZED, 0)
-
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-
-        def TABLE(self):
-            return self.getToken(SqlParser.TABLE, 0)
-
-        def partitionClause(self):
-            return self.getTypedRuleContext(SqlParser.PartitionClauseContext,0)
-
-
-        def AS(self):
-            return self.getToken(SqlParser.AS, 0)
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
-        def VIEW(self):
-            return self.getToken(SqlParser.VIEW, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_backedUp
-
-
-
+        kind = None
+        table = None
+        alias = None
 
     def backedUp(self):
-
-        localctx = SqlParser.BackedUpContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 68, self.RULE_backedUp)
-        self._la = 0 # Token type
-        try:
-            self.state = 1108
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [41]:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 1085
-                self.match(SqlParser.ALL)
-                self.state = 1087
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.BackedUpContext()
+        token = types[self.token_index]
+        if token in {41}:
+            if types[self.token_index] != 41: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if _la==166:
+                if types[self.token_index] != 166: raise Malformed(self.token_index)
+                self.token_index += 1
+            localctx.kind = self.token_index
+            if types[self.token_index] != 1: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {1, 2, 37, 108, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+            la_ = self.known_choices[162].get(types[self.token_index]) or self.next_choice(162)
+            if la_ == 1+1:
+                if types[self.token_index] != 108: raise Malformed(self.token_index)
+                self.token_index += 1
+            elif la_ == 2+1:
+                _la = types[self.token_index]
                 if _la==166:
-                    self.state = 1086
-                    self.match(SqlParser.MATERIALIZED)
-
-
-                self.state = 1089
-                localctx.kind = self.match(SqlParser.IDENTIFIER)
-                pass
-            elif token in [1, 2, 37, 108, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224]:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 1098
-                self._errHandler.sync(self)
-                la_ = self._interp.adaptivePredict(self._input,162,self._ctx)
-                if la_ == 1+1:
-                    self.state = 1090
-                    self.match(SqlParser.TABLE)
-
-                elif la_ == 2+1:
-                    self.state = 1092
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    if _la==166:
-                        self.state = 1091
-                        self.match(SqlParser.MATERIALIZED)
-
-
-                    self.state = 1096
-                    self._errHandler.sync(self)
-                    token = self._input.LA(1)
-                    if token in [222]:
-                        self.state = 1094
-                        self.match(SqlParser.VIEW)
-                        pass
-                    elif token in [1]:
-                        self.state = 1095
-                        localctx.kind = self.match(SqlParser.IDENTIFIER)
-                        pass
-                    else:
-                        raise NoViableAltException(self)
-
-
-
-                self.state = 1100
-                localctx.table = self.qualifiedName()
-                self.state = 1102
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==99 or _la==180 or _la==216:
-                    self.state = 1101
-                    self.partitionClause()
-
-
-                self.state = 1106
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==45:
-                    self.state = 1104
-                    self.match(SqlParser.AS)
-                    self.state = 1105
-                    localctx.alias = self.name()
-
-
-                pass
-            else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                    if types[self.token_index] != 166: raise Malformed(self.token_index)
+                    self.token_index += 1
+                token = types[self.token_index]
+                if token in {222}:
+                    if types[self.token_index] != 222: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    pass
+                elif token in {1}:
+                    localctx.kind = self.token_index
+                    if types[self.token_index] != 1: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    pass
+                else:
+                    raise Malformed(self.token_index)
+            localctx.table = self.qualifiedName()
+            _la = types[self.token_index]
+            if _la==99 or _la==180 or _la==216:
+                self.partitionClause()
+            _la = types[self.token_index]
+            if _la==45:
+                if types[self.token_index] != 45: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx.alias = self.name()
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class SettingContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.target = None # NameContext
-            self.system = None # VariableContext
-            self.value = None # ExpressionContext
-            self.on = None # Token
-
-        def EQUAL(self):
-            return self.getToken(SqlParser.EQUAL, 0)
-
-        def ALL(self):
-            return self.getToken(SqlParser.ALL, 0)
-
-        def name(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameContext,i)
-
-
-        def variable(self):
-            return self.getTypedRuleContext(SqlParser.VariableContext,0)
-
-
-        def expression(self):
-            return self.getTypedRuleContext(SqlParser.ExpressionContext,0)
-
-
-        def ON(self):
-            return self.getToken(SqlParser.ON, 0)
-
-        def nameOrText(self):
-            return self.getTypedRuleContext(SqlParser.NameOrTextContext,0)
-
-
-        def COLLATE(self):
-            return self.getToken(SqlParser.COLLATE, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_setting
-
-
-
+        target = None
+        system = None
+        value = None
+        on = None
 
     def setting(self):
-
-        localctx = SqlParser.SettingContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 70, self.RULE_setting)
-        self._la = 0 # Token type
-        try:
-            self.state = 1129
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,170,self._ctx)
-            if la_ == 1:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 1111
-                self._errHandler.sync(self)
-                la_ = self._interp.adaptivePredict(self._input,166,self._ctx)
-                if la_ == 1+1:
-                    self.state = 1110
-                    self.name()
-
-
-                self.state = 1115
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224]:
-                    self.state = 1113
-                    localctx.target = self.name()
-                    pass
-                elif token in [14]:
-                    self.state = 1114
-                    localctx.system = self.variable()
-                    pass
-                else:
-                    raise NoViableAltException(self)
-
-                self.state = 1117
-                self.match(SqlParser.EQUAL)
-                self.state = 1121
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [1, 2, 3, 4, 5, 9, 11, 14, 23, 24, 29, 30, 37, 38, 39, 44, 53, 56, 65, 66, 73, 86, 87, 90, 91, 92, 101, 103, 104, 112, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226]:
-                    self.state = 1118
-                    localctx.value = self.expression()
-                    pass
-                elif token in [93]:
-                    self.state = 1119
-                    localctx.on = self.match(SqlParser.ON)
-                    pass
-                elif token in [41]:
-                    self.state = 1120
-                    self.match(SqlParser.ALL)
-                    pass
-                else:
-                    raise NoViableAltException(self)
-
-                pass
-
-            elif la_ == 2:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 1123
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.SettingContext()
+        la_ = self.known_choices[170].get(types[self.token_index]) or self.next_choice(170)
+        if la_ == 1:
+            la_ = self.known_choices[166].get(types[self.token_index]) or self.next_choice(166)
+            if la_ == 1+1:
                 self.name()
-                self.state = 1124
-                self.nameOrText()
-                self.state = 1127
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==54:
-                    self.state = 1125
-                    self.match(SqlParser.COLLATE)
-                    self.state = 1126
-                    self.name()
-
-
+            token = types[self.token_index]
+            if token in {1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+                localctx.target = self.name()
                 pass
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+            elif token in {14}:
+                localctx.system = self.variable()
+                pass
+            else:
+                raise Malformed(self.token_index)
+            if types[self.token_index] != 15: raise Malformed(self.token_index)
+            self.token_index += 1
+            token = types[self.token_index]
+            if token in {1, 2, 3, 4, 5, 9, 11, 14, 23, 24, 29, 30, 37, 38, 39, 44, 53, 56, 65, 66, 73, 86, 87, 90, 91, 92, 101, 103, 104, 112, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226}:
+                localctx.value = self.expression()
+                pass
+            elif token in {93}:
+                localctx.on = self.token_index
+                if types[self.token_index] != 93: raise Malformed(self.token_index)
+                self.token_index += 1
+                pass
+            elif token in {41}:
+                if types[self.token_index] != 41: raise Malformed(self.token_index)
+                self.token_index += 1
+                pass
+            else:
+                raise Malformed(self.token_index)
+            pass
+        elif la_ == 2:
+            self.name()
+            self.nameOrText()
+            _la = types[self.token_index]
+            if _la==54:
+                if types[self.token_index] != 54: raise Malformed(self.token_index)
+                self.token_index += 1
+                self.name()
+            pass
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class QueryContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.bare = None # BareQueryContext
-            self.inner = None # QueryContext
-            self.tail = None # QueryTailContext
-
-        def bareQuery(self):
-            return self.getTypedRuleContext(SqlParser.BareQueryContext,0)
-
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def query(self):
-            return self.getTypedRuleContext(SqlParser.QueryContext,0)
-
-
-        def queryTail(self):
-            return self.getTypedRuleContext(SqlParser.QueryTailContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_query
-
-
-
+        bare = None
+        inner = None
+        tail = None
 
     def query(self):
-
-        localctx = SqlParser.QueryContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 72, self.RULE_query)
-        try:
-            self.state = 1137
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [106, 120]:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 1131
-                localctx.bare = self.bareQuery()
-                pass
-            elif token in [5]:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 1132
-                self.match(SqlParser.LEFT_PAREN)
-                self.state = 1133
-                localctx.inner = self.query()
-                self.state = 1134
-                self.match(SqlParser.RIGHT_PAREN)
-                self.state = 1135
-                localctx.tail = self.queryTail()
-                pass
-            else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.QueryContext()
+        token = types[self.token_index]
+        if token in {106, 120}:
+            localctx.bare = self.bareQuery()
+            pass
+        elif token in {5}:
+            if types[self.token_index] != 5: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.inner = self.query()
+            if types[self.token_index] != 6: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.tail = self.queryTail()
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class BareQueryContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.ctes = None # WithClauseContext
-            self.first = None # QueryTermContext
-            self.select_ = None # SelectContext
-            self.tail = None # QueryTailContext
-
-        def queryTail(self):
-            return self.getTypedRuleContext(SqlParser.QueryTailContext,0)
-
-
-        def withClause(self):
-            return self.getTypedRuleContext(SqlParser.WithClauseContext,0)
-
-
-        def queryTerm(self):
-            return self.getTypedRuleContext(SqlParser.QueryTermContext,0)
-
-
-        def select(self):
-            return self.getTypedRuleContext(SqlParser.SelectContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_bareQuery
-
-
-
+        ctes = None
+        first = None
+        select_ = None
+        tail = None
 
     def bareQuery(self):
-
-        localctx = SqlParser.BareQueryContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 74, self.RULE_bareQuery)
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1143
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [120]:
-                self.state = 1139
-                localctx.ctes = self.withClause()
-                self.state = 1140
-                localctx.first = self.queryTerm()
-                pass
-            elif token in [106]:
-                self.state = 1142
-                localctx.select_ = self.select()
-                pass
-            else:
-                raise NoViableAltException(self)
-
-            self.state = 1145
-            localctx.tail = self.queryTail()
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.BareQueryContext()
+        token = types[self.token_index]
+        if token in {120}:
+            localctx.ctes = self.withClause()
+            localctx.first = self.queryTerm()
+            pass
+        elif token in {106}:
+            localctx.select_ = self.select()
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.tail = self.queryTail()
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class QueryTermContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.select_ = None # SelectContext
-            self.inner = None # QueryContext
-
-        def select(self):
-            return self.getTypedRuleContext(SqlParser.SelectContext,0)
-
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def query(self):
-            return self.getTypedRuleContext(SqlParser.QueryContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_queryTerm
-
-
-
+        select_ = None
+        inner = None
 
     def queryTerm(self):
-
-        localctx = SqlParser.QueryTermContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 76, self.RULE_queryTerm)
-        try:
-            self.state = 1152
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [106]:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 1147
-                localctx.select_ = self.select()
-                pass
-            elif token in [5]:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 1148
-                self.match(SqlParser.LEFT_PAREN)
-                self.state = 1149
-                localctx.inner = self.query()
-                self.state = 1150
-                self.match(SqlParser.RIGHT_PAREN)
-                pass
-            else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.QueryTermContext()
+        token = types[self.token_index]
+        if token in {106}:
+            localctx.select_ = self.select()
+            pass
+        elif token in {5}:
+            if types[self.token_index] != 5: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.inner = self.query()
+            if types[self.token_index] != 6: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class QueryTailContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self._UNION = None # Token
-            self.operators = list() # of Tokens
-            self._EXCEPT = None # Token
-            self._MINUS = None # Token
-            self._INTERSECT = None # Token
-            self._tset2693 = None # Token
-            self._queryTerm = None # QueryTermContext
-            self.terms = list() # of QueryTermContexts
-            self.order = None # OrderByContext
-            self.offset = None # LimitValueContext
-            self.count = None # LimitValueContext
-
-        def LIMIT(self):
-            return self.getToken(SqlParser.LIMIT, 0)
-
-        def queryTerm(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.QueryTermContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.QueryTermContext,i)
-
-
-        def orderBy(self):
-            return self.getTypedRuleContext(SqlParser.OrderByContext,0)
-
-
-        def limitValue(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.LimitValueContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.LimitValueContext,i)
-
-
-        def UNION(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.UNION)
-            else:
-                return self.getToken(SqlParser.UNION, i)
-
-        def EXCEPT(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.EXCEPT)
-            else:
-                return self.getToken(SqlParser.EXCEPT, i)
-
-        def MINUS(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.MINUS)
-            else:
-                return self.getToken(SqlParser.MINUS, i)
-
-        def INTERSECT(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.INTERSECT)
-            else:
-                return self.getToken(SqlParser.INTERSECT, i)
-
-        def COMMA(self):
-            return self.getToken(SqlParser.COMMA, 0)
-
-        def OFFSET(self):
-            return self.getToken(SqlParser.OFFSET, 0)
-
-        def ALL(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.ALL)
-            else:
-                return self.getToken(SqlParser.ALL, i)
-
-        def DISTINCT(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.DISTINCT)
-            else:
-                return self.getToken(SqlParser.DISTINCT, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_queryTail
-
-
-
+        order = None
+        offset = None
+        count = None
+        def __init__(self):
+            self.operators = []
+            self.terms = []
 
     def queryTail(self):
-
-        localctx = SqlParser.QueryTailContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 78, self.RULE_queryTail)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1161
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==80 or _la==113 or _la==146 or _la==169:
-                self.state = 1154
-                localctx._tset2693 = self._input.LT(1)
-                _la = self._input.LA(1)
-                if not(_la==80 or _la==113 or _la==146 or _la==169):
-                    localctx._tset2693 = self._errHandler.recoverInline(self)
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.QueryTailContext()
+        _la = types[self.token_index]
+        while _la==80 or _la==113 or _la==146 or _la==169:
+            localctx._tset2695 = self.token_index
+            _la = types[self.token_index]
+            if not(_la==80 or _la==113 or _la==146 or _la==169):
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            localctx.operators.append(localctx._tset2695)
+            _la = types[self.token_index]
+            if _la==41 or _la==61:
+                _la = types[self.token_index]
+                if not(_la==41 or _la==61):
+                    raise Malformed(self.token_index)
                 else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                localctx.operators.append(localctx._tset2693)
-                self.state = 1156
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==41 or _la==61:
-                    self.state = 1155
-                    _la = self._input.LA(1)
-                    if not(_la==41 or _la==61):
-                        self._errHandler.recoverInline(self)
-                    else:
-                        self._errHandler.reportMatch(self)
-                        self.consume()
-
-
-                self.state = 1158
-                localctx._queryTerm = self.queryTerm()
-                localctx.terms.append(localctx._queryTerm)
-                self.state = 1163
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-            self.state = 1165
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==95:
-                self.state = 1164
-                localctx.order = self.orderBy()
-
-
-            self.state = 1178
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==88:
-                self.state = 1167
-                self.match(SqlParser.LIMIT)
-                self.state = 1171
-                self._errHandler.sync(self)
-                la_ = self._interp.adaptivePredict(self._input,177,self._ctx)
-                if la_ == 1:
-                    self.state = 1168
-                    localctx.offset = self.limitValue()
-                    self.state = 1169
-                    self.match(SqlParser.COMMA)
-
-
-                self.state = 1173
-                localctx.count = self.limitValue()
-                self.state = 1176
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==177:
-                    self.state = 1174
-                    self.match(SqlParser.OFFSET)
-                    self.state = 1175
-                    localctx.offset = self.limitValue()
-
-
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                    self.token_index += 1
+            localctx._queryTerm = self.queryTerm()
+            localctx.terms.append(localctx._queryTerm)
+            _la = types[self.token_index]
+        _la = types[self.token_index]
+        if _la==95:
+            localctx.order = self.orderBy()
+        _la = types[self.token_index]
+        if _la==88:
+            if types[self.token_index] != 88: raise Malformed(self.token_index)
+            self.token_index += 1
+            la_ = self.known_choices[177].get(types[self.token_index]) or self.next_choice(177)
+            if la_ == 1:
+                localctx.offset = self.limitValue()
+                if types[self.token_index] != 7: raise Malformed(self.token_index)
+                self.token_index += 1
+            localctx.count = self.limitValue()
+            _la = types[self.token_index]
+            if _la==177:
+                if types[self.token_index] != 177: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx.offset = self.limitValue()
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class LimitValueContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def NUMBER(self):
-            return self.getToken(SqlParser.NUMBER, 0)
-
-        def PARAMETER(self):
-            return self.getToken(SqlParser.PARAMETER, 0)
-
-        def variable(self):
-            return self.getTypedRuleContext(SqlParser.VariableContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_limitValue
-
-
-
+        pass
 
     def limitValue(self):
-
-        localctx = SqlParser.LimitValueContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 80, self.RULE_limitValue)
-        try:
-            self.state = 1183
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [3]:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 1180
-                self.match(SqlParser.NUMBER)
-                pass
-            elif token in [38]:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 1181
-                self.match(SqlParser.PARAMETER)
-                pass
-            elif token in [14]:
-                self.enterOuterAlt(localctx, 3)
-                self.state = 1182
-                self.variable()
-                pass
-            else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.LimitValueContext()
+        token = types[self.token_index]
+        if token in {3}:
+            if types[self.token_index] != 3: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {38}:
+            if types[self.token_index] != 38: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {14}:
+            self.variable()
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class WithClauseContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.recursive = None # Token
-            self._cte = None # CteContext
-            self.ctes = list() # of CteContexts
-
-        def WITH(self):
-            return self.getToken(SqlParser.WITH, 0)
-
-        def cte(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.CteContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.CteContext,i)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def RECURSIVE(self):
-            return self.getToken(SqlParser.RECURSIVE, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_withClause
-
-
-
+        recursive = None
+        def __init__(self):
+            self.ctes = []
 
     def withClause(self):
-
-        localctx = SqlParser.WithClauseContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 82, self.RULE_withClause)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1185
-            self.match(SqlParser.WITH)
-            self.state = 1187
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,181,self._ctx)
-            if la_ == 1:
-                self.state = 1186
-                localctx.recursive = self.match(SqlParser.RECURSIVE)
-
-
-            self.state = 1189
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.WithClauseContext()
+        if types[self.token_index] != 120: raise Malformed(self.token_index)
+        self.token_index += 1
+        la_ = self.known_choices[181].get(types[self.token_index]) or self.next_choice(181)
+        if la_ == 1:
+            localctx.recursive = self.token_index
+            if types[self.token_index] != 189: raise Malformed(self.token_index)
+            self.token_index += 1
+        localctx._cte = self.cte()
+        localctx.ctes.append(localctx._cte)
+        _la = types[self.token_index]
+        while _la==7:
+            if types[self.token_index] != 7: raise Malformed(self.token_index)
+            self.token_index += 1
             localctx._cte = self.cte()
             localctx.ctes.append(localctx._cte)
-            self.state = 1194
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==7:
-                self.state = 1190
-                self.match(SqlParser.COMMA)
-                self.state = 1191
-                localctx._cte = self.cte()
-                localctx.ctes.append(localctx._cte)
-                self.state = 1196
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+            _la = types[self.token_index]
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class CteContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.alias = None # NameContext
-            self.columns = None # NameListContext
-            self.body = None # QueryContext
-
-        def AS(self):
-            return self.getToken(SqlParser.AS, 0)
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
-        def query(self):
-            return self.getTypedRuleContext(SqlParser.QueryContext,0)
-
-
-        def hint(self):
-            return self.getTypedRuleContext(SqlParser.HintContext,0)
-
-
-        def nameList(self):
-            return self.getTypedRuleContext(SqlParser.NameListContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_cte
-
-
-
+        alias = None
+        columns = None
+        body = None
 
     def cte(self):
-
-        localctx = SqlParser.CteContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 84, self.RULE_cte)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1197
-            localctx.alias = self.name()
-            self.state = 1199
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==5:
-                self.state = 1198
-                localctx.columns = self.nameList()
-
-
-            self.state = 1201
-            self.match(SqlParser.AS)
-            self.state = 1202
-            self.match(SqlParser.LEFT_PAREN)
-            self.state = 1203
-            localctx.body = self.query()
-            self.state = 1204
-            self.match(SqlParser.RIGHT_PAREN)
-            self.state = 1206
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==9:
-                self.state = 1205
-                self.hint()
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.CteContext()
+        localctx.alias = self.name()
+        _la = types[self.token_index]
+        if _la==5:
+            localctx.columns = self.nameList()
+        if types[self.token_index] != 45: raise Malformed(self.token_index)
+        self.token_index += 1
+        if types[self.token_index] != 5: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.body = self.query()
+        if types[self.token_index] != 6: raise Malformed(self.token_index)
+        self.token_index += 1
+        _la = types[self.token_index]
+        if _la==9:
+            self.hint()
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class SelectContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self._selectItem = None # SelectItemContext
-            self.items = list() # of SelectItemContexts
-            self.sources = None # FromListContext
-            self.pivot_ = None # PivotContext
-            self.where = None # ExpressionContext
-            self.grouping = None # GroupByContext
-            self.having = None # ExpressionContext
-            self.qualify = None # ExpressionContext
-
-        def SELECT(self):
-            return self.getToken(SqlParser.SELECT, 0)
-
-        def selectItem(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.SelectItemContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.SelectItemContext,i)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def FROM(self):
-            return self.getToken(SqlParser.FROM, 0)
-
-        def WHERE(self):
-            return self.getToken(SqlParser.WHERE, 0)
-
-        def GROUP(self):
-            return self.getToken(SqlParser.GROUP, 0)
-
-        def BY(self):
-            return self.getToken(SqlParser.BY, 0)
-
-        def HAVING(self):
-            return self.getToken(SqlParser.HAVING, 0)
-
-        def QUALIFY(self):
-            return self.getToken(SqlParser.QUALIFY, 0)
-
-        def ALL(self):
-            return self.getToken(SqlParser.ALL, 0)
-
-        def DISTINCT(self):
-            return self.getToken(SqlParser.DISTINCT, 0)
-
-        def fromList(self):
-            return self.getTypedRuleContext(SqlParser.FromListContext,0)
-
-
-        def expression(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.ExpressionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.ExpressionContext,i)
-
-
-        def groupBy(self):
-            return self.getTypedRuleContext(SqlParser.GroupByContext,0)
-
-
-        def pivot(self):
-            return self.getTypedRuleContext(SqlParser.PivotContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_select
-
-
-
+        sources = None
+        pivot_ = None
+        where = None
+        grouping = None
+        having = None
+        qualify = None
+        def __init__(self):
+            self.items = []
 
     def select(self):
-
-        localctx = SqlParser.SelectContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 86, self.RULE_select)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1208
-            self.match(SqlParser.SELECT)
-            self.state = 1210
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==41 or _la==61:
-                self.state = 1209
-                _la = self._input.LA(1)
-                if not(_la==41 or _la==61):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-
-
-            self.state = 1212
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.SelectContext()
+        if types[self.token_index] != 106: raise Malformed(self.token_index)
+        self.token_index += 1
+        _la = types[self.token_index]
+        if _la==41 or _la==61:
+            _la = types[self.token_index]
+            if not(_la==41 or _la==61):
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+        localctx._selectItem = self.selectItem()
+        localctx.items.append(localctx._selectItem)
+        _la = types[self.token_index]
+        while _la==7:
+            if types[self.token_index] != 7: raise Malformed(self.token_index)
+            self.token_index += 1
             localctx._selectItem = self.selectItem()
             localctx.items.append(localctx._selectItem)
-            self.state = 1217
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==7:
-                self.state = 1213
-                self.match(SqlParser.COMMA)
-                self.state = 1214
-                localctx._selectItem = self.selectItem()
-                localctx.items.append(localctx._selectItem)
-                self.state = 1219
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-            self.state = 1225
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==69:
-                self.state = 1220
-                self.match(SqlParser.FROM)
-                self.state = 1221
-                localctx.sources = self.fromList()
-                self.state = 1223
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==183:
-                    self.state = 1222
-                    localctx.pivot_ = self.pivot()
-
-
-
-
-            self.state = 1229
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==119:
-                self.state = 1227
-                self.match(SqlParser.WHERE)
-                self.state = 1228
-                localctx.where = self.expression()
-
-
-            self.state = 1234
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==71:
-                self.state = 1231
-                self.match(SqlParser.GROUP)
-                self.state = 1232
-                self.match(SqlParser.BY)
-                self.state = 1233
-                localctx.grouping = self.groupBy()
-
-
-            self.state = 1238
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==72:
-                self.state = 1236
-                self.match(SqlParser.HAVING)
-                self.state = 1237
-                localctx.having = self.expression()
-
-
-            self.state = 1242
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==186:
-                self.state = 1240
-                self.match(SqlParser.QUALIFY)
-                self.state = 1241
-                localctx.qualify = self.expression()
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+            _la = types[self.token_index]
+        _la = types[self.token_index]
+        if _la==69:
+            if types[self.token_index] != 69: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.sources = self.fromList()
+            _la = types[self.token_index]
+            if _la==183:
+                localctx.pivot_ = self.pivot()
+        _la = types[self.token_index]
+        if _la==119:
+            if types[self.token_index] != 119: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.where = self.expression()
+        _la = types[self.token_index]
+        if _la==71:
+            if types[self.token_index] != 71: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 52: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.grouping = self.groupBy()
+        _la = types[self.token_index]
+        if _la==72:
+            if types[self.token_index] != 72: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.having = self.expression()
+        _la = types[self.token_index]
+        if _la==186:
+            if types[self.token_index] != 186: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.qualify = self.expression()
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class SelectItemContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.qualifier = None # QualifiedNameContext
-            self.star = None # Token
-            self.excluded = None # NameListContext
-            self.value = None # ExpressionContext
-            self.alias = None # NameOrTextContext
-
-        def STAR(self):
-            return self.getToken(SqlParser.STAR, 0)
-
-        def DOT(self):
-            return self.getToken(SqlParser.DOT, 0)
-
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-
-        def EXCLUDE(self):
-            return self.getToken(SqlParser.EXCLUDE, 0)
-
-        def EXCEPT(self):
-            return self.getToken(SqlParser.EXCEPT, 0)
-
-        def nameList(self):
-            return self.getTypedRuleContext(SqlParser.NameListContext,0)
-
-
-        def expression(self):
-            return self.getTypedRuleContext(SqlParser.ExpressionContext,0)
-
-
-        def nameOrText(self):
-            return self.getTypedRuleContext(SqlParser.NameOrTextContext,0)
-
-
-        def AS(self):
-            return self.getToken(SqlParser.AS, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_selectItem
-
-
-
+        qualifier = None
+        star = None
+        excluded = None
+        value = None
+        alias = None
 
     def selectItem(self):
-
-        localctx = SqlParser.SelectItemContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 88, self.RULE_selectItem)
-        self._la = 0 # Token type
-        try:
-            self.state = 1261
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,197,self._ctx)
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.SelectItemContext()
+        la_ = self.known_choices[197].get(types[self.token_index]) or self.next_choice(197)
+        if la_ == 1:
+            _la = types[self.token_index]
+            if _la in {1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+                localctx.qualifier = self.qualifiedName()
+                if types[self.token_index] != 8: raise Malformed(self.token_index)
+                self.token_index += 1
+            localctx.star = self.token_index
+            if types[self.token_index] != 25: raise Malformed(self.token_index)
+            self.token_index += 1
+            la_ = self.known_choices[194].get(types[self.token_index]) or self.next_choice(194)
             if la_ == 1:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 1247
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if (((_la) & ~0x3f) == 0 and ((1 << _la) & 137438953478) != 0) or ((((_la - 121)) & ~0x3f) == 0 and ((1 << (_la - 121)) & -1) != 0) or ((((_la - 185)) & ~0x3f) == 0 and ((1 << (_la - 185)) & 1099511627775) != 0):
-                    self.state = 1244
-                    localctx.qualifier = self.qualifiedName()
-                    self.state = 1245
-                    self.match(SqlParser.DOT)
-
-
-                self.state = 1249
-                localctx.star = self.match(SqlParser.STAR)
-                self.state = 1252
-                self._errHandler.sync(self)
-                la_ = self._interp.adaptivePredict(self._input,194,self._ctx)
-                if la_ == 1:
-                    self.state = 1250
-                    _la = self._input.LA(1)
-                    if not(_la==146 or _la==147):
-                        self._errHandler.recoverInline(self)
-                    else:
-                        self._errHandler.reportMatch(self)
-                        self.consume()
-                    self.state = 1251
-                    localctx.excluded = self.nameList()
-
-
-                pass
-
-            elif la_ == 2:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 1254
-                localctx.value = self.expression()
-                self.state = 1259
-                self._errHandler.sync(self)
-                la_ = self._interp.adaptivePredict(self._input,196,self._ctx)
-                if la_ == 1+1:
-                    self.state = 1256
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    if _la==45:
-                        self.state = 1255
-                        self.match(SqlParser.AS)
-
-
-                    self.state = 1258
-                    localctx.alias = self.nameOrText()
-
-
-                pass
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                _la = types[self.token_index]
+                if not(_la==146 or _la==147):
+                    raise Malformed(self.token_index)
+                else:
+                    self.token_index += 1
+                localctx.excluded = self.nameList()
+            pass
+        elif la_ == 2:
+            localctx.value = self.expression()
+            la_ = self.known_choices[196].get(types[self.token_index]) or self.next_choice(196)
+            if la_ == 1+1:
+                _la = types[self.token_index]
+                if _la==45:
+                    if types[self.token_index] != 45: raise Malformed(self.token_index)
+                    self.token_index += 1
+                localctx.alias = self.nameOrText()
+            pass
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
 
-
     class GroupByContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.everything = None # Token
-            self.s5 = None # Token
-            self.totals = list() # of Tokens
-            self._expression = None # ExpressionContext
-            self.sets = list() # of ExpressionContexts
-            self.keys = list() # of ExpressionContexts
-
-        def ALL(self):
-            return self.getToken(SqlParser.ALL, 0)
-
-        def GROUPING(self):
-            return self.getToken(SqlParser.GROUPING, 0)
-
-        def SETS(self):
-            return self.getToken(SqlParser.SETS, 0)
-
-        def LEFT_PAREN(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.LEFT_PAREN)
-            else:
-                return self.getToken(SqlParser.LEFT_PAREN, i)
-
-        def RIGHT_PAREN(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.RIGHT_PAREN)
-            else:
-                return self.getToken(SqlParser.RIGHT_PAREN, i)
-
-        def expression(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.ExpressionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.ExpressionContext,i)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_groupBy
-
-
-
+        everything = None
+        def __init__(self):
+            self.totals = []
+            self.sets = []
+            self.keys = []
 
     def groupBy(self):
-
-        localctx = SqlParser.GroupByContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 90, self.RULE_groupBy)
-        self._la = 0 # Token type
-        try:
-            self.state = 1292
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,202,self._ctx)
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.GroupByContext()
+        la_ = self.known_choices[202].get(types[self.token_index]) or self.next_choice(202)
+        if la_ == 1:
+            localctx.everything = self.token_index
+            if types[self.token_index] != 41: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif la_ == 2:
+            if types[self.token_index] != 157: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 204: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 5: raise Malformed(self.token_index)
+            self.token_index += 1
+            la_ = self.known_choices[198].get(types[self.token_index]) or self.next_choice(198)
             if la_ == 1:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 1263
-                localctx.everything = self.match(SqlParser.ALL)
+                localctx.s5 = self.token_index
+                if types[self.token_index] != 5: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx.totals.append(localctx.s5)
+                if types[self.token_index] != 6: raise Malformed(self.token_index)
+                self.token_index += 1
                 pass
-
             elif la_ == 2:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 1264
-                self.match(SqlParser.GROUPING)
-                self.state = 1265
-                self.match(SqlParser.SETS)
-                self.state = 1266
-                self.match(SqlParser.LEFT_PAREN)
-                self.state = 1270
-                self._errHandler.sync(self)
-                la_ = self._interp.adaptivePredict(self._input,198,self._ctx)
+                localctx._expression = self.expression()
+                localctx.sets.append(localctx._expression)
+                pass
+            _la = types[self.token_index]
+            while _la==7:
+                if types[self.token_index] != 7: raise Malformed(self.token_index)
+                self.token_index += 1
+                la_ = self.known_choices[199].get(types[self.token_index]) or self.next_choice(199)
                 if la_ == 1:
-                    self.state = 1267
-                    localctx.s5 = self.match(SqlParser.LEFT_PAREN)
+                    localctx.s5 = self.token_index
+                    if types[self.token_index] != 5: raise Malformed(self.token_index)
+                    self.token_index += 1
                     localctx.totals.append(localctx.s5)
-                    self.state = 1268
-                    self.match(SqlParser.RIGHT_PAREN)
+                    if types[self.token_index] != 6: raise Malformed(self.token_index)
+                    self.token_index += 1
                     pass
-
                 elif la_ == 2:
-                    self.state = 1269
                     localctx._expression = self.expression()
                     localctx.sets.append(localctx._expression)
                     pass
-
-
-                self.state = 1280
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while _la==7:
-                    self.state = 1272
-                    self.match(SqlParser.COMMA)
-                    self.state = 1276
-                    self._errHandler.sync(self)
-                    la_ = self._interp.adaptivePredict(self._input,199,self._ctx)
-                    if la_ == 1:
-                        self.state = 1273
-                        localctx.s5 = self.match(SqlParser.LEFT_PAREN)
-                        localctx.totals.append(localctx.s5)
-                        self.state = 1274
-                        self.match(SqlParser.RIGHT_PAREN)
-                        pass
-
-                    elif la_ == 2:
-                        self.state = 1275
-                        localctx._expression = self.expression()
-                        localctx.sets.append(localctx._expression)
-                        pass
-
-
-                    self.state = 1282
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                self.state = 1283
-                self.match(SqlParser.RIGHT_PAREN)
-                pass
-
-            elif la_ == 3:
-                self.enterOuterAlt(localctx, 3)
-                self.state = 1284
+                _la = types[self.token_index]
+            if types[self.token_index] != 6: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif la_ == 3:
+            localctx._expression = self.expression()
+            localctx.keys.append(localctx._expression)
+            _la = types[self.token_index]
+            while _la==7:
+                if types[self.token_index] != 7: raise Malformed(self.token_index)
+                self.token_index += 1
                 localctx._expression = self.expression()
                 localctx.keys.append(localctx._expression)
-                self.state = 1289
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while _la==7:
-                    self.state = 1285
-                    self.match(SqlParser.COMMA)
-                    self.state = 1286
-                    localctx._expression = self.expression()
-                    localctx.keys.append(localctx._expression)
-                    self.state = 1291
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                pass
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                _la = types[self.token_index]
+            pass
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class OrderByContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.everything = None # Token
-            self._expression = None # ExpressionContext
-            self.keys = list() # of ExpressionContexts
-
-        def ORDER(self):
-            return self.getToken(SqlParser.ORDER, 0)
-
-        def BY(self):
-            return self.getToken(SqlParser.BY, 0)
-
-        def ALL(self):
-            return self.getToken(SqlParser.ALL, 0)
-
-        def expression(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.ExpressionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.ExpressionContext,i)
-
-
-        def direction(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.DirectionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.DirectionContext,i)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_orderBy
-
-
-
+        everything = None
+        def __init__(self):
+            self.keys = []
 
     def orderBy(self):
-
-        localctx = SqlParser.OrderByContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 92, self.RULE_orderBy)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1294
-            self.match(SqlParser.ORDER)
-            self.state = 1295
-            self.match(SqlParser.BY)
-            self.state = 1314
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [41]:
-                self.state = 1296
-                localctx.everything = self.match(SqlParser.ALL)
-                self.state = 1298
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==46 or _la==60 or _la==175:
-                    self.state = 1297
-                    self.direction()
-
-
-                pass
-            elif token in [1, 2, 3, 4, 5, 9, 11, 14, 23, 24, 29, 30, 37, 38, 39, 44, 53, 56, 65, 66, 73, 86, 87, 90, 91, 92, 101, 103, 104, 112, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226]:
-                self.state = 1300
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.OrderByContext()
+        if types[self.token_index] != 95: raise Malformed(self.token_index)
+        self.token_index += 1
+        if types[self.token_index] != 52: raise Malformed(self.token_index)
+        self.token_index += 1
+        token = types[self.token_index]
+        if token in {41}:
+            localctx.everything = self.token_index
+            if types[self.token_index] != 41: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if _la==46 or _la==60 or _la==175:
+                self.direction()
+            pass
+        elif token in {1, 2, 3, 4, 5, 9, 11, 14, 23, 24, 29, 30, 37, 38, 39, 44, 53, 56, 65, 66, 73, 86, 87, 90, 91, 92, 101, 103, 104, 112, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226}:
+            localctx._expression = self.expression()
+            localctx.keys.append(localctx._expression)
+            _la = types[self.token_index]
+            if _la==46 or _la==60 or _la==175:
+                self.direction()
+            _la = types[self.token_index]
+            while _la==7:
+                if types[self.token_index] != 7: raise Malformed(self.token_index)
+                self.token_index += 1
                 localctx._expression = self.expression()
                 localctx.keys.append(localctx._expression)
-                self.state = 1302
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
+                _la = types[self.token_index]
                 if _la==46 or _la==60 or _la==175:
-                    self.state = 1301
                     self.direction()
-
-
-                self.state = 1311
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while _la==7:
-                    self.state = 1304
-                    self.match(SqlParser.COMMA)
-                    self.state = 1305
-                    localctx._expression = self.expression()
-                    localctx.keys.append(localctx._expression)
-                    self.state = 1307
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    if _la==46 or _la==60 or _la==175:
-                        self.state = 1306
-                        self.direction()
-
-
-                    self.state = 1313
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                pass
-            else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                _la = types[self.token_index]
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class DirectionContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def ASC(self):
-            return self.getToken(SqlParser.ASC, 0)
-
-        def DESC(self):
-            return self.getToken(SqlParser.DESC, 0)
-
-        def NULLS(self):
-            return self.getToken(SqlParser.NULLS, 0)
-
-        def FIRST(self):
-            return self.getToken(SqlParser.FIRST, 0)
-
-        def LAST(self):
-            return self.getToken(SqlParser.LAST, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_direction
-
-
-
+        pass
 
     def direction(self):
-
-        localctx = SqlParser.DirectionContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 94, self.RULE_direction)
-        self._la = 0 # Token type
-        try:
-            self.state = 1323
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [46, 60]:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 1316
-                _la = self._input.LA(1)
-                if not(_la==46 or _la==60):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 1319
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==175:
-                    self.state = 1317
-                    self.match(SqlParser.NULLS)
-                    self.state = 1318
-                    _la = self._input.LA(1)
-                    if not(_la==153 or _la==161):
-                        self._errHandler.recoverInline(self)
-                    else:
-                        self._errHandler.reportMatch(self)
-                        self.consume()
-
-
-                pass
-            elif token in [175]:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 1321
-                self.match(SqlParser.NULLS)
-                self.state = 1322
-                _la = self._input.LA(1)
-                if not(_la==153 or _la==161):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                pass
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.DirectionContext()
+        token = types[self.token_index]
+        if token in {46, 60}:
+            _la = types[self.token_index]
+            if not(_la==46 or _la==60):
+                raise Malformed(self.token_index)
             else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                self.token_index += 1
+            _la = types[self.token_index]
+            if _la==175:
+                if types[self.token_index] != 175: raise Malformed(self.token_index)
+                self.token_index += 1
+                _la = types[self.token_index]
+                if not(_la==153 or _la==161):
+                    raise Malformed(self.token_index)
+                else:
+                    self.token_index += 1
+            pass
+        elif token in {175}:
+            if types[self.token_index] != 175: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if not(_la==153 or _la==161):
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class FromListContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self._joinChain = None # JoinChainContext
-            self.chains = list() # of JoinChainContexts
-
-        def joinChain(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.JoinChainContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.JoinChainContext,i)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def LATERAL(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.LATERAL)
-            else:
-                return self.getToken(SqlParser.LATERAL, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_fromList
-
-
-
+        def __init__(self):
+            self.chains = []
 
     def fromList(self):
-
-        localctx = SqlParser.FromListContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 96, self.RULE_fromList)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1325
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.FromListContext()
+        localctx._joinChain = self.joinChain()
+        localctx.chains.append(localctx._joinChain)
+        _la = types[self.token_index]
+        while _la==7:
+            if types[self.token_index] != 7: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if _la==85:
+                if types[self.token_index] != 85: raise Malformed(self.token_index)
+                self.token_index += 1
             localctx._joinChain = self.joinChain()
             localctx.chains.append(localctx._joinChain)
-            self.state = 1333
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==7:
-                self.state = 1326
-                self.match(SqlParser.COMMA)
-                self.state = 1328
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==85:
-                    self.state = 1327
-                    self.match(SqlParser.LATERAL)
-
-
-                self.state = 1330
-                localctx._joinChain = self.joinChain()
-                localctx.chains.append(localctx._joinChain)
-                self.state = 1335
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+            _la = types[self.token_index]
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class JoinChainContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.first = None # RelationContext
-            self._join = None # JoinContext
-            self.joins = list() # of JoinContexts
-
-        def relation(self):
-            return self.getTypedRuleContext(SqlParser.RelationContext,0)
-
-
-        def join(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.JoinContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.JoinContext,i)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_joinChain
-
-
-
+        first = None
+        def __init__(self):
+            self.joins = []
 
     def joinChain(self):
-
-        localctx = SqlParser.JoinChainContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 98, self.RULE_joinChain)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1336
-            localctx.first = self.relation()
-            self.state = 1340
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==58 or ((((_la - 70)) & ~0x3f) == 0 and ((1 << (_la - 70)) & 9007207848943873) != 0):
-                self.state = 1337
-                localctx._join = self.join()
-                localctx.joins.append(localctx._join)
-                self.state = 1342
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.JoinChainContext()
+        localctx.first = self.relation()
+        _la = types[self.token_index]
+        while _la in {58, 70, 78, 83, 86, 92, 103, 123}:
+            localctx._join = self.join()
+            localctx.joins.append(localctx._join)
+            _la = types[self.token_index]
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class JoinContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.side = None # Token
-            self.filtering = None # Token
-            self.right = None # RelationContext
-            self.on = None # ExpressionContext
-            self.using = None # NameListContext
-
-        def relation(self):
-            return self.getTypedRuleContext(SqlParser.RelationContext,0)
-
-
-        def CROSS(self):
-            return self.getToken(SqlParser.CROSS, 0)
-
-        def JOIN(self):
-            return self.getToken(SqlParser.JOIN, 0)
-
-        def hint(self):
-            return self.getTypedRuleContext(SqlParser.HintContext,0)
-
-
-        def LATERAL(self):
-            return self.getToken(SqlParser.LATERAL, 0)
-
-        def ON(self):
-            return self.getToken(SqlParser.ON, 0)
-
-        def USING(self):
-            return self.getToken(SqlParser.USING, 0)
-
-        def LEFT(self):
-            return self.getToken(SqlParser.LEFT, 0)
-
-        def RIGHT(self):
-            return self.getToken(SqlParser.RIGHT, 0)
-
-        def SEMI(self):
-            return self.getToken(SqlParser.SEMI, 0)
-
-        def ANTI(self):
-            return self.getToken(SqlParser.ANTI, 0)
-
-        def expression(self):
-            return self.getTypedRuleContext(SqlParser.ExpressionContext,0)
-
-
-        def nameList(self):
-            return self.getTypedRuleContext(SqlParser.NameListContext,0)
-
-
-        def ASOF(self):
-            return self.getToken(SqlParser.ASOF, 0)
-
-        def NULL(self):
-            return self.getToken(SqlParser.NULL, 0)
-
-        def AWARE(self):
-            return self.getToken(SqlParser.AWARE, 0)
-
-        def FULL(self):
-            return self.getToken(SqlParser.FULL, 0)
-
-        def INNER(self):
-            return self.getToken(SqlParser.INNER, 0)
-
-        def OUTER(self):
-            return self.getToken(SqlParser.OUTER, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_join
-
-
-
+        side = None
+        filtering = None
+        right = None
+        on = None
+        using = None
 
     def join(self):
-
-        localctx = SqlParser.JoinContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 100, self.RULE_join)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1367
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,219,self._ctx)
-            if la_ == 1:
-                self.state = 1343
-                self.match(SqlParser.CROSS)
-                self.state = 1345
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==83:
-                    self.state = 1344
-                    self.match(SqlParser.JOIN)
-
-
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.JoinContext()
+        la_ = self.known_choices[219].get(types[self.token_index]) or self.next_choice(219)
+        if la_ == 1:
+            if types[self.token_index] != 58: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if _la==83:
+                if types[self.token_index] != 83: raise Malformed(self.token_index)
+                self.token_index += 1
+            pass
+        elif la_ == 2:
+            _la = types[self.token_index]
+            if _la==123:
+                if types[self.token_index] != 123: raise Malformed(self.token_index)
+                self.token_index += 1
+            token = types[self.token_index]
+            if token in {78, 83}:
+                _la = types[self.token_index]
+                if _la==78:
+                    if types[self.token_index] != 78: raise Malformed(self.token_index)
+                    self.token_index += 1
                 pass
-
-            elif la_ == 2:
-                self.state = 1348
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==123:
-                    self.state = 1347
-                    self.match(SqlParser.ASOF)
-
-
-                self.state = 1357
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [78, 83]:
-                    self.state = 1351
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    if _la==78:
-                        self.state = 1350
-                        self.match(SqlParser.INNER)
-
-
-                    pass
-                elif token in [70, 86, 103]:
-                    self.state = 1353
-                    localctx.side = self._input.LT(1)
-                    _la = self._input.LA(1)
-                    if not(((((_la - 70)) & ~0x3f) == 0 and ((1 << (_la - 70)) & 8590000129) != 0)):
-                        localctx.side = self._errHandler.recoverInline(self)
-                    else:
-                        self._errHandler.reportMatch(self)
-                        self.consume()
-                    self.state = 1355
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    if _la==96:
-                        self.state = 1354
-                        self.match(SqlParser.OUTER)
-
-
-                    pass
+            elif token in {70, 86, 103}:
+                localctx.side = self.token_index
+                _la = types[self.token_index]
+                if _la not in {70, 86, 103}:
+                    raise Malformed(self.token_index)
                 else:
-                    raise NoViableAltException(self)
-
-                self.state = 1359
-                self.match(SqlParser.JOIN)
-                pass
-
-            elif la_ == 3:
-                self.state = 1362
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==92:
-                    self.state = 1360
-                    self.match(SqlParser.NULL)
-                    self.state = 1361
-                    self.match(SqlParser.AWARE)
-
-
-                self.state = 1364
-                localctx.side = self._input.LT(1)
-                _la = self._input.LA(1)
-                if not(_la==86 or _la==103):
-                    localctx.side = self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 1365
-                localctx.filtering = self._input.LT(1)
-                _la = self._input.LA(1)
-                if not(_la==122 or _la==202):
-                    localctx.filtering = self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 1366
-                self.match(SqlParser.JOIN)
-                pass
-
-
-            self.state = 1370
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==9:
-                self.state = 1369
-                self.hint()
-
-
-            self.state = 1373
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==85:
-                self.state = 1372
-                self.match(SqlParser.LATERAL)
-
-
-            self.state = 1375
-            localctx.right = self.relation()
-            self.state = 1380
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [93]:
-                self.state = 1376
-                self.match(SqlParser.ON)
-                self.state = 1377
-                localctx.on = self.expression()
-                pass
-            elif token in [116]:
-                self.state = 1378
-                self.match(SqlParser.USING)
-                self.state = 1379
-                localctx.using = self.nameList()
-                pass
-            elif token in [-1, 6, 7, 58, 70, 71, 72, 78, 80, 81, 83, 86, 88, 92, 95, 103, 113, 119, 123, 146, 169, 183, 186]:
+                    self.token_index += 1
+                _la = types[self.token_index]
+                if _la==96:
+                    if types[self.token_index] != 96: raise Malformed(self.token_index)
+                    self.token_index += 1
                 pass
             else:
-                pass
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                raise Malformed(self.token_index)
+            if types[self.token_index] != 83: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif la_ == 3:
+            _la = types[self.token_index]
+            if _la==92:
+                if types[self.token_index] != 92: raise Malformed(self.token_index)
+                self.token_index += 1
+                if types[self.token_index] != 124: raise Malformed(self.token_index)
+                self.token_index += 1
+            localctx.side = self.token_index
+            _la = types[self.token_index]
+            if not(_la==86 or _la==103):
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            localctx.filtering = self.token_index
+            _la = types[self.token_index]
+            if not(_la==122 or _la==202):
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            if types[self.token_index] != 83: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        _la = types[self.token_index]
+        if _la==9:
+            self.hint()
+        _la = types[self.token_index]
+        if _la==85:
+            if types[self.token_index] != 85: raise Malformed(self.token_index)
+            self.token_index += 1
+        localctx.right = self.relation()
+        token = types[self.token_index]
+        if token in {93}:
+            if types[self.token_index] != 93: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.on = self.expression()
+            pass
+        elif token in {116}:
+            if types[self.token_index] != 116: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.using = self.nameList()
+            pass
+        elif token in {-1, 6, 7, 58, 70, 71, 72, 78, 80, 81, 83, 86, 88, 92, 95, 103, 113, 119, 123, 146, 169, 183, 186}:
+            pass
+        else:
+            pass
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class RelationContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.table = None # QualifiedNameContext
-            self.arguments = None # CallContext
-            self.alias = None # TableAliasContext
-            self.columns = None # NameListContext
-            self.partitions = None # PartitionClauseContext
-            self.sample = None # Token
-            self.sampling = None # PropertyListContext
-            self.subquery = None # BareQueryContext
-            self.rows = None # ValueRowsContext
-            self.nested = None # FromListContext
-            self.tail = None # QueryTailContext
-            self.location = None # FilesContext
-
-        def qualifiedName(self):
-            return self.getTypedRuleContext(SqlParser.QualifiedNameContext,0)
-
-
-        def call(self):
-            return self.getTypedRuleContext(SqlParser.CallContext,0)
-
-
-        def timeTravel(self):
-            return self.getTypedRuleContext(SqlParser.TimeTravelContext,0)
-
-
-        def tablets(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.TabletsContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.TabletsContext,i)
-
-
-        def hint(self):
-            return self.getTypedRuleContext(SqlParser.HintContext,0)
-
-
-        def BEFORE(self):
-            return self.getToken(SqlParser.BEFORE, 0)
-
-        def text(self):
-            return self.getTypedRuleContext(SqlParser.TextContext,0)
-
-
-        def tableAlias(self):
-            return self.getTypedRuleContext(SqlParser.TableAliasContext,0)
-
-
-        def partitionClause(self):
-            return self.getTypedRuleContext(SqlParser.PartitionClauseContext,0)
-
-
-        def SAMPLE(self):
-            return self.getToken(SqlParser.SAMPLE, 0)
-
-        def nameList(self):
-            return self.getTypedRuleContext(SqlParser.NameListContext,0)
-
-
-        def propertyList(self):
-            return self.getTypedRuleContext(SqlParser.PropertyListContext,0)
-
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def ASSERT_ROWS(self):
-            return self.getToken(SqlParser.ASSERT_ROWS, 0)
-
-        def bareQuery(self):
-            return self.getTypedRuleContext(SqlParser.BareQueryContext,0)
-
-
-        def valueRows(self):
-            return self.getTypedRuleContext(SqlParser.ValueRowsContext,0)
-
-
-        def fromList(self):
-            return self.getTypedRuleContext(SqlParser.FromListContext,0)
-
-
-        def queryTail(self):
-            return self.getTypedRuleContext(SqlParser.QueryTailContext,0)
-
-
-        def TABLE(self):
-            return self.getToken(SqlParser.TABLE, 0)
-
-        def files(self):
-            return self.getTypedRuleContext(SqlParser.FilesContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_relation
-
-
-
+        table = None
+        arguments = None
+        alias = None
+        columns = None
+        partitions = None
+        sample = None
+        sampling = None
+        subquery = None
+        rows = None
+        nested = None
+        tail = None
+        location = None
 
     def relation(self):
-
-        localctx = SqlParser.RelationContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 102, self.RULE_relation)
-        self._la = 0 # Token type
-        try:
-            self.state = 1456
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224]:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 1382
-                localctx.table = self.qualifiedName()
-                self.state = 1418
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [5]:
-                    self.state = 1383
-                    localctx.arguments = self.call()
-                    self.state = 1388
-                    self._errHandler.sync(self)
-                    la_ = self._interp.adaptivePredict(self._input,224,self._ctx)
-                    if la_ == 1+1:
-                        self.state = 1384
-                        localctx.alias = self.tableAlias()
-                        self.state = 1386
-                        self._errHandler.sync(self)
-                        _la = self._input.LA(1)
-                        if _la==5:
-                            self.state = 1385
-                            localctx.columns = self.nameList()
-
-
-
-
-                    pass
-                elif token in [-1, 1, 2, 6, 7, 9, 37, 45, 58, 68, 70, 71, 72, 78, 80, 81, 83, 86, 88, 92, 93, 95, 99, 103, 113, 116, 119, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224]:
-                    self.state = 1391
-                    self._errHandler.sync(self)
-                    la_ = self._interp.adaptivePredict(self._input,225,self._ctx)
-                    if la_ == 1:
-                        self.state = 1390
-                        self.timeTravel()
-
-
-                    self.state = 1394
-                    self._errHandler.sync(self)
-                    la_ = self._interp.adaptivePredict(self._input,226,self._ctx)
-                    if la_ == 1:
-                        self.state = 1393
-                        localctx.partitions = self.partitionClause()
-
-
-                    self.state = 1399
-                    self._errHandler.sync(self)
-                    _alt = self._interp.adaptivePredict(self._input,227,self._ctx)
-                    while _alt!=2 and _alt!=ATN.INVALID_ALT_NUMBER:
-                        if _alt==1:
-                            self.state = 1396
-                            self.tablets() 
-                        self.state = 1401
-                        self._errHandler.sync(self)
-                        _alt = self._interp.adaptivePredict(self._input,227,self._ctx)
-
-                    self.state = 1406
-                    self._errHandler.sync(self)
-                    la_ = self._interp.adaptivePredict(self._input,229,self._ctx)
-                    if la_ == 1:
-                        self.state = 1402
-                        localctx.sample = self.match(SqlParser.SAMPLE)
-                        self.state = 1404
-                        self._errHandler.sync(self)
-                        _la = self._input.LA(1)
-                        if _la==5:
-                            self.state = 1403
-                            localctx.sampling = self.propertyList()
-
-
-
-
-                    self.state = 1409
-                    self._errHandler.sync(self)
-                    la_ = self._interp.adaptivePredict(self._input,230,self._ctx)
-                    if la_ == 1+1:
-                        self.state = 1408
-                        localctx.alias = self.tableAlias()
-
-
-                    self.state = 1412
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    if _la==9:
-                        self.state = 1411
-                        self.hint()
-
-
-                    self.state = 1416
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    if _la==126:
-                        self.state = 1414
-                        self.match(SqlParser.BEFORE)
-                        self.state = 1415
-                        self.text()
-
-
-                    pass
-                else:
-                    raise NoViableAltException(self)
-
-                pass
-            elif token in [5, 47]:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 1421
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==47:
-                    self.state = 1420
-                    self.match(SqlParser.ASSERT_ROWS)
-
-
-                self.state = 1423
-                self.match(SqlParser.LEFT_PAREN)
-                self.state = 1429
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [106, 120]:
-                    self.state = 1424
-                    localctx.subquery = self.bareQuery()
-                    pass
-                elif token in [117]:
-                    self.state = 1425
-                    localctx.rows = self.valueRows()
-                    pass
-                elif token in [1, 2, 5, 37, 47, 67, 108, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224]:
-                    self.state = 1426
-                    localctx.nested = self.fromList()
-                    self.state = 1427
-                    localctx.tail = self.queryTail()
-                    pass
-                else:
-                    raise NoViableAltException(self)
-
-                self.state = 1431
-                self.match(SqlParser.RIGHT_PAREN)
-                self.state = 1436
-                self._errHandler.sync(self)
-                la_ = self._interp.adaptivePredict(self._input,237,self._ctx)
-                if la_ == 1+1:
-                    self.state = 1432
-                    localctx.alias = self.tableAlias()
-                    self.state = 1434
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    if _la==5:
-                        self.state = 1433
-                        localctx.columns = self.nameList()
-
-
-
-
-                pass
-            elif token in [108]:
-                self.enterOuterAlt(localctx, 3)
-                self.state = 1438
-                self.match(SqlParser.TABLE)
-                self.state = 1439
-                self.match(SqlParser.LEFT_PAREN)
-                self.state = 1440
-                localctx.table = self.qualifiedName()
-                self.state = 1441
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.RelationContext()
+        token = types[self.token_index]
+        if token in {1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+            localctx.table = self.qualifiedName()
+            token = types[self.token_index]
+            if token in {5}:
                 localctx.arguments = self.call()
-                self.state = 1442
-                self.match(SqlParser.RIGHT_PAREN)
-                self.state = 1447
-                self._errHandler.sync(self)
-                la_ = self._interp.adaptivePredict(self._input,239,self._ctx)
+                la_ = self.known_choices[224].get(types[self.token_index]) or self.next_choice(224)
                 if la_ == 1+1:
-                    self.state = 1443
                     localctx.alias = self.tableAlias()
-                    self.state = 1445
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
+                    _la = types[self.token_index]
                     if _la==5:
-                        self.state = 1444
                         localctx.columns = self.nameList()
-
-
-
-
                 pass
-            elif token in [67]:
-                self.enterOuterAlt(localctx, 4)
-                self.state = 1449
-                localctx.location = self.files()
-                self.state = 1454
-                self._errHandler.sync(self)
-                la_ = self._interp.adaptivePredict(self._input,241,self._ctx)
-                if la_ == 1+1:
-                    self.state = 1450
-                    localctx.alias = self.tableAlias()
-                    self.state = 1452
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
+            elif token in {-1, 1, 2, 6, 7, 9, 37, 45, 58, 68, 70, 71, 72, 78, 80, 81, 83, 86, 88, 92, 93, 95, 99, 103, 113, 116, 119, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+                la_ = self.known_choices[225].get(types[self.token_index]) or self.next_choice(225)
+                if la_ == 1:
+                    self.timeTravel()
+                la_ = self.known_choices[226].get(types[self.token_index]) or self.next_choice(226)
+                if la_ == 1:
+                    localctx.partitions = self.partitionClause()
+                _alt = self.known_choices[227].get(types[self.token_index]) or self.next_choice(227)
+                while _alt!=2:
+                    if _alt==1:
+                        self.tablets() 
+                    _alt = self.known_choices[227].get(types[self.token_index]) or self.next_choice(227)
+                la_ = self.known_choices[229].get(types[self.token_index]) or self.next_choice(229)
+                if la_ == 1:
+                    localctx.sample = self.token_index
+                    if types[self.token_index] != 198: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    _la = types[self.token_index]
                     if _la==5:
-                        self.state = 1451
-                        self.nameList()
-
-
-
-
+                        localctx.sampling = self.propertyList()
+                la_ = self.known_choices[230].get(types[self.token_index]) or self.next_choice(230)
+                if la_ == 1+1:
+                    localctx.alias = self.tableAlias()
+                _la = types[self.token_index]
+                if _la==9:
+                    self.hint()
+                _la = types[self.token_index]
+                if _la==126:
+                    if types[self.token_index] != 126: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    self.text()
                 pass
             else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class TableAliasContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
-        def AS(self):
-            return self.getToken(SqlParser.AS, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_tableAlias
-
-
-
-
-    def tableAlias(self):
-
-        localctx = SqlParser.TableAliasContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 104, self.RULE_tableAlias)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1459
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==45:
-                self.state = 1458
-                self.match(SqlParser.AS)
-
-
-            self.state = 1461
-            self.name()
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class TimeTravelContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def SYSTEM_TIME(self):
-            return self.getToken(SqlParser.SYSTEM_TIME, 0)
-
-        def TIMESTAMP(self):
-            return self.getToken(SqlParser.TIMESTAMP, 0)
-
-        def VERSION(self):
-            return self.getToken(SqlParser.VERSION, 0)
-
-        def expression(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.ExpressionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.ExpressionContext,i)
-
-
-        def FROM(self):
-            return self.getToken(SqlParser.FROM, 0)
-
-        def TO(self):
-            return self.getToken(SqlParser.TO, 0)
-
-        def ALL(self):
-            return self.getToken(SqlParser.ALL, 0)
-
-        def FOR(self):
-            return self.getToken(SqlParser.FOR, 0)
-
-        def AS(self):
-            return self.getToken(SqlParser.AS, 0)
-
-        def OF(self):
-            return self.getToken(SqlParser.OF, 0)
-
-        def BETWEEN(self):
-            return self.getToken(SqlParser.BETWEEN, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_timeTravel
-
-
-
-
-    def timeTravel(self):
-
-        localctx = SqlParser.TimeTravelContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 106, self.RULE_timeTravel)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1464
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==68:
-                self.state = 1463
-                self.match(SqlParser.FOR)
-
-
-            self.state = 1466
-            _la = self._input.LA(1)
-            if not(((((_la - 212)) & ~0x3f) == 0 and ((1 << (_la - 212)) & 545) != 0)):
-                self._errHandler.recoverInline(self)
-            else:
-                self._errHandler.reportMatch(self)
-                self.consume()
-            self.state = 1479
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [45, 48]:
-                self.state = 1470
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [45]:
-                    self.state = 1467
-                    self.match(SqlParser.AS)
-                    self.state = 1468
-                    self.match(SqlParser.OF)
-                    pass
-                elif token in [48]:
-                    self.state = 1469
-                    self.match(SqlParser.BETWEEN)
-                    pass
-                else:
-                    raise NoViableAltException(self)
-
-                self.state = 1472
-                self.expression()
-                pass
-            elif token in [69]:
-                self.state = 1473
-                self.match(SqlParser.FROM)
-                self.state = 1474
-                self.expression()
-                self.state = 1475
-                self.match(SqlParser.TO)
-                self.state = 1476
-                self.expression()
-                pass
-            elif token in [41]:
-                self.state = 1478
-                self.match(SqlParser.ALL)
-                pass
-            else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class TabletsContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def TABLET(self):
-            return self.getToken(SqlParser.TABLET, 0)
-
-        def TABLETS(self):
-            return self.getToken(SqlParser.TABLETS, 0)
-
-        def REPLICA(self):
-            return self.getToken(SqlParser.REPLICA, 0)
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def literal(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.LiteralContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.LiteralContext,i)
-
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def NUMBER(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.NUMBER)
-            else:
-                return self.getToken(SqlParser.NUMBER, i)
-
-        def PARAMETER(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.PARAMETER)
-            else:
-                return self.getToken(SqlParser.PARAMETER, i)
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_tablets
-
-
-
-
-    def tablets(self):
-
-        localctx = SqlParser.TabletsContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 108, self.RULE_tablets)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1481
-            _la = self._input.LA(1)
-            if not(((((_la - 192)) & ~0x3f) == 0 and ((1 << (_la - 192)) & 6291457) != 0)):
-                self._errHandler.recoverInline(self)
-            else:
-                self._errHandler.reportMatch(self)
-                self.consume()
-            self.state = 1509
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [5]:
-                self.state = 1482
-                self.match(SqlParser.LEFT_PAREN)
-                self.state = 1483
-                self.literal()
-                self.state = 1488
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while _la==7:
-                    self.state = 1484
-                    self.match(SqlParser.COMMA)
-                    self.state = 1485
-                    self.literal()
-                    self.state = 1490
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                self.state = 1491
-                self.match(SqlParser.RIGHT_PAREN)
-                pass
-            elif token in [3]:
-                self.state = 1493
-                self.match(SqlParser.NUMBER)
-                self.state = 1498
-                self._errHandler.sync(self)
-                _alt = self._interp.adaptivePredict(self._input,248,self._ctx)
-                while _alt!=2 and _alt!=ATN.INVALID_ALT_NUMBER:
-                    if _alt==1:
-                        self.state = 1494
-                        self.match(SqlParser.COMMA)
-                        self.state = 1495
-                        _la = self._input.LA(1)
-                        if not(_la==3 or _la==38):
-                            self._errHandler.recoverInline(self)
-                        else:
-                            self._errHandler.reportMatch(self)
-                            self.consume() 
-                    self.state = 1500
-                    self._errHandler.sync(self)
-                    _alt = self._interp.adaptivePredict(self._input,248,self._ctx)
-
-                pass
-            elif token in [38]:
-                self.state = 1501
-                self.match(SqlParser.PARAMETER)
-                self.state = 1506
-                self._errHandler.sync(self)
-                _alt = self._interp.adaptivePredict(self._input,249,self._ctx)
-                while _alt!=2 and _alt!=ATN.INVALID_ALT_NUMBER:
-                    if _alt==1:
-                        self.state = 1502
-                        self.match(SqlParser.COMMA)
-                        self.state = 1503
-                        self.match(SqlParser.PARAMETER) 
-                    self.state = 1508
-                    self._errHandler.sync(self)
-                    _alt = self._interp.adaptivePredict(self._input,249,self._ctx)
-
-                pass
-            else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class PartitionClauseContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.temporary = None # Token
-            self._nameOrText = None # NameOrTextContext
-            self.names = list() # of NameOrTextContexts
-            self._name = None # NameContext
-            self.keys = list() # of NameContexts
-
-        def PARTITION(self):
-            return self.getToken(SqlParser.PARTITION, 0)
-
-        def PARTITIONS(self):
-            return self.getToken(SqlParser.PARTITIONS, 0)
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def EQUAL(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.EQUAL)
-            else:
-                return self.getToken(SqlParser.EQUAL, i)
-
-        def operand(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.OperandContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.OperandContext,i)
-
-
-        def nameOrText(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameOrTextContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameOrTextContext,i)
-
-
-        def name(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameContext,i)
-
-
-        def TEMPORARY(self):
-            return self.getToken(SqlParser.TEMPORARY, 0)
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_partitionClause
-
-
-
-
-    def partitionClause(self):
-
-        localctx = SqlParser.PartitionClauseContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 110, self.RULE_partitionClause)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1512
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==216:
-                self.state = 1511
-                localctx.temporary = self.match(SqlParser.TEMPORARY)
-
-
-            self.state = 1514
-            _la = self._input.LA(1)
-            if not(_la==99 or _la==180):
-                self._errHandler.recoverInline(self)
-            else:
-                self._errHandler.reportMatch(self)
-                self.consume()
-            self.state = 1543
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,254,self._ctx)
-            if la_ == 1:
-                self.state = 1515
-                self.match(SqlParser.LEFT_PAREN)
-                self.state = 1516
-                localctx._nameOrText = self.nameOrText()
-                localctx.names.append(localctx._nameOrText)
-                self.state = 1521
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while _la==7:
-                    self.state = 1517
-                    self.match(SqlParser.COMMA)
-                    self.state = 1518
-                    localctx._nameOrText = self.nameOrText()
-                    localctx.names.append(localctx._nameOrText)
-                    self.state = 1523
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                self.state = 1524
-                self.match(SqlParser.RIGHT_PAREN)
-                pass
-
-            elif la_ == 2:
-                self.state = 1526
-                self.match(SqlParser.LEFT_PAREN)
-                self.state = 1527
-                localctx._name = self.name()
-                localctx.keys.append(localctx._name)
-                self.state = 1528
-                self.match(SqlParser.EQUAL)
-                self.state = 1529
-                self.operand()
-                self.state = 1537
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while _la==7:
-                    self.state = 1530
-                    self.match(SqlParser.COMMA)
-                    self.state = 1531
-                    localctx._name = self.name()
-                    localctx.keys.append(localctx._name)
-                    self.state = 1532
-                    self.match(SqlParser.EQUAL)
-                    self.state = 1533
-                    self.operand()
-                    self.state = 1539
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                self.state = 1540
-                self.match(SqlParser.RIGHT_PAREN)
-                pass
-
-            elif la_ == 3:
-                self.state = 1542
-                localctx._nameOrText = self.nameOrText()
-                localctx.names.append(localctx._nameOrText)
-                pass
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class ValueRowsContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self._row = None # RowContext
-            self.rows = list() # of RowContexts
-
-        def VALUES(self):
-            return self.getToken(SqlParser.VALUES, 0)
-
-        def row(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.RowContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.RowContext,i)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_valueRows
-
-
-
-
-    def valueRows(self):
-
-        localctx = SqlParser.ValueRowsContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 112, self.RULE_valueRows)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1545
-            self.match(SqlParser.VALUES)
-            self.state = 1546
-            localctx._row = self.row()
-            localctx.rows.append(localctx._row)
-            self.state = 1551
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==7:
-                self.state = 1547
-                self.match(SqlParser.COMMA)
-                self.state = 1548
-                localctx._row = self.row()
-                localctx.rows.append(localctx._row)
-                self.state = 1553
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class RowContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self._expression = None # ExpressionContext
-            self.values = list() # of ExpressionContexts
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def expression(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.ExpressionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.ExpressionContext,i)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_row
-
-
-
-
-    def row(self):
-
-        localctx = SqlParser.RowContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 114, self.RULE_row)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1554
-            self.match(SqlParser.LEFT_PAREN)
-            self.state = 1555
-            localctx._expression = self.expression()
-            localctx.values.append(localctx._expression)
-            self.state = 1560
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==7:
-                self.state = 1556
-                self.match(SqlParser.COMMA)
-                self.state = 1557
-                localctx._expression = self.expression()
-                localctx.values.append(localctx._expression)
-                self.state = 1562
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-            self.state = 1563
-            self.match(SqlParser.RIGHT_PAREN)
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class FilesContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.settings = None # PropertyListContext
-
-        def FILES(self):
-            return self.getToken(SqlParser.FILES, 0)
-
-        def propertyList(self):
-            return self.getTypedRuleContext(SqlParser.PropertyListContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_files
-
-
-
-
-    def files(self):
-
-        localctx = SqlParser.FilesContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 116, self.RULE_files)
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1565
-            self.match(SqlParser.FILES)
-            self.state = 1566
-            localctx.settings = self.propertyList()
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class PivotContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self._pivotItem = None # PivotItemContext
-            self.aggregates = list() # of PivotItemContexts
-            self.key = None # NameContext
-            self.keys = None # NameListContext
-            self.values = list() # of PivotItemContexts
-
-        def PIVOT(self):
-            return self.getToken(SqlParser.PIVOT, 0)
-
-        def LEFT_PAREN(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.LEFT_PAREN)
-            else:
-                return self.getToken(SqlParser.LEFT_PAREN, i)
-
-        def FOR(self):
-            return self.getToken(SqlParser.FOR, 0)
-
-        def IN(self):
-            return self.getToken(SqlParser.IN, 0)
-
-        def RIGHT_PAREN(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.RIGHT_PAREN)
-            else:
-                return self.getToken(SqlParser.RIGHT_PAREN, i)
-
-        def pivotItem(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.PivotItemContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.PivotItemContext,i)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
-        def nameList(self):
-            return self.getTypedRuleContext(SqlParser.NameListContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_pivot
-
-
-
-
-    def pivot(self):
-
-        localctx = SqlParser.PivotContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 118, self.RULE_pivot)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1568
-            self.match(SqlParser.PIVOT)
-            self.state = 1569
-            self.match(SqlParser.LEFT_PAREN)
-            self.state = 1570
-            localctx._pivotItem = self.pivotItem()
-            localctx.aggregates.append(localctx._pivotItem)
-            self.state = 1575
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==7:
-                self.state = 1571
-                self.match(SqlParser.COMMA)
-                self.state = 1572
-                localctx._pivotItem = self.pivotItem()
-                localctx.aggregates.append(localctx._pivotItem)
-                self.state = 1577
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-            self.state = 1578
-            self.match(SqlParser.FOR)
-            self.state = 1581
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224]:
-                self.state = 1579
-                localctx.key = self.name()
-                pass
-            elif token in [5]:
-                self.state = 1580
-                localctx.keys = self.nameList()
-                pass
-            else:
-                raise NoViableAltException(self)
-
-            self.state = 1583
-            self.match(SqlParser.IN)
-            self.state = 1584
-            self.match(SqlParser.LEFT_PAREN)
-            self.state = 1585
-            localctx._pivotItem = self.pivotItem()
-            localctx.values.append(localctx._pivotItem)
-            self.state = 1590
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==7:
-                self.state = 1586
-                self.match(SqlParser.COMMA)
-                self.state = 1587
-                localctx._pivotItem = self.pivotItem()
-                localctx.values.append(localctx._pivotItem)
-                self.state = 1592
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-            self.state = 1593
-            self.match(SqlParser.RIGHT_PAREN)
-            self.state = 1594
-            self.match(SqlParser.RIGHT_PAREN)
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class PivotItemContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.value = None # ExpressionContext
-            self.alias = None # NameOrTextContext
-
-        def expression(self):
-            return self.getTypedRuleContext(SqlParser.ExpressionContext,0)
-
-
-        def nameOrText(self):
-            return self.getTypedRuleContext(SqlParser.NameOrTextContext,0)
-
-
-        def AS(self):
-            return self.getToken(SqlParser.AS, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_pivotItem
-
-
-
-
-    def pivotItem(self):
-
-        localctx = SqlParser.PivotItemContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 120, self.RULE_pivotItem)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1596
-            localctx.value = self.expression()
-            self.state = 1601
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if (((_la) & ~0x3f) == 0 and ((1 << _la) & 36146444763158) != 0) or ((((_la - 121)) & ~0x3f) == 0 and ((1 << (_la - 121)) & -1) != 0) or ((((_la - 185)) & ~0x3f) == 0 and ((1 << (_la - 185)) & 1099511627775) != 0):
-                self.state = 1598
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==45:
-                    self.state = 1597
-                    self.match(SqlParser.AS)
-
-
-                self.state = 1600
-                localctx.alias = self.nameOrText()
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class ExpressionContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self._operand = None # OperandContext
-            self.operands = list() # of OperandContexts
-            self.s15 = None # Token
-            self.operators = list() # of Tokens
-            self.s16 = None # Token
-            self.s17 = None # Token
-            self.s18 = None # Token
-            self.s19 = None # Token
-            self.s20 = None # Token
-            self.s21 = None # Token
-            self.s22 = None # Token
-            self.s23 = None # Token
-            self.s24 = None # Token
-            self.s25 = None # Token
-            self.s26 = None # Token
-            self.s27 = None # Token
-            self.s28 = None # Token
-            self.s31 = None # Token
-            self.s32 = None # Token
-            self.s33 = None # Token
-            self.s34 = None # Token
-            self.s35 = None # Token
-            self.s36 = None # Token
-            self._AND = None # Token
-            self._OR = None # Token
-            self._IS = None # Token
-            self._DIV = None # Token
-            self._MOD = None # Token
-            self._BITSHIFTLEFT = None # Token
-            self._BITSHIFTRIGHT = None # Token
-            self._BITSHIFTRIGHTLOGICAL = None # Token
-            self._tset3737 = None # Token
-            self._IN = None # Token
-            self._BETWEEN = None # Token
-            self._LIKE = None # Token
-            self._RLIKE = None # Token
-            self._REGEXP = None # Token
-            self._MATCH = None # Token
-            self._MATCH_ANY = None # Token
-            self._MATCH_ALL = None # Token
-            self._tset3858 = None # Token
-
-        def operand(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.OperandContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.OperandContext,i)
-
-
-        def EQUAL(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.EQUAL)
-            else:
-                return self.getToken(SqlParser.EQUAL, i)
-
-        def NULL_SAFE_EQUAL(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.NULL_SAFE_EQUAL)
-            else:
-                return self.getToken(SqlParser.NULL_SAFE_EQUAL, i)
-
-        def NOT_EQUAL(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.NOT_EQUAL)
-            else:
-                return self.getToken(SqlParser.NOT_EQUAL, i)
-
-        def BANG_EQUAL(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.BANG_EQUAL)
-            else:
-                return self.getToken(SqlParser.BANG_EQUAL, i)
-
-        def LESS(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.LESS)
-            else:
-                return self.getToken(SqlParser.LESS, i)
-
-        def LESS_EQUAL(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.LESS_EQUAL)
-            else:
-                return self.getToken(SqlParser.LESS_EQUAL, i)
-
-        def GREATER(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.GREATER)
-            else:
-                return self.getToken(SqlParser.GREATER, i)
-
-        def GREATER_EQUAL(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.GREATER_EQUAL)
-            else:
-                return self.getToken(SqlParser.GREATER_EQUAL, i)
-
-        def PLUS(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.PLUS)
-            else:
-                return self.getToken(SqlParser.PLUS, i)
-
-        def DASH(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.DASH)
-            else:
-                return self.getToken(SqlParser.DASH, i)
-
-        def STAR(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.STAR)
-            else:
-                return self.getToken(SqlParser.STAR, i)
-
-        def SLASH(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.SLASH)
-            else:
-                return self.getToken(SqlParser.SLASH, i)
-
-        def PERCENT(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.PERCENT)
-            else:
-                return self.getToken(SqlParser.PERCENT, i)
-
-        def CARET(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.CARET)
-            else:
-                return self.getToken(SqlParser.CARET, i)
-
-        def AMPERSAND(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.AMPERSAND)
-            else:
-                return self.getToken(SqlParser.AMPERSAND, i)
-
-        def DOUBLE_AMPERSAND(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.DOUBLE_AMPERSAND)
-            else:
-                return self.getToken(SqlParser.DOUBLE_AMPERSAND, i)
-
-        def BAR(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.BAR)
-            else:
-                return self.getToken(SqlParser.BAR, i)
-
-        def DOUBLE_BAR(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.DOUBLE_BAR)
-            else:
-                return self.getToken(SqlParser.DOUBLE_BAR, i)
-
-        def ARROW(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.ARROW)
-            else:
-                return self.getToken(SqlParser.ARROW, i)
-
-        def FAT_ARROW(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.FAT_ARROW)
-            else:
-                return self.getToken(SqlParser.FAT_ARROW, i)
-
-        def AND(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.AND)
-            else:
-                return self.getToken(SqlParser.AND, i)
-
-        def OR(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.OR)
-            else:
-                return self.getToken(SqlParser.OR, i)
-
-        def IS(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.IS)
-            else:
-                return self.getToken(SqlParser.IS, i)
-
-        def DIV(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.DIV)
-            else:
-                return self.getToken(SqlParser.DIV, i)
-
-        def MOD(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.MOD)
-            else:
-                return self.getToken(SqlParser.MOD, i)
-
-        def BITSHIFTLEFT(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.BITSHIFTLEFT)
-            else:
-                return self.getToken(SqlParser.BITSHIFTLEFT, i)
-
-        def BITSHIFTRIGHT(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.BITSHIFTRIGHT)
-            else:
-                return self.getToken(SqlParser.BITSHIFTRIGHT, i)
-
-        def BITSHIFTRIGHTLOGICAL(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.BITSHIFTRIGHTLOGICAL)
-            else:
-                return self.getToken(SqlParser.BITSHIFTRIGHTLOGICAL, i)
-
-        def IN(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.IN)
-            else:
-                return self.getToken(SqlParser.IN, i)
-
-        def BETWEEN(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.BETWEEN)
-            else:
-                return self.getToken(SqlParser.BETWEEN, i)
-
-        def LIKE(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.LIKE)
-            else:
-                return self.getToken(SqlParser.LIKE, i)
-
-        def RLIKE(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.RLIKE)
-            else:
-                return self.getToken(SqlParser.RLIKE, i)
-
-        def REGEXP(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.REGEXP)
-            else:
-                return self.getToken(SqlParser.REGEXP, i)
-
-        def MATCH(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.MATCH)
-            else:
-                return self.getToken(SqlParser.MATCH, i)
-
-        def MATCH_ANY(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.MATCH_ANY)
-            else:
-                return self.getToken(SqlParser.MATCH_ANY, i)
-
-        def MATCH_ALL(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.MATCH_ALL)
-            else:
-                return self.getToken(SqlParser.MATCH_ALL, i)
-
-        def NOT(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.NOT)
-            else:
-                return self.getToken(SqlParser.NOT, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_expression
-
-
-
-
-    def expression(self):
-
-        localctx = SqlParser.ExpressionContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 122, self.RULE_expression)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1603
-            localctx._operand = self.operand()
-            localctx.operands.append(localctx._operand)
-            self.state = 1614
-            self._errHandler.sync(self)
-            _alt = self._interp.adaptivePredict(self._input,264,self._ctx)
-            while _alt!=2 and _alt!=ATN.INVALID_ALT_NUMBER:
-                if _alt==1:
-                    self.state = 1609
-                    self._errHandler.sync(self)
-                    token = self._input.LA(1)
-                    if token in [15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 31, 32, 33, 34, 35, 36, 43, 49, 50, 51, 62, 82, 90, 94]:
-                        self.state = 1604
-                        localctx._tset3737 = self._input.LT(1)
-                        _la = self._input.LA(1)
-                        if not((((_la) & ~0x3f) == 0 and ((1 << _la) & 4615635600022667264) != 0) or ((((_la - 82)) & ~0x3f) == 0 and ((1 << (_la - 82)) & 4353) != 0)):
-                            localctx._tset3737 = self._errHandler.recoverInline(self)
-                        else:
-                            self._errHandler.reportMatch(self)
-                            self.consume()
-                        localctx.operators.append(localctx._tset3737)
-                        pass
-                    elif token in [48, 75, 87, 91, 101, 104, 163, 164, 165]:
-                        self.state = 1606
-                        self._errHandler.sync(self)
-                        _la = self._input.LA(1)
-                        if _la==91:
-                            self.state = 1605
-                            self.match(SqlParser.NOT)
-
-
-                        self.state = 1608
-                        localctx._tset3858 = self._input.LT(1)
-                        _la = self._input.LA(1)
-                        if not(((((_la - 48)) & ~0x3f) == 0 and ((1 << (_la - 48)) & 81065343182700545) != 0) or ((((_la - 163)) & ~0x3f) == 0 and ((1 << (_la - 163)) & 7) != 0)):
-                            localctx._tset3858 = self._errHandler.recoverInline(self)
-                        else:
-                            self._errHandler.reportMatch(self)
-                            self.consume()
-                        localctx.operators.append(localctx._tset3858)
-                        pass
-                    else:
-                        raise NoViableAltException(self)
-
-                    self.state = 1611
-                    localctx._operand = self.operand()
-                    localctx.operands.append(localctx._operand) 
-                self.state = 1616
-                self._errHandler.sync(self)
-                _alt = self._interp.adaptivePredict(self._input,264,self._ctx)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class OperandContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self._NOT = None # Token
-            self.prefixes = list() # of Tokens
-            self.s30 = None # Token
-            self.s24 = None # Token
-            self.s23 = None # Token
-            self.s29 = None # Token
-            self._tset3907 = None # Token
-            self.constant = None # LiteralContext
-            self.special = None # SpecialFormContext
-            self.word = None # NameContext
-            self.parentheses = None # ParenthesizedContext
-            self._suffix = None # SuffixContext
-            self.suffixes = list() # of SuffixContexts
-
-        def BINARY(self):
-            return self.getToken(SqlParser.BINARY, 0)
-
-        def literal(self):
-            return self.getTypedRuleContext(SqlParser.LiteralContext,0)
-
-
-        def specialForm(self):
-            return self.getTypedRuleContext(SqlParser.SpecialFormContext,0)
-
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
-        def parenthesized(self):
-            return self.getTypedRuleContext(SqlParser.ParenthesizedContext,0)
-
-
-        def suffix(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.SuffixContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.SuffixContext,i)
-
-
-        def NOT(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.NOT)
-            else:
-                return self.getToken(SqlParser.NOT, i)
-
-        def BANG(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.BANG)
-            else:
-                return self.getToken(SqlParser.BANG, i)
-
-        def DASH(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.DASH)
-            else:
-                return self.getToken(SqlParser.DASH, i)
-
-        def PLUS(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.PLUS)
-            else:
-                return self.getToken(SqlParser.PLUS, i)
-
-        def TILDE(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.TILDE)
-            else:
-                return self.getToken(SqlParser.TILDE, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_operand
-
-
-
-
-    def operand(self):
-
-        localctx = SqlParser.OperandContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 124, self.RULE_operand)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1620
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while (((_la) & ~0x3f) == 0 and ((1 << _la) & 1635778560) != 0) or _la==91:
-                self.state = 1617
-                localctx._tset3907 = self._input.LT(1)
-                _la = self._input.LA(1)
-                if not((((_la) & ~0x3f) == 0 and ((1 << _la) & 1635778560) != 0) or _la==91):
-                    localctx._tset3907 = self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                localctx.prefixes.append(localctx._tset3907)
-                self.state = 1622
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-            self.state = 1624
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,266,self._ctx)
-            if la_ == 1:
-                self.state = 1623
-                self.match(SqlParser.BINARY)
-
-
-            self.state = 1630
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,267,self._ctx)
-            if la_ == 1:
-                self.state = 1626
-                localctx.constant = self.literal()
-                pass
-
-            elif la_ == 2:
-                self.state = 1627
-                localctx.special = self.specialForm()
-                pass
-
-            elif la_ == 3:
-                self.state = 1628
-                localctx.word = self.name()
-                pass
-
-            elif la_ == 4:
-                self.state = 1629
-                localctx.parentheses = self.parenthesized()
-                pass
-
-
-            self.state = 1635
-            self._errHandler.sync(self)
-            _alt = self._interp.adaptivePredict(self._input,268,self._ctx)
-            while _alt!=2 and _alt!=ATN.INVALID_ALT_NUMBER:
-                if _alt==1:
-                    self.state = 1632
-                    localctx._suffix = self.suffix()
-                    localctx.suffixes.append(localctx._suffix) 
-                self.state = 1637
-                self._errHandler.sync(self)
-                _alt = self._interp.adaptivePredict(self._input,268,self._ctx)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class SuffixContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.field = None # NameContext
-            self.arguments = None # CallContext
-            self._expression = None # ExpressionContext
-            self.bounds = list() # of ExpressionContexts
-
-        def DOT(self):
-            return self.getToken(SqlParser.DOT, 0)
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
-        def DOT_IDENTIFIER(self):
-            return self.getToken(SqlParser.DOT_IDENTIFIER, 0)
-
-        def call(self):
-            return self.getTypedRuleContext(SqlParser.CallContext,0)
-
-
-        def LEFT_BRACKET(self):
-            return self.getToken(SqlParser.LEFT_BRACKET, 0)
-
-        def RIGHT_BRACKET(self):
-            return self.getToken(SqlParser.RIGHT_BRACKET, 0)
-
-        def COLON(self):
-            return self.getToken(SqlParser.COLON, 0)
-
-        def expression(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.ExpressionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.ExpressionContext,i)
-
-
-        def COLLATE(self):
-            return self.getToken(SqlParser.COLLATE, 0)
-
-        def nameOrText(self):
-            return self.getTypedRuleContext(SqlParser.NameOrTextContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_suffix
-
-
-
-
-    def suffix(self):
-
-        localctx = SqlParser.SuffixContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 126, self.RULE_suffix)
-        self._la = 0 # Token type
-        try:
-            self.state = 1655
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [8]:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 1638
-                self.match(SqlParser.DOT)
-                self.state = 1639
-                localctx.field = self.name()
-                pass
-            elif token in [225]:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 1640
-                self.match(SqlParser.DOT_IDENTIFIER)
-                pass
-            elif token in [5]:
-                self.enterOuterAlt(localctx, 3)
-                self.state = 1641
-                localctx.arguments = self.call()
-                pass
-            elif token in [9]:
-                self.enterOuterAlt(localctx, 4)
-                self.state = 1642
-                self.match(SqlParser.LEFT_BRACKET)
-                self.state = 1644
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if (((_la) & ~0x3f) == 0 and ((1 << _la) & 81083349187185214) != 0) or ((((_la - 65)) & ~0x3f) == 0 and ((1 << (_la - 65)) & -71915962955202301) != 0) or ((((_la - 129)) & ~0x3f) == 0 and ((1 << (_la - 129)) & -1) != 0) or ((((_la - 193)) & ~0x3f) == 0 and ((1 << (_la - 193)) & 12884901887) != 0):
-                    self.state = 1643
-                    localctx._expression = self.expression()
-                    localctx.bounds.append(localctx._expression)
-
-
-                self.state = 1650
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==13:
-                    self.state = 1646
-                    self.match(SqlParser.COLON)
-                    self.state = 1648
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    if (((_la) & ~0x3f) == 0 and ((1 << _la) & 81083349187185214) != 0) or ((((_la - 65)) & ~0x3f) == 0 and ((1 << (_la - 65)) & -71915962955202301) != 0) or ((((_la - 129)) & ~0x3f) == 0 and ((1 << (_la - 129)) & -1) != 0) or ((((_la - 193)) & ~0x3f) == 0 and ((1 << (_la - 193)) & 12884901887) != 0):
-                        self.state = 1647
-                        localctx._expression = self.expression()
-                        localctx.bounds.append(localctx._expression)
-
-
-
-
-                self.state = 1652
-                self.match(SqlParser.RIGHT_BRACKET)
-                pass
-            elif token in [54]:
-                self.enterOuterAlt(localctx, 5)
-                self.state = 1653
-                self.match(SqlParser.COLLATE)
-                self.state = 1654
-                self.nameOrText()
-                pass
-            else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class ParenthesizedContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.subquery = None # BareQueryContext
-            self._expression = None # ExpressionContext
-            self.values = list() # of ExpressionContexts
-            self.tail = None # QueryTailContext
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def bareQuery(self):
-            return self.getTypedRuleContext(SqlParser.BareQueryContext,0)
-
-
-        def expression(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.ExpressionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.ExpressionContext,i)
-
-
-        def queryTail(self):
-            return self.getTypedRuleContext(SqlParser.QueryTailContext,0)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_parenthesized
-
-
-
-
-    def parenthesized(self):
-
-        localctx = SqlParser.ParenthesizedContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 128, self.RULE_parenthesized)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1657
-            self.match(SqlParser.LEFT_PAREN)
-            self.state = 1669
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [106, 120]:
-                self.state = 1658
+                raise Malformed(self.token_index)
+            pass
+        elif token in {5, 47}:
+            _la = types[self.token_index]
+            if _la==47:
+                if types[self.token_index] != 47: raise Malformed(self.token_index)
+                self.token_index += 1
+            if types[self.token_index] != 5: raise Malformed(self.token_index)
+            self.token_index += 1
+            token = types[self.token_index]
+            if token in {106, 120}:
                 localctx.subquery = self.bareQuery()
                 pass
-            elif token in [1, 2, 3, 4, 5, 9, 11, 14, 23, 24, 29, 30, 37, 38, 39, 44, 53, 56, 65, 66, 73, 86, 87, 90, 91, 92, 101, 103, 104, 112, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226]:
-                self.state = 1659
-                localctx._expression = self.expression()
-                localctx.values.append(localctx._expression)
-                self.state = 1664
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while _la==7:
-                    self.state = 1660
-                    self.match(SqlParser.COMMA)
-                    self.state = 1661
-                    localctx._expression = self.expression()
-                    localctx.values.append(localctx._expression)
-                    self.state = 1666
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                self.state = 1667
+            elif token in {117}:
+                localctx.rows = self.valueRows()
+                pass
+            elif token in {1, 2, 5, 37, 47, 67, 108, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+                localctx.nested = self.fromList()
                 localctx.tail = self.queryTail()
                 pass
             else:
-                raise NoViableAltException(self)
-
-            self.state = 1671
-            self.match(SqlParser.RIGHT_PAREN)
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                raise Malformed(self.token_index)
+            if types[self.token_index] != 6: raise Malformed(self.token_index)
+            self.token_index += 1
+            la_ = self.known_choices[237].get(types[self.token_index]) or self.next_choice(237)
+            if la_ == 1+1:
+                localctx.alias = self.tableAlias()
+                _la = types[self.token_index]
+                if _la==5:
+                    localctx.columns = self.nameList()
+            pass
+        elif token in {108}:
+            if types[self.token_index] != 108: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 5: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.table = self.qualifiedName()
+            localctx.arguments = self.call()
+            if types[self.token_index] != 6: raise Malformed(self.token_index)
+            self.token_index += 1
+            la_ = self.known_choices[239].get(types[self.token_index]) or self.next_choice(239)
+            if la_ == 1+1:
+                localctx.alias = self.tableAlias()
+                _la = types[self.token_index]
+                if _la==5:
+                    localctx.columns = self.nameList()
+            pass
+        elif token in {67}:
+            localctx.location = self.files()
+            la_ = self.known_choices[241].get(types[self.token_index]) or self.next_choice(241)
+            if la_ == 1+1:
+                localctx.alias = self.tableAlias()
+                _la = types[self.token_index]
+                if _la==5:
+                    self.nameList()
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
 
+    class TableAliasContext(RuleContext):
+        pass
+
+    def tableAlias(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.TableAliasContext()
+        _la = types[self.token_index]
+        if _la==45:
+            if types[self.token_index] != 45: raise Malformed(self.token_index)
+            self.token_index += 1
+        self.name()
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
+
+    class TimeTravelContext(RuleContext):
+        pass
+
+    def timeTravel(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.TimeTravelContext()
+        _la = types[self.token_index]
+        if _la==68:
+            if types[self.token_index] != 68: raise Malformed(self.token_index)
+            self.token_index += 1
+        _la = types[self.token_index]
+        if _la not in {212, 217, 221}:
+            raise Malformed(self.token_index)
+        else:
+            self.token_index += 1
+        token = types[self.token_index]
+        if token in {45, 48}:
+            token = types[self.token_index]
+            if token in {45}:
+                if types[self.token_index] != 45: raise Malformed(self.token_index)
+                self.token_index += 1
+                if types[self.token_index] != 176: raise Malformed(self.token_index)
+                self.token_index += 1
+                pass
+            elif token in {48}:
+                if types[self.token_index] != 48: raise Malformed(self.token_index)
+                self.token_index += 1
+                pass
+            else:
+                raise Malformed(self.token_index)
+            self.expression()
+            pass
+        elif token in {69}:
+            if types[self.token_index] != 69: raise Malformed(self.token_index)
+            self.token_index += 1
+            self.expression()
+            if types[self.token_index] != 111: raise Malformed(self.token_index)
+            self.token_index += 1
+            self.expression()
+            pass
+        elif token in {41}:
+            if types[self.token_index] != 41: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
+
+    class TabletsContext(RuleContext):
+        pass
+
+    def tablets(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.TabletsContext()
+        _la = types[self.token_index]
+        if _la not in {192, 213, 214}:
+            raise Malformed(self.token_index)
+        else:
+            self.token_index += 1
+        token = types[self.token_index]
+        if token in {5}:
+            if types[self.token_index] != 5: raise Malformed(self.token_index)
+            self.token_index += 1
+            self.literal()
+            _la = types[self.token_index]
+            while _la==7:
+                if types[self.token_index] != 7: raise Malformed(self.token_index)
+                self.token_index += 1
+                self.literal()
+                _la = types[self.token_index]
+            if types[self.token_index] != 6: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {3}:
+            if types[self.token_index] != 3: raise Malformed(self.token_index)
+            self.token_index += 1
+            _alt = self.known_choices[248].get(types[self.token_index]) or self.next_choice(248)
+            while _alt!=2:
+                if _alt==1:
+                    if types[self.token_index] != 7: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    _la = types[self.token_index]
+                    if not(_la==3 or _la==38):
+                        raise Malformed(self.token_index)
+                    else:
+                        self.token_index += 1
+                _alt = self.known_choices[248].get(types[self.token_index]) or self.next_choice(248)
+            pass
+        elif token in {38}:
+            if types[self.token_index] != 38: raise Malformed(self.token_index)
+            self.token_index += 1
+            _alt = self.known_choices[249].get(types[self.token_index]) or self.next_choice(249)
+            while _alt!=2:
+                if _alt==1:
+                    if types[self.token_index] != 7: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    if types[self.token_index] != 38: raise Malformed(self.token_index)
+                    self.token_index += 1
+                _alt = self.known_choices[249].get(types[self.token_index]) or self.next_choice(249)
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
+
+    class PartitionClauseContext(RuleContext):
+        temporary = None
+        def __init__(self):
+            self.names = []
+            self.keys = []
+
+    def partitionClause(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.PartitionClauseContext()
+        _la = types[self.token_index]
+        if _la==216:
+            localctx.temporary = self.token_index
+            if types[self.token_index] != 216: raise Malformed(self.token_index)
+            self.token_index += 1
+        _la = types[self.token_index]
+        if not(_la==99 or _la==180):
+            raise Malformed(self.token_index)
+        else:
+            self.token_index += 1
+        la_ = self.known_choices[254].get(types[self.token_index]) or self.next_choice(254)
+        if la_ == 1:
+            if types[self.token_index] != 5: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx._nameOrText = self.nameOrText()
+            localctx.names.append(localctx._nameOrText)
+            _la = types[self.token_index]
+            while _la==7:
+                if types[self.token_index] != 7: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx._nameOrText = self.nameOrText()
+                localctx.names.append(localctx._nameOrText)
+                _la = types[self.token_index]
+            if types[self.token_index] != 6: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif la_ == 2:
+            if types[self.token_index] != 5: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx._name = self.name()
+            localctx.keys.append(localctx._name)
+            if types[self.token_index] != 15: raise Malformed(self.token_index)
+            self.token_index += 1
+            self.operand()
+            _la = types[self.token_index]
+            while _la==7:
+                if types[self.token_index] != 7: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx._name = self.name()
+                localctx.keys.append(localctx._name)
+                if types[self.token_index] != 15: raise Malformed(self.token_index)
+                self.token_index += 1
+                self.operand()
+                _la = types[self.token_index]
+            if types[self.token_index] != 6: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif la_ == 3:
+            localctx._nameOrText = self.nameOrText()
+            localctx.names.append(localctx._nameOrText)
+            pass
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
+
+    class ValueRowsContext(RuleContext):
+        def __init__(self):
+            self.rows = []
+
+    def valueRows(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.ValueRowsContext()
+        if types[self.token_index] != 117: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx._row = self.row()
+        localctx.rows.append(localctx._row)
+        _la = types[self.token_index]
+        while _la==7:
+            if types[self.token_index] != 7: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx._row = self.row()
+            localctx.rows.append(localctx._row)
+            _la = types[self.token_index]
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
+
+    class RowContext(RuleContext):
+        def __init__(self):
+            self.values = []
+
+    def row(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.RowContext()
+        if types[self.token_index] != 5: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx._expression = self.expression()
+        localctx.values.append(localctx._expression)
+        _la = types[self.token_index]
+        while _la==7:
+            if types[self.token_index] != 7: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx._expression = self.expression()
+            localctx.values.append(localctx._expression)
+            _la = types[self.token_index]
+        if types[self.token_index] != 6: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
+
+    class FilesContext(RuleContext):
+        settings = None
+
+    def files(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.FilesContext()
+        if types[self.token_index] != 67: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.settings = self.propertyList()
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
+
+    class PivotContext(RuleContext):
+        key = None
+        keys = None
+        def __init__(self):
+            self.aggregates = []
+            self.values = []
+
+    def pivot(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.PivotContext()
+        if types[self.token_index] != 183: raise Malformed(self.token_index)
+        self.token_index += 1
+        if types[self.token_index] != 5: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx._pivotItem = self.pivotItem()
+        localctx.aggregates.append(localctx._pivotItem)
+        _la = types[self.token_index]
+        while _la==7:
+            if types[self.token_index] != 7: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx._pivotItem = self.pivotItem()
+            localctx.aggregates.append(localctx._pivotItem)
+            _la = types[self.token_index]
+        if types[self.token_index] != 68: raise Malformed(self.token_index)
+        self.token_index += 1
+        token = types[self.token_index]
+        if token in {1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+            localctx.key = self.name()
+            pass
+        elif token in {5}:
+            localctx.keys = self.nameList()
+            pass
+        else:
+            raise Malformed(self.token_index)
+        if types[self.token_index] != 75: raise Malformed(self.token_index)
+        self.token_index += 1
+        if types[self.token_index] != 5: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx._pivotItem = self.pivotItem()
+        localctx.values.append(localctx._pivotItem)
+        _la = types[self.token_index]
+        while _la==7:
+            if types[self.token_index] != 7: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx._pivotItem = self.pivotItem()
+            localctx.values.append(localctx._pivotItem)
+            _la = types[self.token_index]
+        if types[self.token_index] != 6: raise Malformed(self.token_index)
+        self.token_index += 1
+        if types[self.token_index] != 6: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
+
+    class PivotItemContext(RuleContext):
+        value = None
+        alias = None
+
+    def pivotItem(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.PivotItemContext()
+        localctx.value = self.expression()
+        _la = types[self.token_index]
+        if _la in {1, 2, 4, 37, 38, 39, 45, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+            _la = types[self.token_index]
+            if _la==45:
+                if types[self.token_index] != 45: raise Malformed(self.token_index)
+                self.token_index += 1
+            localctx.alias = self.nameOrText()
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
+
+    class ExpressionContext(RuleContext):
+        def __init__(self):
+            self.operands = []
+            self.operators = []
+
+    def expression(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.ExpressionContext()
+        localctx._operand = self.operand()
+        localctx.operands.append(localctx._operand)
+        _alt = self.known_choices[264].get(types[self.token_index]) or self.next_choice(264)
+        while _alt!=2:
+            if _alt==1:
+                token = types[self.token_index]
+                if token in {15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 31, 32, 33, 34, 35, 36, 43, 49, 50, 51, 62, 82, 90, 94}:
+                    localctx._tset3739 = self.token_index
+                    _la = types[self.token_index]
+                    if _la not in {15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 31, 32, 33, 34, 35, 36, 43, 49, 50, 51, 62, 82, 90, 94}:
+                        raise Malformed(self.token_index)
+                    else:
+                        self.token_index += 1
+                    localctx.operators.append(localctx._tset3739)
+                    pass
+                elif token in {48, 75, 87, 91, 101, 104, 163, 164, 165}:
+                    _la = types[self.token_index]
+                    if _la==91:
+                        if types[self.token_index] != 91: raise Malformed(self.token_index)
+                        self.token_index += 1
+                    localctx._tset3860 = self.token_index
+                    _la = types[self.token_index]
+                    if _la not in {48, 75, 87, 101, 104, 163, 164, 165}:
+                        raise Malformed(self.token_index)
+                    else:
+                        self.token_index += 1
+                    localctx.operators.append(localctx._tset3860)
+                    pass
+                else:
+                    raise Malformed(self.token_index)
+                localctx._operand = self.operand()
+                localctx.operands.append(localctx._operand) 
+            _alt = self.known_choices[264].get(types[self.token_index]) or self.next_choice(264)
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
+
+    class OperandContext(RuleContext):
+        constant = None
+        special = None
+        word = None
+        parentheses = None
+        def __init__(self):
+            self.prefixes = []
+            self.suffixes = []
+
+    def operand(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.OperandContext()
+        _la = types[self.token_index]
+        while _la in {23, 24, 29, 30, 91}:
+            localctx._tset3909 = self.token_index
+            _la = types[self.token_index]
+            if _la not in {23, 24, 29, 30, 91}:
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            localctx.prefixes.append(localctx._tset3909)
+            _la = types[self.token_index]
+        la_ = self.known_choices[266].get(types[self.token_index]) or self.next_choice(266)
+        if la_ == 1:
+            if types[self.token_index] != 128: raise Malformed(self.token_index)
+            self.token_index += 1
+        la_ = self.known_choices[267].get(types[self.token_index]) or self.next_choice(267)
+        if la_ == 1:
+            localctx.constant = self.literal()
+            pass
+        elif la_ == 2:
+            localctx.special = self.specialForm()
+            pass
+        elif la_ == 3:
+            localctx.word = self.name()
+            pass
+        elif la_ == 4:
+            localctx.parentheses = self.parenthesized()
+            pass
+        _alt = self.known_choices[268].get(types[self.token_index]) or self.next_choice(268)
+        while _alt!=2:
+            if _alt==1:
+                localctx._suffix = self.suffix()
+                localctx.suffixes.append(localctx._suffix) 
+            _alt = self.known_choices[268].get(types[self.token_index]) or self.next_choice(268)
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
+
+    class SuffixContext(RuleContext):
+        field = None
+        arguments = None
+        def __init__(self):
+            self.bounds = []
+
+    def suffix(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.SuffixContext()
+        token = types[self.token_index]
+        if token in {8}:
+            if types[self.token_index] != 8: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.field = self.name()
+            pass
+        elif token in {225}:
+            if types[self.token_index] != 225: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {5}:
+            localctx.arguments = self.call()
+            pass
+        elif token in {9}:
+            if types[self.token_index] != 9: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if _la in {1, 2, 3, 4, 5, 9, 11, 14, 23, 24, 29, 30, 37, 38, 39, 44, 53, 56, 65, 66, 73, 86, 87, 90, 91, 92, 101, 103, 104, 112, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226}:
+                localctx._expression = self.expression()
+                localctx.bounds.append(localctx._expression)
+            _la = types[self.token_index]
+            if _la==13:
+                if types[self.token_index] != 13: raise Malformed(self.token_index)
+                self.token_index += 1
+                _la = types[self.token_index]
+                if _la in {1, 2, 3, 4, 5, 9, 11, 14, 23, 24, 29, 30, 37, 38, 39, 44, 53, 56, 65, 66, 73, 86, 87, 90, 91, 92, 101, 103, 104, 112, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226}:
+                    localctx._expression = self.expression()
+                    localctx.bounds.append(localctx._expression)
+            if types[self.token_index] != 10: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {54}:
+            if types[self.token_index] != 54: raise Malformed(self.token_index)
+            self.token_index += 1
+            self.nameOrText()
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
+
+    class ParenthesizedContext(RuleContext):
+        subquery = None
+        tail = None
+        def __init__(self):
+            self.values = []
+
+    def parenthesized(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.ParenthesizedContext()
+        if types[self.token_index] != 5: raise Malformed(self.token_index)
+        self.token_index += 1
+        token = types[self.token_index]
+        if token in {106, 120}:
+            localctx.subquery = self.bareQuery()
+            pass
+        elif token in {1, 2, 3, 4, 5, 9, 11, 14, 23, 24, 29, 30, 37, 38, 39, 44, 53, 56, 65, 66, 73, 86, 87, 90, 91, 92, 101, 103, 104, 112, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226}:
+            localctx._expression = self.expression()
+            localctx.values.append(localctx._expression)
+            _la = types[self.token_index]
+            while _la==7:
+                if types[self.token_index] != 7: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx._expression = self.expression()
+                localctx.values.append(localctx._expression)
+                _la = types[self.token_index]
+            localctx.tail = self.queryTail()
+            pass
+        else:
+            raise Malformed(self.token_index)
+        if types[self.token_index] != 6: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
 
     class SpecialFormContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_specialForm
-
-     
-        def copyFrom(self, ctx:ParserRuleContext):
-            super().copyFrom(ctx)
-
-
+        pass
 
     class OtherFormContext(SpecialFormContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.SpecialFormContext
-            super().__init__(parser)
-            self._expression = None # ExpressionContext
-            self.values = list() # of ExpressionContexts
-            self.copyFrom(ctx)
-
-        def CONVERT(self):
-            return self.getToken(SqlParser.CONVERT, 0)
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-        def castType(self):
-            return self.getTypedRuleContext(SqlParser.CastTypeContext,0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-        def expression(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.ExpressionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.ExpressionContext,i)
-
-        def INTERVAL(self):
-            return self.getToken(SqlParser.INTERVAL, 0)
-        def YEAR(self):
-            return self.getToken(SqlParser.YEAR, 0)
-        def QUARTER(self):
-            return self.getToken(SqlParser.QUARTER, 0)
-        def MONTH(self):
-            return self.getToken(SqlParser.MONTH, 0)
-        def WEEK(self):
-            return self.getToken(SqlParser.WEEK, 0)
-        def DAY(self):
-            return self.getToken(SqlParser.DAY, 0)
-        def HOUR(self):
-            return self.getToken(SqlParser.HOUR, 0)
-        def MINUTE(self):
-            return self.getToken(SqlParser.MINUTE, 0)
-        def SECOND(self):
-            return self.getToken(SqlParser.SECOND, 0)
-        def MILLISECOND(self):
-            return self.getToken(SqlParser.MILLISECOND, 0)
-        def MICROSECOND(self):
-            return self.getToken(SqlParser.MICROSECOND, 0)
-        def LEFT_BRACKET(self):
-            return self.getToken(SqlParser.LEFT_BRACKET, 0)
-        def RIGHT_BRACKET(self):
-            return self.getToken(SqlParser.RIGHT_BRACKET, 0)
-        def ARRAY(self):
-            return self.getToken(SqlParser.ARRAY, 0)
-        def typeArguments(self):
-            return self.getTypedRuleContext(SqlParser.TypeArgumentsContext,0)
-
-        def MAP(self):
-            return self.getToken(SqlParser.MAP, 0)
-        def LEFT_BRACE(self):
-            return self.getToken(SqlParser.LEFT_BRACE, 0)
-        def RIGHT_BRACE(self):
-            return self.getToken(SqlParser.RIGHT_BRACE, 0)
-        def COLON(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COLON)
-            else:
-                return self.getToken(SqlParser.COLON, i)
-        def FN(self):
-            return self.getToken(SqlParser.FN, 0)
-        def variable(self):
-            return self.getTypedRuleContext(SqlParser.VariableContext,0)
-
-
+        def __init__(self):
+            self.values = []
 
     class ReservedCallContext(SpecialFormContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.SpecialFormContext
-            super().__init__(parser)
-            self.function = None # Token
-            self.arguments = None # CallContext
-            self.copyFrom(ctx)
-
-        def call(self):
-            return self.getTypedRuleContext(SqlParser.CallContext,0)
-
-        def IF(self):
-            return self.getToken(SqlParser.IF, 0)
-        def LEFT(self):
-            return self.getToken(SqlParser.LEFT, 0)
-        def RIGHT(self):
-            return self.getToken(SqlParser.RIGHT, 0)
-        def MOD(self):
-            return self.getToken(SqlParser.MOD, 0)
-        def LIKE(self):
-            return self.getToken(SqlParser.LIKE, 0)
-        def RLIKE(self):
-            return self.getToken(SqlParser.RLIKE, 0)
-        def REGEXP(self):
-            return self.getToken(SqlParser.REGEXP, 0)
-
+        function = None
+        arguments = None
 
     class CaseFormContext(SpecialFormContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.SpecialFormContext
-            super().__init__(parser)
-            self._expression = None # ExpressionContext
-            self.conditions = list() # of ExpressionContexts
-            self.results = list() # of ExpressionContexts
-            self.copyFrom(ctx)
-
-        def CASE(self):
-            return self.getToken(SqlParser.CASE, 0)
-        def END(self):
-            return self.getToken(SqlParser.END, 0)
-        def WHEN(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.WHEN)
-            else:
-                return self.getToken(SqlParser.WHEN, i)
-        def THEN(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.THEN)
-            else:
-                return self.getToken(SqlParser.THEN, i)
-        def ELSE(self):
-            return self.getToken(SqlParser.ELSE, 0)
-        def expression(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.ExpressionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.ExpressionContext,i)
-
-
+        def __init__(self):
+            self.conditions = []
+            self.results = []
 
     class ExistsFormContext(SpecialFormContext):
-
-        def __init__(self, parser, ctx:ParserRuleContext): # actually a SqlParser.SpecialFormContext
-            super().__init__(parser)
-            self.subquery = None # QueryContext
-            self.copyFrom(ctx)
-
-        def EXISTS(self):
-            return self.getToken(SqlParser.EXISTS, 0)
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-        def query(self):
-            return self.getTypedRuleContext(SqlParser.QueryContext,0)
-
-
-
+        subquery = None
 
     def specialForm(self):
-
-        localctx = SqlParser.SpecialFormContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 130, self.RULE_specialForm)
-        self._la = 0 # Token type
-        try:
-            self.state = 1753
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [53]:
-                localctx = SqlParser.CaseFormContext(self, localctx)
-                self.enterOuterAlt(localctx, 1)
-                self.state = 1673
-                self.match(SqlParser.CASE)
-                self.state = 1675
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if (((_la) & ~0x3f) == 0 and ((1 << _la) & 81083349187185214) != 0) or ((((_la - 65)) & ~0x3f) == 0 and ((1 << (_la - 65)) & -71915962955202301) != 0) or ((((_la - 129)) & ~0x3f) == 0 and ((1 << (_la - 129)) & -1) != 0) or ((((_la - 193)) & ~0x3f) == 0 and ((1 << (_la - 193)) & 12884901887) != 0):
-                    self.state = 1674
-                    localctx._expression = self.expression()
-                    localctx.conditions.append(localctx._expression)
-
-
-                self.state = 1682 
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while True:
-                    self.state = 1677
-                    self.match(SqlParser.WHEN)
-                    self.state = 1678
-                    localctx._expression = self.expression()
-                    localctx.conditions.append(localctx._expression)
-                    self.state = 1679
-                    self.match(SqlParser.THEN)
-                    self.state = 1680
-                    localctx._expression = self.expression()
-                    localctx.results.append(localctx._expression)
-                    self.state = 1684 
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    if not (_la==118):
-                        break
-
-                self.state = 1688
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==64:
-                    self.state = 1686
-                    self.match(SqlParser.ELSE)
-                    self.state = 1687
-                    localctx._expression = self.expression()
-                    localctx.results.append(localctx._expression)
-
-
-                self.state = 1690
-                self.match(SqlParser.END)
-                pass
-            elif token in [65]:
-                localctx = SqlParser.ExistsFormContext(self, localctx)
-                self.enterOuterAlt(localctx, 2)
-                self.state = 1692
-                self.match(SqlParser.EXISTS)
-                self.state = 1693
-                self.match(SqlParser.LEFT_PAREN)
-                self.state = 1694
-                localctx.subquery = self.query()
-                self.state = 1695
-                self.match(SqlParser.RIGHT_PAREN)
-                pass
-            elif token in [73, 86, 87, 90, 101, 103, 104]:
-                localctx = SqlParser.ReservedCallContext(self, localctx)
-                self.enterOuterAlt(localctx, 3)
-                self.state = 1697
-                localctx.function = self._input.LT(1)
-                _la = self._input.LA(1)
-                if not(((((_la - 73)) & ~0x3f) == 0 and ((1 << (_la - 73)) & 3489816577) != 0)):
-                    localctx.function = self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 1698
-                localctx.arguments = self.call()
-                pass
-            elif token in [56]:
-                localctx = SqlParser.OtherFormContext(self, localctx)
-                self.enterOuterAlt(localctx, 4)
-                self.state = 1699
-                self.match(SqlParser.CONVERT)
-                self.state = 1700
-                self.match(SqlParser.LEFT_PAREN)
-                self.state = 1701
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.SpecialFormContext()
+        token = types[self.token_index]
+        if token in {53}:
+            localctx = SqlParser.CaseFormContext()
+            if types[self.token_index] != 53: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if _la in {1, 2, 3, 4, 5, 9, 11, 14, 23, 24, 29, 30, 37, 38, 39, 44, 53, 56, 65, 66, 73, 86, 87, 90, 91, 92, 101, 103, 104, 112, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226}:
                 localctx._expression = self.expression()
-                localctx.values.append(localctx._expression)
-                self.state = 1702
-                self.match(SqlParser.COMMA)
-                self.state = 1703
-                self.castType()
-                self.state = 1704
-                self.match(SqlParser.RIGHT_PAREN)
-                pass
-            elif token in [159]:
-                localctx = SqlParser.OtherFormContext(self, localctx)
-                self.enterOuterAlt(localctx, 5)
-                self.state = 1706
-                self.match(SqlParser.INTERVAL)
-                self.state = 1707
+                localctx.conditions.append(localctx._expression)
+            _la = types[self.token_index]
+            while True:
+                if types[self.token_index] != 118: raise Malformed(self.token_index)
+                self.token_index += 1
                 localctx._expression = self.expression()
-                localctx.values.append(localctx._expression)
-                self.state = 1708
-                _la = self._input.LA(1)
-                if not(((((_la - 141)) & ~0x3f) == 0 and ((1 << (_la - 141)) & 1152991876236836865) != 0) or _la==223 or _la==224):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                pass
-            elif token in [9, 44]:
-                localctx = SqlParser.OtherFormContext(self, localctx)
-                self.enterOuterAlt(localctx, 6)
-                self.state = 1712
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==44:
-                    self.state = 1710
-                    self.match(SqlParser.ARRAY)
-                    self.state = 1711
-                    self.typeArguments()
-
-
-                self.state = 1714
-                self.match(SqlParser.LEFT_BRACKET)
-                self.state = 1723
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if (((_la) & ~0x3f) == 0 and ((1 << _la) & 81083349187185214) != 0) or ((((_la - 65)) & ~0x3f) == 0 and ((1 << (_la - 65)) & -71915962955202301) != 0) or ((((_la - 129)) & ~0x3f) == 0 and ((1 << (_la - 129)) & -1) != 0) or ((((_la - 193)) & ~0x3f) == 0 and ((1 << (_la - 193)) & 12884901887) != 0):
-                    self.state = 1715
-                    localctx._expression = self.expression()
-                    localctx.values.append(localctx._expression)
-                    self.state = 1720
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    while _la==7:
-                        self.state = 1716
-                        self.match(SqlParser.COMMA)
-                        self.state = 1717
-                        localctx._expression = self.expression()
-                        localctx.values.append(localctx._expression)
-                        self.state = 1722
-                        self._errHandler.sync(self)
-                        _la = self._input.LA(1)
-
-
-
-                self.state = 1725
-                self.match(SqlParser.RIGHT_BRACKET)
-                pass
-            elif token in [162]:
-                localctx = SqlParser.OtherFormContext(self, localctx)
-                self.enterOuterAlt(localctx, 7)
-                self.state = 1726
-                self.match(SqlParser.MAP)
-                self.state = 1728
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==19:
-                    self.state = 1727
-                    self.typeArguments()
-
-
-                self.state = 1730
-                self.match(SqlParser.LEFT_BRACE)
-                self.state = 1744
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if (((_la) & ~0x3f) == 0 and ((1 << _la) & 81083349187185214) != 0) or ((((_la - 65)) & ~0x3f) == 0 and ((1 << (_la - 65)) & -71915962955202301) != 0) or ((((_la - 129)) & ~0x3f) == 0 and ((1 << (_la - 129)) & -1) != 0) or ((((_la - 193)) & ~0x3f) == 0 and ((1 << (_la - 193)) & 12884901887) != 0):
-                    self.state = 1731
-                    localctx._expression = self.expression()
-                    localctx.values.append(localctx._expression)
-                    self.state = 1732
-                    self.match(SqlParser.COLON)
-                    self.state = 1733
-                    localctx._expression = self.expression()
-                    localctx.values.append(localctx._expression)
-                    self.state = 1741
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-                    while _la==7:
-                        self.state = 1734
-                        self.match(SqlParser.COMMA)
-                        self.state = 1735
-                        localctx._expression = self.expression()
-                        localctx.values.append(localctx._expression)
-                        self.state = 1736
-                        self.match(SqlParser.COLON)
-                        self.state = 1737
-                        localctx._expression = self.expression()
-                        localctx.values.append(localctx._expression)
-                        self.state = 1743
-                        self._errHandler.sync(self)
-                        _la = self._input.LA(1)
-
-
-
-                self.state = 1746
-                self.match(SqlParser.RIGHT_BRACE)
-                pass
-            elif token in [11]:
-                localctx = SqlParser.OtherFormContext(self, localctx)
-                self.enterOuterAlt(localctx, 8)
-                self.state = 1747
-                self.match(SqlParser.LEFT_BRACE)
-                self.state = 1748
-                self.match(SqlParser.FN)
-                self.state = 1749
+                localctx.conditions.append(localctx._expression)
+                if types[self.token_index] != 110: raise Malformed(self.token_index)
+                self.token_index += 1
                 localctx._expression = self.expression()
-                localctx.values.append(localctx._expression)
-                self.state = 1750
-                self.match(SqlParser.RIGHT_BRACE)
-                pass
-            elif token in [14]:
-                localctx = SqlParser.OtherFormContext(self, localctx)
-                self.enterOuterAlt(localctx, 9)
-                self.state = 1752
-                self.variable()
-                pass
+                localctx.results.append(localctx._expression)
+                _la = types[self.token_index]
+                if not (_la==118):
+                    break
+            _la = types[self.token_index]
+            if _la==64:
+                if types[self.token_index] != 64: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx._expression = self.expression()
+                localctx.results.append(localctx._expression)
+            if types[self.token_index] != 144: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {65}:
+            localctx = SqlParser.ExistsFormContext()
+            if types[self.token_index] != 65: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 5: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.subquery = self.query()
+            if types[self.token_index] != 6: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {73, 86, 87, 90, 101, 103, 104}:
+            localctx = SqlParser.ReservedCallContext()
+            localctx.function = self.token_index
+            _la = types[self.token_index]
+            if _la not in {73, 86, 87, 90, 101, 103, 104}:
+                raise Malformed(self.token_index)
             else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                self.token_index += 1
+            localctx.arguments = self.call()
+            pass
+        elif token in {56}:
+            localctx = SqlParser.OtherFormContext()
+            if types[self.token_index] != 56: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 5: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx._expression = self.expression()
+            localctx.values.append(localctx._expression)
+            if types[self.token_index] != 7: raise Malformed(self.token_index)
+            self.token_index += 1
+            self.castType()
+            if types[self.token_index] != 6: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {159}:
+            localctx = SqlParser.OtherFormContext()
+            if types[self.token_index] != 159: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx._expression = self.expression()
+            localctx.values.append(localctx._expression)
+            _la = types[self.token_index]
+            if _la not in {141, 158, 167, 168, 170, 172, 187, 201, 223, 224}:
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            pass
+        elif token in {9, 44}:
+            localctx = SqlParser.OtherFormContext()
+            _la = types[self.token_index]
+            if _la==44:
+                if types[self.token_index] != 44: raise Malformed(self.token_index)
+                self.token_index += 1
+                self.typeArguments()
+            if types[self.token_index] != 9: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if _la in {1, 2, 3, 4, 5, 9, 11, 14, 23, 24, 29, 30, 37, 38, 39, 44, 53, 56, 65, 66, 73, 86, 87, 90, 91, 92, 101, 103, 104, 112, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226}:
+                localctx._expression = self.expression()
+                localctx.values.append(localctx._expression)
+                _la = types[self.token_index]
+                while _la==7:
+                    if types[self.token_index] != 7: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    localctx._expression = self.expression()
+                    localctx.values.append(localctx._expression)
+                    _la = types[self.token_index]
+            if types[self.token_index] != 10: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {162}:
+            localctx = SqlParser.OtherFormContext()
+            if types[self.token_index] != 162: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if _la==19:
+                self.typeArguments()
+            if types[self.token_index] != 11: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if _la in {1, 2, 3, 4, 5, 9, 11, 14, 23, 24, 29, 30, 37, 38, 39, 44, 53, 56, 65, 66, 73, 86, 87, 90, 91, 92, 101, 103, 104, 112, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226}:
+                localctx._expression = self.expression()
+                localctx.values.append(localctx._expression)
+                if types[self.token_index] != 13: raise Malformed(self.token_index)
+                self.token_index += 1
+                localctx._expression = self.expression()
+                localctx.values.append(localctx._expression)
+                _la = types[self.token_index]
+                while _la==7:
+                    if types[self.token_index] != 7: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    localctx._expression = self.expression()
+                    localctx.values.append(localctx._expression)
+                    if types[self.token_index] != 13: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    localctx._expression = self.expression()
+                    localctx.values.append(localctx._expression)
+                    _la = types[self.token_index]
+            if types[self.token_index] != 12: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {11}:
+            localctx = SqlParser.OtherFormContext()
+            if types[self.token_index] != 11: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 154: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx._expression = self.expression()
+            localctx.values.append(localctx._expression)
+            if types[self.token_index] != 12: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {14}:
+            localctx = SqlParser.OtherFormContext()
+            self.variable()
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class CallContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.distinct = None # Token
-            self.star = None # Token
-            self._expression = None # ExpressionContext
-            self.values = list() # of ExpressionContexts
-            self.cast = None # CastTypeContext
-            self.extracted = None # ExpressionContext
-            self.order = None # OrderByContext
-            self.separator = None # ExpressionContext
-            self.where = None # ExpressionContext
-            self.over = None # WindowContext
-
-        def LEFT_PAREN(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.LEFT_PAREN)
-            else:
-                return self.getToken(SqlParser.LEFT_PAREN, i)
-
-        def RIGHT_PAREN(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.RIGHT_PAREN)
-            else:
-                return self.getToken(SqlParser.RIGHT_PAREN, i)
-
-        def ALL(self):
-            return self.getToken(SqlParser.ALL, 0)
-
-        def AS(self):
-            return self.getToken(SqlParser.AS, 0)
-
-        def FROM(self):
-            return self.getToken(SqlParser.FROM, 0)
-
-        def SEPARATOR(self):
-            return self.getToken(SqlParser.SEPARATOR, 0)
-
-        def IGNORE(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.IGNORE)
-            else:
-                return self.getToken(SqlParser.IGNORE, i)
-
-        def NULLS(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.NULLS)
-            else:
-                return self.getToken(SqlParser.NULLS, i)
-
-        def FILTER(self):
-            return self.getToken(SqlParser.FILTER, 0)
-
-        def WHERE(self):
-            return self.getToken(SqlParser.WHERE, 0)
-
-        def DISTINCT(self):
-            return self.getToken(SqlParser.DISTINCT, 0)
-
-        def STAR(self):
-            return self.getToken(SqlParser.STAR, 0)
-
-        def expression(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.ExpressionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.ExpressionContext,i)
-
-
-        def castType(self):
-            return self.getTypedRuleContext(SqlParser.CastTypeContext,0)
-
-
-        def orderBy(self):
-            return self.getTypedRuleContext(SqlParser.OrderByContext,0)
-
-
-        def window(self):
-            return self.getTypedRuleContext(SqlParser.WindowContext,0)
-
-
-        def LEFT_BRACKET(self):
-            return self.getToken(SqlParser.LEFT_BRACKET, 0)
-
-        def SKEW(self):
-            return self.getToken(SqlParser.SKEW, 0)
-
-        def RIGHT_BRACKET(self):
-            return self.getToken(SqlParser.RIGHT_BRACKET, 0)
-
-        def hint(self):
-            return self.getTypedRuleContext(SqlParser.HintContext,0)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_call
-
-
-
+        distinct = None
+        star = None
+        cast = None
+        extracted = None
+        order = None
+        separator = None
+        where = None
+        over = None
+        def __init__(self):
+            self.values = []
 
     def call(self):
-
-        localctx = SqlParser.CallContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 132, self.RULE_call)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1755
-            self.match(SqlParser.LEFT_PAREN)
-            self.state = 1766
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [61]:
-                self.state = 1756
-                localctx.distinct = self.match(SqlParser.DISTINCT)
-                self.state = 1760
-                self._errHandler.sync(self)
-                la_ = self._interp.adaptivePredict(self._input,285,self._ctx)
-                if la_ == 1:
-                    self.state = 1757
-                    self.match(SqlParser.LEFT_BRACKET)
-                    self.state = 1758
-                    self.match(SqlParser.SKEW)
-                    self.state = 1759
-                    self.match(SqlParser.RIGHT_BRACKET)
-
-
-                self.state = 1763
-                self._errHandler.sync(self)
-                la_ = self._interp.adaptivePredict(self._input,286,self._ctx)
-                if la_ == 1+1:
-                    self.state = 1762
-                    self.hint()
-
-
-                pass
-            elif token in [41]:
-                self.state = 1765
-                self.match(SqlParser.ALL)
-                pass
-            elif token in [1, 2, 3, 4, 5, 6, 9, 11, 14, 23, 24, 25, 29, 30, 37, 38, 39, 44, 45, 53, 56, 65, 66, 69, 73, 86, 87, 90, 91, 92, 95, 101, 103, 104, 112, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226]:
-                pass
-            else:
-                pass
-            self.state = 1781
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,290,self._ctx)
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.CallContext()
+        if types[self.token_index] != 5: raise Malformed(self.token_index)
+        self.token_index += 1
+        token = types[self.token_index]
+        if token in {61}:
+            localctx.distinct = self.token_index
+            if types[self.token_index] != 61: raise Malformed(self.token_index)
+            self.token_index += 1
+            la_ = self.known_choices[285].get(types[self.token_index]) or self.next_choice(285)
             if la_ == 1:
-                self.state = 1768
-                localctx.star = self.match(SqlParser.STAR)
-
-            elif la_ == 2:
-                self.state = 1769
+                if types[self.token_index] != 9: raise Malformed(self.token_index)
+                self.token_index += 1
+                if types[self.token_index] != 205: raise Malformed(self.token_index)
+                self.token_index += 1
+                if types[self.token_index] != 10: raise Malformed(self.token_index)
+                self.token_index += 1
+            la_ = self.known_choices[286].get(types[self.token_index]) or self.next_choice(286)
+            if la_ == 1+1:
+                self.hint()
+            pass
+        elif token in {41}:
+            if types[self.token_index] != 41: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {1, 2, 3, 4, 5, 6, 9, 11, 14, 23, 24, 25, 29, 30, 37, 38, 39, 44, 45, 53, 56, 65, 66, 69, 73, 86, 87, 90, 91, 92, 95, 101, 103, 104, 112, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226}:
+            pass
+        else:
+            pass
+        la_ = self.known_choices[290].get(types[self.token_index]) or self.next_choice(290)
+        if la_ == 1:
+            localctx.star = self.token_index
+            if types[self.token_index] != 25: raise Malformed(self.token_index)
+            self.token_index += 1
+        elif la_ == 2:
+            localctx._expression = self.expression()
+            localctx.values.append(localctx._expression)
+            _la = types[self.token_index]
+            if _la==74:
+                if types[self.token_index] != 74: raise Malformed(self.token_index)
+                self.token_index += 1
+                if types[self.token_index] != 175: raise Malformed(self.token_index)
+                self.token_index += 1
+            _la = types[self.token_index]
+            while _la==7:
+                if types[self.token_index] != 7: raise Malformed(self.token_index)
+                self.token_index += 1
                 localctx._expression = self.expression()
                 localctx.values.append(localctx._expression)
-                self.state = 1772
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                if _la==74:
-                    self.state = 1770
-                    self.match(SqlParser.IGNORE)
-                    self.state = 1771
-                    self.match(SqlParser.NULLS)
-
-
-                self.state = 1778
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while _la==7:
-                    self.state = 1774
-                    self.match(SqlParser.COMMA)
-                    self.state = 1775
-                    localctx._expression = self.expression()
-                    localctx.values.append(localctx._expression)
-                    self.state = 1780
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-
-
-            self.state = 1787
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [45]:
-                self.state = 1783
-                self.match(SqlParser.AS)
-                self.state = 1784
-                localctx.cast = self.castType()
-                pass
-            elif token in [69]:
-                self.state = 1785
-                self.match(SqlParser.FROM)
-                self.state = 1786
-                localctx.extracted = self.expression()
-                pass
-            elif token in [6, 95, 203]:
-                pass
-            else:
-                pass
-            self.state = 1790
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==95:
-                self.state = 1789
-                localctx.order = self.orderBy()
-
-
-            self.state = 1794
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==203:
-                self.state = 1792
-                self.match(SqlParser.SEPARATOR)
-                self.state = 1793
-                localctx.separator = self.expression()
-
-
-            self.state = 1796
-            self.match(SqlParser.RIGHT_PAREN)
-            self.state = 1799
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,294,self._ctx)
-            if la_ == 1:
-                self.state = 1797
-                self.match(SqlParser.IGNORE)
-                self.state = 1798
-                self.match(SqlParser.NULLS)
-
-
-            self.state = 1807
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,295,self._ctx)
-            if la_ == 1:
-                self.state = 1801
-                self.match(SqlParser.FILTER)
-                self.state = 1802
-                self.match(SqlParser.LEFT_PAREN)
-                self.state = 1803
-                self.match(SqlParser.WHERE)
-                self.state = 1804
-                localctx.where = self.expression()
-                self.state = 1805
-                self.match(SqlParser.RIGHT_PAREN)
-
-
-            self.state = 1810
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==98:
-                self.state = 1809
-                localctx.over = self.window()
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                _la = types[self.token_index]
+        token = types[self.token_index]
+        if token in {45}:
+            if types[self.token_index] != 45: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.cast = self.castType()
+            pass
+        elif token in {69}:
+            if types[self.token_index] != 69: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.extracted = self.expression()
+            pass
+        elif token in {6, 95, 203}:
+            pass
+        else:
+            pass
+        _la = types[self.token_index]
+        if _la==95:
+            localctx.order = self.orderBy()
+        _la = types[self.token_index]
+        if _la==203:
+            if types[self.token_index] != 203: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.separator = self.expression()
+        if types[self.token_index] != 6: raise Malformed(self.token_index)
+        self.token_index += 1
+        la_ = self.known_choices[294].get(types[self.token_index]) or self.next_choice(294)
+        if la_ == 1:
+            if types[self.token_index] != 74: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 175: raise Malformed(self.token_index)
+            self.token_index += 1
+        la_ = self.known_choices[295].get(types[self.token_index]) or self.next_choice(295)
+        if la_ == 1:
+            if types[self.token_index] != 152: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 5: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 119: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx.where = self.expression()
+            if types[self.token_index] != 6: raise Malformed(self.token_index)
+            self.token_index += 1
+        _la = types[self.token_index]
+        if _la==98:
+            localctx.over = self.window()
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class CastTypeContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def dataType(self):
-            return self.getTypedRuleContext(SqlParser.DataTypeContext,0)
-
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_castType
-
-
-
+        pass
 
     def castType(self):
-
-        localctx = SqlParser.CastTypeContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 134, self.RULE_castType)
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1812
-            self.dataType()
-            self.state = 1814
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,297,self._ctx)
-            if la_ == 1:
-                self.state = 1813
-                self.name()
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.CastTypeContext()
+        self.dataType()
+        la_ = self.known_choices[297].get(types[self.token_index]) or self.next_choice(297)
+        if la_ == 1:
+            self.name()
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class WindowContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self._expression = None # ExpressionContext
-            self.keys = list() # of ExpressionContexts
-            self.order = None # OrderByContext
-
-        def OVER(self):
-            return self.getToken(SqlParser.OVER, 0)
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def hint(self):
-            return self.getTypedRuleContext(SqlParser.HintContext,0)
-
-
-        def PARTITION(self):
-            return self.getToken(SqlParser.PARTITION, 0)
-
-        def BY(self):
-            return self.getToken(SqlParser.BY, 0)
-
-        def expression(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.ExpressionContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.ExpressionContext,i)
-
-
-        def orderBy(self):
-            return self.getTypedRuleContext(SqlParser.OrderByContext,0)
-
-
-        def ROWS(self):
-            return self.getToken(SqlParser.ROWS, 0)
-
-        def RANGE(self):
-            return self.getToken(SqlParser.RANGE, 0)
-
-        def BETWEEN(self):
-            return self.getToken(SqlParser.BETWEEN, 0)
-
-        def frameBound(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.FrameBoundContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.FrameBoundContext,i)
-
-
-        def AND(self):
-            return self.getToken(SqlParser.AND, 0)
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_window
-
-
-
+        order = None
+        def __init__(self):
+            self.keys = []
 
     def window(self):
-
-        localctx = SqlParser.WindowContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 136, self.RULE_window)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1816
-            self.match(SqlParser.OVER)
-            self.state = 1817
-            self.match(SqlParser.LEFT_PAREN)
-            self.state = 1819
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==9:
-                self.state = 1818
-                self.hint()
-
-
-            self.state = 1831
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==99:
-                self.state = 1821
-                self.match(SqlParser.PARTITION)
-                self.state = 1822
-                self.match(SqlParser.BY)
-                self.state = 1823
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.WindowContext()
+        if types[self.token_index] != 98: raise Malformed(self.token_index)
+        self.token_index += 1
+        if types[self.token_index] != 5: raise Malformed(self.token_index)
+        self.token_index += 1
+        _la = types[self.token_index]
+        if _la==9:
+            self.hint()
+        _la = types[self.token_index]
+        if _la==99:
+            if types[self.token_index] != 99: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 52: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx._expression = self.expression()
+            localctx.keys.append(localctx._expression)
+            _la = types[self.token_index]
+            while _la==7:
+                if types[self.token_index] != 7: raise Malformed(self.token_index)
+                self.token_index += 1
                 localctx._expression = self.expression()
                 localctx.keys.append(localctx._expression)
-                self.state = 1828
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while _la==7:
-                    self.state = 1824
-                    self.match(SqlParser.COMMA)
-                    self.state = 1825
-                    localctx._expression = self.expression()
-                    localctx.keys.append(localctx._expression)
-                    self.state = 1830
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-
-
-            self.state = 1834
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==95:
-                self.state = 1833
-                localctx.order = self.orderBy()
-
-
-            self.state = 1845
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==100 or _la==105:
-                self.state = 1836
-                _la = self._input.LA(1)
-                if not(_la==100 or _la==105):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 1843
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [48]:
-                    self.state = 1837
-                    self.match(SqlParser.BETWEEN)
-                    self.state = 1838
-                    self.frameBound()
-                    self.state = 1839
-                    self.match(SqlParser.AND)
-                    self.state = 1840
-                    self.frameBound()
-                    pass
-                elif token in [1, 2, 3, 4, 5, 9, 11, 14, 23, 24, 29, 30, 37, 38, 39, 44, 53, 56, 65, 66, 73, 86, 87, 90, 91, 92, 101, 103, 104, 112, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226]:
-                    self.state = 1842
-                    self.frameBound()
-                    pass
-                else:
-                    raise NoViableAltException(self)
-
-
-
-            self.state = 1847
-            self.match(SqlParser.RIGHT_PAREN)
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                _la = types[self.token_index]
+        _la = types[self.token_index]
+        if _la==95:
+            localctx.order = self.orderBy()
+        _la = types[self.token_index]
+        if _la==100 or _la==105:
+            _la = types[self.token_index]
+            if not(_la==100 or _la==105):
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            token = types[self.token_index]
+            if token in {48}:
+                if types[self.token_index] != 48: raise Malformed(self.token_index)
+                self.token_index += 1
+                self.frameBound()
+                if types[self.token_index] != 43: raise Malformed(self.token_index)
+                self.token_index += 1
+                self.frameBound()
+                pass
+            elif token in {1, 2, 3, 4, 5, 9, 11, 14, 23, 24, 29, 30, 37, 38, 39, 44, 53, 56, 65, 66, 73, 86, 87, 90, 91, 92, 101, 103, 104, 112, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 226}:
+                self.frameBound()
+                pass
+            else:
+                raise Malformed(self.token_index)
+        if types[self.token_index] != 6: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class FrameBoundContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def CURRENT(self):
-            return self.getToken(SqlParser.CURRENT, 0)
-
-        def ROW(self):
-            return self.getToken(SqlParser.ROW, 0)
-
-        def PRECEDING(self):
-            return self.getToken(SqlParser.PRECEDING, 0)
-
-        def FOLLOWING(self):
-            return self.getToken(SqlParser.FOLLOWING, 0)
-
-        def UNBOUNDED(self):
-            return self.getToken(SqlParser.UNBOUNDED, 0)
-
-        def operand(self):
-            return self.getTypedRuleContext(SqlParser.OperandContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_frameBound
-
-
-
+        pass
 
     def frameBound(self):
-
-        localctx = SqlParser.FrameBoundContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 138, self.RULE_frameBound)
-        self._la = 0 # Token type
-        try:
-            self.state = 1856
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,305,self._ctx)
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.FrameBoundContext()
+        la_ = self.known_choices[305].get(types[self.token_index]) or self.next_choice(305)
+        if la_ == 1:
+            if types[self.token_index] != 136: raise Malformed(self.token_index)
+            self.token_index += 1
+            if types[self.token_index] != 197: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif la_ == 2:
+            la_ = self.known_choices[304].get(types[self.token_index]) or self.next_choice(304)
             if la_ == 1:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 1849
-                self.match(SqlParser.CURRENT)
-                self.state = 1850
-                self.match(SqlParser.ROW)
+                if types[self.token_index] != 220: raise Malformed(self.token_index)
+                self.token_index += 1
                 pass
-
             elif la_ == 2:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 1853
-                self._errHandler.sync(self)
-                la_ = self._interp.adaptivePredict(self._input,304,self._ctx)
-                if la_ == 1:
-                    self.state = 1851
-                    self.match(SqlParser.UNBOUNDED)
-                    pass
-
-                elif la_ == 2:
-                    self.state = 1852
-                    self.operand()
-                    pass
-
-
-                self.state = 1855
-                _la = self._input.LA(1)
-                if not(_la==155 or _la==184):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
+                self.operand()
                 pass
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+            _la = types[self.token_index]
+            if not(_la==155 or _la==184):
+                raise Malformed(self.token_index)
+            else:
+                self.token_index += 1
+            pass
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class LiteralContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def NUMBER(self):
-            return self.getToken(SqlParser.NUMBER, 0)
-
-        def STRING(self):
-            return self.getToken(SqlParser.STRING, 0)
-
-        def PARAMETER(self):
-            return self.getToken(SqlParser.PARAMETER, 0)
-
-        def REDACTED(self):
-            return self.getToken(SqlParser.REDACTED, 0)
-
-        def BINARY_STRING(self):
-            return self.getToken(SqlParser.BINARY_STRING, 0)
-
-        def NULL(self):
-            return self.getToken(SqlParser.NULL, 0)
-
-        def TRUE(self):
-            return self.getToken(SqlParser.TRUE, 0)
-
-        def FALSE(self):
-            return self.getToken(SqlParser.FALSE, 0)
-
-        def text(self):
-            return self.getTypedRuleContext(SqlParser.TextContext,0)
-
-
-        def DATE(self):
-            return self.getToken(SqlParser.DATE, 0)
-
-        def DATETIME(self):
-            return self.getToken(SqlParser.DATETIME, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_literal
-
-
-
+        pass
 
     def literal(self):
-
-        localctx = SqlParser.LiteralContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 140, self.RULE_literal)
-        self._la = 0 # Token type
-        try:
-            self.state = 1868
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [3]:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 1858
-                self.match(SqlParser.NUMBER)
-                pass
-            elif token in [4]:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 1859
-                self.match(SqlParser.STRING)
-                pass
-            elif token in [38]:
-                self.enterOuterAlt(localctx, 3)
-                self.state = 1860
-                self.match(SqlParser.PARAMETER)
-                pass
-            elif token in [39]:
-                self.enterOuterAlt(localctx, 4)
-                self.state = 1861
-                self.match(SqlParser.REDACTED)
-                pass
-            elif token in [226]:
-                self.enterOuterAlt(localctx, 5)
-                self.state = 1862
-                self.match(SqlParser.BINARY_STRING)
-                pass
-            elif token in [92]:
-                self.enterOuterAlt(localctx, 6)
-                self.state = 1863
-                self.match(SqlParser.NULL)
-                pass
-            elif token in [112]:
-                self.enterOuterAlt(localctx, 7)
-                self.state = 1864
-                self.match(SqlParser.TRUE)
-                pass
-            elif token in [66]:
-                self.enterOuterAlt(localctx, 8)
-                self.state = 1865
-                self.match(SqlParser.FALSE)
-                pass
-            elif token in [139, 140]:
-                self.enterOuterAlt(localctx, 9)
-                self.state = 1866
-                _la = self._input.LA(1)
-                if not(_la==139 or _la==140):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 1867
-                self.text()
-                pass
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.LiteralContext()
+        token = types[self.token_index]
+        if token in {3}:
+            if types[self.token_index] != 3: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {4}:
+            if types[self.token_index] != 4: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {38}:
+            if types[self.token_index] != 38: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {39}:
+            if types[self.token_index] != 39: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {226}:
+            if types[self.token_index] != 226: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {92}:
+            if types[self.token_index] != 92: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {112}:
+            if types[self.token_index] != 112: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {66}:
+            if types[self.token_index] != 66: raise Malformed(self.token_index)
+            self.token_index += 1
+            pass
+        elif token in {139, 140}:
+            _la = types[self.token_index]
+            if not(_la==139 or _la==140):
+                raise Malformed(self.token_index)
             else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                self.token_index += 1
+            self.text()
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class VariableContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self.system = None # Token
-            self.target = None # NameOrTextContext
-
-        def AT(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.AT)
-            else:
-                return self.getToken(SqlParser.AT, i)
-
-        def nameOrText(self):
-            return self.getTypedRuleContext(SqlParser.NameOrTextContext,0)
-
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
-        def DOT(self):
-            return self.getToken(SqlParser.DOT, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_variable
-
-
-
+        system = None
+        target = None
 
     def variable(self):
-
-        localctx = SqlParser.VariableContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 142, self.RULE_variable)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1870
-            self.match(SqlParser.AT)
-            self.state = 1877
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==14:
-                self.state = 1871
-                localctx.system = self.match(SqlParser.AT)
-                self.state = 1875
-                self._errHandler.sync(self)
-                la_ = self._interp.adaptivePredict(self._input,307,self._ctx)
-                if la_ == 1:
-                    self.state = 1872
-                    self.name()
-                    self.state = 1873
-                    self.match(SqlParser.DOT)
-
-
-
-
-            self.state = 1879
-            localctx.target = self.nameOrText()
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.VariableContext()
+        if types[self.token_index] != 14: raise Malformed(self.token_index)
+        self.token_index += 1
+        _la = types[self.token_index]
+        if _la==14:
+            localctx.system = self.token_index
+            if types[self.token_index] != 14: raise Malformed(self.token_index)
+            self.token_index += 1
+            la_ = self.known_choices[307].get(types[self.token_index]) or self.next_choice(307)
+            if la_ == 1:
+                self.name()
+                if types[self.token_index] != 8: raise Malformed(self.token_index)
+                self.token_index += 1
+        localctx.target = self.nameOrText()
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class IfNotExistsContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def IF(self):
-            return self.getToken(SqlParser.IF, 0)
-
-        def NOT(self):
-            return self.getToken(SqlParser.NOT, 0)
-
-        def EXISTS(self):
-            return self.getToken(SqlParser.EXISTS, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_ifNotExists
-
-
-
+        pass
 
     def ifNotExists(self):
-
-        localctx = SqlParser.IfNotExistsContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 144, self.RULE_ifNotExists)
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1881
-            self.match(SqlParser.IF)
-            self.state = 1882
-            self.match(SqlParser.NOT)
-            self.state = 1883
-            self.match(SqlParser.EXISTS)
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.IfNotExistsContext()
+        if types[self.token_index] != 73: raise Malformed(self.token_index)
+        self.token_index += 1
+        if types[self.token_index] != 91: raise Malformed(self.token_index)
+        self.token_index += 1
+        if types[self.token_index] != 65: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class IfExistsContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def IF(self):
-            return self.getToken(SqlParser.IF, 0)
-
-        def EXISTS(self):
-            return self.getToken(SqlParser.EXISTS, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_ifExists
-
-
-
+        pass
 
     def ifExists(self):
-
-        localctx = SqlParser.IfExistsContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 146, self.RULE_ifExists)
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1885
-            self.match(SqlParser.IF)
-            self.state = 1886
-            self.match(SqlParser.EXISTS)
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.IfExistsContext()
+        if types[self.token_index] != 73: raise Malformed(self.token_index)
+        self.token_index += 1
+        if types[self.token_index] != 65: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class PropertiesContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def PROPERTIES(self):
-            return self.getToken(SqlParser.PROPERTIES, 0)
-
-        def propertyList(self):
-            return self.getTypedRuleContext(SqlParser.PropertyListContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_properties
-
-
-
+        pass
 
     def properties(self):
-
-        localctx = SqlParser.PropertiesContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 148, self.RULE_properties)
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1888
-            self.match(SqlParser.PROPERTIES)
-            self.state = 1889
-            self.propertyList()
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.PropertiesContext()
+        if types[self.token_index] != 185: raise Malformed(self.token_index)
+        self.token_index += 1
+        self.propertyList()
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class PropertyListContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self._text = None # TextContext
-            self.keys = list() # of TextContexts
-            self.values = list() # of TextContexts
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def EQUAL(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.EQUAL)
-            else:
-                return self.getToken(SqlParser.EQUAL, i)
-
-        def text(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.TextContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.TextContext,i)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_propertyList
-
-
-
+        def __init__(self):
+            self.keys = []
+            self.values = []
 
     def propertyList(self):
-
-        localctx = SqlParser.PropertyListContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 150, self.RULE_propertyList)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1891
-            self.match(SqlParser.LEFT_PAREN)
-            self.state = 1905
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if (((_la) & ~0x3f) == 0 and ((1 << _la) & 824633720848) != 0):
-                self.state = 1892
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.PropertyListContext()
+        if types[self.token_index] != 5: raise Malformed(self.token_index)
+        self.token_index += 1
+        _la = types[self.token_index]
+        if _la in {4, 38, 39}:
+            localctx._text = self.text()
+            localctx.keys.append(localctx._text)
+            if types[self.token_index] != 15: raise Malformed(self.token_index)
+            self.token_index += 1
+            localctx._text = self.text()
+            localctx.values.append(localctx._text)
+            _la = types[self.token_index]
+            while _la==7:
+                if types[self.token_index] != 7: raise Malformed(self.token_index)
+                self.token_index += 1
                 localctx._text = self.text()
                 localctx.keys.append(localctx._text)
-                self.state = 1893
-                self.match(SqlParser.EQUAL)
-                self.state = 1894
+                if types[self.token_index] != 15: raise Malformed(self.token_index)
+                self.token_index += 1
                 localctx._text = self.text()
                 localctx.values.append(localctx._text)
-                self.state = 1902
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while _la==7:
-                    self.state = 1895
-                    self.match(SqlParser.COMMA)
-                    self.state = 1896
-                    localctx._text = self.text()
-                    localctx.keys.append(localctx._text)
-                    self.state = 1897
-                    self.match(SqlParser.EQUAL)
-                    self.state = 1898
-                    localctx._text = self.text()
-                    localctx.values.append(localctx._text)
-                    self.state = 1904
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-
-
-            self.state = 1907
-            self.match(SqlParser.RIGHT_PAREN)
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                _la = types[self.token_index]
+        if types[self.token_index] != 6: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class HintContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def LEFT_BRACKET(self):
-            return self.getToken(SqlParser.LEFT_BRACKET, 0)
-
-        def name(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameContext,i)
-
-
-        def RIGHT_BRACKET(self):
-            return self.getToken(SqlParser.RIGHT_BRACKET, 0)
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def BAR(self):
-            return self.getToken(SqlParser.BAR, 0)
-
-        def expression(self):
-            return self.getTypedRuleContext(SqlParser.ExpressionContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_hint
-
-
-
+        pass
 
     def hint(self):
-
-        localctx = SqlParser.HintContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 152, self.RULE_hint)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1909
-            self.match(SqlParser.LEFT_BRACKET)
-            self.state = 1910
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.HintContext()
+        if types[self.token_index] != 9: raise Malformed(self.token_index)
+        self.token_index += 1
+        self.name()
+        _la = types[self.token_index]
+        while _la==7:
+            if types[self.token_index] != 7: raise Malformed(self.token_index)
+            self.token_index += 1
             self.name()
-            self.state = 1915
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==7:
-                self.state = 1911
-                self.match(SqlParser.COMMA)
-                self.state = 1912
-                self.name()
-                self.state = 1917
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-            self.state = 1920
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            if _la==33:
-                self.state = 1918
-                self.match(SqlParser.BAR)
-                self.state = 1919
-                self.expression()
-
-
-            self.state = 1922
-            self.match(SqlParser.RIGHT_BRACKET)
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+            _la = types[self.token_index]
+        _la = types[self.token_index]
+        if _la==33:
+            if types[self.token_index] != 33: raise Malformed(self.token_index)
+            self.token_index += 1
+            self.expression()
+        if types[self.token_index] != 10: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class OptionContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def LEFT_BRACKET(self):
-            return self.getToken(SqlParser.LEFT_BRACKET, 0)
-
-        def RIGHT_BRACKET(self):
-            return self.getToken(SqlParser.RIGHT_BRACKET, 0)
-
-        def LEFT_BRACE(self):
-            return self.getToken(SqlParser.LEFT_BRACE, 0)
-
-        def RIGHT_BRACE(self):
-            return self.getToken(SqlParser.RIGHT_BRACE, 0)
-
-        def DOT(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.DOT)
-            else:
-                return self.getToken(SqlParser.DOT, i)
-
-        def DOT_IDENTIFIER(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.DOT_IDENTIFIER)
-            else:
-                return self.getToken(SqlParser.DOT_IDENTIFIER, i)
-
-        def UNRECOGNIZED(self):
-            return self.getToken(SqlParser.UNRECOGNIZED, 0)
-
-        def AS(self):
-            return self.getToken(SqlParser.AS, 0)
-
-        def LIKE(self):
-            return self.getToken(SqlParser.LIKE, 0)
-
-        def KEY(self):
-            return self.getToken(SqlParser.KEY, 0)
-
-        def STORED(self):
-            return self.getToken(SqlParser.STORED, 0)
-
-        def PARTITIONED(self):
-            return self.getToken(SqlParser.PARTITIONED, 0)
-
-        def SELECT(self):
-            return self.getToken(SqlParser.SELECT, 0)
-
-        def FROM(self):
-            return self.getToken(SqlParser.FROM, 0)
-
-        def CREATE(self):
-            return self.getToken(SqlParser.CREATE, 0)
-
-        def ALTER(self):
-            return self.getToken(SqlParser.ALTER, 0)
-
-        def DROP(self):
-            return self.getToken(SqlParser.DROP, 0)
-
-        def INSERT(self):
-            return self.getToken(SqlParser.INSERT, 0)
-
-        def UPDATE(self):
-            return self.getToken(SqlParser.UPDATE, 0)
-
-        def DELETE(self):
-            return self.getToken(SqlParser.DELETE, 0)
-
-        def USE(self):
-            return self.getToken(SqlParser.USE, 0)
-
-        def SET(self):
-            return self.getToken(SqlParser.SET, 0)
-
-        def ADD(self):
-            return self.getToken(SqlParser.ADD, 0)
-
-        def MODIFY(self):
-            return self.getToken(SqlParser.MODIFY, 0)
-
-        def group(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.GroupContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.GroupContext,i)
-
-
-        def BY(self):
-            return self.getToken(SqlParser.BY, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_option
-
-
-
+        pass
 
     def option(self):
-
-        localctx = SqlParser.OptionContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 154, self.RULE_option)
-        self._la = 0 # Token type
-        try:
-            self.state = 1935
-            self._errHandler.sync(self)
-            la_ = self._interp.adaptivePredict(self._input,315,self._ctx)
-            if la_ == 1:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 1924
-                _la = self._input.LA(1)
-                if _la <= 0 or (((_la) & ~0x3f) == 0 and ((1 << _la) & -8502755414545260704) != 0) or ((((_la - 69)) & ~0x3f) == 0 and ((1 << (_la - 69)) & 105965433422849) != 0) or ((((_la - 171)) & ~0x3f) == 0 and ((1 << (_la - 171)) & 594475425690812673) != 0):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                self.state = 1930
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-                while (((_la) & ~0x3f) == 0 and ((1 << _la) & 2848) != 0) or _la==225:
-                    self.state = 1928
-                    self._errHandler.sync(self)
-                    token = self._input.LA(1)
-                    if token in [5, 9, 11]:
-                        self.state = 1925
-                        self.group()
-                        pass
-                    elif token in [8]:
-                        self.state = 1926
-                        self.match(SqlParser.DOT)
-                        pass
-                    elif token in [225]:
-                        self.state = 1927
-                        self.match(SqlParser.DOT_IDENTIFIER)
-                        pass
-                    else:
-                        raise NoViableAltException(self)
-
-                    self.state = 1932
-                    self._errHandler.sync(self)
-                    _la = self._input.LA(1)
-
-                pass
-
-            elif la_ == 2:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 1933
-                self.match(SqlParser.BY)
-                self.state = 1934
-                _la = self._input.LA(1)
-                if not(((((_la - 171)) & ~0x3f) == 0 and ((1 << (_la - 171)) & 274877907201) != 0)):
-                    self._errHandler.recoverInline(self)
-                else:
-                    self._errHandler.reportMatch(self)
-                    self.consume()
-                pass
-
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class GroupContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def LEFT_PAREN(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.LEFT_PAREN)
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.OptionContext()
+        la_ = self.known_choices[315].get(types[self.token_index]) or self.next_choice(315)
+        if la_ == 1:
+            _la = types[self.token_index]
+            if _la in {-1, 0, 5, 6, 8, 9, 10, 11, 12, 40, 42, 45, 57, 59, 63, 69, 79, 84, 87, 106, 107, 114, 115, 171, 179, 209, 225, 230}:
+                raise Malformed(self.token_index)
             else:
-                return self.getToken(SqlParser.LEFT_PAREN, i)
-
-        def LEFT_BRACKET(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.LEFT_BRACKET)
-            else:
-                return self.getToken(SqlParser.LEFT_BRACKET, i)
-
-        def LEFT_BRACE(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.LEFT_BRACE)
-            else:
-                return self.getToken(SqlParser.LEFT_BRACE, i)
-
-        def RIGHT_PAREN(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.RIGHT_PAREN)
-            else:
-                return self.getToken(SqlParser.RIGHT_PAREN, i)
-
-        def RIGHT_BRACKET(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.RIGHT_BRACKET)
-            else:
-                return self.getToken(SqlParser.RIGHT_BRACKET, i)
-
-        def RIGHT_BRACE(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.RIGHT_BRACE)
-            else:
-                return self.getToken(SqlParser.RIGHT_BRACE, i)
-
-        def group(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.GroupContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.GroupContext,i)
-
-
-        def SELECT(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.SELECT)
-            else:
-                return self.getToken(SqlParser.SELECT, i)
-
-        def UNRECOGNIZED(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.UNRECOGNIZED)
-            else:
-                return self.getToken(SqlParser.UNRECOGNIZED, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_group
-
-
-
-
-    def group(self):
-
-        localctx = SqlParser.GroupContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 156, self.RULE_group)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1937
-            _la = self._input.LA(1)
-            if not((((_la) & ~0x3f) == 0 and ((1 << _la) & 2592) != 0)):
-                self._errHandler.recoverInline(self)
-            else:
-                self._errHandler.reportMatch(self)
-                self.consume()
-            self.state = 1942
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while (((_la) & ~0x3f) == 0 and ((1 << _la) & -5186) != 0) or ((((_la - 64)) & ~0x3f) == 0 and ((1 << (_la - 64)) & -4398046511105) != 0) or ((((_la - 128)) & ~0x3f) == 0 and ((1 << (_la - 128)) & -1) != 0) or ((((_la - 192)) & ~0x3f) == 0 and ((1 << (_la - 192)) & 274877906943) != 0):
-                self.state = 1940
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [5, 9, 11]:
-                    self.state = 1938
+                self.token_index += 1
+            _la = types[self.token_index]
+            while _la in {5, 8, 9, 11, 225}:
+                token = types[self.token_index]
+                if token in {5, 9, 11}:
                     self.group()
                     pass
-                elif token in [1, 2, 3, 4, 7, 8, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229]:
-                    self.state = 1939
-                    _la = self._input.LA(1)
-                    if _la <= 0 or (((_la) & ~0x3f) == 0 and ((1 << _la) & 7776) != 0) or _la==106 or _la==230:
-                        self._errHandler.recoverInline(self)
-                    else:
-                        self._errHandler.reportMatch(self)
-                        self.consume()
+                elif token in {8}:
+                    if types[self.token_index] != 8: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    pass
+                elif token in {225}:
+                    if types[self.token_index] != 225: raise Malformed(self.token_index)
+                    self.token_index += 1
                     pass
                 else:
-                    raise NoViableAltException(self)
-
-                self.state = 1944
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-            self.state = 1945
-            _la = self._input.LA(1)
-            if not((((_la) & ~0x3f) == 0 and ((1 << _la) & 5184) != 0)):
-                self._errHandler.recoverInline(self)
+                    raise Malformed(self.token_index)
+                _la = types[self.token_index]
+            pass
+        elif la_ == 2:
+            if types[self.token_index] != 52: raise Malformed(self.token_index)
+            self.token_index += 1
+            _la = types[self.token_index]
+            if _la not in {171, 179, 209}:
+                raise Malformed(self.token_index)
             else:
-                self._errHandler.reportMatch(self)
-                self.consume()
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                self.token_index += 1
+            pass
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
 
+    class GroupContext(RuleContext):
+        pass
+
+    def group(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.GroupContext()
+        _la = types[self.token_index]
+        if _la not in {5, 9, 11}:
+            raise Malformed(self.token_index)
+        else:
+            self.token_index += 1
+        _la = types[self.token_index]
+        while _la in {1, 2, 3, 4, 5, 7, 8, 9, 11, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229}:
+            token = types[self.token_index]
+            if token in {5, 9, 11}:
+                self.group()
+                pass
+            elif token in {1, 2, 3, 4, 7, 8, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229}:
+                _la = types[self.token_index]
+                if _la in {-1, 0, 5, 6, 9, 10, 11, 12, 106, 230}:
+                    raise Malformed(self.token_index)
+                else:
+                    self.token_index += 1
+                pass
+            else:
+                raise Malformed(self.token_index)
+            _la = types[self.token_index]
+        _la = types[self.token_index]
+        if _la not in {6, 10, 12}:
+            raise Malformed(self.token_index)
+        else:
+            self.token_index += 1
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
 
     class NameListContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-            self._name = None # NameContext
-            self.names = list() # of NameContexts
-
-        def LEFT_PAREN(self):
-            return self.getToken(SqlParser.LEFT_PAREN, 0)
-
-        def RIGHT_PAREN(self):
-            return self.getToken(SqlParser.RIGHT_PAREN, 0)
-
-        def name(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameContext,i)
-
-
-        def COMMA(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.COMMA)
-            else:
-                return self.getToken(SqlParser.COMMA, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_nameList
-
-
-
+        def __init__(self):
+            self.names = []
 
     def nameList(self):
-
-        localctx = SqlParser.NameListContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 158, self.RULE_nameList)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1947
-            self.match(SqlParser.LEFT_PAREN)
-            self.state = 1948
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.NameListContext()
+        if types[self.token_index] != 5: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx._name = self.name()
+        localctx.names.append(localctx._name)
+        _la = types[self.token_index]
+        while _la==7:
+            if types[self.token_index] != 7: raise Malformed(self.token_index)
+            self.token_index += 1
             localctx._name = self.name()
             localctx.names.append(localctx._name)
-            self.state = 1953
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==7:
-                self.state = 1949
-                self.match(SqlParser.COMMA)
-                self.state = 1950
-                localctx._name = self.name()
-                localctx.names.append(localctx._name)
-                self.state = 1955
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-            self.state = 1956
-            self.match(SqlParser.RIGHT_PAREN)
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+            _la = types[self.token_index]
+        if types[self.token_index] != 6: raise Malformed(self.token_index)
+        self.token_index += 1
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class QualifiedNameContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def name(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameContext,i)
-
-
-        def DOT(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.DOT)
-            else:
-                return self.getToken(SqlParser.DOT, i)
-
-        def DOT_IDENTIFIER(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.DOT_IDENTIFIER)
-            else:
-                return self.getToken(SqlParser.DOT_IDENTIFIER, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_qualifiedName
-
-
-
+        pass
 
     def qualifiedName(self):
-
-        localctx = SqlParser.QualifiedNameContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 160, self.RULE_qualifiedName)
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1958
-            self.name()
-            self.state = 1964
-            self._errHandler.sync(self)
-            _alt = self._interp.adaptivePredict(self._input,320,self._ctx)
-            while _alt!=2 and _alt!=ATN.INVALID_ALT_NUMBER:
-                if _alt==1:
-                    self.state = 1962
-                    self._errHandler.sync(self)
-                    token = self._input.LA(1)
-                    if token in [8]:
-                        self.state = 1959
-                        self.match(SqlParser.DOT)
-                        self.state = 1960
-                        self.name()
-                        pass
-                    elif token in [225]:
-                        self.state = 1961
-                        self.match(SqlParser.DOT_IDENTIFIER)
-                        pass
-                    else:
-                        raise NoViableAltException(self)
-             
-                self.state = 1966
-                self._errHandler.sync(self)
-                _alt = self._interp.adaptivePredict(self._input,320,self._ctx)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
-        return localctx
-
-
-    class JobNameContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def nameOrText(self, i:int=None):
-            if i is None:
-                return self.getTypedRuleContexts(SqlParser.NameOrTextContext)
-            else:
-                return self.getTypedRuleContext(SqlParser.NameOrTextContext,i)
-
-
-        def DOT(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.DOT)
-            else:
-                return self.getToken(SqlParser.DOT, i)
-
-        def DOT_IDENTIFIER(self, i:int=None):
-            if i is None:
-                return self.getTokens(SqlParser.DOT_IDENTIFIER)
-            else:
-                return self.getToken(SqlParser.DOT_IDENTIFIER, i)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_jobName
-
-
-
-
-    def jobName(self):
-
-        localctx = SqlParser.JobNameContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 162, self.RULE_jobName)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1967
-            self.nameOrText()
-            self.state = 1973
-            self._errHandler.sync(self)
-            _la = self._input.LA(1)
-            while _la==8 or _la==225:
-                self.state = 1971
-                self._errHandler.sync(self)
-                token = self._input.LA(1)
-                if token in [8]:
-                    self.state = 1968
-                    self.match(SqlParser.DOT)
-                    self.state = 1969
-                    self.nameOrText()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.QualifiedNameContext()
+        self.name()
+        _alt = self.known_choices[320].get(types[self.token_index]) or self.next_choice(320)
+        while _alt!=2:
+            if _alt==1:
+                token = types[self.token_index]
+                if token in {8}:
+                    if types[self.token_index] != 8: raise Malformed(self.token_index)
+                    self.token_index += 1
+                    self.name()
                     pass
-                elif token in [225]:
-                    self.state = 1970
-                    self.match(SqlParser.DOT_IDENTIFIER)
+                elif token in {225}:
+                    if types[self.token_index] != 225: raise Malformed(self.token_index)
+                    self.token_index += 1
                     pass
                 else:
-                    raise NoViableAltException(self)
-
-                self.state = 1975
-                self._errHandler.sync(self)
-                _la = self._input.LA(1)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+                    raise Malformed(self.token_index)
+            _alt = self.known_choices[320].get(types[self.token_index]) or self.next_choice(320)
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
 
+    class JobNameContext(RuleContext):
+        pass
+
+    def jobName(self):
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.JobNameContext()
+        self.nameOrText()
+        _la = types[self.token_index]
+        while _la==8 or _la==225:
+            token = types[self.token_index]
+            if token in {8}:
+                if types[self.token_index] != 8: raise Malformed(self.token_index)
+                self.token_index += 1
+                self.nameOrText()
+                pass
+            elif token in {225}:
+                if types[self.token_index] != 225: raise Malformed(self.token_index)
+                self.token_index += 1
+                pass
+            else:
+                raise Malformed(self.token_index)
+            _la = types[self.token_index]
+        localctx.start = start
+        localctx.stop = self.token_index
+        return localctx
 
     class NameOrTextContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def name(self):
-            return self.getTypedRuleContext(SqlParser.NameContext,0)
-
-
-        def text(self):
-            return self.getTypedRuleContext(SqlParser.TextContext,0)
-
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_nameOrText
-
-
-
+        pass
 
     def nameOrText(self):
-
-        localctx = SqlParser.NameOrTextContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 164, self.RULE_nameOrText)
-        try:
-            self.state = 1978
-            self._errHandler.sync(self)
-            token = self._input.LA(1)
-            if token in [1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224]:
-                self.enterOuterAlt(localctx, 1)
-                self.state = 1976
-                self.name()
-                pass
-            elif token in [4, 38, 39]:
-                self.enterOuterAlt(localctx, 2)
-                self.state = 1977
-                self.text()
-                pass
-            else:
-                raise NoViableAltException(self)
-
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.NameOrTextContext()
+        token = types[self.token_index]
+        if token in {1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+            self.name()
+            pass
+        elif token in {4, 38, 39}:
+            self.text()
+            pass
+        else:
+            raise Malformed(self.token_index)
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class TextContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def STRING(self):
-            return self.getToken(SqlParser.STRING, 0)
-
-        def PARAMETER(self):
-            return self.getToken(SqlParser.PARAMETER, 0)
-
-        def REDACTED(self):
-            return self.getToken(SqlParser.REDACTED, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_text
-
-
-
+        pass
 
     def text(self):
-
-        localctx = SqlParser.TextContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 166, self.RULE_text)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1980
-            _la = self._input.LA(1)
-            if not((((_la) & ~0x3f) == 0 and ((1 << _la) & 824633720848) != 0)):
-                self._errHandler.recoverInline(self)
-            else:
-                self._errHandler.reportMatch(self)
-                self.consume()
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.TextContext()
+        _la = types[self.token_index]
+        if _la not in {4, 38, 39}:
+            raise Malformed(self.token_index)
+        else:
+            self.token_index += 1
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
 
     class NameContext(RuleContext):
-        __slots__ = 'parser'
-
-        def __init__(self, parser, parent:ParserRuleContext=None, invokingState:int=-1):
-            super().__init__(parent, invokingState)
-            self.parser = parser
-
-        def IDENTIFIER(self):
-            return self.getToken(SqlParser.IDENTIFIER, 0)
-
-        def QUOTED_IDENTIFIER(self):
-            return self.getToken(SqlParser.QUOTED_IDENTIFIER, 0)
-
-        def ELLIPSIS(self):
-            return self.getToken(SqlParser.ELLIPSIS, 0)
-
-        def AFTER(self):
-            return self.getToken(SqlParser.AFTER, 0)
-
-        def ANTI(self):
-            return self.getToken(SqlParser.ANTI, 0)
-
-        def ASOF(self):
-            return self.getToken(SqlParser.ASOF, 0)
-
-        def AWARE(self):
-            return self.getToken(SqlParser.AWARE, 0)
-
-        def BACKUP(self):
-            return self.getToken(SqlParser.BACKUP, 0)
-
-        def BEFORE(self):
-            return self.getToken(SqlParser.BEFORE, 0)
-
-        def BEGIN(self):
-            return self.getToken(SqlParser.BEGIN, 0)
-
-        def BINARY(self):
-            return self.getToken(SqlParser.BINARY, 0)
-
-        def BLACKHOLE(self):
-            return self.getToken(SqlParser.BLACKHOLE, 0)
-
-        def CACHE(self):
-            return self.getToken(SqlParser.CACHE, 0)
-
-        def CALL(self):
-            return self.getToken(SqlParser.CALL, 0)
-
-        def CATALOG(self):
-            return self.getToken(SqlParser.CATALOG, 0)
-
-        def COLUMNS(self):
-            return self.getToken(SqlParser.COLUMNS, 0)
-
-        def COMMENT(self):
-            return self.getToken(SqlParser.COMMENT, 0)
-
-        def COMMIT(self):
-            return self.getToken(SqlParser.COMMIT, 0)
-
-        def CURRENT(self):
-            return self.getToken(SqlParser.CURRENT, 0)
-
-        def DATA(self):
-            return self.getToken(SqlParser.DATA, 0)
-
-        def DATABASE(self):
-            return self.getToken(SqlParser.DATABASE, 0)
-
-        def DATE(self):
-            return self.getToken(SqlParser.DATE, 0)
-
-        def DATETIME(self):
-            return self.getToken(SqlParser.DATETIME, 0)
-
-        def DAY(self):
-            return self.getToken(SqlParser.DAY, 0)
-
-        def DIALECT(self):
-            return self.getToken(SqlParser.DIALECT, 0)
-
-        def DICTIONARY(self):
-            return self.getToken(SqlParser.DICTIONARY, 0)
-
-        def END(self):
-            return self.getToken(SqlParser.END, 0)
-
-        def ENGINE(self):
-            return self.getToken(SqlParser.ENGINE, 0)
-
-        def EXCEPT(self):
-            return self.getToken(SqlParser.EXCEPT, 0)
-
-        def EXCLUDE(self):
-            return self.getToken(SqlParser.EXCLUDE, 0)
-
-        def EXECUTE(self):
-            return self.getToken(SqlParser.EXECUTE, 0)
-
-        def EXPORT(self):
-            return self.getToken(SqlParser.EXPORT, 0)
-
-        def EXTERNAL(self):
-            return self.getToken(SqlParser.EXTERNAL, 0)
-
-        def FIELD(self):
-            return self.getToken(SqlParser.FIELD, 0)
-
-        def FILTER(self):
-            return self.getToken(SqlParser.FILTER, 0)
-
-        def FIRST(self):
-            return self.getToken(SqlParser.FIRST, 0)
-
-        def FN(self):
-            return self.getToken(SqlParser.FN, 0)
-
-        def FOLLOWING(self):
-            return self.getToken(SqlParser.FOLLOWING, 0)
-
-        def FORMAT(self):
-            return self.getToken(SqlParser.FORMAT, 0)
-
-        def GROUPING(self):
-            return self.getToken(SqlParser.GROUPING, 0)
-
-        def HOUR(self):
-            return self.getToken(SqlParser.HOUR, 0)
-
-        def INTERVAL(self):
-            return self.getToken(SqlParser.INTERVAL, 0)
-
-        def LABEL(self):
-            return self.getToken(SqlParser.LABEL, 0)
-
-        def LAST(self):
-            return self.getToken(SqlParser.LAST, 0)
-
-        def MAP(self):
-            return self.getToken(SqlParser.MAP, 0)
-
-        def MATCH(self):
-            return self.getToken(SqlParser.MATCH, 0)
-
-        def MATCH_ALL(self):
-            return self.getToken(SqlParser.MATCH_ALL, 0)
-
-        def MATCH_ANY(self):
-            return self.getToken(SqlParser.MATCH_ANY, 0)
-
-        def MATERIALIZED(self):
-            return self.getToken(SqlParser.MATERIALIZED, 0)
-
-        def MICROSECOND(self):
-            return self.getToken(SqlParser.MICROSECOND, 0)
-
-        def MILLISECOND(self):
-            return self.getToken(SqlParser.MILLISECOND, 0)
-
-        def MINUS(self):
-            return self.getToken(SqlParser.MINUS, 0)
-
-        def MINUTE(self):
-            return self.getToken(SqlParser.MINUTE, 0)
-
-        def MODIFY(self):
-            return self.getToken(SqlParser.MODIFY, 0)
-
-        def MONTH(self):
-            return self.getToken(SqlParser.MONTH, 0)
-
-        def NAME(self):
-            return self.getToken(SqlParser.NAME, 0)
-
-        def NEGATIVE(self):
-            return self.getToken(SqlParser.NEGATIVE, 0)
-
-        def NULLS(self):
-            return self.getToken(SqlParser.NULLS, 0)
-
-        def OF(self):
-            return self.getToken(SqlParser.OF, 0)
-
-        def OFFSET(self):
-            return self.getToken(SqlParser.OFFSET, 0)
-
-        def OVERWRITE(self):
-            return self.getToken(SqlParser.OVERWRITE, 0)
-
-        def PARTITIONED(self):
-            return self.getToken(SqlParser.PARTITIONED, 0)
-
-        def PARTITIONS(self):
-            return self.getToken(SqlParser.PARTITIONS, 0)
-
-        def PATH(self):
-            return self.getToken(SqlParser.PATH, 0)
-
-        def PIPE(self):
-            return self.getToken(SqlParser.PIPE, 0)
-
-        def PIVOT(self):
-            return self.getToken(SqlParser.PIVOT, 0)
-
-        def PRECEDING(self):
-            return self.getToken(SqlParser.PRECEDING, 0)
-
-        def PROPERTIES(self):
-            return self.getToken(SqlParser.PROPERTIES, 0)
-
-        def QUALIFY(self):
-            return self.getToken(SqlParser.QUALIFY, 0)
-
-        def QUARTER(self):
-            return self.getToken(SqlParser.QUARTER, 0)
-
-        def RECOVER(self):
-            return self.getToken(SqlParser.RECOVER, 0)
-
-        def RECURSIVE(self):
-            return self.getToken(SqlParser.RECURSIVE, 0)
-
-        def REFRESH(self):
-            return self.getToken(SqlParser.REFRESH, 0)
-
-        def REPLACE(self):
-            return self.getToken(SqlParser.REPLACE, 0)
-
-        def REPLICA(self):
-            return self.getToken(SqlParser.REPLICA, 0)
-
-        def RESTORE(self):
-            return self.getToken(SqlParser.RESTORE, 0)
-
-        def ROLLBACK(self):
-            return self.getToken(SqlParser.ROLLBACK, 0)
-
-        def ROLLUP(self):
-            return self.getToken(SqlParser.ROLLUP, 0)
-
-        def ROUTINE(self):
-            return self.getToken(SqlParser.ROUTINE, 0)
-
-        def ROW(self):
-            return self.getToken(SqlParser.ROW, 0)
-
-        def SAMPLE(self):
-            return self.getToken(SqlParser.SAMPLE, 0)
-
-        def SCHEDULE(self):
-            return self.getToken(SqlParser.SCHEDULE, 0)
-
-        def SCHEMA(self):
-            return self.getToken(SqlParser.SCHEMA, 0)
-
-        def SECOND(self):
-            return self.getToken(SqlParser.SECOND, 0)
-
-        def SEMI(self):
-            return self.getToken(SqlParser.SEMI, 0)
-
-        def SEPARATOR(self):
-            return self.getToken(SqlParser.SEPARATOR, 0)
-
-        def SETS(self):
-            return self.getToken(SqlParser.SETS, 0)
-
-        def SKEW(self):
-            return self.getToken(SqlParser.SKEW, 0)
-
-        def SNAPSHOT(self):
-            return self.getToken(SqlParser.SNAPSHOT, 0)
-
-        def START(self):
-            return self.getToken(SqlParser.START, 0)
-
-        def STOP(self):
-            return self.getToken(SqlParser.STOP, 0)
-
-        def STORED(self):
-            return self.getToken(SqlParser.STORED, 0)
-
-        def SUBMIT(self):
-            return self.getToken(SqlParser.SUBMIT, 0)
-
-        def SWAP(self):
-            return self.getToken(SqlParser.SWAP, 0)
-
-        def SYSTEM_TIME(self):
-            return self.getToken(SqlParser.SYSTEM_TIME, 0)
-
-        def TABLET(self):
-            return self.getToken(SqlParser.TABLET, 0)
-
-        def TABLETS(self):
-            return self.getToken(SqlParser.TABLETS, 0)
-
-        def TASK(self):
-            return self.getToken(SqlParser.TASK, 0)
-
-        def TEMPORARY(self):
-            return self.getToken(SqlParser.TEMPORARY, 0)
-
-        def TIMESTAMP(self):
-            return self.getToken(SqlParser.TIMESTAMP, 0)
-
-        def TRANSACTION(self):
-            return self.getToken(SqlParser.TRANSACTION, 0)
-
-        def TRUNCATE(self):
-            return self.getToken(SqlParser.TRUNCATE, 0)
-
-        def UNBOUNDED(self):
-            return self.getToken(SqlParser.UNBOUNDED, 0)
-
-        def VERSION(self):
-            return self.getToken(SqlParser.VERSION, 0)
-
-        def VIEW(self):
-            return self.getToken(SqlParser.VIEW, 0)
-
-        def WEEK(self):
-            return self.getToken(SqlParser.WEEK, 0)
-
-        def YEAR(self):
-            return self.getToken(SqlParser.YEAR, 0)
-
-        def getRuleIndex(self):
-            return SqlParser.RULE_name
-
-
-
+        pass
 
     def name(self):
-
-        localctx = SqlParser.NameContext(self, self._ctx, self.state)
-        self.enterRule(localctx, 168, self.RULE_name)
-        self._la = 0 # Token type
-        try:
-            self.enterOuterAlt(localctx, 1)
-            self.state = 1982
-            _la = self._input.LA(1)
-            if not((((_la) & ~0x3f) == 0 and ((1 << _la) & 137438953478) != 0) or ((((_la - 121)) & ~0x3f) == 0 and ((1 << (_la - 121)) & -1) != 0) or ((((_la - 185)) & ~0x3f) == 0 and ((1 << (_la - 185)) & 1099511627775) != 0)):
-                self._errHandler.recoverInline(self)
-            else:
-                self._errHandler.reportMatch(self)
-                self.consume()
-        except RecognitionException as re:
-            localctx.exception = re
-            self._errHandler.reportError(self, re)
-            self._errHandler.recover(self, re)
-        finally:
-            self.exitRule()
+        types, start = self.token_types, self.token_index
+        localctx = SqlParser.NameContext()
+        _la = types[self.token_index]
+        if _la not in {1, 2, 37, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224}:
+            raise Malformed(self.token_index)
+        else:
+            self.token_index += 1
+        localctx.start = start
+        localctx.stop = self.token_index
         return localctx
-
-
-
-
-
