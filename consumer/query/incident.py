@@ -16,6 +16,7 @@ from lineage_core.graph.past.renames import names_during
 from lineage_core.graph.past.repair import Repair, repairs
 from lineage_core.graph.past.runs import forgotten_span
 from lineage_core.graph.past.spans import NEVER
+from lineage_core.graph.past.swaps import heirs_of
 from lineage_core.graph.past.witnesses import witnesses
 from lineage_core.graph.traversal import one_by_one, reach
 from lineage_core.model.lineage import ROWS
@@ -29,7 +30,10 @@ MAX_TABLES = 5000
 class Rerun(Owned):
     table: str
     jobs: list[JobSummary]
-    """The jobs to run, in order. One that writes another table fills a work table that the next reads."""
+    """The jobs to run, in order. One that writes another table fills a work table that the next reads.
+
+    There is none if a SWAP brought rows that no known job wrote.
+    """
     first_run: str
     last_run: str
     """The bounds of the runs that have kept it bad. If it `appends`, of those whose rows are still there."""
@@ -74,7 +78,7 @@ def incident(read: ReadQuery, name: str, start: str, end: str | None) -> Inciden
     first, last = past.period(start, end)
     source = find_start(read, name)
     names = [name for name, _, _ in names_during(past.store, source.table, first, NEVER)]
-    tables, downstream, is_cut = _downstream(past, [*names, *past.built_in(source.table)], first)
+    tables, downstream, is_cut = _downstream(past, heirs_of(past.store, names), first)
     past.store.prefetch_versions(tables, of_jobs=True)
     bad = follow(past.store, origin_of(source, ROWS), first, NEVER if last is None else last + 1, tables)
     records = {key: table for key in tables if (table := past.store.table(key)) and table.kind != "view"}
@@ -97,7 +101,7 @@ def incident(read: ReadQuery, name: str, start: str, end: str | None) -> Inciden
         "healed": sorted(healed, key=lambda row: (row["from"], row["table"])),
         "clean": sorted(key for key in clean if stored[key].dropped_at is None),
         "exports": [
-            {"id": key, "jobs": _jobs((key, one.job) for one in intakes), **_bounds(intakes, past.now)}
+            {"id": key, "jobs": _jobs((key, one.job) for one in intakes if one.job), **_bounds(intakes, past.now)}
             for key in sorted(records.keys() - stored.keys())
             if (intakes := bad.intakes.get(key))
         ],
@@ -210,10 +214,12 @@ def _caveats(past: Past, bad: BadData, source: str, tables: Sequence[str], since
 def _rough_times(intakes: Mapping[str, Sequence[Intake]]) -> Iterator[Caveat]:
     unseen, forgotten = [], []
     for key, found in sorted(intakes.items()):
-        earliest = {one.job.id: one for one in reversed(found)}.values()
-        if any(runs_unseen(one.job) for one in earliest):
+        earliest = {one.job.id: (one.job, one.start) for one in reversed(found) if one.job}.values()
+        if any(runs_unseen(job) for job, _ in earliest):
             unseen.append(key)
-        elif any((span := forgotten_span(one.job)) and one.start <= span[1] for one in earliest):
+        elif any((span := forgotten_span(job)) and start <= span[1] for job, start in earliest) or any(
+            one.job is None and one.run.earliest < one.run.latest for one in found
+        ):
             forgotten.append(key)
     for keys, reason in ((unseen, "does not show when"), (forgotten, "no longer tells at what times")):
         if keys:

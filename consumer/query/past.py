@@ -11,7 +11,6 @@ from consumer.query.session import ReadQuery, Row
 from consumer.store import recorded, versions
 from consumer.store.working_set import WorkingSet
 from consumer.text import moment, short_time
-from lineage_core.graph.past.bad_data import is_built_in
 from lineage_core.graph.past.clusters import Clusters
 from lineage_core.model.lineage import Origin
 from lineage_core.report.rows import iso_time
@@ -33,13 +32,6 @@ _LED_TO = """
         RETURN t, type(r) = 'READ_BY' AS is_current
     }
     RETURN id, t.id AS target, max(is_current) AS is_current ORDER BY id, target"""
-# A job that a SWAP moves keeps its SQL, so it is found again among the readers of any one of its sources.
-_SAME_JOBS = """
-    MATCH (own:Table {id: $id})<-[:WRITES|WROTE]-(job)<-[:READ_BY|WAS_READ_BY]-(source)
-    WITH own, job.sql AS sql, head(collect(source)) AS source
-    WITH own, source, collect(sql) AS texts
-    MATCH (source)-[:READ_BY|WAS_READ_BY]->(j)-[:WRITES|WROTE]->(t) WHERE j.sql IN texts AND t <> own
-    RETURN DISTINCT t.id AS id ORDER BY id"""
 
 
 class Past:
@@ -74,12 +66,6 @@ class Past:
     def led_to(self, tables: Sequence[str], since: int) -> list[Row]:
         """List the tables that may have been written from these `since`, each as `id`, `target` and `is_current`."""
         return list(self.read.each(_LED_TO, tables, since=since))
-
-    def built_in(self, table: str) -> list[str]:
-        """List the other tables that have been given rows which a job wrote to this one."""
-        keys = [row["id"] for row in self.read(_SAME_JOBS, id=table)]
-        self.store.prefetch_versions(keys, of_jobs=True)
-        return [key for key in keys if any(is_built_in(job.lineage, table) for job in self.store.all_jobs(key))]
 
     def caveats(self, since: int, loss: str, *, from_log_start: bool = True) -> list[Caveat]:
         """Say so if the time is before what is known. `loss` says what that does to the answer."""

@@ -53,7 +53,8 @@ def _rerun(row: Rerun) -> Branch:
     deletion = f"first delete the rows written {_runs(row)}" if row["appends"] else None
     label = f"{short_name(row['table'])} (bad since {short_time(row['first_run'])})"
     runs = (f"{'refresh' if job['kind'] == 'materialized_view' else 'run'} {job_phrase(job)}" for job in row["jobs"])
-    return explained(label, columns, deletion, *runs)
+    loading = None if row["jobs"] else "load it again: a SWAP brought the bad rows, and no known job wrote them"
+    return explained(label, columns, deletion, loading, *runs)
 
 
 def _export(row: BadExport) -> Branch:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from lineage_core.graph.past.renames import names_during
 from lineage_core.graph.past.runs import Run, runs_of
 from lineage_core.graph.past.spans import NEVER, Spans
+from lineage_core.graph.past.swaps import Held, is_built_in, swapped_away
 from lineage_core.graph.state.history import CatalogAt, job_versions, name_today
 from lineage_core.graph.state.store import Store
 from lineage_core.model.ids import task_handle
@@ -33,7 +34,8 @@ On either side ROWS is the whole table, and as a source UNKNOWN is any column.
 class Intake(NamedTuple):
     """A run that took in bad data."""
 
-    job: Job
+    job: Job | None
+    """None if a SWAP brought rows that no known job wrote."""
     run: Run
     sources: frozenset[str]
     """The tables that were bad."""
@@ -61,11 +63,15 @@ def follow(store: Store, origin: Origin, start: int, end: int, tables: Iterable[
     assert source is not None
     origin = Origin(origin.table, name_today(source, origin.column))
     generated = [column.name for column in source.schema or () if origin.column in column.inputs]
-    periods = names_during(store, origin.table, start, end)
-    own_names = {key for key, _, _ in periods}
-    for key, first, last in periods:
-        for name in (origin.column, *generated) if first < last else ():
-            bad.columns[key][name].add(first, last)
+    periods = [Held(*period) for period in names_during(store, origin.table, start, end)]
+    own_names = {period.table for period in periods}
+    periods = [period for period in periods if period.start < period.end]
+    for held in periods + swapped_away(store, periods):
+        for name in (origin.column, *generated):
+            bad.columns[held.table][name].add(held.start, held.end)
+        if held.source:
+            swap = Run(held.start, held.last_move, held.start, held.last_move, replaced=True)
+            bad.intakes[held.table].append(Intake(None, swap, frozenset([held.source]), held.start, held.end))
     reaches = _Reaches(store, origin, start)
     found = filter(None, map(store.table, dict.fromkeys([*sorted(own_names), *tables])))
     targets = [_Target(store, table, start) for table in found if table.kind != "view"]
@@ -114,11 +120,6 @@ def runs_unseen(job: Job) -> bool:
     # A log may show the SUBMIT of a scheduled task, and none of its runs.
     is_silent_task = job.submitted and job.label is not None and job.handle == task_handle(job.label)
     return job.kind in DEFINITIONS or not job.logged or is_silent_task
-
-
-def is_built_in(lineage: JobLineage, key: str) -> bool:
-    """Return whether the job's statement writes this table, from which a SWAP or RENAME may have moved its rows."""
-    return any(statement.target == key for statement in lineage.statements[-1:])
 
 
 def _taken(bad: BadData, reaches: Sequence[_Reach], run: Run) -> Iterator[tuple[int, str, set[str]]]:

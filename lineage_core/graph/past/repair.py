@@ -42,11 +42,11 @@ def repairs(store: Store, bad: BadData, tables: Collection[str]) -> list[Repair]
 def _repair(store: Store, bad: BadData, key: str) -> Repair:
     intakes = [one for one in bad.intakes[key] if one.end == NEVER]
     running = running_jobs(store.all_jobs(key))
-    jobs = {running[one.job.id].id: running[one.job.id] for one in intakes}
+    jobs = {running[one.job.id].id: running[one.job.id] for one in intakes if one.job}
     steps = [step for one in intakes[-1:] + intakes[:1] for step in _steps_before(store, bad, key, one)]
     columns = sorted(name for name, spans in bad.columns[key].items() if any(end == NEVER for _, end in spans))
     since = min(start for spans in bad.columns[key].values() for start, end in spans if end == NEVER)
-    appends = any(not (one.job.replaces and one.run.replaced) and one.job.kind not in _IN_PLACE for one in intakes)
+    appends = any(job and not (job.replaces and run.replaced) and job.kind not in _IN_PLACE for job, run, *_ in intakes)
     return Repair(
         key,
         intakes,
@@ -63,19 +63,21 @@ def _sources(job: Job) -> set[str]:
 
 def _steps_before(store: Store, bad: BadData, key: str, intake: Intake) -> Sequence[tuple[str, Job]]:
     """Return the jobs that fill the work tables of a run, which have since been dropped or filled for someone else."""
-    runs = {(key, intake.job.id): intake}
+    if intake.job is None:
+        return []
+    runs = {(key, intake.job.id): (intake.job, intake)}
 
     def fillers(node: tuple[str, str]) -> Iterator[tuple[str, str]]:
-        reader = runs[node]
-        for table in filter(None, map(store.table, sorted(reader.sources - {node[0]}))):
-            for one in bad.intakes.get(table.key, ()):
-                is_gone = table.dropped_at is not None or (one.job.retired_at is not None and one.job.replaces)
-                is_in_use = one.job.last_seen >= reader.job.last_seen - (reader.job.usual_interval or 0)
+        reader, taken = runs[node]
+        for table in filter(None, map(store.table, sorted(taken.sources - {node[0]}))):
+            for job, one in ((one.job, one) for one in bad.intakes.get(table.key, ()) if one.job):
+                is_gone = table.dropped_at is not None or (job.retired_at is not None and job.replaces)
+                is_in_use = job.last_seen >= reader.last_seen - (reader.usual_interval or 0)
                 # A renamed table is mended under its new name.
                 is_step = is_gone and is_in_use and table.renamed_to is None
-                if is_step and one.start <= reader.run.latest and reader.run.started < one.end:
-                    runs[table.key, one.job.id] = one
-                    yield table.key, one.job.id
+                if is_step and one.start <= taken.run.latest and taken.run.started < one.end:
+                    runs[table.key, job.id] = job, one
+                    yield table.key, job.id
 
     reached = reach(list(runs), one_by_one(fillers))
-    return [(node[0], runs[node].job) for node in reversed(list(reached.depths)[1:])]
+    return [(node[0], runs[node][0]) for node in reversed(list(reached.depths)[1:])]

@@ -109,6 +109,21 @@ def test_only_a_replacement_from_clean_sources_heals(ask):
 
 
 @pytest.mark.parametrize("days", [[4], WEEK], ids=["once", "nightly"])
+@pytest.mark.parametrize("load", [[], ["INSERT INTO staged VALUES (1, 2)"]], ids=["stream_load", "values"])
+def test_a_swap_takes_along_bad_rows_that_came_from_no_table(ask, days, load):
+    records = [
+        *script(0, f"{TABLES}\nCREATE TABLE staged (id INT, net INT)"),
+        *daily(days, "TRUNCATE TABLE staged", 2),
+        *(line for sql in load for line in daily(days, sql, 3)),
+        *daily(days, "ALTER TABLE totals SWAP WITH staged", 6),
+        *daily(WEEK, "INSERT INTO ledger SELECT id, net FROM totals", 12),
+    ]
+    answer = ask(records, "staged")
+    expected = (["totals", "ledger"], []) if len(days) == 1 else (["ledger"], ["totals"])
+    assert (tables(answer), tables(answer, "healed")) == expected
+
+
+@pytest.mark.parametrize("days", [[4], WEEK], ids=["once", "nightly"])
 def test_a_swap_takes_the_bad_rows_of_a_staging_table_along(ask, days):
     records = [
         *script(0, f"{TABLES}\nCREATE TABLE staged (id INT, net INT)"),

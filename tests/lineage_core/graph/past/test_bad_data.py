@@ -164,6 +164,26 @@ CASES = {
         [],
         ["t", "u"],
     ),
+    "loaded rows that are swapped in, and on": (
+        ROWS,
+        f"""{U}
+        0 0 admin: CREATE TABLE live LIKE s; CREATE TABLE old LIKE s
+        10 1 etl: DROP TABLE s; CREATE TABLE s LIKE live
+        10 6 etl: ALTER TABLE live SWAP WITH s
+        11 3 etl: INSERT INTO t SELECT id, a FROM live
+        12 6 etl: ALTER TABLE live SWAP WITH old
+        13 3 etl: INSERT INTO u SELECT id, a FROM live""",
+        ["t", "old"],
+        ["live"],
+    ),
+    "a swap after the table was mended": (
+        ROWS,
+        """0 0 admin: CREATE TABLE live LIKE s
+        11 6 etl: ALTER TABLE live SWAP WITH s
+        12 3 etl: INSERT INTO t SELECT id, a FROM live""",
+        [],
+        [],
+    ),
     "files that are loaded again": (
         ROWS,
         """10 3 etl: INSERT INTO FILES('path' = 's3://b/o/', 'format' = 'parquet') SELECT id, a FROM s
