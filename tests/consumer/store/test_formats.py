@@ -51,14 +51,16 @@ def without_what_format_1_lacked(graph, unfilled):
 
 
 def without_what_format_2_lacked(stored, fresh):
-    """A stored number is `?` for good, and a type is never guessed once a table's sources have changed."""
+    """A stored number stays `?`, and a type is never guessed once a table's sources have changed. Return those."""
     numbers = partial(re.sub, r"(?<![\w.])\d+(?![\w.])", "?")
     untyped = {column["id"] for table in stored["tables"] for column in table["columns"] if column["type"] is None}
+    lost = {table["name"] for table in fresh["tables"] for c in table["columns"] if c["type"] and c["id"] in untyped}
     for graph in (stored, fresh):
         for edge in graph["column_edges"]:
             edge["expression"] = edge["expression"] and numbers(edge["expression"])
         for column in (column for table in graph["tables"] for column in table["columns"]):
             column["type"] = None if column["id"] in untyped else column["type"]
+    return lost
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
@@ -71,7 +73,8 @@ def test_a_saved_graph_opens_whole_and_goes_on(driver, name, version):
     def assert_equals_a_fresh_run(*events):
         stored, fresh = current_graph(driver), played(*events, scratch_tables=writer.options.scratch_tables).to_dict()
         if version <= 2:
-            without_what_format_2_lacked(stored, fresh)
+            untyped = without_what_format_2_lacked(stored, fresh)
+            assert version == 1 or untyped == ({"blue", "gone"} if name == "version" else set())
         if version == 1:
             unfilled = set(values(driver, "MATCH (job:Job {uses_unknown: true}) RETURN job.id"))
             assert len(unfilled) <= 4

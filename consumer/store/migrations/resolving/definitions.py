@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from lineage_core.graph.impact.overlay import Overlay
 from lineage_core.graph.jobs.recheck import Recheck
 from lineage_core.graph.jobs.view_types import ViewTypes, with_types_of
 from lineage_core.graph.state.store import Store
 from lineage_core.graph.traversal import in_order, one_by_one, reach
+from lineage_core.model.effects import Write
 from lineage_core.model.lineage import Schema
 from lineage_core.model.records import Job, Table
 from lineage_core.resolution.resolver import Resolver
@@ -17,6 +19,7 @@ _CREATING = ("ctas", "view", "materialized_view")
 class SchemaUpgrader:
     def __init__(self, store: Store, resolver: Resolver) -> None:
         self._store = store
+        self._resolver = resolver
         self._recheck = Recheck(store, resolver)
         self._view_types = ViewTypes(store, self._recheck.definition)
         self._done: set[str] = set()
@@ -39,12 +42,12 @@ class SchemaUpgrader:
 
     def _schema(self, table: Table, schema: Schema, job: Job) -> Schema:
         is_as_it_ran = all(
-            one.defined_rank <= job.rank for one in filter(None, map(self._store.table, job.lineage.reads))
+            _last_defined(one) <= job.rank for one in filter(None, map(self._store.table, job.lineage.reads))
         )
         if job.kind != "ctas":
             write = self._recheck.definition(table, job)
         else:  # its columns are those of the day it ran
-            write = next(reversed(self._recheck.writes(table, job)), None) if is_as_it_ran else None
+            write = self._with_dropped_sources(table, job) if is_as_it_ran else None
         if write is None or write.schema is None:
             return schema
         if job.kind == "view":
@@ -60,3 +63,15 @@ class SchemaUpgrader:
         if not is_as_it_ran or (job.kind == "ctas" and table.defined_rank > job.rank):
             return tuple(columns.values())
         return tuple(columns[one.name]._replace(unplaced=one.unplaced) for one in write.schema)
+
+    def _with_dropped_sources(self, table: Table, job: Job) -> Write | None:
+        """Resolve a CTAS, with the last columns of any source that has been dropped since."""
+        copy = Overlay(self._store)
+        for source in filter(None, map(copy.table, job.lineage.reads)):
+            source.absent_at = source.dropped_at
+        return next(reversed(Recheck(copy, self._resolver).writes(table, job)), None)
+
+
+def _last_defined(table: Table) -> int:
+    """Return the rank of the statement that gave the table its columns, which a DROP does not change."""
+    return table.before_drop.defined_rank if table.dropped_at and table.before_drop else table.defined_rank
