@@ -19,7 +19,7 @@ _CURRENT = {
         RETURN r {.direct, .via, .jobs, source: s.id, target: t.id} AS item""",
     "column_edges": """
         MATCH (s:Column)-[r:FEEDS]->(t:Column)
-        RETURN r {.kind, .guessed, .expression, .via, .jobs, via_columns: coalesce(r.via_columns, []),
+        RETURN r {.kind, .guessed, .expression, .via, .jobs, .via_columns,
                   source: s.id, target: t.id} AS item""",
     "influences": """
         MATCH (s:Column)-[r:INFLUENCES]->(t:Table)

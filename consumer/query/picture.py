@@ -36,7 +36,7 @@ _EDGES = {
     "table_edges": f"""{_INTO} MATCH (t)<-[e:FEEDS]-(s) WHERE s.id IN $ids
         RETURN e {{.direct, .via, .jobs, source: s.id, target: t.id}} AS row LIMIT $limit""",
     "column_edges": f"""{_INTO} MATCH (t)-[:HAS_COLUMN]->(c)<-[e:FEEDS]-(s) {_FROM_SOURCES}
-        RETURN e {{.kind, .guessed, .expression, .via, .jobs, via_columns: coalesce(e.via_columns, []),
+        RETURN e {{.kind, .guessed, .expression, .via, .jobs, .via_columns,
                    source: s.id, target: c.id}} AS row LIMIT $limit""",
     "influences": f"""{_INTO} MATCH (t)<-[e:INFLUENCES]-(s) {_FROM_SOURCES}
         RETURN e {{.kinds, .jobs, source: s.id, target: t.id}} AS row LIMIT $limit""",

@@ -22,8 +22,7 @@ _FED_COLUMNS = """COLLECT { MATCH (far)-[:HAS_COLUMN|HAD_COLUMN]->(fed)<-[e:%s]-
 
 
 def edge_link(type: str, source: str, target: str, properties: Row) -> Record:
-    defaults: Row = {"via_columns": []} if type == "column" else {}  # an edge from format 1 has none
-    return {"source": source, "target": target, "type": type} | defaults | plain(properties)
+    return {"source": source, "target": target, "type": type} | plain(properties)
 
 
 @dataclass

@@ -129,7 +129,7 @@ class Failures:
         sources = {name.id for name in write.reads if context.catalog.inlined_scratch(name) is None}
         if not sources.issubset({*reads, write.target.id}):
             return False
-        if not job.lineage.statements:  # from format 1
+        if job.uses_unknown:
             signatures = _signatures(write, context, reads)
             return job.signature in signatures and job.id in self._store.incoming(write.target.id).jobs
         return any(read.shape == statement.shape for one in stored for read in self._resolver.read(one.sql))

@@ -160,8 +160,7 @@ class Snapshots:
             )
         for job in defining:
             is_same = job.lineage.edge_properties.keys() == lineage.edge_properties.keys()
-            # One that an earlier sync stored in format 1 is learnt again, for the columns that it uses.
-            if (is_same or assumed or lineage.problems) if job.logged else (is_same and job.lineage.statements):
+            if (is_same or assumed or lineage.problems) if job.logged else (is_same and not job.uses_unknown):
                 return False
         job = self._writes.job(view, write, self._aggregator.trimmed(lineage, view, 0), context, replaces=True)
         retired = [each.retired(at.time) for each in incoming.current_jobs()]

@@ -71,8 +71,8 @@ class JobVerdicts:
             )
             return False
         reason = self._after.reason(target, job)
-        if reason is None and not job.lineage.statements:
-            # A job from format 1 has no `uses`, but its edges show some of the columns that it needs.
+        if reason is None and job.uses_unknown:
+            # Its edges show some of the columns that it needs.
             origins = [Origin(key.source, key.source_column or "") for key in job.lineage.edge_properties]
             reason = self._after.missing_column(origins, FUTURE)
         if reason is None and table.key not in self._models:
