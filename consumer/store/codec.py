@@ -5,6 +5,8 @@ What format 2 added is left out while it has its default, so a record that uses 
 """
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from itertools import starmap
 from sys import intern
 from typing import Any, TypeVar
 
@@ -214,6 +216,8 @@ KINDS = {
     "aggregation": Kind.AGGREGATION,
 }
 KIND_NAMES = {kind: name for name, kind in KINDS.items()}
+_SHARED = 4096
+"""How many columns are remembered while decoding. The records that are loaded together have many in common."""
 _NO_NAMES: frozenset[str] = frozenset()
 _Record = TypeVar("_Record")
 
@@ -377,13 +381,17 @@ def _stamp(values: list[Any] | None) -> Stamp | None:
 def _schema(columns: list[list[Any]] | None) -> Schema | None:
     if columns is None:
         return None
-    return tuple(
-        _record(
-            ColumnSpec,
-            (intern(name), type_ and intern(type_), key, counter, generated, tuple(inputs), tuple(tests), *rest),
-        )
-        for name, type_, key, counter, generated, inputs, tests, *rest in columns
-    )
+    return tuple([_column(*values[:5], tuple(values[5]), tuple(values[6]), *values[7:]) for values in columns])
+
+
+@lru_cache(maxsize=_SHARED)
+def _column(name: str, type_: str | None, *rest: object) -> ColumnSpec:
+    return _record(ColumnSpec, (intern(name), type_ and intern(type_), *rest))
+
+
+@lru_cache(maxsize=_SHARED)
+def _origin(table: str, column: str) -> Origin:
+    return Origin(intern(table), intern(column))
 
 
 def _job_lineage(data: dict[str, Any]) -> JobLineage:
@@ -395,7 +403,7 @@ def _job_lineage(data: dict[str, Any]) -> JobLineage:
         tuple(_record(TableName, name) for name in data["missing"]),
         data["recipe"] and _inputs(*data["recipe"]),
         data["definition"] and _job_lineage(data["definition"]),
-        frozenset(Origin(intern(table), intern(column)) for table, column in data.get("uses", ())),
+        frozenset(starmap(_origin, data.get("uses", ()))),
         tuple(_statement(*values) for values in data.get("statements", ())),
         {key: _job_lineage(received) for key, received in data.get("earlier_fillings", {}).items()},
         frozenset(data.get("tolerated", ())),
@@ -410,17 +418,15 @@ def _statement(sql: str, session: list[Any], place: int, target: str, schemas: d
 def _dataflow(data: dict[str, Any]) -> Dataflow:
     return Dataflow(
         {
-            intern(target): {
-                Origin(intern(table), intern(column)): _derivation(*values) for table, column, *values in origins
-            }
+            intern(target): {_origin(table, column): _derivation(*values) for table, column, *values in origins}
             for target, origins in data["columns"].items()
         },
-        {Origin(intern(table), intern(column)): names(kinds) for table, column, kinds in data["influences"]},
+        {_origin(table, column): names(kinds) for table, column, kinds in data["influences"]},
         {intern(table): names(via) for table, via in data["tables"].items()},
         names(data["rows"]),
         data["passes_on"],
         data.get("formulas", {}),
-        frozenset(Origin(intern(table), intern(column)) for table, column in data.get("compared", ())),
+        frozenset(starmap(_origin, data.get("compared", ()))),
     )
 
 

@@ -8,6 +8,7 @@ has its own clock, and a read at tick `n` sees the rows with `since < n <= until
 
 from collections.abc import Mapping
 from enum import IntEnum
+from functools import lru_cache
 from sys import intern
 from typing import Any, NamedTuple
 
@@ -124,9 +125,15 @@ def copy_to_json(copy: Copy) -> list[Any]:
 
 def copy_from_json(data: list[Any]) -> Copy:
     source, rows, mode, job = data
-    triples = ((row, row, Form.CLEAR) if isinstance(row, str) else row for row in rows)
-    flows = tuple([Flow(intern(start), intern(end), _FORMS[form]) for start, end, form in triples])
+    flows = _flows(*[row if type(row) is str else tuple(row) for row in rows])
     return Copy(intern(source), flows, Mode(mode), job)
+
+
+@lru_cache(maxsize=256)
+def _flows(*rows: str | tuple[str, str, int]) -> tuple[Flow, ...]:
+    """Build a copy's flows. A table that is filled from a new source each time has the same ones many times."""
+    triples = ((row, row, Form.CLEAR) if isinstance(row, str) else row for row in rows)
+    return tuple([Flow(intern(start), intern(end), _FORMS[form]) for start, end, form in triples])
 
 
 _FORMS = {form.value: form for form in Form}
