@@ -15,7 +15,7 @@ from lineage_core.model.sqlmesh import model_view
 from lineage_core.model.states import SHORTEST_STOP, Period, State, expected_until, is_made_anew, job_state
 from lineage_core.report.rows import iso_time
 
-_PAGE = 5000
+_PAGE = 1000
 
 
 class StoredWorkload:

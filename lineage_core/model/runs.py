@@ -105,8 +105,7 @@ class RunStats(Record):
             if len(times) == 1:
                 stats = stats.add(times[0], costs[0])
                 continue
-            figures = [[figure for figure in column if figure is not None] for column in zip(*costs, strict=True)]
-            cost, longest = Cost(*(sum(known) if known else None for known in figures)), max(figures[1], default=0)
+            cost, longest = total_cost(costs), max([one.milliseconds or 0 for one in costs])
             day = Day(hour // 24, len(times), 1 << hour % 24, times[0] % DAY, times[-1] % DAY, longest, cost)
             latest = list(islice(dict.fromkeys(reversed(times)), _INTERVALS_KEPT + 1))[::-1]
             intervals = tuple(later - earlier for earlier, later in pairwise(latest))
@@ -128,12 +127,17 @@ class RunStats(Record):
 
     def days(self, since: int = 0) -> list[Day]:
         """Return the kept days on which it ran, from the one that holds the time `since`, oldest first."""
-        days = _unpacked(self.earlier_days) + ([self.last_day] if self.last_day else [])
+        if self.last_day is None:
+            return []
+        packed, most = self.earlier_days, max(self.last_day.number - since // DAY, 0)
+        if most < DAYS_KEPT:
+            packed = packed[len(packed.rsplit(",[", most)[0]) :]
+        days = [*_unpacked(packed), self.last_day]
         return [day for day in days if day.number >= since // DAY]
 
-    def hours(self) -> list[int]:
-        """Return the start of each kept hour in which a run ended, oldest first."""
-        return [hour * HOUR for hour in _hours(self.days())]
+    def hours(self, since: int = 0) -> list[int]:
+        """Return the start of each hour of `days` in which a run ended, oldest first."""
+        return [hour * HOUR for hour in _hours(self.days(since))]
 
     def spans(self) -> list[tuple[int, int]]:
         """Return `Day.spans` of all the kept days, oldest first."""
@@ -252,10 +256,9 @@ _EVER = float("inf")
 
 
 def total_cost(costs: Iterable[Cost]) -> Cost:
-    total = UNKNOWN_COST
-    for cost in costs:
-        total = total.plus(cost)
-    return total
+    """Add what is known. A figure stays unknown only if all lack it."""
+    figures = ([figure for figure in column if figure is not None] for column in zip(*costs, strict=True))
+    return Cost(*[sum(known) if known else None for known in figures])
 
 
 @lru_cache(maxsize=2048)
@@ -292,7 +295,12 @@ def _intervals(older: RunStats, newer: RunStats) -> tuple[int, ...]:
 
 
 def _hours(days: Iterable[Day]) -> Iterator[int]:
-    return (day.number * 24 + hour for day in days for hour in range(24) if day.hours >> hour & 1)
+    return (day.number * 24 + hour for day in days for hour in _bits(day.hours))
+
+
+@lru_cache(maxsize=1024)
+def _bits(hours: int) -> list[int]:
+    return [hour for hour in range(24) if hours >> hour & 1]
 
 
 def _shared_silences(ours: list[tuple[float, float]], theirs: list[tuple[float, float]]) -> Iterator[tuple[int, int]]:

@@ -146,7 +146,8 @@ def overdue_at(job: Job, written_at: int) -> int | None:
 def _end_of_pause(runs: RunStats) -> int:
     """Return when the job should be back if it paused at this time a day or a week earlier, as for nights. Else 0."""
     last = runs.last - runs.last % HOUR
-    pauses = [(start, end) for start, end in pairwise(runs.hours()) if end - start > 2 * HOUR]
+    hours = runs.hours(last - 7 * DAY - HOUR)
+    pauses = [(start, end) for start, end in pairwise(hours) if end - start > 2 * HOUR]
     repeated = (
         end + shift + HOUR
         for shift in (DAY, 7 * DAY)

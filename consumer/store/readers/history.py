@@ -49,7 +49,8 @@ CALL (t) {{
     MATCH (t)-[:HAS_COLUMN|HAD_COLUMN]->(c) WHERE $with_columns RETURN c AS n, c.name AS column
 }}
 WITH table, n, column WHERE EXISTS {{ (n)-[q:QUERIED_BY]->() WHERE {NEEDED_AT} >= $since }}
-RETURN table, column
+WITH table, collect([column]) AS columns
+RETURN collect([table, columns])
 """
 # It only narrows the search, and `query_state` decides.
 _RARE_SHAPES = f"""
@@ -59,7 +60,8 @@ MATCH (record)-[:SENT]->(s) RETURN record.id, record.last_seen, {SHAPE}
 _TABLE_USAGE = f"""
 MATCH (t:Table)-[q:QUERIED_BY]->() WHERE q.last_seen.epochMillis >= $since
 WITH t, coalesce(q.daily_queries, [])[..q.last_seen.epochMillis / {DAY} - $since / {DAY} + 1] AS days
-RETURN t.id, sum(reduce(total = 0, queries IN days | total + queries)), count(*)
+WITH t, sum(reduce(total = 0, queries IN days | total + queries)) AS queries, count(*) AS readers
+RETURN collect([t.id, queries, readers])
 """
 _NOTES = """
 MATCH (n:LineageQueryNote) WHERE n.table IN $tables
@@ -91,10 +93,11 @@ class StoredQueries:
 
         Queries that only check a table do not count.
         """
-        rows = self._tx.run(_NEEDED, tables=list(table_ids), since=period.since, with_columns=with_columns).values()
+        result = self._tx.run(_NEEDED, tables=list(table_ids), since=period.since, with_columns=with_columns)
+        found = (LinkKey(table, column) for table, columns in result.single(strict=True)[0] for (column,) in columns)
         wanted = set(table_ids)
         rare = (key for key in self._rarely_needed(period) if key.table in wanted and (with_columns or not key.column))
-        return {*(LinkKey(*row) for row in rows), *rare}
+        return {*found, *rare}
 
     def rare_shapes(self, period: states.Period) -> Iterator[tuple[str, str, QueryShape]]:
         """Yield the shapes that are active without a run in the period, each after its reader's id and its own."""
@@ -105,7 +108,7 @@ class StoredQueries:
 
     def table_usage(self, since: int) -> dict[str, tuple[int, int]]:
         """Count each table's queries from the day that holds `since`, and its readers."""
-        rows = self._tx.run(_TABLE_USAGE, since=max(since, 0)).values()
+        rows = self._tx.run(_TABLE_USAGE, since=max(since, 0)).single(strict=True)[0]
         return {table: (queries, readers) for table, queries, readers in rows}
 
     def notes_on(self, table_ids: Collection[str]) -> list[Note]:

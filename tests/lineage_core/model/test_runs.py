@@ -36,6 +36,8 @@ def test_the_order_and_grouping_of_runs_make_no_difference(seed):
     assert all(any(start <= time <= end for start, end in in_order.spans()) for time in times[::10])
     assert in_order.gap(times[-1]) == max(b - a for a, b in pairwise(hours))
     assert in_order.cost_since(0) == Cost(3 * len(times), None, 5 * len(times))
+    for since in (START - DAY, *rng.choices(times, k=5), times[-1], times[-1] + DAY):
+        assert in_order.hours(since) == [hour for hour in hours if hour >= since - since % DAY]
 
     assert RunStats.of((time, cost) for time in times) == in_order
     shuffled = rng.sample(times, len(times))
