@@ -4,6 +4,7 @@ A job is judged as the graph has it and under the name that its SQL gives, since
 it is. So one whose target the change drops and makes again, swaps or overwrites is still checked.
 """
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import starmap
 
@@ -208,8 +209,10 @@ def _notices_layout(table: Table, job: Job, relaid: set[str]) -> bool:
     if table.key in relaid:
         return True
     lineage = job.lineage
+    # Only a materialized view's PARTITION BY follows its sources. That of a window or of a CTAS names no partition.
+    word = "partition" if job.kind == "materialized_view" else r"partition(?!\s+by\b)"
     return not relaid.isdisjoint((*lineage.reads, *lineage.dataflow.tables)) and any(
-        "partition" in stored.sql.lower() for stored in lineage.statements
+        re.search(word, stored.sql.lower()) for stored in lineage.statements
     )
 
 

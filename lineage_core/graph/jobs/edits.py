@@ -12,8 +12,8 @@ from lineage_core.model.names import TableName, column_id
 def without_columns(
     lineage: JobLineage, sources: Mapping[str, Collection[str]], targets: Collection[str] = ()
 ) -> JobLineage:
-    """A source table leaves too when nothing else of it is left."""
-    if not targets and not any(sources.values()):
+    """Return the lineage without these columns. A source table leaves too when nothing else of it is left."""
+    if not targets and not any(lineage.reads_column(key, name) for key, names in sources.items() for name in names):
         return lineage
     old = lineage.dataflow
 
@@ -57,7 +57,8 @@ def with_column_renamed(lineage: JobLineage, rename: ColumnRename, target: str) 
         inputs = inputs._replace(renames=(*inputs.renames, rename), original=original)
     if rename.new is None:
         gone = [rename.old]
-        return replace(without_columns(lineage, {rename.table: gone}, gone * (rename.table == target)), inputs=inputs)
+        lineage = without_columns(lineage, {rename.table: gone}, gone * (rename.table == target))
+        return lineage if inputs is None else replace(lineage, inputs=inputs)
     old, new = Origin(rename.table, rename.old), Origin(rename.table, rename.new)
     dataflow = _with_origins(lineage.dataflow, lambda origin: new if origin == old else origin)
     fillings = lineage.earlier_fillings
