@@ -17,12 +17,12 @@ _UNITS = {"m": 60_000, "h": HOUR, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}
 
 
 def printable(text: str) -> str:
-    """One line, with each control character spelt out as Python would: `\\n`, `\\x1b`."""
+    """Return the text as one line, with each control character spelt out as Python would: `\\n`, `\\x1b`."""
     return _UNSAFE_IN_TEXT.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def printable_json(value: object, indent: int | None = None) -> str:
-    """Chinese stays readable; controls become escapes that parse back to the same text."""
+    """Return JSON in which Chinese stays readable, and controls are escapes that parse back to the same text."""
     text = json.dumps(value, ensure_ascii=False, indent=indent)
     return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
@@ -70,7 +70,7 @@ def moment(text: str, now: int) -> int:
 
 
 def spoken(milliseconds: int) -> str:
-    """A length of time, rounded to the largest unit that it nearly fills twice, or almost exactly once."""
+    """Word a length of time in the largest unit that it nearly fills twice, or almost exactly once."""
     for unit, noun in (("d", "day"), ("h", "hour"), ("m", "minute")):
         units = milliseconds / _UNITS[unit]
         if units >= 1.9 or 0.95 <= units <= 1.05:

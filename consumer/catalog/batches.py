@@ -31,7 +31,7 @@ class Spool:
         self._weight = 0
 
     def add(self, snapshot: Snapshot, time: int) -> None:
-        """In order of time: a batch has the time of its first snapshot."""
+        """Add a snapshot. They must come in order of time, since a batch has the time of its first."""
         if not self._filling.snapshots:
             self._filling = SnapshotBatch([], time)
         self._filling.snapshots.append(snapshot)

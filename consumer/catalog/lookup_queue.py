@@ -29,13 +29,13 @@ class LookupQueue:
         self._asked: TTLCache[LookupRequest, None] = TTLCache(MAX_REMEMBERED, MEMORY_SECONDS, clock)
 
     def add(self, request: LookupRequest) -> None:
-        """One that finds no room comes again with its job's next run, or with the next sync."""
+        """Queue a request. One that finds no room comes again with its job's next run, or with the next sync."""
         with self._lock:
             if request not in self._asked and len(self._waiting) < MAX_WAITING:
                 self._waiting[request] = None
 
     def first(self) -> LookupRequest | None:
-        """It stays on the list until it is `done`."""
+        """Return the oldest request, which stays on the list until it is `done`."""
         with self._lock:
             return next(iter(self._waiting), None)
 

@@ -94,7 +94,7 @@ def check(settings: Settings) -> str:
 
 
 def _catalogs(connection: Connection, settings: Settings) -> tuple[list[str], list[str]]:
-    """Those to read, and a message for each pattern that names none."""
+    """Return the catalogs to read, and a message for each pattern that names none."""
     patterns = settings.starrocks_catalogs
     external = information_schema.external_catalogs(connection)
     failures = [

@@ -162,7 +162,7 @@ class _Lookups(_Worker):
                     self._failures_in_a_row = 0
 
     def _rest(self) -> float:
-        """One failure may be the table's own. After two, StarRocks is left alone for longer and longer."""
+        """Return the seconds to wait, which grow from the second failure on. One failure may be the table's own."""
         if self._failures_in_a_row < 2:
             return _POLL_SECONDS
         return min(_FIRST_RETRY_SECONDS * 2.0 ** min(self._failures_in_a_row - 2, 10), _LAST_RETRY_SECONDS)

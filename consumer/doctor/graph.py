@@ -79,7 +79,7 @@ def check_rights(privileges: Sequence[str] | None, settings: Settings, *, lacks_
 
 
 def _privileges(driver: neo4j.Driver) -> list[str] | None:
-    """None on Community Edition, which has no roles, and on a server that asks for no password."""
+    """List the user's privileges. Community Edition and a server that asks for no password give None."""
     try:
         with driver.session(database="system") as session:
             return session.run("SHOW USER PRIVILEGES AS COMMANDS").value() or None

@@ -152,7 +152,7 @@ def _check_times(audit: Sequence[Entry]) -> Iterator[Finding]:
 
 
 def _check_clocks(audit: Sequence[Entry]) -> Iterator[Finding]:
-    """One frontend's clock can be wrong while the others' are right."""
+    """Compare each frontend's clock with Kafka's, since one can be wrong while the others are right."""
     leads: dict[str, list[int]] = defaultdict(list)
     for record, found in audit:
         if record.timestamp > 0:

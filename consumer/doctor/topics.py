@@ -51,7 +51,7 @@ def check_configuration(settings: Settings, cluster: Cluster) -> Iterator[Findin
 
 
 def check_sifted(settings: Settings, brokers: Brokers, cluster: Cluster) -> Iterator[Finding]:
-    """With the settings of `sift`, or of a `run` that reads its topic."""
+    """Check a pair of topics, given the settings of `sift` or of a `run` that reads its topic."""
     name = settings.kafka_topic
     for pair in ((name, settings.sifted_topic), (name.removesuffix("-sifted"), name)):
         if pair[0] != pair[1] and all(topic in brokers.metadata.topics for topic in pair):

@@ -84,7 +84,7 @@ def _from_markup(line: str, in_statement: bool) -> tuple[str, bool]:
 
 
 def _unescaped(field: str) -> str:
-    """With `--raw` nothing is escaped, and a backslash can then stand only in a string."""
+    """Undo the client's escapes. With `--raw` there are none, and a backslash can stand only in a string."""
     outside_strings = QUOTE_OR_COMMENT.sub(lambda found: found[0] if found[0][0] in "-/" else "", field)
     if outline(field) is not None and "\\" not in outside_strings:
         return field

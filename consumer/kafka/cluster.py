@@ -63,7 +63,7 @@ class Cluster:
         return self._offsets(topic, OffsetSpec.latest())  # type: ignore[no-untyped-call]
 
     def offsets_at(self, topic: Topic, timestamp: int) -> list[int]:
-        """Of each partition's first record from that time on, or else its end."""
+        """Return the offset of each partition's first record from that time on, or else its end."""
         ends = self.ends(topic)
         found = self._offsets(topic, OffsetSpec.for_timestamp(timestamp))
         return [end if offset < 0 else offset for offset, end in zip(found, ends, strict=True)]

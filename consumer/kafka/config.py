@@ -38,7 +38,7 @@ def client_config(settings: KafkaSettings, defaults: Properties | None = None) -
 
 
 def consumer_config(settings: KafkaSettings, defaults: Properties | None = None) -> Properties:
-    """For a consumer that commits only when told to."""
+    """Return the properties of a consumer that commits only when told to."""
     ours: Properties = {
         "group.id": settings.kafka_group,
         "session.timeout.ms": 10_000,
@@ -57,7 +57,7 @@ def consumer_config(settings: KafkaSettings, defaults: Properties | None = None)
 
 
 def producer_config(settings: KafkaSettings, defaults: Properties | None = None) -> Properties:
-    """For a producer that keeps each partition's order through retries."""
+    """Return the properties of a producer that keeps each partition's order through retries."""
     ours = {"enable.idempotence": True, "compression.type": "lz4"}
     return client_config(settings, ours | (defaults or {})) | {"acks": "all"}
 

@@ -64,7 +64,7 @@ def _holds(periods: Sequence[Period], time: int) -> bool:
 
 
 def _merged(periods: Sequence[Period]) -> list[Period]:
-    """Only those that touch: a file from the gap between two others may yet be ingested."""
+    """Join only the periods that touch: a file from the gap between two others may yet be ingested."""
     merged: list[Period] = []
     for start, end in sorted(periods):
         if merged and start <= merged[-1][1] + 1:

@@ -58,7 +58,7 @@ class _Formatter(logging.Formatter):
 
 
 def redacted_line(text: str) -> str:
-    """One line without credentials. A table's name can hold a line break or a terminal's escape code."""
+    """Return the text as one line without credentials. A name can hold a line break or a terminal's escape code."""
     text = redact(text)
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 

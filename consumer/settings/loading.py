@@ -47,7 +47,7 @@ def flag_of(name: str) -> str:
 
 
 def default_of(field: FieldInfo) -> str:
-    """As the user would type it; empty when there is none."""
+    """Return a setting's default as the user would type it, or nothing if it has none."""
     default = field.get_default(call_default_factory=True)
     if isinstance(default, tuple):
         return ",".join(map(str, default))

@@ -12,7 +12,7 @@ class RecordFilter:
         self._decoder = Decoder(settings)
 
     def kept(self, messages: list[Message]) -> list[Message]:
-        """Those that hold an event, or something unreadable for `run` to report."""
+        """Return the messages that hold an event, or something unreadable for `run` to report."""
         return [
             one for one in messages if (value := one.value()) and not is_plain_query(value) and self._matters(value)
         ]

@@ -56,7 +56,7 @@ class OrderedProducer:
                 del self.waiting[0]
 
     def _first(self, room: int) -> list[Message]:
-        """As many as fit, and one at least."""
+        """Return as many of the waiting messages as fit, and one at least."""
         for count, message in enumerate(self.waiting):
             room -= len(message) + len(message.key() or b"") + self._overhead
             if room < 0:
@@ -64,7 +64,7 @@ class OrderedProducer:
         return self.waiting[:]
 
     def _send(self, batch: list[Message]) -> bool:
-        """False if a part was refused for its size."""
+        """Send a batch, and return False if a part was refused for its size."""
         producer, self._producer = self._producer or self._connect(), None
         landed: set[int] = set()
         errors: list[KafkaError] = []

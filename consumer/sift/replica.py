@@ -34,7 +34,7 @@ class Replica:
         self._filter = RecordFilter(settings)
 
     def run(self) -> None:
-        """Until asked to stop. An outage is waited out."""
+        """Sift until asked to stop. An outage is waited out."""
         while not self._stopping():
             self._health.beat()
             try:
@@ -43,7 +43,7 @@ class Replica:
                 self._wait_out(str(error))
 
     def _follow(self, topics: TopicPair) -> None:
-        """Until either topic changes, or the place in the source is lost."""
+        """Copy records until either topic changes, or the place in the source is lost."""
         producer = OrderedProducer(self._settings, self._dead_letters)
         check_at = commit_at = 0.0
         with closing(SourceConsumer(self._settings, self._cluster, topics)) as source:

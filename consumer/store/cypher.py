@@ -83,7 +83,7 @@ def _links(source: str, current: str, retired: str, target: str, *names: str) ->
 
 
 def _uses(type_: str) -> tuple[Statement, Statement]:
-    """To create and to delete. A row holds a job's id and the ids of columns."""
+    """Return the statements that create and delete uses. A row holds a job's id and the ids of columns."""
     job = "MATCH (job:Job {id: row[0]})"
     create = f"{job} UNWIND row[1] AS id MATCH (c:Column {{id: id}}) CREATE (c)-[:{type_}]->(job)"
     delete = f"{job}<-[r:{type_}]-(c) WHERE c.id IN row[1] DELETE r"

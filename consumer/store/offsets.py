@@ -41,7 +41,7 @@ class Checkpoint(NamedTuple):
 
 
 def read(tx: neo4j.Transaction | neo4j.Session, topic: Topic) -> dict[int, Checkpoint]:
-    """By partition. One that is absent starts from its earliest record."""
+    """Return the checkpoints by partition. One that is absent starts from its earliest record."""
     rows = tx.run(_READ, cluster=topic.cluster, id=topic.id, name=topic.name).values()
     return {
         number: Checkpoint(offset, tuple(clock), orjson.loads(outcomes), stamp)
@@ -50,7 +50,7 @@ def read(tx: neo4j.Transaction | neo4j.Session, topic: Topic) -> dict[int, Check
 
 
 def update(topic: Topic, checkpoints: Mapping[int, Checkpoint]) -> tuple[str, list[dict[str, Any]]]:
-    """The statement and its rows, for `WriteTransaction.defer`."""
+    """Return the statement that stores the checkpoints, and its rows, for `WriteTransaction.defer`."""
     return _WRITE, [
         {
             "cluster": topic.cluster,

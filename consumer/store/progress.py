@@ -35,7 +35,7 @@ class Progress(NamedTuple):
 
 
 def read(tx: neo4j.Transaction | neo4j.Session) -> list[Progress]:
-    """Empty if `run` has never written this graph."""
+    """Return each cluster's check-in. There is none if `run` has never written this graph."""
     return [Progress(*row) for row in tx.run(_READ).values()]
 
 

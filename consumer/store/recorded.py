@@ -51,7 +51,7 @@ class RecordedSettings:
         return _with_values(settings.options(), unset)
 
     def disagreements(self, settings: Settings, topic: str | None = None) -> dict[str, tuple[str, str]]:
-        """For each setting that differs, the graph's value and this one, as a user would write them."""
+        """Return the graph's value and this one of each setting that differs, as a user would write them."""
         cluster, ours = settings.default_catalog_name, _values(self.options(settings))
         found = {
             name: (_shown(name, value), _shown(name, ours[name]))
@@ -106,7 +106,7 @@ def catalog_names(session: neo4j.Session | neo4j.Transaction) -> list[str]:
 
 
 def options_for(session: neo4j.Session | neo4j.Transaction, settings: Settings) -> Options:
-    """For a reader, which need not repeat the writer's settings. It must name the cluster only if there are several."""
+    """Return the options that the writer recorded. A reader must name the cluster only if there are several."""
     recorded, cluster = read(session), settings.default_catalog_name
     if recorded.clusters and cluster not in recorded.clusters:
         if len(recorded.clusters) > 1 or _CATALOG_NAME in settings.model_fields_set:

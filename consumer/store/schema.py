@@ -71,7 +71,7 @@ ELSE coalesce(state.upgraded_to, state.format_version) END"""
 
 
 def stored_version(session: neo4j.Session | neo4j.Transaction) -> int | None:
-    """None for an empty database. While an upgrade is under way, the last version that it has completed."""
+    """Return the last format that the graph has completed, or None for an empty database."""
     query = f"MATCH (state:LineageState) RETURN max({VERSION_OF_STATE})"
     version: int | None = session.run(query, known=FORMAT_VERSION).single(strict=True)[0]
     return version
@@ -86,7 +86,7 @@ def refuse_newer(version: int | None) -> None:
 
 
 def require_current(session: neo4j.Session | neo4j.Transaction) -> None:
-    """For readers. An empty database passes."""
+    """Raise UserError unless the graph is in today's format or empty."""
     require_format(stored_version(session))
 
 
@@ -100,7 +100,7 @@ def require_format(version: int | None) -> None:
 
 
 def missing_schema(session: neo4j.Session) -> list[str]:
-    """The statements that would make the constraints and indexes that the database lacks."""
+    """Return the statements that would make the constraints and indexes that the database lacks."""
     owners = dict(session.run("SHOW INDEXES YIELD name, owningConstraint").values())
     missing = []
     for name, statement in _schema().items():

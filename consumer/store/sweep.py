@@ -73,6 +73,6 @@ class Sweeper:
         return bool(self._swept)
 
     def update(self, records: WorkingSet) -> None:
-        """After the commit."""
+        """Drop from memory what the sweep has deleted. Call it after the commit."""
         if self._swept:
             records.forget(self._swept, connections=True, markers=True)

@@ -120,7 +120,7 @@ def _within_comment(lead: re.Match[str], start: int, end: int) -> int:
 
 
 def _ends_a_string(lead: re.Match[str], quote: str) -> bool:
-    """As in `split_part(url, 'token=', 2)`, where the name and its `=` are the end of an operand."""
+    """Return whether the quote closes a string that ends in the name, as in `split_part(url, 'token=', 2)`."""
     text = lead.string
     if lead["name"] is None or quote[-1] in lead[0] or not _AFTER_OPERAND.match(text, lead.end() + len(quote)):
         return False
@@ -129,7 +129,7 @@ def _ends_a_string(lead: re.Match[str], quote: str) -> bool:
 
 
 def _closing_quote(text: str, opening: re.Match[str]) -> int:
-    """Each level of JSON doubles the backslashes, so those before the opening quote tell how a closing one looks."""
+    """Find the closing quote. Each level of JSON doubles the backslashes, which the opening one shows."""
     if typographic := _TYPOGRAPHIC.fullmatch(opening[0]):
         closing = (_CLOSING_SINGLE if typographic["single"] else _CLOSING_DOUBLE).search(text, opening.end())
         return closing.start() if closing else len(text)

@@ -11,7 +11,7 @@ def job_signature(shape: str, reads: Iterable[str], replaces: bool, handle: str 
 
 
 def earlier_signature(signature: str, edges: Iterable[tuple[str, str | None, str | None]]) -> str:
-    """Of the job that keeps a statement's old lineage once the same SQL has come to mean something else."""
+    """Return the signature of the job that keeps a statement's old lineage once its SQL means something else."""
     texts = (
         f"EdgeKey(source={source!r}, source_column={source_column!r}, target_column={target_column!r})"
         for source, source_column, target_column in edges

@@ -31,7 +31,7 @@ class Archive(Protocol):
     def load_job(self, job_id: str) -> None: ...
 
     def load_edges(self, keys: Collection[EdgeKey] | None) -> None:
-        """With no keys, all the retired edges."""
+        """Load these retired edges, or with no keys all of them."""
 
 
 class _JobIndex:
@@ -87,19 +87,19 @@ class IncomingLineage:
     _index: _JobIndex | None = field(default=None, compare=False, repr=False)
 
     def current_jobs(self) -> list[Job]:
-        """Return them oldest first. The order in which a store loaded them must not show in any result."""
+        """Return the current jobs, oldest first, so that the order in which a store loaded them never shows."""
         jobs = [job for job in self.jobs.values() if job.retired_at is None]
         return sorted(jobs, key=_oldest_first) if len(jobs) > 1 else jobs
 
     def definitions(self) -> list[Job]:
-        """A view's jobs, even while it is dropped."""
+        """Return a view's jobs, even while it is dropped."""
         return self.current_jobs() or self.recoverable_jobs()
 
     def recoverable_jobs(self) -> list[Job]:
         return sorted([job for job in self.jobs.values() if job.recoverable], key=_oldest_first)
 
     def job(self, job_id: str) -> Job | None:
-        """Current or retired."""
+        """Return the job with this id, current or retired."""
         if (job := self.jobs.get(job_id)) is not None:
             return job
         if self.archive is not None and job_id not in self.retired_jobs:
@@ -107,7 +107,7 @@ class IncomingLineage:
         return self.retired_jobs.get(job_id)
 
     def find_edges(self, keys: Collection[EdgeKey]) -> dict[EdgeKey, Edge]:
-        """Current or retired."""
+        """Return those of the edges that are current or retired."""
         edges, retired = self.edges, self.retired_edges
         if self.archive is not None and (unknown := [key for key in keys if key not in edges and key not in retired]):
             self.archive.load_edges(unknown)
@@ -138,7 +138,7 @@ class IncomingLineage:
         return [self.jobs[job_id] for job_id in sorted(ids)]
 
     def ran_last(self, job: Job) -> bool:
-        """True only if no current job has run after this one. It may say False when that is so."""
+        """Return True only if no current job has run after this one. False may be wrong."""
         return len(self.jobs) < 2 or run_order(job) >= self._indexed().newest_run
 
     def put_job(self, job: Job) -> None:
@@ -170,7 +170,7 @@ class IncomingLineage:
         self.retired_edges.pop(key, None)
 
     def delete_edges_into(self, columns: Collection[str]) -> None:
-        """Retired ones too."""
+        """Delete the edges into these columns, retired ones too."""
         if not columns:
             return
         if self.archive is not None:

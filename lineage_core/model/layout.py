@@ -218,7 +218,7 @@ def _changed(old: tuple[Partition, ...], edit: PartitionEdit) -> tuple[Partition
 
 
 def _with_replacements(layout: TableLayout, edit: PartitionEdit) -> TableLayout:
-    """One for one, partitions keep their names. Otherwise the temporary ones bring theirs."""
+    """Put temporary partitions in the place of others. One for one, the old names stay."""
     staying = tuple(one for one in layout.temporary_partitions if one.name not in edit.to)
     partitions = layout.partitions
     if partitions is not None and (edit.partitions is None or len(edit.names) != len(edit.to)):

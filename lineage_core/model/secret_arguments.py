@@ -71,7 +71,7 @@ def without_secret_arguments(text: str) -> str:
 
 
 def _in_text(text: str, depth: int) -> Iterator[Replacement]:
-    """In order. SQL in a JSON string is read as it was before it was escaped."""
+    """Yield the replacements in order. SQL in a JSON string is read as it was before it was escaped."""
     start = 0
     for found in _JSON_STRING.finditer(text) if depth < _MAX_DEPTH else ():
         if _MENTION.search(found[1]):
@@ -131,7 +131,7 @@ def _in_call(text: str, call: re.Match[str], end: int, depth: int) -> tuple[list
 
 
 def _rest_of(text: str, call: re.Match[str], end: int) -> tuple[list[Replacement], int]:
-    """All goes that could be an argument: in an unclosed call, or with typographic quotes, a key may be anywhere."""
+    """Mask all that could be an argument: in an unclosed call, or with typographic quotes, a key may be anywhere."""
     end = found.start() if (found := _END_OF_SQL.search(text, call.end(), end)) else end
     before = _FIRST_COMMA.search(text, call.end(), end) if call["cipher"] else call
     return [Replacement(before.end(), end)] if before and before.end() < end else [], end

@@ -37,7 +37,7 @@ def report(tables: Iterable[tuple[Table, IncomingLineage]]) -> Report:
 
 
 def report_edges(target: str, edge_properties: Mapping[EdgeKey, EdgeProperties]) -> Edges:
-    """One job's own edges."""
+    """Return one job's own edges as plain data."""
     result = Edges(table_edges=[], column_edges=[], influences=[])
     for key, properties in edge_properties.items():
         _add_edge(result, target, key, properties)
@@ -46,7 +46,7 @@ def report_edges(target: str, edge_properties: Mapping[EdgeKey, EdgeProperties])
 
 
 def formulas_of(job: Job, target: str) -> dict[str, str]:
-    """By column id, for the columns that no source column feeds."""
+    """Return, by column id, the formulas of the columns that no source column feeds."""
     return {column_id(target, name): text for name, text in sorted(job.lineage.dataflow.formulas.items())}
 
 

@@ -49,7 +49,7 @@ class Backups:
         return Status.APPLIED
 
     def pairs(self, restore: Restore) -> list[tuple[TableName | None, TableName]]:
-        """Each table's name at the BACKUP, or None if that was not seen, and its name afterwards."""
+        """Pair each table's name at the BACKUP, or None if that was not seen, with its name afterwards."""
         marker = self._store.marker(_key(restore.snapshot))
         if marker is None:
             database = restore.database or restore.source_database

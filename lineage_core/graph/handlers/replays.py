@@ -25,7 +25,7 @@ class Replays:
         self._lookup = lookup
 
     def is_replay(self, found: Sequence[Effect], at: EventTime, key: bytes) -> bool:
-        """If it is none, its key is remembered."""
+        """Return whether the statement has been applied before, and remember its key if not."""
         first, seen = found[0], self._store.seen
         if isinstance(first, effects.Use):
             return False  # a replayed USE still governs the rest of its batch
@@ -36,7 +36,7 @@ class Replays:
         return False
 
     def defining_keys(self, found: Sequence[Effect], at: EventTime) -> dict[str, str]:
-        """For each table that the effects define, the keys of the statements that defined it at this very time."""
+        """Return, for each table that the effects define, the keys of the statements that defined it at this time."""
         keys = {}
         for effect in found if at.logged else ():
             for name in defined_by(effect):

@@ -37,7 +37,7 @@ class SessionSettings:
         return Status.APPLIED
 
     def overwrites_dynamically(self, write: Write, context: StatementContext) -> bool:
-        """For an overwrite with no hint of its own. A task inherits nothing from the connection that submits it."""
+        """Return the setting for an overwrite with no hint. A task inherits none from its submitter."""
         event = context.event
         if context.statement.task is not None:
             return bool(self._connections.defaults(context.at.rank)["dynamic_overwrite"])

@@ -112,7 +112,7 @@ def _may_be_inside(effect: Effect, context: StatementContext) -> bool:
 
 
 def _redacted(sql: str) -> str | None:
-    """None if more than literals and comments would go, as after an unclosed quote in a comment."""
+    """Mask the credentials. Return None if more than literals and comments would go, as after an unclosed quote."""
     redacted = redact(sql)
     is_whole = redacted == sql or [raw.template for raw in split(redacted)] == [raw.template for raw in split(sql)]
     return redacted if is_whole else None

@@ -50,7 +50,7 @@ def _is_backfill(new: Job, old: Job, target: Table) -> bool:
 
 
 def _sources(job: Job, store: Store) -> set[str]:
-    """By the names that they have now."""
+    """Return the tables that the job reads, by the names that they have now."""
     return {table.renamed_to or table.key for table in map(store.table, job.lineage.reads) if table}
 
 

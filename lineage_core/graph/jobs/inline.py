@@ -178,7 +178,7 @@ def _step(origins: Sequence[Origin], held: Held) -> Mapping[Origin, Derivation]:
 def _constant(
     origins: Mapping[Origin, Derivation], written: Mapping[str, Formula], held: Held
 ) -> Mapping[Origin, Derivation]:
-    """Of a column that only constants in the held tables turn out to feed."""
+    """Return the origins of a column that only constants in the held tables turn out to feed."""
     origin, step = next(iter(origins.items()))
     return Constant(written[step.expression].of()) if step.expression in written else _step([origin], held)
 

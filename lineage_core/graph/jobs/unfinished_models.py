@@ -25,7 +25,7 @@ def finish_model(store: Store, name: TableName, at: EventTime) -> None:
 
 
 def unfinished_models(store: Store) -> list[tuple[TableName, TableName]]:
-    """Each scratch name with its model's. The list is then empty."""
+    """Take each scratch name off the list, and return it with its model's name."""
     found = []
     for marker in store.markers_on(_LIST):
         store.remove_marker(marker.key)

@@ -79,7 +79,7 @@ class Connections:
         return with_settings(event.catalog, event.database, settings)
 
     def set(self, connection: str, name: Setting, value: bool | str | None, at: EventTime) -> None:
-        """None goes back to the default."""
+        """Change one of a connection's settings. None goes back to the default."""
         known = self.opened(connection, at)
         settings = {key: old for key, old in known.settings.items() if key != name}
         if value is not None:

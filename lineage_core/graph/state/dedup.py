@@ -58,7 +58,7 @@ class DedupWindow:
         self._searches = 0
 
     def holds(self, key: bytes, time: int | None) -> bool:
-        """With no time, every segment is searched."""
+        """Return whether the key has been seen. With no time, every segment is searched."""
         if key in self._latest:
             return True
         if self._index is None and self._searches > _SEARCHES_PER_INDEXED_SEGMENT * len(self.segments):
