@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
+from consumer.commands.options import database_option, output_options, var_option
 from consumer.commands.output import deliver, format_for, print_note
-from consumer.commands.variables import var_option
 from consumer.files.analyzing import analyze_files
 from consumer.render.formats import FORMATS, render
 from consumer.settings import Settings
@@ -16,10 +16,9 @@ from consumer.settings.loading import with_settings
 
 @click.command("analyze")
 @click.argument("names", nargs=-1, required=True, metavar="FILE...")
-@click.option("--database", default="db", show_default=True, metavar="NAME", help="Where each script starts.")
+@database_option
 @var_option
-@click.option("--format", type=click.Choice(FORMATS), help="[default: by the suffix of --output, else text]")
-@click.option("--output", type=Path, metavar="PATH", help="Write to this file instead of printing.")
+@output_options(*FORMATS)
 @with_settings(LineageSettings, AuditSettings)
 def command(
     settings: Settings,

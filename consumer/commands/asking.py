@@ -4,25 +4,50 @@ import functools
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import click
 from pydantic import ValidationError
 
+from consumer.commands.options import Decorator, answer_options
 from consumer.commands.output import deliver, format_for
-from consumer.query.questions import Parameters
+from consumer.query.questions import Parameters, Question
 from consumer.query.session import ReadQuery, reading
 from consumer.render.answers import Outline, render_answer
 from consumer.settings import Settings
-from consumer.settings.loading import flag_of
+from consumer.settings.loading import flag_of, with_settings
+from consumer.settings.neo4j import Neo4jSettings
 from consumer.store.connection import connect, explained
 
 Answer = TypeVar("Answer", bound=Mapping[str, object])
-_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _METAVARS = {"integer": "N", "age": "AGE", "time-or-age": "TIME"}
 
 
-def with_parameters(model: type[Parameters], argument: str | None = None, without: Collection[str] = ()) -> _Decorator:
+def question_command(
+    name: str, model: type[Question], outline: Callable[[Answer], Outline], argument: str | None = None
+) -> Callable[[Callable[[Answer], None]], click.Command]:
+    """Make the command that prints the answer to a question.
+
+    The decorated function's docstring is the help. It is called with the printed answer, and may set the exit status.
+    """
+
+    def decorate(function: Callable[[Answer], None]) -> click.Command:
+        @click.command(name, help=function.__doc__)
+        @with_parameters(model, argument)
+        @answer_options
+        @with_settings(Neo4jSettings)
+        def command(settings: Settings, question: Question, format: str | None, output: Path | None) -> None:
+            with graph_of(settings) as read:
+                answer = cast(Answer, question.answer(read))
+            print_answer(answer, outline, format, output)
+            function(answer)
+
+        return command
+
+    return decorate
+
+
+def with_parameters(model: type[Parameters], argument: str | None = None, without: Collection[str] = ()) -> Decorator:
     """Give a command a flag for each of the model's fields, and pass it the checked model as `question`.
 
     The field `argument` is positional, and the fields in `without` keep their defaults. A field's alias names its flag.
@@ -51,7 +76,7 @@ def with_parameters(model: type[Parameters], argument: str | None = None, withou
     return decorate
 
 
-def _option(name: str, field: Mapping[str, Any], required: bool) -> _Decorator:
+def _option(name: str, field: Mapping[str, Any], required: bool) -> Decorator:
     """Make a flag from a field's JSON schema. It carries plain text, which the model checks."""
     field = {**field.get("anyOf", [{}])[0], **field}
     text = " ".join(field["description"].split())

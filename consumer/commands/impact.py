@@ -5,9 +5,8 @@ from pathlib import Path
 import click
 
 from consumer.commands.asking import print_answer, with_parameters
-from consumer.commands.options import answer_options
+from consumer.commands.options import answer_options, var_option
 from consumer.commands.output import print_note
-from consumer.commands.variables import var_option
 from consumer.files.analyzing import analyze_files
 from consumer.files.annotations import AnnotationFiles, read_annotations
 from consumer.files.changes import in_production, read_changes

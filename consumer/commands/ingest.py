@@ -5,7 +5,7 @@ import shlex
 import click
 
 from consumer.commands.loading import Loading
-from consumer.commands.variables import var_option
+from consumer.commands.options import database_option, var_option
 from consumer.files.inputs import open_files
 from consumer.pipeline.ingest import Ingestion
 from consumer.runtime.deadline import Deadline
@@ -25,7 +25,7 @@ from lineage_core.model.events import Status
 
 @click.command("ingest")
 @click.argument("names", nargs=-1, required=True, metavar="FILE...")
-@click.option("--database", default="db", show_default=True, metavar="NAME", help="Where each script starts.")
+@database_option
 @var_option
 @with_settings(Neo4jSettings, LineageSettings, AuditSettings, also=["analysis_seconds"])
 def command(settings: Settings, names: tuple[str, ...], database: str, variables: dict[str, str]) -> None:

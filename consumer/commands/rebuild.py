@@ -3,7 +3,7 @@
 import click
 
 from consumer.commands.loading import Loading
-from consumer.commands.variables import var_option
+from consumer.commands.options import database_option, var_option
 from consumer.errors import UserError
 from consumer.files.inputs import open_files
 from consumer.pipeline.ingest import Ingestion
@@ -24,7 +24,7 @@ from consumer.text import printable
 
 @click.command("rebuild")
 @click.argument("names", nargs=-1, metavar="[FILE]...")
-@click.option("--database", default="db", show_default=True, metavar="NAME", help="Where each script starts.")
+@database_option
 @click.option("--no-topic", is_flag=True, help="Use the files alone, though `run` has read a topic into this graph.")
 @click.option("--force", is_flag=True, help="Go ahead although some lineage would be lost.")
 @click.option("--dry-run", is_flag=True, help="Check the input, and change nothing.")

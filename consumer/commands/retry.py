@@ -45,7 +45,7 @@ def command(settings: Settings) -> None:
     with explained(settings), connect(settings) as driver, deadline.ticking():
         writer = GraphWriter(driver, settings, deadline)
         writer.prepare()
-        letters = letters_in(settings, cluster, topic, clock)
+        letters = letters_in(settings, cluster, topic)
         for letter, (outcome, fault) in replay(settings, writer, letters, clock):
             outcomes[outcome] += 1
             if fault is not None and outcomes[outcome] <= _SHOWN:

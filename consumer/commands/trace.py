@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from consumer.commands.asking import graph_of, with_parameters
+from consumer.commands.options import output_options
 from consumer.commands.output import deliver, format_for
 from consumer.query.page_graphs import of_trace
 from consumer.query.questions import TraceQuestion
@@ -14,15 +15,12 @@ from consumer.settings import Settings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
 
-FORMATS = ("tree", "json", "mermaid", "html")
-
 
 @click.command("trace")
 @click.option("--upstream", is_flag=True, help="What feeds it. With neither direction, both are shown.")
 @click.option("--downstream", is_flag=True, help="What it feeds.")
 @with_parameters(TraceQuestion, argument="name", without=["direction"])
-@click.option("--format", type=click.Choice(FORMATS), help="[default: by the suffix of --output, else tree]")
-@click.option("--output", type=Path, metavar="PATH", help="Write to this file instead of printing.")
+@output_options("tree", "json", "mermaid", "html", default="tree")
 @with_settings(Neo4jSettings)
 def command(
     settings: Settings,

@@ -1,16 +1,12 @@
 """Playing dead letters again. Replays are harmless, so no place is kept and every run reads them all."""
 
 from collections.abc import Iterator
-from contextlib import closing
-
-from confluent_kafka import KafkaError
 
 from consumer.audit.decoder import Decoder
 from consumer.audit.ordering import not_after_arrival
 from consumer.kafka.cluster import Cluster, Topic
 from consumer.kafka.dead_letters import DeadLetter, letter_of
-from consumer.kafka.errors import KafkaUnavailable
-from consumer.kafka.reader import Reader
+from consumer.kafka.ranges import messages_between
 from consumer.pipeline.decode import DecodedMessage, decode
 from consumer.pipeline.failures import WriteFailed, blame
 from consumer.pipeline.unread import forget_unread, note_unread
@@ -24,28 +20,12 @@ Verdict = tuple[RecordOutcome, tuple[str, str] | None]
 
 _BATCH = 100
 _BATCH_BYTES = 200_000  # `run` waits while a batch is analysed
-_SILENCE_SECONDS = 30
 
 
-def letters_in(settings: Settings, cluster: Cluster, topic: Topic, clock: Clock) -> Iterator[DeadLetter]:
-    """All that the topic holds now. Records that something else put there are passed over."""
-    starts = cluster.starts(topic)
-    unread = {number: end for number, end in enumerate(cluster.ends(topic)) if end > starts[number]}
-    with closing(Reader(settings, topic.name, dict(enumerate(starts)))) as reader:
-        heard = clock.monotonic()
-        while unread:
-            for message in reader.read():
-                number, offset, error = message.partition(), message.offset() or 0, message.error()
-                if error is not None and error.code() != KafkaError._PARTITION_EOF:
-                    raise KafkaUnavailable(f"cannot read the topic {topic.name}: {error.str()}")
-                if number in unread:
-                    if error is None and (letter := letter_of(message)):
-                        yield letter
-                    if error is not None or offset + 1 >= unread[number]:
-                        del unread[number]
-                heard = clock.monotonic()
-            if clock.monotonic() - heard > _SILENCE_SECONDS:
-                raise KafkaUnavailable(f"Kafka stopped sending the topic {topic.name}; try again")
+def letters_in(settings: Settings, cluster: Cluster, topic: Topic) -> Iterator[DeadLetter]:
+    """Return the letters that the topic holds now. Records that something else put there are passed over."""
+    messages = messages_between(settings, topic.name, dict(enumerate(cluster.starts(topic))), cluster.ends(topic))
+    return filter(None, map(letter_of, messages))
 
 
 def replay(

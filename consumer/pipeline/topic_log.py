@@ -2,21 +2,17 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing
 
-from confluent_kafka import KafkaError, Message
+from confluent_kafka import Message
 
 from consumer.audit.decoder import Decoder
 from consumer.audit.ordering import in_order
 from consumer.audit.prefilter import is_plain_query
 from consumer.files.logs import Fault
 from consumer.kafka.cluster import Cluster
-from consumer.kafka.errors import KafkaUnavailable
-from consumer.kafka.reader import Reader
+from consumer.kafka.ranges import messages_between
 from consumer.settings import Settings
 from lineage_core.model.events import Event
-
-_PATIENCE_SECONDS = 60
 
 
 class TopicLog:
@@ -70,21 +66,7 @@ class TopicLog:
         return next((decoded.time for found in parts for decoded in found if decoded.format), None)
 
     def _messages(self, partition: int) -> Iterator[Message]:
-        start, end = self._starts[partition], self._ends[partition]
-        if start >= end:
-            return
-        with closing(Reader(self._settings, self.topic.name, {partition: start})) as reader:
-            give_up = time.monotonic() + _PATIENCE_SECONDS
-            while time.monotonic() < give_up:
-                for message in reader.read():
-                    error = message.error()
-                    if error is not None and error.code() != KafkaError._PARTITION_EOF:
-                        raise KafkaUnavailable(f"cannot read the topic {self.topic.name}: {error.str()}")
-                    if error is not None or (message.offset() or 0) >= end:
-                        return
-                    yield message
-                    give_up = time.monotonic() + _PATIENCE_SECONDS
-        raise KafkaUnavailable(f"Kafka has stopped sending partition {partition} of the topic {self.topic.name}")
+        return messages_between(self._settings, self.topic.name, {partition: self._starts[partition]}, self._ends)
 
 
 def _arrival(message: Message) -> int:

@@ -23,6 +23,7 @@ from consumer.render.phrases import (
     owners_phrase,
     reader_phrase,
     section,
+    with_details,
 )
 from consumer.render.tree import Branch, forest
 from consumer.text import counted, listed, printable_json, short_name, short_time, spoken
@@ -64,13 +65,11 @@ def unused_outline(answer: UnusedAnswer) -> Outline:
 
 
 def _unused_table(table: UnusedTable) -> Branch:
-    is_view = table["kind"] == "view"
-    written = f"last written {short_time(table['written_at'])}" if table["written_at"] else "no write seen"
     lines = [cost_phrase(table), _last_read(table["last_reader"])]
     lines += [f"drop {', '.join(map(short_name, table['read_by']))} first"] if table["read_by"] else []
     lines += [f"can stop: {job_phrase(job)}" for job in table["jobs"] if job["kind"] != "view"]
-    details = ", ".join(filter(None, ["view" if is_view else written, owners_phrase(table)]))
-    return explained(f"{short_name(table['id'])} ({details})", *lines)
+    details = ["view" if table["kind"] == "view" else _written(table["written_at"]), owners_phrase(table)]
+    return explained(with_details(short_name(table["id"]), details), *lines)
 
 
 def _unused_column(column: UnusedColumn) -> Branch:
@@ -125,11 +124,16 @@ def _table_verdict(table: Freshness) -> str:
 
 
 def _freshness(table: Freshness) -> str:
-    written = f"last written {short_time(table['written_at'])}" if table["written_at"] else "no write seen"
+    written = _written(table["written_at"])
     if interval := table["usual_interval_seconds"]:
         written += f", usually every {spoken(interval * 1000).removeprefix('1 ')}"
-    details = ", ".join(filter(None, [written, "dormant" if table["dormant"] else None, owners_phrase(table)]))
-    return f"{short_name(table['id'])} ({details})"
+    return with_details(
+        short_name(table["id"]), [written, "dormant" if table["dormant"] else None, owners_phrase(table)]
+    )
+
+
+def _written(time: str | None) -> str:
+    return f"last written {short_time(time)}" if time else "no write seen"
 
 
 def _cause(cause: Cause | None) -> list[Branch]:

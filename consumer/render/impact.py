@@ -1,6 +1,6 @@
 """The answer of `impact` for people: the verdict, what it rests on, what must be mended, and the rest folded."""
 
-from collections.abc import Iterable
+from functools import partial
 
 from consumer.query.answers import Hazard, ImpactAnswer, ImpactedJob, ImpactedReader, Redefinition
 from consumer.render.answers import Outline
@@ -8,6 +8,7 @@ from consumer.render.phrases import (
     audience_section,
     caveat_section,
     explained,
+    folded_section,
     job_phrase,
     job_title,
     reader_phrase,
@@ -18,7 +19,7 @@ from consumer.render.tree import Branch
 from consumer.text import short_name
 
 _SHOWN_IN_FULL = 10
-_NAMED_WHEN_FOLDED = 5
+_folded = partial(folded_section, most=5)
 
 
 def impact_outline(answer: ImpactAnswer) -> Outline:
@@ -43,13 +44,6 @@ def impact_outline(answer: ImpactAnswer) -> Outline:
         *_folded("Readers that still work", (_reader(one) for one in answer["readers"] if not one["breaks"])),
     ]
     return Outline(answer["summary"], [Branch(answer["basis"]["summary"]), *sections, *audience_section(answer)])
-
-
-def _folded(title: str, items: Iterable[Branch]) -> list[Branch]:
-    found = section(title, items)
-    for one in found:
-        one.is_folded, one.most = True, _NAMED_WHEN_FOLDED
-    return found
 
 
 def _job(job: ImpactedJob) -> Branch:

@@ -2,7 +2,15 @@
 
 from consumer.query.incident import BadExport, Healed, IncidentAnswer, Rerun
 from consumer.render.answers import Outline
-from consumer.render.phrases import audience_section, caveat_section, explained, job_phrase, reader_title, section
+from consumer.render.phrases import (
+    audience_section,
+    caveat_section,
+    explained,
+    folded_section,
+    job_phrase,
+    reader_title,
+    section,
+)
 from consumer.render.tree import Branch
 from consumer.text import counted, listed, short_name, short_time
 
@@ -12,9 +20,6 @@ _NAMED_WHEN_FOLDED = 10
 def incident_outline(answer: IncidentAnswer) -> Outline:
     source = short_name(answer["source"])
     steps = [Branch(f"First mend {source} itself, which is still bad.")] if answer["to"] is None else []
-    clean = section("Downstream and clean", (Branch(short_name(table)) for table in answer["clean"]))
-    for one in clean:
-        one.is_folded, one.most = True, _NAMED_WHEN_FOLDED
     readers = (
         Branch(f"{reader_title(reader)}: {', '.join(map(short_name, reader['tables']))}")
         for reader in answer["readers"]
@@ -27,7 +32,7 @@ def incident_outline(answer: IncidentAnswer) -> Outline:
             *section("Exports that went out", map(_export, answer["exports"])),
             *section("Readers who may have seen it", readers),
             *section("Healed since", map(_healed, answer["healed"])),
-            *clean,
+            *folded_section("Downstream and clean", map(Branch, map(short_name, answer["clean"])), _NAMED_WHEN_FOLDED),
             *caveat_section(answer["caveats"]),
             *audience_section(answer),
         ],

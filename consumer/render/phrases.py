@@ -21,7 +21,7 @@ def job_title(job: Mapping[str, Any]) -> str:
 def job_phrase(job: Mapping[str, Any]) -> str:
     last = "defined" if job["kind"] == "view" else "last run"
     details = [job["user"] and f"by {job['user']}", job["last_seen"] and f"{last} {short_time(job['last_seen'])}"]
-    return _with_details(job_title(job), [*details, _inactivity(job), owners_phrase(job)])
+    return with_details(job_title(job), [*details, _inactivity(job), owners_phrase(job)])
 
 
 def reader_title(reader: Mapping[str, Any]) -> str:
@@ -35,7 +35,7 @@ def reader_phrase(reader: Mapping[str, Any]) -> str:
         _inactivity(reader),
         owners_phrase(reader),
     ]
-    return _with_details(reader_title(reader), details)
+    return with_details(reader_title(reader), details)
 
 
 def owners_phrase(entry: Mapping[str, Any]) -> str | None:
@@ -52,7 +52,7 @@ def cost_phrase(costs: Mapping[str, Any]) -> str | None:
 def audience_section(answer: Mapping[str, Any]) -> list[Branch]:
     """Return the exposures and whom to tell, if there are any."""
     exposures = (
-        Branch(_with_details(one["name"], [one["type"], one["url"], owners_phrase(one)]))
+        Branch(with_details(one["name"], [one["type"], one["url"], owners_phrase(one)]))
         for one in answer.get("exposures", ())
     )
     notify = [Branch(f"Tell: {', '.join(answer['notify'])}")] if answer["notify"] else []
@@ -63,6 +63,14 @@ def section(title: str, items: Iterable[Branch]) -> list[Branch]:
     """Return a heading with a count over the items, or nothing if there are none."""
     children = list(items)
     return [Branch(f"{title} ({len(children):,})", children)] if children else []
+
+
+def folded_section(title: str, items: Iterable[Branch], most: int) -> list[Branch]:
+    """Return a section that only names its first few items."""
+    found = section(title, items)
+    for one in found:
+        one.is_folded, one.most = True, most
+    return found
 
 
 def explained(label: str, *lines: str | None, brief: str = "") -> Branch:
@@ -83,6 +91,6 @@ def _inactivity(entry: Mapping[str, object]) -> str | None:
     return "stopped" if entry.get("state") == "stopped" else "dormant"
 
 
-def _with_details(title: str, details: Iterable[str | None]) -> str:
+def with_details(title: str, details: Iterable[str | None]) -> str:
     known = ", ".join(filter(None, details))
     return f"{title} ({known})" if known else title

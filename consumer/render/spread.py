@@ -2,7 +2,7 @@
 
 from consumer.query.spread import Place, SpreadAnswer, Viewer
 from consumer.render.answers import Outline
-from consumer.render.phrases import audience_section, caveat_section, explained, reader_phrase, section
+from consumer.render.phrases import audience_section, caveat_section, explained, reader_phrase, section, with_details
 from consumer.render.tree import Branch
 from consumer.text import counted, short_name, short_time
 
@@ -42,9 +42,8 @@ def _place(place: Place, *notes: str, with_path: bool = False) -> Branch:
         place["user"] and f"by {place['user']}",
         place["since"] and f"since {short_time(place['since'])}",
     ]
-    known = ", ".join(filter(None, details))
     path = " → ".join(map(short_name, place["path"])) if with_path and len(place["path"]) > 1 else None
-    return explained(short_name(place["id"]) + (f" ({known})" if known else ""), path)
+    return explained(with_details(short_name(place["id"]), details), path)
 
 
 def _viewer(viewer: Viewer) -> Branch:

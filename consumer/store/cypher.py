@@ -9,6 +9,7 @@ _TIMES = (
 )
 _LISTS_OF_TIMES = ("away_from", "away_until")
 _EDGE = ("jobs", "first_seen", "last_seen", "retired_at", *_LISTS_OF_TIMES)
+EDGE_TYPES = "FEEDS|FED|INFLUENCES|INFLUENCED"
 COLUMN_PROPERTIES = ("id", "name", "position", "type", "comment", "dropped_at")
 
 

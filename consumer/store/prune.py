@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import neo4j
 
+from consumer.store.cypher import EDGE_TYPES
 from consumer.store.writer import GraphWriter, WriteTransaction
 from lineage_core.graph.copies import stays
 from lineage_core.model.contents import TICKS
@@ -13,7 +14,6 @@ from lineage_core.model.contents import TICKS
 BATCH_SIZE = 2_000
 
 _CUTOFF = "datetime({epochMillis: $cutoff})"
-_EDGES = "FEEDS|FED|INFLUENCES|INFLUENCED"
 _STAYS = f"(r.retired_at IS NULL OR r.retired_at >= {_CUTOFF})"
 
 _NEWEST = "COLLECT { MATCH (state:LineageState {id: 'state'}) RETURN coalesce(state.newest_time, 0) }[0]"
@@ -26,7 +26,7 @@ def _is_expected(job: str) -> str:
 
 def _is_needed(node: str) -> str:
     """Whether an edge, job or reader that stays still refers to the table or column."""
-    return f"""(EXISTS {{ ({node})-[r:{_EDGES}]-() WHERE {_STAYS} }}
+    return f"""(EXISTS {{ ({node})-[r:{EDGE_TYPES}]-() WHERE {_STAYS} }}
         OR EXISTS {{ ({node})--(r:Job) WHERE {_STAYS} OR {_is_expected("r")} }}
         OR EXISTS {{ ({node})-[r:QUERIED_BY]->() WHERE r.last_seen >= {_CUTOFF} }})"""
 

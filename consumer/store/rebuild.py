@@ -23,7 +23,6 @@ _BOOKKEEPING = (
     "LineageLiterals",
     "LineageVersion",
 )
-_EDGES = "FEEDS|FED|INFLUENCES|INFLUENCED"
 _MARKERS_OF_QUERIES = ["ingested_queries", "lost_offsets:queries"]
 
 # Writing the state node takes its lock, so no other writer is in a transaction.
@@ -64,7 +63,7 @@ def _is_only_ours(own: Collection[str]) -> str:
 _TABLE, _COLUMN = ("id", *cypher.TABLE_PROPERTIES), cypher.COLUMN_PROPERTIES
 # Each finds less after its action, so a batch can be repeated until it finds nothing.
 _STEPS = (
-    (f"MATCH ()-[found:{_EDGES}]->() WHERE found.jobs IS NOT NULL", "DELETE found"),
+    (f"MATCH ()-[found:{cypher.EDGE_TYPES}]->() WHERE found.jobs IS NOT NULL", "DELETE found"),
     ("MATCH ()-[found:USED_BY|WAS_USED_BY]->(:Job)", "DELETE found"),
     ("MATCH (:LineageAnnotation)-[found]-(:Table|Column)", "DELETE found"),  # they are made again from the patterns
     ("MATCH (found:Job)", "DETACH DELETE found"),

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from consumer.annotations.rules import DbtNode, Exposure, Rules
-from consumer.errors import UserError
+from consumer.files.dbt.manifest import Dependencies, parsed_as
 from lineage_core.graph.traversal import one_by_one, reach
 
 _WITH_TABLES = ("model", "seed", "snapshot", "source")
@@ -37,20 +37,16 @@ class _Group(BaseModel):
     owner: Any = None
 
 
-class _Dependencies(BaseModel):
-    nodes: list[str] = []
-
-
 class _Node(_Described):
     resource_type: str
     relation_name: str | None = None
-    depends_on: _Dependencies = _Dependencies()
+    depends_on: Dependencies = Dependencies()
     columns: dict[str, _Described] = {}
     source_meta: dict[str, Any] | None = None
 
 
 class _Exposure(BaseModel):
-    depends_on: _Dependencies = _Dependencies()
+    depends_on: Dependencies = Dependencies()
     name: str
     label: str | None = None
     type: str | None = None
@@ -67,12 +63,7 @@ class _Manifest(BaseModel):
 
 def manifest_rules(text: str, place: str) -> Rules:
     """Read a manifest. A node belongs to its `meta.owner`, else to its group's owner. Raises UserError."""
-    try:
-        manifest = _Manifest.model_validate_json(text)
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
-        raise UserError(f"{place} is no dbt manifest: {cause}") from None
+    manifest = parsed_as(_Manifest, text, place)
     groups = {group.name: _names(group.owner) or [group.name] for group in manifest.groups.values()}
     every_node = manifest.nodes | manifest.sources
     nodes = {

@@ -2,7 +2,7 @@
 
 import re
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
@@ -12,6 +12,7 @@ from lineage_core.model.names import BUILT_IN_CATALOG, digest
 Relation = tuple[str, str, str]
 """A catalog, a database and a name, in the manifest's own letter case."""
 
+_Model = TypeVar("_Model", bound=BaseModel)
 _JSON_OBJECT = re.compile(r'\s*\{\s*["}]')  # no SQL starts so, not even with a `{{ placeholder }}`
 _COLUMNS = re.compile(r"(?:`[^`]++`|\w++)(?:, *+(?:`[^`]++`|\w++))*+")
 _NAME_PART = re.compile(r'`([^`]++)`|"([^"]++)"|([^.`"]++)')
@@ -51,20 +52,20 @@ class Config(BaseModel):
     post_hooks: list[Hook] = Field(default=[], alias="post-hook")
 
 
-class _Dependencies(BaseModel):
+class Dependencies(BaseModel):
     nodes: list[str] = []
     macros: list[str] = []
 
 
 class Macro(BaseModel):
     macro_sql: str = ""
-    depends_on: _Dependencies = _Dependencies()
+    depends_on: Dependencies = Dependencies()
 
 
 class Node(BaseModel):
     resource_type: str
     config: Config = Config()
-    depends_on: _Dependencies = _Dependencies()
+    depends_on: Dependencies = Dependencies()
     relation_name: str | None = None
     language: str = "sql"
     compiled_code: str | None = None
@@ -152,17 +153,23 @@ def is_manifest(text: str) -> bool:
     return _JSON_OBJECT.match(text) is not None
 
 
-def read_manifest(text: str, place: str, *, needs_sql: bool = True) -> Manifest:
-    """Parse a manifest. Raises UserError for anything else, and for one that lacks the compiled SQL that it needs."""
+def parsed_as(model: type[_Model], text: str, place: str) -> _Model:
+    """Read the parts of a manifest that the model names. Raises UserError if they are not there."""
     try:
-        manifest = Manifest.model_validate_json(text)
-        nodes, manifest.place, manifest.key = manifest.nodes, place, digest(text)
-        order = TopologicalSorter({key: nodes[key].depends_on.nodes for key in sorted(nodes)}).static_order()
-        manifest.nodes = {key: nodes[key] for key in order if key in nodes}
+        return model.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
         cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
         raise UserError(f"{place} is no dbt manifest: {cause}") from None
+
+
+def read_manifest(text: str, place: str, *, needs_sql: bool = True) -> Manifest:
+    """Parse a manifest. Raises UserError for anything else, and for one that lacks the compiled SQL that it needs."""
+    manifest = parsed_as(Manifest, text, place)
+    nodes, manifest.place, manifest.key = manifest.nodes, place, digest(text)
+    try:
+        order = TopologicalSorter({key: nodes[key].depends_on.nodes for key in sorted(nodes)}).static_order()
+        manifest.nodes = {key: nodes[key] for key in order if key in nodes}
     except CycleError as error:
         raise UserError(f"the models in {place} depend on each other: {' -> '.join(error.args[1])}") from None
     for key, node in nodes.items():

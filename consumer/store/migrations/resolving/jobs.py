@@ -25,11 +25,10 @@ class JobUpgrader:
         self._aggregator = EdgeAggregator(store)
         self._builder = JobLineageBuilder(store, self._lookup, self._aggregator, resolver)
 
-    def fill_in(self, table: Table) -> int:
-        """Fill in the table's current jobs, and count those that are left for their next run."""
+    def fill_in(self, table: Table) -> None:
+        """Fill in the table's current jobs. One that cannot be is left for its next run."""
         jobs = [self._filled(table, job) for job in self._store.incoming(table.key).current_jobs()]
         self._aggregator.record(table, jobs, max((job.last_seen for job in jobs), default=0))
-        return sum(not job.lineage.statements for job in jobs)
 
     def _filled(self, table: Table, job: Job) -> Job:
         old = job.lineage
