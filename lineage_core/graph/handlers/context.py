@@ -100,8 +100,6 @@ class StatementContext:
     """The setting in force, which decides an overwrite that has no hint."""
     defers_changes: bool = False
     """Another view follows in the same script, so what this one changes can be spread after that."""
-    is_partial: bool = False
-    """The statement is late, and some of its edges could not be proved to have lasted."""
 
     def signature(self, write: Write, target: Table, reads: Iterable[str], *, replaces: bool) -> str:
         """Return the signature of the write's job, in which the names of scratch tables do not count."""

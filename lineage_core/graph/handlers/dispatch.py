@@ -20,12 +20,12 @@ from lineage_core.graph.handlers.snapshots import Snapshots
 from lineage_core.graph.handlers.transactions import Transactions
 from lineage_core.graph.handlers.versioning import Versioning
 from lineage_core.graph.handlers.writes import Writes
+from lineage_core.graph.jobs.backfill_review import BackfillReview
 from lineage_core.graph.jobs.breaks import BreakDetector
 from lineage_core.graph.jobs.builder import JobLineageBuilder
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.late_changes import is_backfill, is_late
 from lineage_core.graph.jobs.late_notes import LateNotes
-from lineage_core.graph.jobs.newer_jobs import NewerJobs
 from lineage_core.graph.jobs.recheck import Recheck
 from lineage_core.graph.jobs.retirement import RetirementPolicy
 from lineage_core.graph.jobs.schema_changes import SchemaPropagator
@@ -87,7 +87,7 @@ class Dispatcher:
         view_types = ViewTypes(store, recheck.definition)
         self._propagator = propagator = SchemaPropagator(store, aggregator, builder, view_types, notes)
         self._retirement = retirement = RetirementPolicy(store, aggregator, notes, options)
-        self._newer = NewerJobs(store, aggregator, builder, notes)
+        self._backfill = BackfillReview(store, aggregator, notes)
         self._breaks = BreakDetector(store, aggregator, recheck)
         self._versioning = Versioning(store)
         self._dumps = LateDumps(store, resolver, propagator)
@@ -114,7 +114,7 @@ class Dispatcher:
         stamp = self._aggregator.cause = Stamp(at.rank, at.logged, context.event.user, context.event.query_id)
         changing = list(map(self._changed_by, found))
         before = self._breaks.outlines(chain(*changing)) if any(changing) else None
-        self._newer.watch(at)
+        self._backfill.watch(at)
         for place, effect in enumerate(found):
             undone = self._ddl.later_drops.undo(self._named_by(effect), at) if is_late(self._store, at) else None
             versions = None
@@ -135,12 +135,8 @@ class Dispatcher:
             status = stronger(status, result)
             if not context.defers_changes:
                 self._propagator.propagate(at)
-            revived = self._aggregator.settle(at.time)
-            if revived and is_late(self._store, at):
-                for table in revived:
-                    self._propagator.announce(table)  # its jobs missed the repairs while they were retired
-                self.spread_changes(at)
-        self._newer.review(at)
+            self._aggregator.settle(at.time)
+        self._backfill.review(at)
         if before:
             self._breaks.settle(before, at)
         return status

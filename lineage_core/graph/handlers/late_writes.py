@@ -12,6 +12,7 @@ from lineage_core.graph.jobs.late_notes import ANY_JOB, LateNotes
 from lineage_core.graph.jobs.retirement import RetirementPolicy
 from lineage_core.graph.jobs.runs import one_run
 from lineage_core.graph.jobs.schema_changes import SchemaPropagator
+from lineage_core.graph.jobs.work_tables import may_be_shared
 from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
 from lineage_core.model.effects import Write
@@ -58,8 +59,8 @@ class LateWrites:
                     return True
         return False
 
-    def provable(self, lineage: JobLineage, write: Write, context: StatementContext) -> JobLineage | None:
-        """Return the part of the lineage that the changes since have left standing, and note any that is in doubt.
+    def as_it_stands(self, lineage: JobLineage, write: Write, context: StatementContext) -> JobLineage | None:
+        """Return the part of the lineage that the changes since have left standing.
 
         Returns None if it read a work table that may have been refilled from elsewhere since.
         """
@@ -68,7 +69,8 @@ class LateWrites:
             return lineage
         target = catalog.find(write.target)
         tables = [table for table in map(self._store.table, lineage.dataflow.tables) if table]
-        if write.kind not in DEFINITIONS and any(at.time < one.refilled_rank and one is not target for one in tables):
+        others = () if write.kind in DEFINITIONS else (one for one in tables if one is not target)
+        if any(may_be_shared(self._store, one, at.rank) for one in others):
             return None
         is_written = target is not None and (not defined_kind(write) or at.rank < target.defined_rank)
         written = target if is_written and target is not None and not target.scratch else None
@@ -76,9 +78,7 @@ class LateWrites:
             return lineage
         if not (context.event.source == "MV" and target is not None and target.schema is None):
             lineage = without_guesses(lineage)
-        proved = brought_forward(self._store, lineage, written.key if written else "", at.rank, hopeful=False)
-        context.is_partial = len(certain_edges(proved)) < len(certain_edges(lineage))
-        return replace(proved, inputs=None)
+        return replace(brought_forward(self._store, lineage, written.key if written else "", at.rank), inputs=None)
 
     def set_aside(self, target: Table | None, write: Write, context: StatementContext, *, replaces: bool) -> Status:
         """Make no edge of a write. The rows that it replaced are still gone, and older jobs still age."""
@@ -121,8 +121,6 @@ class LateWrites:
             job is not None and job.first_seen <= at.time for job in (old, *incoming.jobs.values())
         ):
             self._notes.add(target, signature, reads, at.rank)
-            if self._retirement.work_tables.note_unseen_filling(target, at):
-                self._propagator.announce(target)
 
     def earlier_run(self, target: Table, old: Job, run: Job, *, replaces: bool) -> Status:
         """Count a late run of a known job. It makes no edge, because a newer run has been applied."""

@@ -95,10 +95,10 @@ class Writes:
             write = self._resolved_again(write, place, context)
         if appends_constants:
             return self.values.record(write, context)
-        plain = target if self._is_plain(write, target, context) else None
-        if plain is not None and replaces in write.derived and context.at.rank >= plain.written_rank:
-            job = self._again(write.derived[replaces], context, context.event.cost)
-            return self._record(plain, write, job, context, replaces=replaces)
+        plain = self._plain_key(write, target, context, replaces=replaces)
+        if plain in write.derived and target is not None and context.at.rank >= target.written_rank:
+            job = self._again(write.derived[plain], context, context.event.cost)
+            return self._record(target, write, job, context, replaces=replaces)
         lineage = self.trace(write, place, context)
         if lineage is None:
             return self.late.set_aside(target, write, context, replaces=replaces)
@@ -115,7 +115,7 @@ class Writes:
             target.kind = "table"
         job = self.job(target, write, lineage, context, replaces=replaces)
         if plain is not None and not context.catalog.hidden:
-            write.derived[replaces] = job
+            write.derived[plain] = job
         return self._record(target, write, job, context, replaces=replaces)
 
     def refresh(self, view: Table, at: EventTime, run: RunStats | None = None) -> bool:
@@ -144,7 +144,7 @@ class Writes:
             finish_model(self._store, name, context.at)
         if self._wrote_no_rows(write, context):
             write = replace(write, dataflow=Dataflow(), problems=(), missing=())
-        return self.late.provable(self._builder.build(write, inputs), write, context)
+        return self.late.as_it_stands(self._builder.build(write, inputs), write, context)
 
     def _inputs(self, write: Write, place: int, context: StatementContext) -> ResolutionInputs:
         catalog, used = context.catalog, tables_used(write)
@@ -191,19 +191,23 @@ class Writes:
             submitted=task is not None and context.at.logged,
         )
 
-    def _is_plain(self, write: Write, target: Table | None, context: StatementContext) -> bool:
-        """Whether its job follows from the statement alone, as it does between tables that are all known nodes."""
+    def _plain_key(
+        self, write: Write, target: Table | None, context: StatementContext, *, replaces: bool
+    ) -> tuple[bool, bool] | None:
+        """Return the key to cache a job by, if it follows from the statement alone, as it does between known nodes."""
         if write.problems or context.catalog.hidden or self._wrote_no_rows(write, context):
-            return False
+            return None
         if not write.reads and write.kind not in _ROW_CHANGES:
-            return False
+            return None
         if target is None or target.kind != "table" or not target.is_node:
-            return False
+            return None
+        rests_on_guess = target.guessed  # it then keeps its inputs
         for name in write.named_tables or write.reads:
             source = context.catalog.find(name)
             if source is None or source.kind == "view" or not source.is_node or source.refilled_rank > context.at.rank:
-                return False
-        return True
+                return None
+            rests_on_guess |= source.guessed
+        return replaces, rests_on_guess
 
     def _wrote_no_rows(self, write: Write, context: StatementContext) -> bool:
         """Only these statements have done their scanning by the time they are logged."""
@@ -338,9 +342,7 @@ class Writes:
             self._aggregator.record(target, self._retirement.replaced_jobs(target, at.rank, at.time), at.time)
             if write.kind == "insert":
                 self.values.record(write, context, replaces=True)
-        if context.is_partial:
-            self._notes.add(target, job.signature, lineage.reads)
-        elif target.has_late_note:
+        if target.has_late_note:
             self._notes.settle(target, [job.signature, ANY_JOB], at.rank)
         if job.handle is not None:
             self._retirement.apply_early_stop(job.handle, at.rank)

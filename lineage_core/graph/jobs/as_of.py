@@ -96,6 +96,8 @@ class AsOf:
                 return self._defined(key, version, version.definition)
         elif version is not None or not (had.lineages or (table is not None and table.kind == "view")):
             return NO_VIEW
+        elif self._had and self._had.views.get(key) == NO_VIEW:
+            return NO_VIEW  # it is still the unknown table that the statement took it for
         return had if self._hopeful and had.lineages else _unknown(key)
 
     def _defined(self, key: str, version: TableVersion, lineage: JobLineage) -> InlinedTable:

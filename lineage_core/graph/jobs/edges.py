@@ -41,7 +41,9 @@ class EdgeAggregator:
         for job in jobs:
             old = incoming.job(job.id)
             if self.overwritten is not None and not table.scratch:
-                self.overwritten.setdefault(table.key, {}).setdefault(job.id, old or job)
+                # An overruled IF NOT EXISTS has no rank, and starts anew when it turns out to have run after all.
+                first = job if old and old.rank == 0 < job.rank else old or job.retired(time)
+                self.overwritten.setdefault(table.key, {}).setdefault(job.id, first)
             if not table.scratch and (began := self._began(table, old, job, correction)) is not job.began:
                 job = job._replace(began=began)
             incoming.put_job(job)
@@ -79,6 +81,11 @@ class EdgeAggregator:
             self._summarise(incoming, affected | restated, restated, ran, time, correction)
         if unneeded:
             self._leave_downstream(table, unneeded)
+
+    def stop_watching(self) -> None:
+        """End a backfill's review, which has also decided what the dropped tables keep."""
+        self.overwritten = None
+        self._unsettled.clear()
 
     def _leave_downstream(self, table: Table, sources: set[str]) -> None:
         """Note that the table is no longer downstream of those sources that none of its current jobs needs."""
@@ -130,14 +137,10 @@ class EdgeAggregator:
     def mark_dropped(self, table: Table) -> None:
         self._unsettled.add(table.key)
 
-    def settle(self, time: int) -> list[Table]:
-        """Let each dropped table keep its upstream exactly as long as it leads to a table that is still there.
-
-        Returns the tables that got theirs back.
-        """
-        revived: list[Table] = []
+    def settle(self, time: int) -> None:
+        """Let each dropped table keep its upstream exactly as long as it leads to a table that is still there."""
         if not self._unsettled:
-            return revived
+            return
         self._store.prefetch_downstream([key for key in self._unsettled if self._dropped(key)])
         verdicts: dict[str, bool] = {}
         waiting: list[str] = []
@@ -156,9 +159,7 @@ class EdgeAggregator:
                 self.record(table, [job.retired(time, recoverable=True) for job in jobs], time)
             elif recovered := self.recovered_jobs(table):
                 self.record(table, recovered, time)
-                revived.append(table)
                 verdicts.clear()
-        return revived
 
     def settle_as_of(self, table: Table, time: int) -> None:
         """For a dropped table that a backfill makes again: the jobs that read it after `time` read the new one."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from lineage_core.graph.jobs.edits import with_column_renamed, without_columns, without_guesses, without_table
+from lineage_core.graph.jobs.edits import with_column_renamed, without_columns
 from lineage_core.graph.state.history import table_versions
 from lineage_core.graph.state.store import Store
 from lineage_core.model.job_lineage import ColumnRename, EdgeKey, JobLineage
@@ -34,36 +34,21 @@ def certain_edges(lineage: JobLineage) -> set[EdgeKey]:
     return {key for key, properties in lineage.edge_properties.items() if not properties.guessed}
 
 
-def brought_forward(
-    store: Store, lineage: JobLineage, target: str, time: int, *, hopeful: bool, but: Iterable[str] = ()
-) -> JobLineage:
-    """Return the lineage without the columns that have left its tables since `time`, and with their new names.
+def brought_forward(store: Store, lineage: JobLineage, target: str, time: int, but: Iterable[str] = ()) -> JobLineage:
+    """Return the lineage without the columns known to have left its tables since `time`, and with their new names.
 
-    Where a version does not show whether a column stayed, it goes, unless `hopeful`. The tables in `but` are skipped.
+    The tables in `but` are skipped, and so are the views that a view follows.
     """
     own = lineage.definition.dataflow.tables if lineage.definition else ()
-    for key in sorted({*lineage.dataflow.tables, *own, target}.difference(but)):
-        table = store.table(key)
-        if table is None or not table.has_changed_since(time):
-            continue
+    for table in filter(None, map(store.table, sorted({*lineage.dataflow.tables, *own, target}.difference(but)))):
         if lineage.definition is None or table.kind != "view":
-            lineage = _through_versions(lineage, key, target, _versions_after(store, table, time), hopeful)
-        elif key != target and not hopeful:  # a view follows the views below it, but only by its columns' names
-            lineage = _without(lineage, key, target, {UNKNOWN})
-    return lineage
-
-
-def renamed_since(store: Store, lineage: JobLineage, time: int, *, but: str = "") -> JobLineage:
-    """Return the lineage with the names that its sources' columns have been given since `time`."""
-    for table in filter(None, map(store.table, sorted(lineage.dataflow.tables.keys() - {but}))):
-        for version in _versions_after(store, table, time):
-            lineage = _renamed(lineage, table.key, "", version)
+            lineage = _through_versions(lineage, table.key, target, versions_after(store, table, time))
     return lineage
 
 
 def taken_back(store: Store, lineage: JobLineage, table: Table, target: str, time: int) -> JobLineage:
     """Return the lineage with the names that the table's columns had at `time`."""
-    for version in reversed(_versions_after(store, table, time)):
+    for version in reversed(versions_after(store, table, time)):
         for old, new in reversed(version.began.columns):
             if new is not None:
                 lineage = with_column_renamed(lineage, ColumnRename(table.key, new, old), target)
@@ -73,13 +58,16 @@ def taken_back(store: Store, lineage: JobLineage, table: Table, target: str, tim
 def view_between(store: Store, lineage: JobLineage, start: int, end: int) -> JobLineage:
     """Return a view's own lineage at `end`, after what has happened to its sources' columns since `start`."""
     for table in filter(None, map(store.table, sorted(lineage.dataflow.tables))):
-        if table.kind != "view" and table.has_changed_since(start):
-            versions = [one for one in _versions_after(store, table, start) if one.began.time <= end]
-            lineage = _through_versions(replace(lineage, definition=lineage), table.key, "", versions, hopeful=True)
+        if table.kind != "view":
+            versions = [one for one in versions_after(store, table, start) if one.began.time <= end]
+            lineage = _through_versions(replace(lineage, definition=lineage), table.key, "", versions)
     return replace(lineage, definition=None)
 
 
-def _versions_after(store: Store, table: Table, time: int) -> list[TableVersion]:
+def versions_after(store: Store, table: Table, time: int) -> list[TableVersion]:
+    """Return the definitions that the table has been given since `time`, with an unknown one for any not kept."""
+    if not table.has_changed_since(time):
+        return []
     versions = table_versions(store, table.key)
     later = [version for version in versions if version.began.time > time and version.kind != DROPPED]
     if not versions or versions[0].began.time > max(time, table.first_defined):
@@ -87,35 +75,39 @@ def _versions_after(store: Store, table: Table, time: int) -> list[TableVersion]
     return later
 
 
-def _through_versions(
-    lineage: JobLineage, key: str, target: str, versions: Sequence[TableVersion], hopeful: bool
-) -> JobLineage:
+def _through_versions(lineage: JobLineage, key: str, target: str, versions: Sequence[TableVersion]) -> JobLineage:
     """A view regains a column that comes back, so only the columns that its source has in the end count for it."""
-    gone: set[str] = set()
+    absent, dropped = set[str](), set[str]()
     for version in versions:
-        if lineage.definition is None:  # a column that had the new name must have left before
-            taken = {new for _, new in version.began.columns if new} - {old for old, _ in version.began.columns}
-            lineage = _without(lineage, key, target, taken)
-        lineage = _renamed(lineage, key, target, version)
-        dropped = {old for old, new in version.began.columns if new is None}
-        named, is_altered = _columns_of(lineage, key, target), version.began.verb == "alter"
-        if version.schema is not None and not version.guessed:
-            gone = named.difference(column.name for column in version.schema)
-        elif hopeful or not is_altered:
-            gone = set() if hopeful else named
-        gone = gone | dropped if lineage.definition is None or version.schema is None or version.guessed else gone
-        if not hopeful and (dropped or not is_altered):
-            lineage = _without_unnamed(lineage, key, target)
+        changes = dict(version.began.columns)
+        dropped = {old for old, new in changes.items() if new is None}
+        if lineage.definition is None:  # a column that had one of the new names must have left before
+            lineage = _without(lineage, key, target, dropped | set(filter(None, changes.values())) - changes.keys())
+        for old, new in changes.items():
+            lineage = with_column_renamed(lineage, ColumnRename(key, old, new), target) if new else lineage
+        if version.is_certain:
+            absent = _columns_of(lineage, key, target).difference(column.name for column in version.schema or ())
+            dropped = set()
+        elif version.began.verb != "alter":
+            absent = set()
         if lineage.definition is None:
-            lineage, gone = _without(lineage, key, target, gone), set()
-    return _without(lineage, key, target, gone)
+            lineage, absent, dropped = _without(lineage, key, target, absent), set(), set()
+    return _without(lineage, key, target, absent | dropped)
 
 
-def _renamed(lineage: JobLineage, key: str, target: str, version: TableVersion) -> JobLineage:
-    for old, new in version.began.columns:
-        if new is not None:
-            lineage = with_column_renamed(lineage, ColumnRename(key, old, new), target)
-    return lineage
+def outlast(columns: set[str], versions: Sequence[TableVersion]) -> bool:
+    """Return whether each of a table's last versions is known to have kept these columns, as they are named now."""
+    for version in reversed(versions):
+        changes = dict(version.began.columns)
+        if version.is_certain:
+            has_all = columns <= {column.name for column in version.schema or ()}
+        else:
+            has_all = version.began.verb == "alter"
+        if not has_all or not columns.isdisjoint(changes.keys() - changes.values()):
+            return False
+        earlier_names = {new: old for old, new in changes.items()}
+        columns = {earlier_names.get(name, name) for name in columns}
+    return True
 
 
 def _columns_of(lineage: JobLineage, key: str, target: str) -> set[str]:
@@ -126,16 +118,6 @@ def _columns_of(lineage: JobLineage, key: str, target: str) -> set[str]:
 
 
 def _without(lineage: JobLineage, key: str, target: str, columns: set[str]) -> JobLineage:
-    if lineage.definition is not None:
+    if columns and lineage.definition is not None:
         lineage = replace(lineage, definition=_without(lineage.definition, key, target, columns))
-    if UNKNOWN in columns and lineage.dataflow.passes_on == key:
-        lineage = replace(lineage, dataflow=replace(lineage.dataflow, passes_on=None))
     return without_columns(lineage, {key: columns}, columns if key == target else ())
-
-
-def _without_unnamed(lineage: JobLineage, key: str, target: str) -> JobLineage:
-    """A table edge leaves with its last column, which cannot be seen while the columns behind it have no names."""
-    lineage = _without(without_guesses(lineage) if key == target else lineage, key, target, {UNKNOWN})
-    if key in lineage.dataflow.tables and not lineage.takes_from(key):
-        lineage = replace(lineage, dataflow=without_table(lineage.dataflow, key))
-    return lineage

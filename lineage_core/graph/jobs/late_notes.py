@@ -1,6 +1,7 @@
 """Notes of what arrived out of order and could not be applied in full, so that answers can warn of it."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 
 from lineage_core.graph.state.history import CatalogAt
 from lineage_core.graph.state.store import Store
@@ -25,14 +26,8 @@ class LateNotes:
         self._store = store
         self.lifetime = options.retire_after_days * DAY
         """As long as it takes a job to be outlived."""
-        self.added: set[str] = set()
-        """The tables noted since this was last cleared."""
-
-    def doubts(self, table: Table, source: str) -> bool:
-        """Return whether something that was not applied in full may have fed the table from this source."""
-        notes = [note for note in self._store.markers_on(table.key) if note.key.startswith(KEY_PREFIX)]
-        is_open = any(note.key == KEY_PREFIX + table.key and ANY_JOB in note.data["jobs"] for note in notes)
-        return is_open or any(source in note.tables for note in notes)
+        self.unreviewed: set[str] = set()
+        """The tables whose note or definition has changed since a backfill was last reviewed."""
 
     def add(self, table: Table, signature: str = ANY_JOB, reads: Iterable[str] = (), time: int = 0) -> None:
         """Note a job of the table. The note is also found from the tables that the job read at `time`."""
@@ -45,26 +40,51 @@ class LateNotes:
         data = {"at": newest, "jobs": jobs}
         self._store.put_marker(Marker(KEY_PREFIX + table.key, data, (*tables,)[:_MAX_TABLES], newest + self.lifetime))
         table.has_late_note = True
-        self.added.update([table.key, *table.heirs])
+        if old is None or len(tables) > len(old.tables) < _MAX_TABLES:
+            self.unreviewed.update([table.key, *table.heirs])
 
-    def doubt_cycle(self, key: str, rank: int) -> None:
-        """Note the replacements since `rank` that would have been rebuilds, had the noted table's jobs been known."""
-        note = self._store.marker(KEY_PREFIX + key)
-        if note is None or not self._store.downstream(key):
-            return
-        upstream = reach(sorted(set(note.tables) - {key}), self._sources, limit=_MAX_TABLES).depths.keys()
-        cycle = (
-            reach([key], one_by_one(lambda one: upstream & self._store.downstream(one))) if key in upstream else None
-        )
-        for table in filter(None, map(self._store.table, sorted(cycle.depths.keys() - {key}) if cycle else ())):
-            lost = [job for job in self._store.all_jobs(table.key) if rank < job.rank and job.retired_at is not None]
-            if lost and table.kind != "view":
-                self.add(table, ANY_JOB, {source for job in lost for source in job.lineage.dataflow.tables})
+    def doubt_rebuilds(self, keys: Collection[str], rank: int) -> None:
+        """Note the tables replaced since `rank` that feed themselves through these, and so may have been rebuilt."""
+        readers: defaultdict[str, list[str]] = defaultdict(list)
 
-    def _sources(self, keys: list[str]) -> list[tuple[str, str]]:
+        def sources(level: list[str]) -> Iterator[tuple[str, str]]:
+            self._store.prefetch_versions(level, of_jobs=True)
+            for table in filter(None, map(self._store.table, level)):
+                note = self._store.marker(KEY_PREFIX + table.key) if table.has_late_note else None
+                noted = set(note.tables if note else ()) - {table.key, *table.heirs}
+                for source in sorted(noted | self._sources_ever(table.key)):
+                    readers[source].append(table.key)
+                    yield table.key, source
+
+        reach(sorted(keys), sources, limit=len(keys) + _MAX_TABLES)
+        between = reach([reader for key in sorted(keys) for reader in readers[key]], one_by_one(readers.__getitem__))
+        for table in filter(None, map(self._store.table, between.depths)):
+            has_rivals = table.replaced_rank > rank and len(self._store.all_jobs(table.key)) > 1
+            if has_rivals and table.key in reach(readers[table.key], one_by_one(readers.__getitem__)).depths:
+                self.add(table, ANY_JOB, self._sources_ever(table.key))
+
+    def doubt_drop(self, table: Table) -> None:
+        """Warn of a dropped table that seems to lead nowhere, as the logs in order may know a reader of it."""
+        key, newest = f"{KEY_PREFIX}dropped:{table.key}", self._store.seen.newest
+        if self._store.incoming(table.key).recoverable_jobs():
+            tables = tuple(reach([table.key], self.dropped_sources, limit=_MAX_TABLES).depths)
+            self._store.put_marker(Marker(key, {"at": newest}, tables, newest + self.lifetime))
+        elif self._store.marker(key) is not None:
+            self._store.remove_marker(key)
+
+    def dropped_sources(self, keys: list[str]) -> Iterator[tuple[str, str]]:
+        """Yield each table with the dropped tables that feed it, or that would if it were recovered."""
         self._store.prefetch(keys, keys)
-        jobs = [(key, job) for key in keys for job in self._store.incoming(key).current_jobs()]
-        return sorted({(key, source) for key, job in jobs for source in job.lineage.dataflow.tables})
+        for key in keys:
+            sources = {
+                source for job in self._store.incoming(key).jobs.values() for source in job.lineage.dataflow.tables
+            }
+            tables = filter(None, map(self._store.table, sorted(sources)))
+            yield from ((key, one.key) for one in tables if one.dropped_at is not None)
+
+    def _sources_ever(self, key: str) -> set[str]:
+        lineages = [job.lineage for job in self._store.all_jobs(key)]
+        return {source for one in lineages for source in (*one.dataflow.tables, *one.reads)}
 
     def settle(self, table: Table, signatures: Iterable[str], rank: int | None = None) -> None:
         """Take jobs off the note, as they have been worked out in full. With a `rank`, only those noted by then."""
@@ -91,7 +111,7 @@ class LateNotes:
             view, known = CatalogAt(self._store, time).view(key), self._store.table(key)
             jobs = self._store.incoming(key).definitions() if known and known.dropped_at is not None else []
             behind = {read for job in jobs for read in job.lineage.dataflow.tables}.union(view.reads if view else ())
-            feeding = {read for job in self._store.all_jobs(key) for read in job.lineage.dataflow.tables}
+            feeding = self._sources_ever(key)
             # Whether these keep their upstream can depend on whether a replacement was a rebuild.
             behind.update(one.key for one in map(self._store.table, feeding) if one and one.dropped_at is not None)
             sources += sorted(behind.difference(sources))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
-from lineage_core.graph.jobs.late_changes import brought_forward, certain_edges, taken_back
+from lineage_core.graph.jobs.late_changes import brought_forward, taken_back
 from lineage_core.graph.jobs.late_notes import LateNotes
 from lineage_core.graph.state.store import Store
 from lineage_core.model.records import Job, Table
@@ -16,30 +16,20 @@ class OlderJobs:
         self._aggregator = aggregator
         self._notes = notes
 
-    def take_through(self, table: Table, around: Iterable[Table], rank: int, *, only_late: bool = False) -> list[Table]:
-        """Take the jobs that ran before `rank` through the table's versions since. Returns the views that changed.
-
-        Only a job that came late itself loses an edge that is merely in doubt.
-        """
+    def take_through(self, table: Table, around: Iterable[Table], rank: int) -> list[Table]:
+        """Take the jobs that ran before `rank` through the table's versions since. Returns the views that changed."""
         views = []
         for target in around:
             changed = []
             for job in self._jobs(target, rank):
-                if only_late and not job.is_late:
-                    continue
+                if job.lineage.definition is not None and table.defined_rank <= rank:
+                    continue  # a view follows the present columns, and regains one that comes back
                 others = {*job.lineage.reads, *job.lineage.dataflow.tables, target.key} - {table.key}
                 then = taken_back(self._store, replace(job.lineage, inputs=None), table, target.key, rank)
-                proved, hoped = (
-                    brought_forward(self._store, then, target.key, rank - 1, hopeful=hopeful, but=others)
-                    for hopeful in (False, True)
-                )
-                if len(certain_edges(proved)) < len(certain_edges(job.lineage if only_late else hoped)):
-                    self._notes.add(target, job.signature, [table.key])
-                elif job.lineage.definition is not None and table.defined_rank <= rank:
-                    continue  # a view follows the present columns, and regains one that comes back
-                lineage = proved if job.is_late else hoped
-                if table.dropped_at is not None and lineage.definition != job.lineage.definition:
-                    self._notes.add(target, job.signature, [table.key])  # the column may come back before the drop
+                lineage = brought_forward(self._store, then, target.key, rank - 1, but=others)
+                is_open = table.dropped_at is not None or table.schema is None or table.guessed
+                if is_open and lineage.definition != job.lineage.definition:
+                    self._notes.add(target, job.signature, [table.key])  # the column may have come back
                 if (lineage.dataflow, lineage.definition) != (job.lineage.dataflow, job.lineage.definition):
                     changed.append(job._replace(lineage=lineage))
             self._aggregator.record(target, changed, rank)

@@ -7,14 +7,13 @@ from lineage_core.graph.jobs.as_of import AsOf
 from lineage_core.graph.jobs.builder import JobLineageBuilder, Resolved, gave_schema, with_renames
 from lineage_core.graph.jobs.edits import without_columns
 from lineage_core.graph.jobs.late_changes import brought_forward, certain_edges, is_late
-from lineage_core.graph.jobs.late_notes import ANY_JOB, LateNotes
-from lineage_core.graph.jobs.rebuilds import is_rebuild
+from lineage_core.graph.jobs.late_notes import LateNotes
 from lineage_core.graph.jobs.view_types import with_types_of
 from lineage_core.graph.state.store import Store
 from lineage_core.model.job_lineage import JobLineage, ResolutionInputs
 from lineage_core.model.lineage import UNKNOWN, Schema
 from lineage_core.model.problems import Code
-from lineage_core.model.records import DEFINITIONS, EventTime, Job, Table
+from lineage_core.model.records import EventTime, Job, Table
 
 _CREATING = ("ctas", "view", "materialized_view")
 
@@ -83,10 +82,9 @@ class Repairs:
         if hoped is None:
             return Repair(replace(original, inputs=inputs), table.schema, table.guessed)
         if at.logged:
-            is_in_doubt = self._is_spared(job, table) or self._read_work_table(job, table, hoped.lineage)
-            proved = None if is_in_doubt else self._resolved(table, job, inputs, hopeful=False)
-        if at.logged and proved is not None and _misfits(proved.lineage):
-            proved = None  # a definition that the job contradicts was altered before it ran
+            proved = self._resolved(table, job, inputs, hopeful=False)
+            if proved is not None and _misfits(proved.lineage):
+                proved = None  # a definition that the job contradicts was altered before it ran
         at_stake = certain_edges(original)
         if not _misfits(hoped.lineage):
             at_stake &= certain_edges(hoped.lineage)
@@ -96,7 +94,7 @@ class Repairs:
             self._notes.settle(table, [job.signature])
         else:
             self._notes.add(table, job.signature, hoped.lineage.dataflow.tables)
-        inputs, schema, guessed = inputs._replace(provisional=True, original=original), table.schema, table.guessed
+        inputs, schema, guessed = inputs._replace(provisional=True), table.schema, table.guessed
         if _is_as_made(table, inputs, original) and self._defines(job, table):
             schema = proved and proved.schema
             schema, guessed = schema or hoped.schema, schema is None and hoped.schema is not None
@@ -110,7 +108,7 @@ class Repairs:
         again = AsOf(self._store, self._builder, job.rank, hopeful=hopeful).resolved(inputs, took_effect=took_effect)
         if again is None:
             return None
-        lineage = brought_forward(self._store, again.lineage, "", job.rank, hopeful=hopeful, but=[inputs.target])
+        lineage = brought_forward(self._store, again.lineage, "", job.rank, but=[inputs.target])
         own = tuple(rename for rename in inputs.renames if rename.table == table.key)
         lineage = with_renames(lineage, inputs._replace(renames=own), table.key)
         if not self._defines(job, table) and table.schema is not None and table.has_changed_since(job.rank):
@@ -143,25 +141,6 @@ class Repairs:
             for other in self._store.incoming(table.key).current_jobs()
             if other.id != job.id
         )
-
-    def _read_work_table(self, job: Job, table: Table, lineage: JobLineage) -> bool:
-        """Return whether a source may have been refilled from elsewhere since, and so have been looked through."""
-        sources = filter(None, map(self._store.table, lineage.dataflow.tables.keys() - {table.key}))
-        return job.kind not in DEFINITIONS and any(job.rank < source.refilled_rank for source in sources)
-
-    def doubt_rebuilds(self, table: Table) -> None:
-        """Note a replacement that may have been wrongly taken for a rebuild, or the reverse, for lack of lineage."""
-        for job in self._store.incoming(table.key).current_jobs():
-            if job.is_late or job.kind in DEFINITIONS:
-                continue
-            has_cycle = job.replaces and (
-                not self._store.downstream(table.key).isdisjoint(job.lineage.dataflow.tables)
-                or is_rebuild(self._store, table, [job], job.rank)
-            )
-            if has_cycle or self._is_spared(job, table):
-                sources = {key for one in self._store.all_jobs(table.key) for key in one.lineage.dataflow.tables}
-                self._notes.add(table, ANY_JOB, sources)
-                return
 
 
 def _completed(schema: Schema, repaired: Schema | None) -> Schema | None:

@@ -43,6 +43,7 @@ class SchemaPropagator:
         self._store = store
         self._aggregator = aggregator
         self._builder = builder
+        self._notes = notes
         self._repairs = Repairs(store, builder, notes)
         self._older = OlderJobs(store, aggregator, notes)
         self._is_of_past = False
@@ -53,11 +54,13 @@ class SchemaPropagator:
     def define(self, table: Table, kind: str, schema: Schema | None, at: EventTime) -> None:
         """Make the name mean a table of this kind. It keeps its readers."""
         changes_sort = (table.kind == "view") != (kind == "view")
+        was_unknown = kind == "view" and at.logged and not self._store.incoming(table.key).definitions()
+        if kind == "view" and (was_unknown or (changes_sort and table.dropped_at is not None)):
+            self._keep_as_table(table, at)
         if table.dropped_at is not None:
             if is_late(self._store, at):
                 self._aggregator.settle_as_of(table, at.time)
             if changes_sort:
-                self._keep_as_table(table, kind, at)
                 table.reshaped_rank = max(table.reshaped_rank, at.rank)
             streams = [job for job in self._store.incoming(table.key).current_jobs() if job.kind in STREAMS]
             self._aggregator.record(table, [job.retired(at.time) for job in streams], at.time)
@@ -74,14 +77,15 @@ class SchemaPropagator:
         if schema is None:
             table.reshaped_rank = max(table.reshaped_rank, at.rank)
 
-    def _keep_as_table(self, table: Table, kind: str, at: EventTime) -> None:
-        """Keep a repair from taking a new view for the dropped table of that name which a job read."""
-        for reader in self._around(table.key)[1:] if kind == "view" else ():
-            jobs = []
-            for job in self._store.incoming(reader.key).current_jobs():
-                if (inputs := job.lineage.inputs) and job.kind != "view" and table.key in job.lineage.dataflow.tables:
-                    inputs = inputs._replace(views={table.key: NO_VIEW, **inputs.views})
-                    jobs.append(job._replace(lineage=replace(job.lineage, inputs=inputs)))
+    def _keep_as_table(self, table: Table, at: EventTime) -> None:
+        """Keep a repair from taking a new view for the dropped table, or the unknown view, that a job read."""
+        for reader in self._around(table.key)[1:]:
+            jobs = [
+                job._replace(lineage=_without_view(job.lineage, table.key))
+                for job in self._store.incoming(reader.key).current_jobs()
+                if job.lineage.inputs and job.kind != "view" and table.key in job.lineage.dataflow.tables
+                if table.dropped_at is not None or (0 < job.rank < at.rank and job.kind not in _FOLLOWERS)
+            ]
             self._aggregator.record(reader, jobs, at.time)
 
     def set_schema(self, table: Table, schema: Schema | None, at: EventTime, *, whole: bool = False) -> None:
@@ -132,6 +136,7 @@ class SchemaPropagator:
 
     def announce(self, table: Table, *, whole: bool = False, lost_columns: bool = False) -> None:
         if not table.scratch:
+            self._notes.unreviewed.add(table.key)
             change = self._changed.setdefault(table.key, _Change())
             change.whole |= whole
             change.lost_columns |= lost_columns
@@ -163,7 +168,7 @@ class SchemaPropagator:
             visits[key] += 1
             if visits[key] <= _MAX_VISITS:
                 around = self._around(key)
-                if is_late(self._store, at) and (change.lost_columns or _has_unproved_columns(around[0], at)):
+                if is_late(self._store, at) and change.lost_columns:
                     # The older jobs lose a column before a newer one, which names it, brings it back.
                     for view in self._older.take_through(around[0], around[1:], at.rank):
                         self.announce(view)
@@ -201,9 +206,6 @@ class SchemaPropagator:
         for job in repaired.values():
             self._aggregator.record(table, [job], job.first_seen, correction=True)
             note_repair(self._store, table, job)
-        if at.logged and any(job.rank > at.rank and _has_other_edges(job, repaired.get(job.id, job)) for job in jobs):
-            for reader in self._around(table.key):
-                self._repairs.doubt_rebuilds(reader)
         revised = []
         for job in sorted(repaired.get(job.id, job) for job in jobs):
             lineage = self._revised(table, job)
@@ -219,6 +221,9 @@ class SchemaPropagator:
                 self._aggregator.register(table, lineage, job.rank)
         if revised:
             self._aggregator.record(table, revised, at.time)
+        now = self._store.incoming(table.key).jobs
+        if any(job.kind == "view" and now[job.id].lineage != job.lineage for job in jobs):
+            self.announce(table)  # only for what is left changed, as a repair and a trim can undo each other
         if is_own:
             self._delete_wrong_guesses(table)
 
@@ -228,7 +233,6 @@ class SchemaPropagator:
             view.follow(source)
             if source.kind != "view" and any(changed in via for via in old.dataflow.tables.values()):
                 view.reshaped_rank = max(view.reshaped_rank, at.rank)  # a table has taken a view's name
-        self.announce(view)
 
     def _repaired(self, table: Table, job: Job, changed: str, change: _Change, at: EventTime) -> Job | None:
         if job.rank > at.rank and (at.logged or self._is_of_past):
@@ -245,20 +249,14 @@ class SchemaPropagator:
         lineage = self._aggregator.trimmed(repair.lineage, table, job.rank)
         if job.lineage.earlier_fillings:
             lineage = replace(lineage, earlier_fillings=job.lineage.earlier_fillings)
-        if lineage == job.lineage:
-            return None
-        if job.kind == "view":
-            self.announce(table)
-        return job._replace(lineage=lineage)
+        return None if lineage == job.lineage else job._replace(lineage=lineage)
 
     def _correct_schema(self, table: Table, job: Job, repair: Repair, at: EventTime) -> None:
         """Give the table the columns that it has had ever since the job made it."""
         reshaped, since = table.reshaped_rank, at if at.time >= job.rank else EventTime(job.rank)
-        around = self._around(table.key) if at.logged and at.time < job.rank else []
         self.set_schema(table, repair.schema, since, whole=True)
         table.reshaped_rank, table.guessed = reshaped, repair.guessed or table.guess_rank == job.rank > 0
-        for changed in (table, *self._older.take_through(table, around, job.rank, only_late=True)):
-            self.announce(changed)
+        self.announce(table)
 
     def _revised(self, table: Table, job: Job) -> JobLineage:
         lineage = job.lineage
@@ -303,13 +301,15 @@ class SchemaPropagator:
             del table.off_schema_columns[name]
 
 
-def _has_unproved_columns(table: Table, at: EventTime) -> bool:
-    """Return whether the statement made the table with columns that the logs in order may have known better."""
-    return table.defined_rank == at.rank and (table.schema is None or table.guessed)
-
-
-def _has_other_edges(old: Job, new: Job) -> bool:
-    return old.lineage.edge_properties.keys() != new.lineage.edge_properties.keys()
+def _without_view(lineage: JobLineage, key: str) -> JobLineage:
+    """Return the lineage with inputs that take the name for no view, also behind its scratch tables and views."""
+    if (inputs := lineage.inputs) is None or key not in lineage.dataflow.tables:
+        return lineage
+    scratch, views = (
+        {name: one._replace(lineages=tuple(_without_view(held, key) for held in one.lineages)) for name, one in each}
+        for each in (inputs.scratch.items(), inputs.views.items())
+    )
+    return replace(lineage, inputs=inputs._replace(scratch=scratch, views={key: NO_VIEW, **views}))
 
 
 def _layout(schema: Schema | None) -> object:

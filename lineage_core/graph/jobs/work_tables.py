@@ -12,7 +12,7 @@ from functools import reduce
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.edits import combined, without_table
 from lineage_core.graph.jobs.inline import look_through
-from lineage_core.graph.jobs.late_changes import is_backfill, is_late
+from lineage_core.graph.jobs.late_changes import is_late
 from lineage_core.graph.jobs.late_notes import LateNotes
 from lineage_core.graph.state.store import Store
 from lineage_core.model.job_lineage import InlinedTable, JobLineage
@@ -30,8 +30,6 @@ class WorkTables:
         """Call just before the table's jobs are replaced by these."""
         if table.scratch or table.kind != "table":
             return
-        if table.has_late_note and is_backfill(self._store, at):
-            self._set_aside_readers(table, at)
         # A source that was refilled since counts as what it held, so work tables can follow each other.
         received = [_as_received(job.lineage).dataflow.tables for job in self._filling(table, at)]
         previous = {key for tables in received for key in tables} - {table.key}
@@ -42,18 +40,18 @@ class WorkTables:
             return
         self.keep_filling(table, at)
         readers = list(self._readers(table))
-        table.refilled_rank = max(table.refilled_rank, at.rank)
+        # A job that still holds a filling from before the last refill did not read this one.
+        since = table.refilled_rank if table.refilled_rank <= at.rank else 0
         table.earlier_readers = tuple(
-            sorted({t.key for t, job in readers if table.key in job.lineage.earlier_fillings})
+            sorted({one.key for one, job in readers if job.rank >= since and table.key in job.lineage.earlier_fillings})
         )
+        table.refilled_rank = max(table.refilled_rank, at.rank)
         if not is_late(self._store, at):
             return
         # The next readers have been seen already, though only those whose jobs are still current can be found.
         newcomers = [one for one, job in readers if job.rank > at.rank and one.key not in table.earlier_readers]
         if any(not one.has_late_note for one in newcomers):
             self._look_through(table, at)
-        elif is_backfill(self._store, at):
-            self._set_aside_readers(table, at)
 
     def _sources(self, jobs: Iterable[Job], passed: set[str], at: EventTime) -> set[str]:
         """Return the tables that feed the jobs, with what it holds in place of each work table among `passed`."""
@@ -86,31 +84,13 @@ class WorkTables:
             if target.key not in table.earlier_readers:
                 self._look_through(table, at)
 
-    def note_unseen_filling(self, table: Table, at: EventTime) -> bool:
-        """Allow for a write that was set aside, after which the table may have been refilled from elsewhere.
-
-        Returns whether that puts newer readers in doubt too.
-        """
-        if table.kind != "table" or table.replaced_rank < at.rank:
-            return False
-        before, table.refilled_rank = table.refilled_rank, max(table.refilled_rank, table.replaced_rank)
-        self._set_aside_readers(table, at)
-        return before < table.refilled_rank
-
     def note_late_emptying(self, table: Table, at: EventTime) -> None:
         """Allow for a TRUNCATE that comes to light only now, and makes a refill of the write that followed it."""
         newer = [job for job in self._store.incoming(table.key).current_jobs() if job.rank > at.rank]
         previous, new = (self._sources(jobs, set(), at) - {table.key} for jobs in (self._filling(table, at), newer))
         if newer and (table.has_late_note or is_other_pipeline(previous, new)):
             table.refilled_rank = max(table.refilled_rank, min(job.rank for job in newer))
-            self._set_aside_readers(table, at)
-
-    def _set_aside_readers(self, table: Table, at: EventTime) -> None:
-        """Retire the late jobs that read the table by `at`, since it is not known whether it proved to be shared."""
-        for reader, job in list(self._readers(table)):
-            if job.is_late and job.rank <= at.rank:
-                self._aggregator.record(reader, [job.retired(at.time)], at.time)
-                self._notes.add(reader, job.signature, job.lineage.reads)
+            self._notes.unreviewed.add(table.key)
 
     def _look_through(self, table: Table, at: EventTime) -> None:
         table.earlier_readers = ()
@@ -131,6 +111,17 @@ class WorkTables:
                 reads = table.key in job.lineage.dataflow.tables or table.key in job.lineage.earlier_fillings
                 if reads and job.kind not in DEFINITIONS:
                     yield reader, job
+
+
+def may_be_shared(store: Store, table: Table, rank: int) -> bool:
+    """Return whether another pipeline may have refilled the table since `rank`, so that a late reader is in doubt."""
+    if table.refilled_rank > rank:
+        return True
+    if (table.before_drop or table).replaced_rank <= rank:
+        return False
+    since = [job for job in store.all_jobs(table.key) if (job.retired_at or rank) >= rank]
+    is_replaced = any(job.retired_at is not None and not job.recoverable for job in since)
+    return table.has_late_note or (is_replaced and len({frozenset(job.lineage.dataflow.tables) for job in since}) > 1)
 
 
 def is_other_pipeline(previous: set[str], new: set[str]) -> bool:

@@ -1,0 +1,211 @@
+"""The one rule that keeps a backfill harmless: what it cannot prove stays as the graph had it.
+
+The handlers apply an old statement as well as they can. Afterwards the jobs around it are reviewed:
+
+- A job gains edges from a source only if `_is_proved` holds. A late job had none, so it loses them if that ends.
+- A newer job neither retires nor comes back, and loses no edge while its table has a note.
+- Whatever is undone leaves a note, and a new note starts the review of its neighbours.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from lineage_core.graph.jobs.edges import EdgeAggregator
+from lineage_core.graph.jobs.edits import with_edges_of, without_table
+from lineage_core.graph.jobs.late_changes import certain_edges, is_backfill, outlast, versions_after
+from lineage_core.graph.jobs.late_notes import LateNotes
+from lineage_core.graph.jobs.work_tables import may_be_shared
+from lineage_core.graph.state.history import CatalogAt
+from lineage_core.graph.state.store import Store
+from lineage_core.graph.traversal import one_by_one, reach
+from lineage_core.model.effects import Session
+from lineage_core.model.job_lineage import EdgeKey, JobLineage, ResolutionInputs
+from lineage_core.model.records import DEFINITIONS, EventTime, Job, Table
+
+_NOTHING = JobLineage(())
+_NO_SQL = ResolutionInputs("", Session("", ""), 0, "", {}, {}, {}, provisional=True)
+"""Holds what a job first had, if it has no inputs of its own."""
+
+
+class BackfillReview:
+    """Call `watch` before a statement, and `review` after it."""
+
+    def __init__(self, store: Store, aggregator: EdgeAggregator, notes: LateNotes) -> None:
+        self._store = store
+        self._aggregator = aggregator
+        self._notes = notes
+
+    def watch(self, at: EventTime) -> None:
+        self._aggregator.overwritten = {} if is_backfill(self._store, at) else None
+        self._notes.unreviewed.clear()
+
+    def review(self, at: EventTime) -> None:
+        before, unreviewed = self._aggregator.overwritten, self._notes.unreviewed
+        if before is None:
+            return
+        unreviewed.update(
+            key for key, jobs in before.items() if any(self._has_changed(key, job) for job in jobs.values())
+        )
+        self._notes.doubt_rebuilds(unreviewed, at.rank)
+        keys = set(before)
+        while keys or unreviewed:
+            self._store.prefetch_downstream(unreviewed)
+            keys = keys.union(unreviewed, *map(self._store.downstream, unreviewed))
+            unreviewed.clear()
+            self._store.prefetch(keys, keys)
+            for table in filter(None, map(self._store.table, sorted(reach(keys, self._notes.dropped_sources).depths))):
+                self._review(table, before.get(table.key, {}), at)
+            keys = set()
+        self._aggregator.stop_watching()
+
+    def _has_changed(self, key: str, old: Job) -> bool:
+        job = self._store.incoming(key).job(old.id)
+        return job is not None and _edges(job) != _edges(old)
+
+    def _review(self, table: Table, before: dict[str, Job], at: EventTime) -> None:
+        incoming = self._store.incoming(table.key)
+        for job_id in sorted({*incoming.jobs, *before}) if table.is_node else ():
+            job = incoming.job(job_id)
+            if job is None:
+                continue
+            old = before.get(job_id, job)
+            if min(old.rank, job.rank) > at.rank and not job.is_stopped:
+                new = self._newer(table, old, job)
+            elif job.is_late and job.retired_at is None:
+                new = self._within_proof(table, job, _NOTHING)
+            else:
+                new = job
+            if new is not job:
+                self._aggregator.record(table, [new], at.time, correction=True)
+        self._keep_guess(table, before, at)
+        if (table.dropped_at or 0) > at.time and table.kind != "view":
+            self._notes.doubt_drop(table)
+
+    def _newer(self, table: Table, old: Job, job: Job) -> Job:
+        if (old.retired_at, old.recoverable) != (job.retired_at, job.recoverable):
+            if (old.retired_at is None) != (job.retired_at is None):
+                self._notes.add(table, reads=old.lineage.dataflow.tables)
+            return old
+        if job.retired_at is not None:
+            return job
+        first = _first_lineage(old)
+        job = self._within_proof(table, job, first)
+        inputs = job.lineage.inputs or _NO_SQL
+        if inputs.original is None and certain_edges(job.lineage) != certain_edges(first):
+            return job._replace(lineage=replace(job.lineage, inputs=inputs._replace(original=first)))
+        return job
+
+    def _within_proof(self, table: Table, job: Job, first: JobLineage) -> Job:
+        """Return the job with the edges that it `first` had, wherever a change to them is not proved."""
+        lineage, has, had = job.lineage, certain_edges(job.lineage), certain_edges(first)
+        changed = {key.source for key in has ^ had}
+        if first is _NOTHING:  # a source that a late job has lost whole may have been misjudged too
+            changed.update(lineage.reads)
+        unproved = {source for source in changed if not self._is_proved(table, job, source)}
+        kept = {key for key in had if key.source in unproved}
+        kept |= {key for key in had - has if self._may_feed(table, key.source) or not self._is_refuted(job, first, key)}
+        if not unproved and not kept:
+            return job
+        self._notes.add(table, job.signature, changed)
+        for source in unproved if lineage.flows else lineage.dataflow.tables:
+            lineage = replace(lineage, dataflow=without_table(lineage.dataflow, source))
+        return job._replace(lineage=with_edges_of(lineage, first, kept))
+
+    def _is_refuted(self, job: Job, first: JobLineage, key: EdgeKey) -> bool:
+        """Return whether an edge that a job has lost came from a misread view, or from a misplaced or absent column."""
+        source, column = self._store.table(key.source), key.source_column
+        if source is None or source.kind == "view":
+            return True
+        if first.dataflow.tables[key.source] and not source.gone_columns(job.rank):
+            return True
+        versions = [
+            CatalogAt(self._store, job.rank).version(source.key),
+            *versions_after(self._store, source, job.rank),
+        ]
+        names = [{one.name for one in version.schema or ()} for version in versions if version and version.is_certain]
+        return column is not None and (
+            job.lineage.reads_column(source.key, column) or any(column not in each for each in names)
+        )
+
+    def _may_feed(self, table: Table, source: str) -> bool:
+        """Return whether the table may have edges from the source that the graph could not work out."""
+        lineages = (job.lineage for job in self._store.incoming(table.key).current_jobs())
+        return table.has_late_note or any(one.problems and source in one.dataflow.tables for one in lineages)
+
+    def _is_proved(self, table: Table, job: Job, key: str) -> bool:
+        """Return whether nothing since the job ran can have changed its edges from a source in a way not known."""
+        return self._has_lasted(table, job, key) and (table.dropped_at is None or self._is_surely_needed(table.key))
+
+    def _has_lasted(self, table: Table, job: Job, key: str) -> bool:
+        source, passed = self._store.table(key), job.lineage.dataflow.tables.get(key)
+        own = versions_after(self._store, table, job.rank)
+        arrival = max((one.began.time for one in own if one.began.verb == "move"), default=job.rank)
+        if source is None or not self._is_way_known(job, passed or ()):
+            return False
+        may_have_aged = job.kind not in DEFINITIONS and table.written_rank - job.rank >= self._notes.lifetime
+        if table.has_late_note and (may_have_aged or (table.before_drop or table).replaced_rank > arrival):
+            return False  # what was set aside may have ended the job
+        if source.kind == "view":
+            return passed is None  # it is looked through
+        if job.kind not in DEFINITIONS and may_be_shared(self._store, source, job.rank):
+            return False
+        # An edge leaves with its column, and a table edge with its last one, so all of them must be known.
+        later, own = versions_after(self._store, source, job.rank), [one for one in own if one.began.time > arrival]
+        edges = [one for one in certain_edges(job.lineage) if one.source == key]
+        read = {one.source_column for one in edges if one.source_column}
+        written = {one.target_column for one in edges if one.target_column}
+        return not (later or own) or (bool(read) and outlast(read, later) and outlast(written, own))
+
+    def _is_way_known(self, job: Job, passed: Collection[str]) -> bool:
+        """Return whether the work tables that the job passes, and the views that a view follows, are as it saw them."""
+        for table in filter(None, map(self._store.table, {*passed, *job.lineage.reads})):
+            is_followed = job.kind == "view" if table.kind == "view" else table.key in passed
+            if is_followed and (table.has_late_note or not self._is_unchanged(table, job.rank)):
+                return False
+        return True
+
+    def _is_unchanged(self, table: Table, rank: int) -> bool:
+        then = CatalogAt(self._store, rank).version(table.key)
+        later = versions_after(self._store, table, rank)
+        return table.dropped_at is None and then is not None and all(then.is_same(one) for one in later)
+
+    def _is_surely_needed(self, key: str) -> bool:
+        """Return whether proved edges lead from a dropped table to one that is still there."""
+        reached = filter(None, map(self._store.table, reach([key], one_by_one(self._sure_readers)).depths))
+        return any(table.dropped_at is None for table in reached)
+
+    def _sure_readers(self, key: str) -> list[str]:
+        source = self._store.table(key)
+        readers = sorted(self._store.downstream(key)) if source and source.dropped_at is not None else ()
+        return [
+            reader.key
+            for reader in filter(None, map(self._store.table, readers))
+            for job in self._store.incoming(reader.key).jobs_behind(EdgeKey(key))
+            if not reader.has_late_note and self._has_lasted(reader, job, key)
+        ]
+
+    def _keep_guess(self, table: Table, before: dict[str, Job], at: EventTime) -> None:
+        """Keep the edges of an overruled IF NOT EXISTS that an older, unproved statement may have made too."""
+        guess = table.overruled and table.overruled.job
+        if table.overruled is None or guess is None or guess.rank <= at.rank:
+            return
+        if before.get(guess.id, guess).recoverable:  # its table was dropped, so the graph did not have them
+            table.overruled = table.overruled._replace(job=None)
+            return
+        first, jobs = _first_lineage(guess), self._store.incoming(table.key).current_jobs()
+        lost = certain_edges(first).difference(*map(_edges, jobs))
+        if kept := {key for key in lost if self._may_feed(table, key.source)}:
+            bare = guess._replace(lineage=JobLineage(first.reads, uses=first.uses))  # its SQL never ran
+            job = next((job for job in jobs if job.id == guess.id or table.kind == "view"), bare)
+            self._notes.add(table, guess.signature, {key.source for key in kept})
+            self._aggregator.record(table, [job._replace(lineage=with_edges_of(job.lineage, first, kept))], guess.rank)
+
+
+def _edges(job: Job) -> set[EdgeKey]:
+    return certain_edges(job.lineage) if job.retired_at is None else set()
+
+
+def _first_lineage(job: Job) -> JobLineage:
+    """Return what the job had before any backfill."""
+    inputs = job.lineage.inputs
+    return job.lineage if inputs is None else inputs.original or replace(job.lineage, inputs=None)
