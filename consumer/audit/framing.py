@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from math import inf
-from typing import NamedTuple
 
 from consumer.audit.json_arrays import cut_array
 from consumer.audit.logged_sql import is_well_formed
 from consumer.audit.text_body import read_text_body
+from lineage_core.model.record import Record
 
 _TIME = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d(?::?\d\d)?)?"
 _CONSOLE = r"(?:TRACE|DEBUG|INFO|WARN|ERROR|FATAL) ++\([^\n]{0,300}?\) \[[^\]\n]{0,300}+\]"
@@ -29,7 +29,7 @@ _LOOK_AHEAD = 20
 SLICE_CHARACTERS = 256 * 1024
 
 
-class Frame(NamedTuple):
+class Frame(Record):
     line: int
     text: str
 
@@ -56,7 +56,7 @@ def frames(lines: Iterable[str], max_characters: float = inf) -> Iterator[Frame]
 def starts_record(line: str) -> bool:
     if "[" not in line and "{" not in line and not line.startswith("|"):  # as with most lines of SQL
         return False
-    return bool(PREFIX.match(line) or _JSON_LINE.match(line) or BARE_BODY.match(line) or PREFIX_OF_JSON.match(line))
+    return bool(_JSON_LINE.match(line) or PREFIX.match(line) or BARE_BODY.match(line) or PREFIX_OF_JSON.match(line))
 
 
 def _split_at_starts(lines: Iterable[str], max_characters: float) -> Iterator[Frame]:
@@ -71,15 +71,17 @@ def _split_at_starts(lines: Iterable[str], max_characters: float) -> Iterator[Fr
             )
             if not is_start:
                 held.add("\n")
-            elif line.strip():
-                if frame := held.release():
+                held.add(line)
+            elif line and not line.isspace():
+                if frame := held.release(line):
                     yield frame
                 held.line, in_rows = number, _ROW.match(line) is not None
-                is_open = "|Stmt=" in line and "|Digest=" not in line
+                is_open = "|Digest=" not in line and "|Stmt=" in line
                 in_sql = is_open and not JSON_START.match(line) and not PREFIX_OF_JSON.match(line)
             else:
                 continue
-        held.add(line)
+        else:
+            held.add(line)
         in_sql = in_sql and "|Digest=" not in line
         in_rows = in_rows and _LAST_ROW_ENDS.search(line[-2000:]) is None
         if held.size > held.next_check:
@@ -101,9 +103,10 @@ class _Held:
             self._parts.append(text)
             self.size += len(text)
 
-    def release(self) -> Frame | None:
+    def release(self, next_start: str = "") -> Frame | None:
         frame = Frame(self.line, "".join(self._parts)) if self._parts else None
-        self._parts, self.size, self.next_check, self._is_dropping = [], 0, SLICE_CHARACTERS, False
+        self._parts, self.size = [next_start], len(next_start)
+        self.next_check, self._is_dropping = SLICE_CHARACTERS, False
         return frame
 
     def shrink(self, max_characters: float) -> Iterator[Frame]:

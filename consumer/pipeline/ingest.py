@@ -24,8 +24,8 @@ from lineage_core.model.events import Event, Outcome, Status
 _CHUNK_RECORDS = 200
 _CHUNK_CHARACTERS = 500_000
 _EVENT_CHARACTERS = 500  # what an event takes besides its SQL
-_BATCH_CHUNKS = 50  # a job that runs many times in a batch is written once
-_ANALYSIS_SECONDS = 2  # then the batch is cut short, so that other writers get their turn
+_BATCH_CHUNKS = 150  # a job that runs many times in a batch is written once
+_ANALYSIS_SECONDS = 4  # then the batch is cut short, so that other writers get their turn
 
 _Result = TypeVar("_Result")
 

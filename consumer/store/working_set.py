@@ -2,8 +2,7 @@
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
-from operator import attrgetter
+from dataclasses import dataclass
 
 import neo4j
 
@@ -28,7 +27,6 @@ _MAX_HISTORY = 200  # retired jobs and edges of one table that stay between tran
 _MANY_DROPPED_TABLES = 200  # asked for at once, as by RECOVER DATABASE, which would otherwise take a query for each
 # Rough sizes in memory. An edge is there twice, as itself and in its job's lineage.
 _TABLE_BYTES, _COLUMN_BYTES, _JOB_BYTES, _EDGE_BYTES, _READER_BYTES = 800, 130, 2_500, 450, 120
-_table_fields = attrgetter(*(field.name for field in fields(Table)))
 
 
 class TooManyTables(Exception):
@@ -135,6 +133,7 @@ class WorkingSet:
         self.tx = tx
         self.versions.begin()
         self.literals.begin()
+        self._touched: dict[str, _Entry] = {}
         self._tables_before: dict[str, Table | None] = {}
         self._incoming_before: dict[str, IncomingLineage] = {}
         self._connections_before: dict[str, Connection] | None = None
@@ -213,7 +212,7 @@ class WorkingSet:
         self.begin(self.tx)
 
     def table(self, key: str) -> Table | None:
-        return self._entry(key).table
+        return (self._touched.get(key) or self._entry(key)).table
 
     def add(self, table: Table) -> None:
         self._entry(table.key).table = table
@@ -225,7 +224,7 @@ class WorkingSet:
         self._entry(key).table = None
 
     def incoming(self, key: str) -> IncomingLineage:
-        entry = self._entry(key)
+        entry = self._touched.get(key) or self._entry(key)
         if entry.incoming is None:
             self.prefetch((), [key])
         incoming = entry.incoming or IncomingLineage()
@@ -358,12 +357,12 @@ class WorkingSet:
 
     def _entry(self, key: str) -> _Entry:
         """Whatever is handed out may be changed, so a copy is kept to compare it with."""
-        if key not in self._tables_before:
+        if key not in self._touched:
             if key not in self._entries:
                 self._load_tables({key})
-            table = self._entries[key].table
-            self._tables_before[key] = table and _copied(table)
-        return self._entries[key]
+            entry = self._touched[key] = self._entries[key]
+            self._tables_before[key] = entry.table and entry.table.copy()
+        return self._touched[key]
 
     def _load_tables(self, keys: set[str]) -> None:
         absent = [key for key in keys if key not in self._entries]
@@ -380,9 +379,3 @@ def _history_size(incoming: IncomingLineage) -> int:
 
 def _segment_sizes(window: DedupWindow | None) -> dict[int, int]:
     return {segment.number: len(segment.keys) for segment in window.segments} if window else {}
-
-
-def _copied(table: Table) -> Table:
-    copy = Table(*_table_fields(table))
-    copy.off_schema_columns = dict(table.off_schema_columns)
-    return copy

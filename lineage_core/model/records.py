@@ -1,8 +1,10 @@
 """The records that make up the graph. A store keeps them; the rest of this package changes them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Final, NamedTuple
+
+from msgspec import Struct, structs
 
 from lineage_core.model.contents import NO_CONTENTS, Contents, Copy
 from lineage_core.model.job_lineage import JobLineage
@@ -54,8 +56,7 @@ class BeforeDrop(NamedTuple):
     replaced_rank: int
 
 
-@dataclass(slots=True)
-class Table:
+class Table(Struct):
     key: str
     """The name's id; for a TEMPORARY table, with its connection in front."""
     name: TableName
@@ -66,7 +67,7 @@ class Table:
     schema: Schema | None = None
     layout: TableLayout | None = None
     """None while it is not known, and for a view."""
-    off_schema_columns: dict[str, OffSchemaColumn] = field(default_factory=dict)
+    off_schema_columns: dict[str, OffSchemaColumn] = {}
     created: bool = False
     """Its CREATE was seen."""
     altered_unseen: bool = False
@@ -112,7 +113,7 @@ class Table:
     """The rank at which it was last replaced from none of its previous sources."""
     earlier_readers: tuple[str, ...] = ()
     """The tables that read it before then, until it proves to be shared."""
-    copies: Mapping[str, Copy] = field(default_factory=dict)
+    copies: Mapping[str, Copy] = {}
     """What has been copied into it, by key. `contents` says when."""
     contents: Contents = NO_CONTENTS
     bytes: int | None = None
@@ -121,6 +122,10 @@ class Table:
     @property
     def is_node(self) -> bool:
         return not self.scratch and not self.tombstone
+
+    def copy(self, **changes: object) -> "Table":
+        """Return a table that later changes to this one leave alone."""
+        return structs.replace(self, off_schema_columns=self.off_schema_columns.copy(), **changes)
 
     def note_definition(self, rank: int) -> None:
         self.defined_rank, self.first_defined = max(self.defined_rank, rank), self.first_defined or rank
@@ -149,6 +154,8 @@ class Table:
         return None
 
     def gone_columns(self, since: int = 0) -> set[str]:
+        if not self.off_schema_columns:
+            return set()
         return {
             name
             for name, column in self.off_schema_columns.items()

@@ -6,7 +6,6 @@ that a newer log dropped, and makes no live table in a database that is gone.
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
@@ -79,7 +78,7 @@ class LaterDrops:
             table = self._with_marked_drops(name, at)
             if table is None or table.before_drop is None or (table.dropped_at or 0) <= at.time:
                 continue
-            undone.append(UndoneDrop(table, replace(table)))
+            undone.append(UndoneDrop(table, table.copy()))
             table.dropped_at, table.defined_rank, table.replaced_rank = table.before_drop
             table.moved, table.before_drop = False, None
             if table.dropped_at is None:

@@ -1,7 +1,6 @@
 """RENAME and SWAP, which put a table's columns and jobs under another name. Readers stay with the name."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 from lineage_core.graph.copies.recording import note_move
@@ -141,7 +140,7 @@ class Moves:
             return _Contents(Table(name.id, name), [])
         jobs = [job for job in self._store.incoming(table.key).current_jobs() if job.rank <= at.rank]
         trimmed = [job._replace(lineage=self._aggregator.trimmed(job.lineage, table, job.rank)) for job in jobs]
-        return _Contents(replace(table), trimmed, not table.has_late_note and table.replaced_rank <= at.rank)
+        return _Contents(table.copy(), trimmed, not table.has_late_note and table.replaced_rank <= at.rank)
 
     def _vacate(self, old: TableName, new: TableName, at: EventTime) -> None:
         """The old name is dropped like any table, so it keeps its upstream while it feeds another."""

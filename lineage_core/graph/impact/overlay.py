@@ -1,7 +1,6 @@
 """A store that copies each record from another when it is first asked for, so that the other never changes."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 from lineage_core.graph.state.store import MemoryStore, Store, with_changes
 from lineage_core.model.incoming import IncomingLineage
@@ -23,7 +22,7 @@ class Overlay(MemoryStore):
         if key not in self._copied_tables:
             self._copied_tables.add(key)
             if (table := self._base.table(key)) is not None:
-                self.tables[key] = replace(table, off_schema_columns=dict(table.off_schema_columns))
+                self.tables[key] = table.copy()
         return self.tables.get(key)
 
     def add(self, table: Table) -> None:

@@ -1,14 +1,16 @@
 """Marking the jobs that a change of schema breaks, and clearing the mark when what they need comes back."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from functools import lru_cache
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.recheck import Recheck, is_gone
 from lineage_core.graph.state.store import Store
 from lineage_core.model.incoming import IncomingLineage
 from lineage_core.model.job_lineage import StoredStatement
+from lineage_core.model.lineage import Schema
+from lineage_core.model.record import Record
 from lineage_core.model.records import VALUES, EventTime, Job, Table
 from lineage_core.model.states import has_given_way
 from lineage_core.model.types import Type, parse_type
@@ -21,7 +23,7 @@ ChangedColumns = frozenset[str] | None
 """The columns that a table has gained, lost or retyped. None when more than its columns has changed."""
 
 
-class Outline(NamedTuple):
+class Outline(Record):
     """All that decides whether a statement that names a table can run."""
 
     is_dropped: bool = False
@@ -47,13 +49,15 @@ class BreakDetector:
 
         A job that has run since the rank `at.rank` is left alone: it has shown that it survives the change.
         """
-        outlines = ((key, old, outline(self._store, key)) for key, old in before.items())
-        waiting = deque((key, difference(old, new)) for key, old, new in outlines if _differs(old, new))
+        waiting: deque[tuple[str, ChangedColumns]] = deque()
+        for key, old in before.items():
+            if (new := outline(self._store, key)) != old and _differs(old, new):
+                waiting.append((key, difference(old, new)))
         followed: set[str] = set()
-        visits = Counter[str]()
+        visits: dict[str, int] = {}
         while waiting:
             key, columns = waiting.popleft()
-            visits[key] += 1
+            visits[key] = visits.get(key, 0) + 1
             if visits[key] > _MAX_VISITS:
                 continue
             keys = [key, *sorted(self._store.downstream(key) - {key})]
@@ -106,16 +110,17 @@ def outline(store: Store, key: str) -> Outline:
     table = store.table(key)
     if table is None or not table.is_node:
         return Outline()
-    jobs = store.incoming(key).current_jobs() if table.kind == "view" else ()
-    columns = tuple(
-        (column.name, column.generated is not None, parse_type(column.type)) for column in table.schema or ()
-    )
     return Outline(
         is_gone(store, table),
-        any(job.broken_at is not None for job in jobs),
+        table.kind == "view" and any(job.broken_at is not None for job in store.incoming(key).current_jobs()),
         frozenset(table.gone_columns()),
-        columns or None,
+        _columns(table.schema) if table.schema else None,
     )
+
+
+@lru_cache(maxsize=1024)
+def _columns(schema: Schema) -> tuple[tuple[str, bool, Type], ...]:
+    return tuple((column.name, column.generated is not None, parse_type(column.type)) for column in schema)
 
 
 def _differs(old: Outline, new: Outline) -> bool:

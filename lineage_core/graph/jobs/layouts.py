@@ -1,12 +1,12 @@
 """The layout that a table has after a statement or a snapshot, where that depends on what the graph knew."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import reduce
 
 from lineage_core.graph.state.store import Store
 from lineage_core.model.effects import CreateTable, Write
 from lineage_core.model.layout import UNSEEN, LayoutEdit, TableLayout, edited
-from lineage_core.model.lineage import Kind
+from lineage_core.model.lineage import Derivation, Kind, Origin
 
 
 def created_layout(store: Store, create: CreateTable) -> TableLayout | None:
@@ -21,7 +21,8 @@ def written_layout(store: Store, write: Write) -> TableLayout | None:
     layout = write.layout
     if layout is None or write.kind != "ctas":
         return layout
-    copied = [_not_null(store, write, name) for name in write.dataflow.columns]
+    originals = write.remembered("originals", None, lambda: list(map(_original, write.dataflow.columns.values())))
+    copied = [origin and _not_null(store, write, origin) for origin in originals]
 
     def with_nulls() -> TableLayout:
         options = (
@@ -52,12 +53,14 @@ def learnt_layout(known: TableLayout | None, found: TableLayout | None) -> Table
     return known.with_columns(columns)._replace(sort=found.sort, distribution=found.distribution)
 
 
-def _not_null(store: Store, write: Write, column: str) -> bool | None:
-    """Say what a copy of one column allows. An outer join can add nulls, and of other values nothing is known."""
-    origins = write.dataflow.columns[column]
-    if [step.kind for step in origins.values()] != [Kind.IDENTITY]:
-        return None
-    ((key, name),) = origins
+def _original(origins: Mapping[Origin, Derivation]) -> Origin | None:
+    """Return the column of which a value is a plain copy, if it is one."""
+    return next(iter(origins)) if [step.kind for step in origins.values()] == [Kind.IDENTITY] else None
+
+
+def _not_null(store: Store, write: Write, original: Origin) -> bool | None:
+    """Say what a copy of one column allows. An outer join can add nulls."""
+    key, name = original
     source = store.table(key)
     not_null = source.layout.options(name).not_null if source and source.layout and source.kind == "table" else None
     return None if not_null and len(write.dataflow.tables) > 1 else not_null

@@ -63,8 +63,10 @@ class TableLookup:
         return is_scratch(name, self._options)
 
     def find(self, name: TableName, connection: str, at: EventTime) -> Table | None:
-        temporary = self.find_temporary(name, connection, at) if connection in self._store.connections else None
-        return temporary or self.find_permanent(name, at)
+        if connection in self._store.connections and (temporary := self.find_temporary(name, connection, at)):
+            return temporary
+        table = self._store.table(name.id)
+        return self.find_permanent(name, at) if table is not None and table.tombstone else table
 
     def find_permanent(self, name: TableName, at: EventTime) -> Table | None:
         table = self._store.table(name.id)
