@@ -43,12 +43,12 @@ class PartitionClock:
 
     def arrival(self, kafka_time: int, now: int) -> int:
         """When a record arrived at the latest. A producer chooses Kafka's timestamp, so that can be wrong too."""
-        is_plausible = max(EARLIEST, self._previous - SKEW_TOLERANCE) <= kafka_time < now
+        is_plausible = EARLIEST <= kafka_time < now and self._previous - SKEW_TOLERANCE <= kafka_time
         return kafka_time if is_plausible else now
 
     def is_suspect(self, time: int, arrived: int | None) -> bool:
         """Whether `place` would look at the times that follow."""
-        return _is_ahead(time, arrived) or 0 < self._newest < time - DAY
+        return 0 < self._newest < time - DAY or _is_ahead(time, arrived)
 
     def place(
         self, time: int, arrived: int | None = None, following: Sequence[int] = (), *, is_passive: bool = False
@@ -70,7 +70,8 @@ class PartitionClock:
             time = self._previous
         if not is_passive:
             self._previous = time
-            self._newest = max(self._newest, time)
+            if time > self._newest:
+                self._newest = time
             if arrived is not None and not holds_arrival:
                 self._arrived = arrived
         return time

@@ -118,7 +118,8 @@ def reports_loss(message: Message) -> bool:
 
 def origin_of(message: Message) -> tuple[str, str] | None:
     """The topic that `sift` copied the message from, and its group."""
-    headers = _headers(message)
+    if not (headers := _headers(message)):
+        return None
     topic, group = headers.get(_TOPIC_HEADER), headers.get(_GROUP_HEADER)
     try:
         return (topic.decode(), group.decode()) if isinstance(topic, bytes) and isinstance(group, bytes) else None

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import chain
 from typing import NamedTuple
 from uuid import uuid4
 
@@ -27,6 +27,7 @@ from lineage_core.model.markers import Marker
 
 _ANALYSIS_SECONDS = 4  # then the batch is cut short, so that other writers get their turn
 _CHUNK_BYTES = 500_000
+_VALUES_BYTES = 50  # like INSERTs of constants are applied as one, so a chunk can take many
 
 
 class OffsetsMoved(Exception):
@@ -155,9 +156,10 @@ class Committer:
         stats = BatchStats(self._topic.name)
         give_up = self._clock.monotonic() + min(_ANALYSIS_SECONDS, self._settings.neo4j_transaction_seconds / 8)
         for chunk in _chunks(items):
-            outcomes = iter(graph.apply([event for item in chunk for event in _events(item)]))
-            for item in chunk:
-                stats.add(item, list(islice(outcomes, len(_events(item)))))
+            events = list(map(_events, chunk))
+            outcomes, end = graph.apply(list(chain.from_iterable(events))), 0
+            for item, its_events in zip(chunk, events, strict=True):
+                stats.add(item, outcomes[end : (end := end + len(its_events))])
             if self._clock.monotonic() > give_up:
                 break
         return stats
@@ -188,7 +190,8 @@ def _chunks(items: Sequence[BatchItem]) -> Iterator[Sequence[BatchItem]]:
     """Large enough that their tables load in few queries, small enough to keep an eye on the time."""
     first = size = 0
     for end, item in enumerate(items, 1):
-        size += item.size
+        is_light = item.record is not None and len(events := item.record.events) == 1 and events[0].is_values
+        size += _VALUES_BYTES if is_light else item.size
         if size >= _CHUNK_BYTES or end == len(items):
             yield items[first:end]
             first, size = end, 0

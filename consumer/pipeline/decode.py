@@ -1,10 +1,12 @@
 """One Kafka record, decoded, and the one outcome that it is counted under."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
-from consumer.audit.decoder import Decoder
+import msgspec
+
+from consumer.audit.decoder import Decoder, Skip
 from consumer.audit.salvage import salvaged
 from consumer.runtime.metrics import DEAD_LETTER_REASONS, UNSTORABLE, RecordOutcome
 from lineage_core.model.events import Event, Outcome, Status
@@ -12,40 +14,38 @@ from lineage_core.model.problems import Code, Problem
 
 log = logging.getLogger(__name__)
 
-ITEM_BYTES = 1500
+TimesByFrontend = defaultdict[str, list[tuple[int, int]]]
+
+ITEM_BYTES = 1000
 _MAX_UNREAD_BYTES = 65_536
 _PRECEDENCE = {record_outcome: place for place, record_outcome in enumerate(RecordOutcome)}
 _OUTCOMES = {
     status: RecordOutcome.DEAD_LETTER if status is Status.UNREADABLE else RecordOutcome(status.value)
     for status in Status
 }
+_SKIPS = {skip: RecordOutcome(skip) for skip in Skip}
+_NOT_AUDIT = RecordOutcome.NOT_AUDIT
 
 
-@dataclass(slots=True)
-class DecodedMessage:
+class DecodedMessage(msgspec.Struct, array_like=True, gc=False):
     value: bytes | None
     """Kept in case it becomes a dead letter. None when it is too large."""
     timestamp: int
-    events: list[Event] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
+    events: list[Event] = msgspec.field(default_factory=list)
+    problems: tuple[Problem, ...] = ()
     """Met while decoding."""
-    skipped: RecordOutcome = RecordOutcome.NOT_AUDIT
+    skipped: RecordOutcome = _NOT_AUDIT
     """The outcome of the parts that are no events."""
-    newest: dict[str, int] = field(default_factory=dict)
-    """Event time by frontend."""
-    unread: list[tuple[Event, Problem]] = field(default_factory=list)
+    unread: tuple[tuple[Event, Problem], ...] = ()
     """What could be made out of the parts that have a problem."""
+    size: int = ITEM_BYTES
+    """Roughly how many bytes it takes, with the objects around it."""
     corrected_times: int = 0
     strikes: int = 0
     """How often it failed alone in a transaction while Neo4j took other writes."""
     failing_since: float | None = None
     unstorable: str | None = None
     is_dead_lettered: bool = False
-
-    @property
-    def size(self) -> int:
-        """Roughly how many bytes it takes, with the objects around it."""
-        return ITEM_BYTES + 2 * len(self.value or b"")
 
     def verdict(self, outcomes: Sequence[Outcome]) -> tuple[RecordOutcome, tuple[str, str] | None]:
         """Return its outcome, given its events' outcomes, and for a dead letter the reason and the detail."""
@@ -60,7 +60,7 @@ class DecodedMessage:
         outcomes = [outcome for event, outcome in zip(self.events, outcomes, strict=True) if not event.failed]
         for outcome in outcomes:
             record_outcome = _later(record_outcome, _OUTCOMES[outcome.status])
-        problems = self.problems + [problem for outcome in outcomes for problem in outcome.unreadable]
+        problems = [*self.problems, *(problem for outcome in outcomes for problem in outcome.unreadable)]
         for code, message in problems:
             if code is not Code.SQL_WITHHELD:
                 return RecordOutcome.DEAD_LETTER, (code if code in DEAD_LETTER_REASONS else Code.SYNTAX_ERROR, message)
@@ -78,24 +78,31 @@ def _later(one: RecordOutcome, other: RecordOutcome) -> RecordOutcome:
     return one if _PRECEDENCE[one] > _PRECEDENCE[other] else other
 
 
-def decode(decoder: Decoder, value: bytes, timestamp: int, max_bytes: int) -> DecodedMessage:
-    """Decode one message. It never raises."""
+def decode(
+    decoder: Decoder, value: bytes, timestamp: int, max_bytes: int, times: TimesByFrontend | None = None
+) -> DecodedMessage:
+    """Decode one message. It never raises. It adds each part's time, with `timestamp`, to its frontend's `times`."""
     record = DecodedMessage(value if len(value) <= max_bytes else None, timestamp)
+    record.size += len(record.value or b"")
     try:
         parts = decoder.decode(value, timestamp)
     except Exception as error:
         log.exception("The decoder failed on a record; please report this")
-        record.problems.append(Problem(Code.UNDECODABLE, f"the decoder failed with {type(error).__name__}"))
+        record.problems = (Problem(Code.UNDECODABLE, f"the decoder failed with {type(error).__name__}"),)
         return record
+    unread = []
     for part in parts:
         if part.event is not None:
             record.events.append(part.event)
+            record.size += len(part.event.sql)
         if part.problem is not None:
-            record.problems.append(part.problem)
-            text = value[:_MAX_UNREAD_BYTES].decode(errors="replace")
-            record.unread.append((part.unread or salvaged(text, part.time), part.problem))
+            event = part.unread or salvaged(value[:_MAX_UNREAD_BYTES].decode(errors="replace"), part.time)
+            unread.append((event, part.problem))
+            record.size += len(event.sql)
         if part.skipped is not None:
-            record.skipped = _later(record.skipped, RecordOutcome(part.skipped))
-        if part.frontend:
-            record.newest[part.frontend] = part.time
+            record.skipped = _later(record.skipped, _SKIPS[part.skipped])
+        if part.frontend and times is not None:
+            times[part.frontend].append((part.time, timestamp))
+    if unread:
+        record.unread, record.problems = tuple(unread), tuple(problem for _, problem in unread)
     return record

@@ -17,7 +17,7 @@ from consumer.store.progress import Progress
 
 log = logging.getLogger(__name__)
 
-_BATCH_ITEMS = 10_000
+_BATCH_ITEMS = 25_000
 _BATCH_BYTES = 48_000_000
 _LINGER_SECONDS = 0.4  # between commits, so that a busy stream makes large ones
 _BACKLOG_SECONDS = 4  # the same while far behind: a job that runs many times in a batch is written once

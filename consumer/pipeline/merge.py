@@ -1,11 +1,13 @@
 """Putting the partitions' records into one order. Nothing here reads a clock or a socket."""
 
-from collections import Counter, deque
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Mapping, Sequence
+from heapq import heapify, heappop, heapreplace
 from itertools import islice
 from math import inf
 from typing import NamedTuple
+
+import msgspec
 
 from consumer.audit.ordering import NEIGHBOURS, PartitionClock
 from consumer.pipeline.decode import ITEM_BYTES, DecodedMessage
@@ -20,8 +22,7 @@ class EndOffsets(NamedTuple):
     answered: float
 
 
-@dataclass(slots=True)
-class BatchItem:
+class BatchItem(msgspec.Struct, gc=False):
     """A stretch of one partition: records that are only counted, and then at most one that needs work."""
 
     partition: int
@@ -44,7 +45,7 @@ class PartitionBuffer:
     def __init__(self, partition: int, offset: int, clock: tuple[int, ...] = ()) -> None:
         self.partition = partition
         self.next_offset = offset
-        self.passed: Counter[RecordOutcome] = Counter()
+        self.passed: dict[RecordOutcome, int] = {}
         self.items: deque[BatchItem] = deque()
         self.size = 0
         self.watermark = -inf
@@ -57,18 +58,19 @@ class PartitionBuffer:
 
     def skip(self, passed: Mapping[RecordOutcome, int], next_offset: int) -> None:
         for outcome, count in passed.items():
-            self.passed[outcome] += count
+            self.passed[outcome] = self.passed.get(outcome, 0) + count
         self.next_offset = max(self.next_offset, next_offset)
 
-    def correct_times(self, record: DecodedMessage, now: int, later: Iterable[DecodedMessage]) -> None:
-        """`later` holds the records after it that have been read."""
-        clock, corrected = self.clock, self.clock.corrected
+    def correct_times(self, records: Sequence[DecodedMessage], number: int, now: int) -> None:
+        """Correct the times of one of the records that have been read, by those around it."""
+        record, clock, corrected = records[number], self.clock, self.clock.corrected
         arrived = clock.arrival(record.timestamp, now)
         after: list[int] | None = None
         for place, event in enumerate(record.events):
-            following: list[int] = []
+            following: Sequence[int] = ()
             if clock.is_suspect(event.time, arrived):
                 if after is None:
+                    later = (records[at] for at in range(number + 1, len(records)))
                     times = (each.time for message in later for each in message.events if not each.failed)
                     after = list(islice(times, NEIGHBOURS))
                 following = [each.time for each in record.events[place + 1 :][:NEIGHBOURS]] + after
@@ -84,14 +86,11 @@ class PartitionBuffer:
             # A backlog was all there at one look at the end offsets, and so waits for idle partitions only once.
             if self._known is None or offset >= self._known.ends[self.partition]:
                 self._known = end_offsets
-            item.time = min(record.events[0].time, now)  # a clock a little ahead must not hold its partition back
+            time = record.events[0].time
+            item.time = time if time < now else now  # a clock a little ahead must not hold its partition back
             item.known_since = self._known.answered if offset < self._known.ends[self.partition] else moment
         self.items.append(item)
         self.size += item.size
-
-    def pop(self) -> BatchItem:
-        self.size -= self.items[0].size
-        return self.items.popleft()
 
     def tail(self) -> BatchItem | None:
         """What was read after the last item, once all items are released."""
@@ -112,9 +111,8 @@ class PartitionBuffer:
         self._chased = self._chased or end_offsets
 
     def _item(self) -> BatchItem:
-        item = BatchItem(self.partition, self.next_offset, self.clock.state, dict(self.passed))
-        item.lost_at, self.lost_at = self.lost_at, None
-        self.passed.clear()
+        item = BatchItem(self.partition, self.next_offset, self.clock.state, self.passed)
+        item.lost_at, self.lost_at, self.passed = self.lost_at, None, {}
         self._itemized_to = self.next_offset
         return item
 
@@ -125,16 +123,21 @@ def release(buffers: Sequence[PartitionBuffer], wait_seconds: float, room: int, 
     An empty buffer is waited for until its watermark is `wait_seconds` past the moment when the item came.
     """
     released: list[BatchItem] = []
-    filled = [buffer for buffer in buffers if buffer.items]
+    heads = [(buffer.items[0].time, place) for place, buffer in enumerate(buffers) if buffer.items]
+    heapify(heads)
     horizon = min((buffer.watermark for buffer in buffers if not buffer.items), default=inf)
-    while filled and len(released) < room and room_bytes > 0:
-        buffer = min(filled, key=lambda buffer: buffer.items[0].time)
+    while heads and len(released) < room and room_bytes > 0:
+        place = heads[0][1]
+        buffer = buffers[place]
         if buffer.items[0].known_since + wait_seconds > horizon:
             break
-        released.append(buffer.pop())
-        room_bytes -= released[-1].size
-        if not buffer.items:
-            filled.remove(buffer)
+        released.append(item := buffer.items.popleft())
+        buffer.size -= item.size
+        room_bytes -= item.size
+        if buffer.items:
+            heapreplace(heads, (buffer.items[0].time, place))
+        else:
+            heappop(heads)
             if len(buffers) > 1:
                 horizon = min(horizon, buffer.watermark)
     return released

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping
-from itertools import islice
 
 from consumer.errors import UserError
 from consumer.kafka.cluster import Cluster, Topic
@@ -84,18 +83,17 @@ class OrderedSource:
         moment, now = self._clock.monotonic(), self._clock.now()
         if stretch.next_offset > buffer.next_offset:
             self._deaths = 0
-        records = [kept.record for kept in stretch.kept]
-        for place, (passed, offset, record, follows_loss) in enumerate(stretch.kept, 1):
-            buffer.skip(passed, offset)
-            for frontend, time in record.newest.items():
-                self.frontends.note(frontend, time, buffer.clock.arrival(record.timestamp, now))
-            if follows_loss:
-                buffer.lost_at = now
-            buffer.correct_times(record, now, islice(records, place, None))
-            buffer.add(offset, record, end_offsets, moment, now)
-        buffer.skip(stretch.passed, stretch.next_offset)
-        for frontend, (time, timestamp) in stretch.frontend_times.items():
+        for frontend, time, timestamp in stretch.frontend_times:
             self.frontends.note(frontend, time, buffer.clock.arrival(timestamp, now))
+        records = [kept.record for kept in stretch.kept]
+        for place, kept in enumerate(stretch.kept):
+            if kept.passed:
+                buffer.skip(kept.passed, kept.offset)
+            if kept.follows_loss:
+                buffer.lost_at = now
+            buffer.correct_times(records, place, now)
+            buffer.add(kept.offset, kept.record, end_offsets, moment, now)
+        buffer.skip(stretch.passed, stretch.next_offset)
         self._sift.note(stretch.origin)
         if stretch.is_out_of_range:
             self._out_of_range.add(buffer.partition)

@@ -76,7 +76,8 @@ class LineageEngine:
         if not any(event.is_values for event in events):
             return self._apply_each(events)
         joined, places = gathered(events, self._store.connections)
-        return list(map(self._apply_each(joined).__getitem__, places))
+        outcomes = [*self._apply_each(joined), Outcome(Status.DUPLICATE)]
+        return [outcomes[place] for place in places]
 
     def _apply_each(self, events: Sequence[Event]) -> list[Outcome]:
         sessions = list(map(self._connections.session, events))

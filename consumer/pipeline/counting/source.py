@@ -10,6 +10,7 @@ from confluent_kafka import KafkaError, Message
 
 from consumer.audit.decoder import Decoder
 from consumer.audit.ordering import not_after_arrival
+from consumer.audit.prefilter import is_lone_insert
 from consumer.kafka.reader import BATCH, Reader
 from consumer.runtime.clock import Clock
 from consumer.settings import Settings
@@ -108,9 +109,12 @@ class QuerySource:
         _, newest, last_key, since, is_cut = self._places[partition]
         queries, offsets, now, decode = [], [], self._clock.now(), self._decoder.decode
         for message in run:
+            value = message.value() or b""
+            if is_lone_insert(value) and message is not run[-1] and since:
+                continue  # only the times of the first and the last record count
             kafka_time = message.timestamp()[1]
             try:
-                parts = decode(message.value() or b"", kafka_time if kafka_time > 0 else now)
+                parts = decode(value, kafka_time if kafka_time > 0 else now)
             except Exception:
                 continue  # the lineage writer reports it
             for part in parts:

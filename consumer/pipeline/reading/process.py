@@ -1,7 +1,6 @@
 """Both sides of the process that reads the topic, so that reading takes no time from the writer's own core."""
 
 import os
-import pickle
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from ctypes import Array, c_bool, c_int64
@@ -9,6 +8,8 @@ from multiprocessing.connection import Connection
 from multiprocessing.sharedctypes import RawArray, RawValue
 from queue import Queue
 from threading import Event, Thread
+
+import msgspec
 
 from consumer.kafka.reader import Reader
 from consumer.pipeline.reading.stretches import Stretch, StretchMaker
@@ -21,6 +22,7 @@ _BUFFER_BYTES = 48_000_000
 _WAIT_SECONDS = 0.05
 _READS_AHEAD = 1000  # those that hold only queries weigh next to nothing, so bytes alone would not bound them
 _READS_AT_ONCE = 50
+_stretches = msgspec.msgpack.Decoder(list[Stretch]).decode
 
 
 class ReaderEnded(Exception):
@@ -49,7 +51,7 @@ class ReadingProcess:
             self.close()
             fate = "stopped answering" if self._is_frozen else f"ended with status {self._child.exitcode}"
             raise ReaderEnded(f"the process that reads the topic {fate}") from None
-        stretches: list[Stretch] = [stretch for read in reads for stretch in pickle.loads(read)]
+        stretches = [stretch for read in reads for stretch in _stretches(read)]
         for stretch in stretches:
             self._received[stretch.partition] += stretch.size
         return stretches
@@ -99,7 +101,7 @@ def _read(
             if stretches := list(maker.stretches(reader.read(), clock.now())):
                 for stretch in stretches:
                     made[stretch.partition] += stretch.size
-                outbox.put(pickle.dumps(stretches))
+                outbox.put(msgspec.msgpack.encode(stretches))
     os._exit(0)  # the parent is gone, and librdkafka can hang while closing
 
 

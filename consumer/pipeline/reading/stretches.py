@@ -1,25 +1,28 @@
 """From Kafka's messages to the little that the leader needs of them."""
 
 import logging
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import groupby
-from typing import NamedTuple
 
+import msgspec
 from confluent_kafka import KafkaError, Message
 
 from consumer.audit.decoder import Decoder
+from consumer.audit.ordering import not_after_arrival
 from consumer.audit.prefilter import is_plain_query
 from consumer.kafka.sift_progress import origin_of, reports_loss
-from consumer.pipeline.decode import DecodedMessage, decode
+from consumer.pipeline.decode import DecodedMessage, TimesByFrontend, decode
 from consumer.runtime.metrics import RecordOutcome
 from consumer.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
-class Kept(NamedTuple):
+_IRRELEVANT = RecordOutcome.IRRELEVANT
+
+
+class Kept(msgspec.Struct, array_like=True, gc=False):
     """A record that needs work."""
 
     passed: dict[RecordOutcome, int]
@@ -29,30 +32,25 @@ class Kept(NamedTuple):
     follows_loss: bool
 
 
-@dataclass(slots=True)
-class Stretch:
+class Stretch(msgspec.Struct, array_like=True):
     """Consecutive records of one partition."""
 
     partition: int
-    kept: list[Kept] = field(default_factory=list)
-    passed: Counter[RecordOutcome] = field(default_factory=Counter)
+    kept: list[Kept] = msgspec.field(default_factory=list)
+    passed: dict[RecordOutcome, int] = msgspec.field(default_factory=dict)
     """The records after the last that is kept."""
     next_offset: int = 0
     """0 if nothing was read."""
-    frontend_times: dict[str, tuple[int, int]] = field(default_factory=dict)
-    """By frontend, the event time and the Kafka timestamp of one of its records that were passed."""
+    frontend_times: list[tuple[str, int, int]] = msgspec.field(default_factory=list)
+    """Each frontend with the event time and the Kafka timestamp of its newest sound record, and then of its last."""
+    size: int = 0
     origin: tuple[str, str] | None = None
     """The topic that `sift` copied them from, and its group."""
     is_out_of_range: bool = False
     """Kafka does not hold the next record, and nothing more is read until the partition is restarted."""
 
-    @property
-    def size(self) -> int:
-        return sum(kept.record.size for kept in self.kept)
-
-    def note_times(self, record: DecodedMessage) -> None:
-        for frontend, time in record.newest.items():
-            self.frontend_times[frontend] = time, record.timestamp
+    def count(self, outcome: RecordOutcome, records: int) -> None:
+        self.passed[outcome] = self.passed.get(outcome, 0) + records
 
 
 class StretchMaker:
@@ -73,29 +71,34 @@ class StretchMaker:
         # Nearly every record is a query, and costs no more than this line. An error event is never one.
         places = [place for place, value in enumerate(map(Message.value, run)) if not is_plain_query(value or b"")]
         stretch, start, query = Stretch(partition), 0, None
+        times: TimesByFrontend = defaultdict(list)
         for place in (*places, len(run)):
             if place > start:
                 query = run[place - 1]
-                stretch.passed[RecordOutcome.IRRELEVANT] += place - start
+                stretch.count(_IRRELEVANT, place - start)
                 stretch.next_offset = (query.offset() or 0) + 1
             if place < len(run):
-                self._take(stretch, run[place], now)
+                self._take(stretch, run[place], now, times)
             start = place + 1
         if query is not None:
-            stretch.note_times(self._decode(query, now))  # one query is enough to tell its frontend's time
+            self._decode(query, now, times)  # one query is enough to tell its frontend's time
+        if stretch.kept:
+            stretch.origin = next(filter(None, map(origin_of, reversed(run))), None)
+        for frontend, met in times.items():
+            sound = (one for one in sorted(met, reverse=True) if not_after_arrival(*one, now) == one[0])
+            stretch.frontend_times += [(frontend, *next(sound, met[-1])), (frontend, *met[-1])]
         return stretch
 
-    def _take(self, stretch: Stretch, message: Message, now: int) -> None:
+    def _take(self, stretch: Stretch, message: Message, now: int, times: TimesByFrontend) -> None:
         offset, error = message.offset() or 0, message.error()
         if error is None:
-            record, stretch.next_offset = self._decode(message, now), offset + 1
+            record, stretch.next_offset = self._decode(message, now, times), offset + 1
             if record.events or record.problems:
-                stretch.kept.append(Kept(dict(stretch.passed), offset, record, reports_loss(message)))
-                stretch.passed.clear()
-                stretch.origin = origin_of(message) or stretch.origin
+                stretch.kept.append(Kept(stretch.passed, offset, record, reports_loss(message)))
+                stretch.passed = {}
+                stretch.size += record.size
             else:
-                stretch.passed[record.skipped] += 1
-                stretch.note_times(record)
+                stretch.count(record.skipped, 1)
         elif error.code() == KafkaError._PARTITION_EOF:
             stretch.next_offset = max(stretch.next_offset, offset)
         elif error.code() == KafkaError._AUTO_OFFSET_RESET:
@@ -103,9 +106,11 @@ class StretchMaker:
         else:
             self._complain(error)
 
-    def _decode(self, message: Message, now: int) -> DecodedMessage:
+    def _decode(self, message: Message, now: int, times: TimesByFrontend) -> DecodedMessage:
         timestamp = message.timestamp()[1]
-        return decode(self._decoder, message.value() or b"", timestamp if timestamp > 0 else now, self._max_bytes)
+        return decode(
+            self._decoder, message.value() or b"", timestamp if timestamp > 0 else now, self._max_bytes, times
+        )
 
     def _complain(self, error: KafkaError) -> None:
         if error.code() not in (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_PARTITION):

@@ -29,15 +29,21 @@ _CHANGES_NO_TABLE = re.compile(r"\s*+(?:commit|rollback|begin|start|use|set\s++(
 def gathered(events: Sequence[Event], connections: Mapping[str, Connection]) -> tuple[list[Event], list[int]]:
     """Join the like INSERTs of constants between which no table can have changed, so that they are applied as one.
 
-    Returns the events to apply, and for each given event the place of the one that stands for it.
+    Returns the events to apply, and for each given event the place of the one that stands for it. A copy of
+    an INSERT among them has the place -1.
     """
     groups: list[list[Event]] = []
     places: list[int] = []
+    keys: set[str] = set()
     open_groups: dict[tuple[object, ...], int] = {}
     with_own_tables = {key for key, connection in connections.items() if connection.has_temporary_tables}
     for event in events:
         place = len(groups)
         if event.is_values and not event.failed:
+            if event.key in keys:
+                places.append(-1)
+                continue
+            keys.add(event.key)
             connection = event.connection if event.connection in with_own_tables else None
             key = (event.sql, event.user, event.catalog, event.database, connection)
             place = open_groups.setdefault(key, place)

@@ -15,7 +15,7 @@ WALL = 10_000_000
 
 def add(buffer, time, end_offsets, now=0):
     record = DecodedMessage(b"", WALL, [Event(sql="", time=time, key="")])
-    buffer.correct_times(record, WALL, ())
+    buffer.correct_times([record], 0, WALL)
     buffer.add(buffer.next_offset, record, end_offsets, now, WALL)
 
 
@@ -78,6 +78,6 @@ def test_counted_records_never_commit_ahead_of_a_waiting_one():
     add(buffer, 5000, EndOffsets([4], 0, 0))
     buffer.passed[RecordOutcome.IRRELEVANT], buffer.next_offset = 3, 4
     assert buffer.tail() is None
-    assert buffer.pop().next_offset == 1
+    assert [item.next_offset for item in release([buffer], 0, 9, 10**9)] == [1]
     tail = buffer.tail()
     assert (tail.next_offset, tail.passed, buffer.tail()) == (4, {RecordOutcome.IRRELEVANT: 3}, None)

@@ -87,6 +87,13 @@ def test_batches_replays_and_older_logs_count_each_run_once():
     assert jobs(backfilled)[0].stats._replace(intervals=()) == together.stats._replace(intervals=())
 
 
+def test_a_copy_in_the_same_batch_counts_once():
+    analysis = played(event(TABLES))
+    events = [logged(f"INSERT INTO t (id) VALUES ({day})", day) for day in (1, 2)] * 2
+    assert [outcome.status for outcome in analysis.apply(events)] == ["applied", "applied", "duplicate", "duplicate"]
+    assert [job.stats.total for job in jobs(analysis)] == [2]
+
+
 def test_a_temporary_table_hides_the_target_from_its_own_connection_only():
     own, other = logged("INSERT INTO t VALUES (1)", 2), logged("INSERT INTO t VALUES (1)", 2.1)
     own.connection = "own"
