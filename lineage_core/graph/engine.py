@@ -77,7 +77,10 @@ class LineageEngine:
             return self._apply_each(events)
         joined, places = gathered(events, self._store.connections)
         outcomes = [*self._apply_each(joined), Outcome(Status.DUPLICATE)]
-        return [outcomes[place] for place in places]
+        return [
+            outcomes[-1 if event.key in outcomes[place].repeated_keys else place]
+            for event, place in zip(events, places, strict=True)
+        ]
 
     def _apply_each(self, events: Sequence[Event]) -> list[Outcome]:
         sessions = list(map(self._connections.session, events))

@@ -154,3 +154,5 @@ class Outcome(Struct):
     jobs: int = 0
     resolved_jobs: int = 0
     """The jobs that had no problem."""
+    repeated_keys: frozenset[str] = frozenset()
+    """Of the events that were applied together, those that had been applied before."""

@@ -6,8 +6,10 @@ literals, comments and quoted names. What is left is looked up whole, and no Pyt
 
 from collections.abc import Callable, Sequence
 from operator import itemgetter
-from typing import NamedTuple
 
+from stringzilla import contains
+
+from lineage_core.model.record import Record
 from lineage_core.syntax.normalize import with_short_lists, with_short_row_lists
 from lineage_core.syntax.script import NUMBER_SLOT, SPECIAL, STAND_INS, STRING_SLOT, split
 from lineage_core.syntax.statement import Statement
@@ -23,7 +25,7 @@ _Viewed = tuple[tuple[int, ...], Callable[..., str]]
 """The places of the pieces that a literal's dependency reads, and its view."""
 
 
-class _Layout(NamedTuple):
+class _Layout(Record):
     """The queries that are alike between their pieces."""
 
     fixed_pieces: Callable[[Sequence[str]], object]
@@ -46,12 +48,12 @@ class QueryCache:
         self._layouts: dict[tuple[object, ...], _Layout] = {}
         self._size = 0
 
-    def get(self, sql: str) -> tuple[Statement, list[str]] | None:
+    def get(self, sql: str) -> tuple[Statement, Sequence[str]] | None:
         """Return the statement if it is known, with the comments of this very text."""
         key, pieces = _cut(sql)
         layout = self._layouts.get(key)
         if layout is not None and (statement := layout.statements.get(layout.key(pieces))) is not None:
-            return statement, [pieces[place] for place in layout.comments]
+            return statement, [pieces[place] for place in layout.comments] if layout.comments else ()
         return None
 
     def add(self, sql: str, statement: Statement) -> None:
@@ -60,7 +62,7 @@ class QueryCache:
             return
         key, pieces = _cut(sql)
         kinds = _kinds(pieces)
-        self._size += 1_000 + 6 * len(sql) + 120 * len(pieces)
+        self._size += 1_000 + 6 * len(sql) + 60 * len(pieces)
         if self._size > REMEMBERED_BYTES:
             self._layouts, self._size = {}, 0
         viewed, layout = _viewed(sql, kinds, statement), self._layouts.get(key)
@@ -75,7 +77,7 @@ class QueryCache:
 def _cut(sql: str) -> tuple[tuple[object, ...], list[str]]:
     parts = SPECIAL.split(sql)
     pieces = parts[1::2]
-    return (_kinds(pieces), "/*+" in sql, *parts[::2]), pieces
+    return (_kinds(pieces), contains(sql, "/*+"), NUMBER_SLOT.join(parts[::2])), pieces
 
 
 def _kinds(pieces: Sequence[str]) -> str:

@@ -21,13 +21,13 @@ WORD_PART_OR_DOT = WORD_PART.replace(r"\x2f", r"\x2d\x2f")
 # One leading character class lets the regex engine skip plain text quickly. A number that could be part of a
 # longer token stays in the template, which costs at worst a cache miss.
 SPECIAL = re.compile(
-    rf"""([0-9'"`;/$\x00-\x02-](?:
-        (?<=[0-9]) (?<![{WORD_PART_OR_DOT}].) (?<![0-9.][eE][+-].) [0-9]*+ (?:\.[0-9]++)? (?![{WORD_PART_OR_DOT}])
+    rf"""([0-9'"`;/$\x00-\x02-] (?<![{WORD_PART_OR_DOT}][0-9]) (?:
+        (?<=[0-9]) (?<![0-9.][eE][+-].) [0-9]*+ (?:\.[0-9]++)? (?![{WORD_PART_OR_DOT}])
       | (?<=') [^'\\]*+ (?:(?:\\.|'')[^'\\]*+)* (?:'|\\?\Z)
       | (?<=`) [^`]*+ `?
       | (?<=") [^"\\]*+ (?:(?:\\.|"")[^"\\]*+)* (?:"|\\?\Z)
       | (?<=-) -[^\r\n]*+
-      | (?<=/) \*.*?(?:\*/|\Z)
+      | (?<=/) \* (?:[^*]++|\*(?!/))*+ (?:\*/|\Z)
       | (?<=\$) (?<![{WORD_PART}].) \$.*?\$\$
       | (?<=[;\x00-\x02])
     ))""",

@@ -62,6 +62,8 @@ class Counting:
         self._driver = driver
         self._suspect = suspect
         self._cache = ReadCache(_CACHE_BYTES)
+        self._version = -1
+        """That of the cache when queries were last counted."""
         resolver = Resolver(options, resolved_bytes=_RESOLVED_BYTES, parsed_characters=_PARSED_CHARACTERS)
         self.counter = QueryCounter(MemoryStore(), options, resolver, deadline)
         self.counter.may_analyse = suspect.may_analyse
@@ -81,9 +83,10 @@ class Counting:
             if self._cache.is_unfinished:
                 return None
             prepared = readers.StoredQueries(tx).prepared
-            count = self.counter.count_some(stretch.queries, prepared, is_enough)
+            is_unchanged, self._version = self._version == self._cache.version, self._cache.version
+            count = self.counter.count_some(stretch.queries, prepared, is_enough, is_unchanged=is_unchanged)
             whole = bisect_right(stretch.offsets, stretch.offsets[count - 1])
-            self.counter.count_some(stretch.queries[count:whole], prepared)
+            self.counter.count_some(stretch.queries[count:whole], prepared, is_unchanged=True)
         self._suspect.clear()
         return whole
 

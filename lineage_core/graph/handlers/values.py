@@ -81,14 +81,18 @@ class Values:
         table = self._lookup.ensure(write.target)
         run = self.job(write, context)
         old = self._store.incoming(table.key).job(run.id)
-        if (stats := _new_runs(context.event, old)) is None:
+        event = context.event
+        if not (new := _new_runs(event, old)):
             return Status.DUPLICATE
+        if len(new) <= len(event.earlier):
+            context.outcome.repeated_keys = frozenset({e.key for e in (*event.earlier, event)} - {e.key for e in new})
+        stats = RunStats.of([(one.time, one.cost) for one in new]) if event.logged else RunStats(total=1)
         job = _with_run(table, old, run._replace(stats=stats, first_seen=stats.first or at.time, replaces=replaces))
         if is_replaced and job.retired_at is None:
             job = job.retired(table.replaced_rank, recoverable=table.dropped_at is not None and not table.moved)
         if table.kind == "unknown":
             table.kind = "table"
-        for first in context.event.earlier[:1]:
+        for first in event.earlier[:1]:
             self._aggregator.cause = self._aggregator.cause._replace(time=first.time, query_id=first.query_id)
         self._aggregator.record(table, [job], at.time)
         # `written_rank` stays, since a statement that moves data is not late for having ended before one of these.
@@ -156,14 +160,14 @@ def _width_of(write: Write, context: StatementContext) -> int:
     return sum(column.generated is None for column in context.catalog.schema(write.target) or ())
 
 
-def _new_runs(event: Event, job: Job | None) -> RunStats | None:
-    """Count the runs that the job does not have yet. None if there are none.
+def _new_runs(event: Event, job: Job | None) -> list[Event]:
+    """List the runs that the job does not have yet.
 
     They are too many for the window of statement keys. So a run is new if it is later than the job's last, or if it
     falls in an hour in which the job is not known to have run.
     """
     if not event.logged:
-        return RunStats(total=1)
+        return [event]
     runs = [*event.earlier, event]
     if job is not None and job.logged and (runs[0].time, runs[0].query_id or "") <= (job.last_seen, job.query_id or ""):
         last, known = (job.last_seen, job.query_id or ""), job.stats
@@ -177,7 +181,7 @@ def _new_runs(event: Event, job: Job | None) -> RunStats | None:
             or (hours and run.time > hours[0] and run.time - run.time % HOUR not in counted)
             or any(start < run.time // HOUR < end for start, end in known.gaps)
         ]
-    return RunStats.of([(run.time, run.cost) for run in runs]) if runs else None
+    return runs
 
 
 def _with_run(table: Table, old: Job | None, run: Job) -> Job:

@@ -81,23 +81,29 @@ class QueryCounter:
     def count(self, events: Sequence[Event], prepared: LoadPrepared | None = None) -> None:
         """Add the queries among a log's events to `counts`, and note that their period was watched."""
         self._watch.extend(events, self.counts)
-        self.count_some(events, prepared)
+        if self._options.excludes_users or any(event.is_query for event in events):
+            self.count_some(events, prepared)
 
     def count_some(
-        self, events: Sequence[Event], prepared: LoadPrepared | None = None, is_enough: Callable[[], bool] = bool
+        self,
+        events: Sequence[Event],
+        prepared: LoadPrepared | None = None,
+        is_enough: Callable[[], bool] = bool,
+        *,
+        is_unchanged: bool = False,
     ) -> int:
         """Add queries to `counts` until it `is_enough`, and return how many events that took.
 
         One that cannot be read is noted, and never raises. `prepared` finds the statements that were prepared before
-        this process started.
+        this process started. Say `is_unchanged` if the store holds what it did at the last call.
         """
+        self._timeline.begin(self.store, is_unchanged=is_unchanged)
         if not events:
             return 0
         if prepared is not None:
             self._prepared.load([event for event in events if event.is_query], prepared, self.counts)
         if self._options.excludes_users:
             self.counts.note(ANY_TABLE, USERS_EXCLUDED, "", Usage(0, events[0].time, events[-1].time))
-        self._timeline.begin(self.store)
         session_of, counts, is_copy = self._sessions(events), self.counts, self._recent_keys.is_repeat
         checked: dict[QueryKey, Resolved] = {}
         is_new = False
@@ -159,7 +165,7 @@ class QueryCounter:
             return ()
         is_cached = session.dialect == "starrocks" and "***" not in sql
         if is_cached and not event.is_prepare and (found := self._texts.get(sql)):
-            client = client_in(found[1])
+            client = client_in(found[1]) if found[1] else UNKNOWN_CLIENT
             if event.prepared_id is not None and (known := self._prepared.executed(event, self.counts)):
                 client = known.client if client is UNKNOWN_CLIENT else client
             return ((found[0], session, client),)

@@ -37,6 +37,8 @@ class Resolved:
     """What it was resolved against, by table key."""
     valid_from: float
     valid_until: float
+    version: object
+    """That of the timeline which gave the span."""
 
 
 class ShapeCache:
@@ -53,13 +55,15 @@ class ShapeCache:
         resolved = self._known.get(shape)
         if resolved is None:
             return None
+        if resolved.version is timeline.version and resolved.valid_from <= time < resolved.valid_until:
+            return resolved
         start, end = -inf, inf
         for key, old in resolved.meanings.items():
             meaning, since, until = timeline.at(key, time)
             if meaning is not old and meaning != old:
                 return None
             start, end = max(start, since), min(end, until)
-        resolved.valid_from, resolved.valid_until = start, end
+        resolved.valid_from, resolved.valid_until, resolved.version = start, end, timeline.version
         return resolved
 
     def resolve(self, timeline: Timeline, shape: QueryKey, statement: Statement, time: int) -> Resolved | Problem:
@@ -74,7 +78,9 @@ class ShapeCache:
         linker.link(read)
         is_complete = linker.link_rewrites(hit_mvs, session)
         links = QueryLinks(_query(statement, session, linker.scratch), linker.links, linker.tables, read.is_empty)
-        resolved = Resolved(links, linker.notes, linker.consulted, linker.valid_from, linker.valid_until)
+        resolved = Resolved(
+            links, linker.notes, linker.consulted, linker.valid_from, linker.valid_until, timeline.version
+        )
         is_kept = is_complete and len(skeleton) <= MAX_SKELETON_CHARACTERS and self._recent.is_repeat(shape)
         if is_kept and _size(resolved) <= REMEMBERED_BYTES:
             self._known[shape] = resolved

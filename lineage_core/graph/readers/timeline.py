@@ -26,11 +26,14 @@ class Span(NamedTuple):
 class Timeline:
     def __init__(self, store: Store) -> None:
         self._shared: LRUCache[str, Meaning] = LRUCache(_SHARED_MEANINGS)
+        self.version = object()
+        """Spans hold for as long as this is the same object."""
         self.begin(store)
 
-    def begin(self, store: Store) -> None:
-        """Call it whenever the store may have changed."""
+    def begin(self, store: Store, *, is_unchanged: bool = False) -> None:
+        """Call it before each batch of queries. Unless the store `is_unchanged`, earlier spans are void."""
         self.store = store
+        self.version = self.version if is_unchanged else object()
         self._spans: dict[str, Span] = {}
         self._earlier: dict[str, list[tuple[int, Any]]] = {}
 

@@ -68,6 +68,7 @@ def test_a_running_service_reports_what_it_did(environment, driver, kafka, audit
         for name in ("cache_hits_total", "cache_misses_total", "last_commit_timestamp_seconds"):
             assert replica.metric(name) > 0
         assert replica.metric("analysis_duration_seconds_count") == replica.metric("commit_duration_seconds_count") > 0
+        replica.wait_for(lambda: any(s.value for s in replica.samples() if "table" in s.labels))
         written = {s.labels["table"]: s.value for s in replica.samples() if "table" in s.labels}
         assert written == {"default_catalog.db.t": START // 1000 + 4, "default_catalog.db.none": 0}
         replica.stop()

@@ -91,7 +91,9 @@ def test_a_copy_in_the_same_batch_counts_once():
     analysis = played(event(TABLES))
     events = [logged(f"INSERT INTO t (id) VALUES ({day})", day) for day in (1, 2)] * 2
     assert [outcome.status for outcome in analysis.apply(events)] == ["applied", "applied", "duplicate", "duplicate"]
-    assert [job.stats.total for job in jobs(analysis)] == [2]
+    events[2:] = [logged("INSERT INTO t (id) VALUES (3)", 3)]
+    assert [outcome.status for outcome in analysis.apply(events)] == ["duplicate", "duplicate", "applied"]
+    assert [job.stats.total for job in jobs(analysis)] == [3]
 
 
 def test_a_temporary_table_hides_the_target_from_its_own_connection_only():
