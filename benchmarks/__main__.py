@@ -4,6 +4,8 @@ from importlib import import_module
 
 import click
 
+from consumer.runtime.garbage import collect_rarely
+
 PARTS = (
     "analysis",
     "sizes",
@@ -11,17 +13,10 @@ PARTS = (
     "logs",
     "stream",
     "counting",
-    "graph_writes",
-    "graph_scale",
     "long_running",
-    "queries",
     "impact",
     "answers",
-    "history",
     "workload",
-    "readers",
-    "tags",
-    "serve",
     "soak",
 )
 
@@ -32,6 +27,7 @@ PARTS = (
 def main(parts: tuple[str, ...], quick: bool) -> None:
     click.echo("| Work | Ours | Peer | Unit | Ratio | Target | Met |\n|---|---|---|---|---|---|---|")
     all_met = True
+    collect_rarely()
     for part in parts or PARTS:
         for work, ours, peer, unit, ratio, target, met in import_module(f"benchmarks.{part}").run(quick):
             cells = (work, _figure(ours), _figure(peer), unit, _figure(ratio), target, "yes" if met else "NO")

@@ -1,14 +1,12 @@
-"""What a write costs after a long history and beside many other writers, and what dropping a large database costs."""
+"""What the writer pays for new lineage, for a long history, for many jobs on a table, and to drop a large database."""
 
-import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from statistics import median
 
 from msgspec.structs import replace
 
-from benchmarks import warehouse
+from benchmarks import bare_merge, warehouse
 from benchmarks.results import Result
 from consumer.demo.servers import Neo4jServer
 from consumer.settings import Settings
@@ -17,38 +15,39 @@ from lineage_core.model.options import HOUR
 
 MAX_RATIO = 2
 _ROUNDS = 15
+_BATCH, _COPIED_BATCHES = 250, 12
+_WITH_EDGES = "MATCH (:Table {database: $database})<-[r:FEEDS]-() RETURN count(r)"
 _COLUMNS = ", ".join(f"c{column}" for column in range(20))
 
 
-def history(quick: bool) -> list[Result]:
-    """An hourly overwrite from a new table each time, which leaves one current job. Every write has a new writer."""
+def history(settings: Settings, quick: bool) -> Result:
+    """Time a write, by a new writer, to a table that has been overwritten from a new source every hour."""
 
     def overwrite(table: str, number: int, hour: int) -> Event:
         sql = f"INSERT OVERWRITE {table} ({_COLUMNS}) SELECT {_COLUMNS} FROM {table}_stage{number}"
         return _event(sql, table, hour * HOUR)
 
     sizes = {"short": 26, "long": 260} if quick else {"short": 260, "long": 2_600}
-    with _server() as settings:
+    with warehouse.writer(settings) as (writer, _):
+        for table, hours in sizes.items():
+            warehouse.write(writer, [overwrite(table, hour, hour) for hour in range(hours)], 200)
+
+    def cold_write(table: str, turn: int) -> float:
         with warehouse.writer(settings) as (writer, _):
-            for table, hours in sizes.items():
-                warehouse.write(writer, [overwrite(table, hour, hour) for hour in range(hours)], 200)
+            return _seconds(warehouse.write, writer, [overwrite(table, sizes[table] - 1, sizes[table] + turn)])
 
-        def cold_write(table: str, turn: int) -> float:
-            with warehouse.writer(settings) as (writer, _):
-                return _seconds(warehouse.write, writer, [overwrite(table, sizes[table] - 1, sizes[table] + turn)])
-
-        short, long = _alternating(cold_write, *sizes)
-    return [_ratio(f"A write to a table with {sizes['long']:,} retired jobs, against a tenth as many", long, short)]
+    short, long = _alternating(cold_write, *sizes)
+    return _ratio(f"A write to a table with {sizes['long']:,} retired jobs, against a tenth as many", long, short)
 
 
-def writers(quick: bool) -> list[Result]:
-    """Batches of 100 runs, each in a new hour, so that every run also moves its edges."""
+def writers(settings: Settings, quick: bool) -> Result:
+    """Time batches of 100 runs, each in a new hour, so that every run also moves its edges."""
 
     def insert(table: str, number: int, moment: int) -> Event:
         return _event(f"INSERT INTO {table} (a, b, c) SELECT a, b, c FROM {table}_source{number}", table, moment)
 
     sizes = {"few": 100, "many": 300 if quick else 1_000}
-    with _server() as settings, warehouse.writer(settings) as (writer, _):
+    with warehouse.writer(settings) as (writer, _):
         for table, jobs in sizes.items():
             sources = [f"CREATE TABLE {table}_source{number} (a INT, b INT, c INT)" for number in range(jobs)]
             warehouse.write(
@@ -62,34 +61,38 @@ def writers(quick: bool) -> list[Result]:
             return _seconds(warehouse.write, writer, events) / len(events)
 
         few, many = _alternating(run_again, *sizes)
-    return [_ratio(f"A run of one of a table's {sizes['many']:,} jobs, against one of {sizes['few']}", many, few)]
+    return _ratio(f"A run of one of a table's {sizes['many']:,} jobs, against one of {sizes['few']}", many, few)
 
 
-def drop_database(quick: bool) -> list[Result]:
-    """The warehouse in one database, dropped by a writer that has loaded none of it."""
-    tables = 1_000 if quick else 10_000
-    events = [
-        replace(event, sql=re.sub(r"\bd\d+\.", "big.", event.sql)) for event in map(warehouse.creation, range(tables))
-    ]
-    with _server() as settings:
-        with warehouse.writer(settings) as (writer, _):
-            built = _seconds(warehouse.write, writer, events, 200)
-        with warehouse.writer(settings) as (writer, driver):
-            dropped = _seconds(warehouse.write, writer, [warehouse.event("DROP DATABASE big", tables)])
-            left = driver.execute_query("MATCH ()-[r:FEEDS]->() RETURN count(r)").records[0][0]
-    work = f"Dropping a database of {tables:,} tables with a 1 GB heap, against building it"
-    return [Result(work, dropped, built, "s", dropped / built, "at most 1", dropped <= built and left == 0)]
+def large_database(settings: Settings, quick: bool) -> Iterator[Result]:
+    """Build a database, and have it dropped by a writer that has loaded none of it.
+
+    The bare MERGE copies the first batches, of which the first half only warm Java.
+    """
+    tables, times, peers = 1_000 if quick else 10_000, [], []
+    with warehouse.writer(settings) as (writer, driver):
+        for first in range(0, tables, _BATCH):
+            batch = range(first, first + _BATCH)
+            times.append(_seconds(warehouse.write, writer, list(map(warehouse.creation, batch))))
+            if len(peers) < _COPIED_BATCHES:
+                peers.append(bare_merge.seconds(driver, [f"default_catalog.{warehouse.name(one)}" for one in batch]))
+    ours, peer = (_BATCH / median(some[len(peers) // 2 : len(peers)]) for some in (times, peers))
+    work = "New lineage, against a bare MERGE of its nodes and edges"
+    yield Result(work, ours, peer, "tables/s", ours / peer, "at least 0.5", ours >= peer / 2)
+    with warehouse.writer(settings) as (writer, driver):
+        dropped = _seconds(warehouse.write, writer, [warehouse.event(f"DROP DATABASE {warehouse.DATABASE}", tables)])
+        if driver.execute_query(_WITH_EDGES, database=warehouse.DATABASE).records[0][0]:
+            raise AssertionError("some of the dropped tables still have edges")
+    work, built = f"Dropping a database of {tables:,} tables with a 1 GB heap, against building it", sum(times)
+    yield Result(work, dropped, built, "s", dropped / built, "at most 1", dropped <= built)
 
 
-def run(quick: bool) -> list[Result]:
-    return [*history(quick), *writers(quick), *drop_database(quick)]
-
-
-@contextmanager
-def _server() -> Iterator[Settings]:
-    """As `demo` starts it."""
-    with Neo4jServer() as started:
-        yield Settings.model_validate({"neo4j_uri": started.uri, "neo4j_password": started.password})
+def run(quick: bool) -> Iterator[Result]:
+    with Neo4jServer(page_cache="1g", quick_start=False) as server:
+        settings = Settings.model_validate({"neo4j_uri": server.uri, "neo4j_password": server.password})
+        yield history(settings, quick)
+        yield writers(settings, quick)
+        yield from large_database(settings, quick)
 
 
 def _event(sql: str, name: str, moment: int) -> Event:
@@ -103,7 +106,7 @@ def _seconds(work: Callable[..., object], *arguments: object) -> float:
 
 
 def _alternating(measure: Callable[[str, int], float], small: str, large: str) -> tuple[float, float]:
-    """Medians. The two take turns, so that Java's warming up favours neither."""
+    """Return the two medians. They take turns, so that Java's warming up favours neither."""
     rounds = [(measure(small, turn), measure(large, turn)) for turn in range(_ROUNDS)]
     return median(first for first, _ in rounds), median(second for _, second in rounds)
 

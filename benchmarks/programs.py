@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
@@ -34,20 +36,30 @@ class Program(NamedTuple):
             raise AssertionError(done.stderr)
         return time.perf_counter() - started, done.stdout
 
+    @contextmanager
+    def serving(self, uri: str, password: str) -> Iterator[tuple[str, int]]:
+        """Run `serve`, and give its address and the id of its process."""
+        command = [sys.executable, "-m", "consumer", "serve", "--serve-port=0", "--serve-query-seconds=600"]
+        environment = self.environment(uri, password)
+        with subprocess.Popen(command, cwd=self.folder, env=environment, stdout=subprocess.PIPE, text=True) as process:
+            try:
+                yield process.stdout.readline().split()[-1], process.pid
+            finally:
+                process.terminate()
+
 
 OURS = Program(_ROOT)
 
 
 @cache
 def release() -> Program:
-    """Take the release from git's history, and install it with its own dependencies and benchmarks."""
+    """Take the release from git's history, and install it with its own dependencies."""
     source, installed = _scratch() / "source", _scratch() / "release"
     source.mkdir()
     archive = subprocess.check_output(["git", "archive", RELEASE], cwd=_ROOT)
     subprocess.run(["tar", "-x"], input=archive, cwd=source, check=True)
     install = ["install", "--quiet", "--no-compile", "--target", str(installed), "--constraint", "constraints.txt", "."]
     subprocess.run([sys.executable, "-m", "pip", *install], cwd=source, check=True)
-    (source / "benchmarks").rename(installed / "benchmarks")
     return Program(installed)
 
 

@@ -11,3 +11,8 @@ class Result(NamedTuple):
     ratio: float
     target: str
     met: bool
+
+
+def speed_up(work: str, ours: float, peer: float, least: float) -> Result:
+    """Compare two times in seconds."""
+    return Result(work, ours, peer, "s", peer / ours, f"at least {least} times as fast", peer >= least * ours)

@@ -3,7 +3,7 @@
 import random
 
 _MEASURES = ["quantity", "list_price", "sales_price", "discount", "tax", "coupon", "shipping", "net_paid", "profit"]
-_FACTS = ["shop", "web", "phone"]
+FACTS = ["shop", "web", "phone"]
 _DIMENSIONS = {
     "day": ["date", "year", "quarter", "month", "week", "weekday", "holiday"],
     "product": ["code", "title", "brand", "class", "category", "colour", "size", "maker", "price"],
@@ -15,8 +15,7 @@ _SPARE = [f"extra_{number}" for number in range(12)]
 
 TABLES = {
     **{
-        fact: [f"{fact}_{name}" for name in (*(f"{d}_key" for d in _DIMENSIONS), *_MEASURES, *_SPARE)]
-        for fact in _FACTS
+        fact: [f"{fact}_{name}" for name in (*(f"{d}_key" for d in _DIMENSIONS), *_MEASURES, *_SPARE)] for fact in FACTS
     },
     **{table: [f"{table}_{name}" for name in ("key", *columns, *_SPARE)] for table, columns in _DIMENSIONS.items()},
 }
@@ -29,7 +28,7 @@ def report(shape: int, literals: random.Random) -> str:
     keys = [f"{table}_{rng.choice(_DIMENSIONS[table])}" for table in dimensions]
     totals = [f"total_{shape}_{number}" for number in range(rng.randint(1, 3))]
     parts = [
-        _summary(fact, dimensions, keys, totals, rng, literals) for fact in rng.sample(_FACTS, rng.choice([1, 2, 2, 3]))
+        _summary(fact, dimensions, keys, totals, rng, literals) for fact in rng.sample(FACTS, rng.choice([1, 2, 2, 3]))
     ]
     listed = ", ".join(keys)
     outputs = ", ".join(f"round(sum({total}) / {literals.randint(2, 99)}, 2) AS {total}" for total in totals)

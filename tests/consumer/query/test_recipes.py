@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.queries import Profiler, recipes, unbounded
+from tests.consumer.query.profiler import profiled, recipes
 from tests.consumer.query.shop import HISTORY, day, full, invoke, play, short
 from tests.consumer.query.warehouse import daily, ingest, record
 
@@ -73,9 +73,7 @@ ANSWERS = {
 
 
 def read(driver, title, **names):
-    profiler = Profiler(driver)
-    rows = profiler(recipes()[title], since=day(14), **{key: full(name) for key, name in names.items()})
-    return rows, profiler.cost
+    return profiled(driver, recipes()[title], since=day(14), **{key: full(name) for key, name in names.items()})
 
 
 def cell(value):
@@ -99,9 +97,9 @@ def test_recipe(driver, neo4j_server, tmp_path, title):
         runs = daily([21, 22], "INSERT OVERWRITE mailing SELECT address FROM signups")
         ingest(neo4j_server, tmp_path, [(time, line.replace("|Time=0|", "|Time=2500|")) for time, line in runs])
     names, columns, expected = ANSWERS[title]
-    rows, cost = read(driver, title, **names)
+    rows, unbounded = read(driver, title, **names)
     assert [" ".join(cell(row[column]) for column in columns.split()) for row in rows] == expected
-    assert not [operator for operator in unbounded(cost.operators) if "Scan" not in operator]  # tiny graphs may scan
+    assert not [operator for operator in unbounded if "Scan" not in operator]  # tiny graphs may scan
 
 
 def test_a_number_comes_with_its_expression_and_views(driver):
@@ -121,7 +119,6 @@ def test_recipes_end_in_a_graph_where_everything_feeds_everything(driver):
     assert list(sizes.values()) == [12, 12, 12, 12, 0, 0, 144, 12, 12, 1, 0, 12, 0, 0, 1, 0, 0, 0]
 
 
-def test_the_benchmark_recognises_a_scan_and_a_listing_of_paths(driver):
-    profiler = Profiler(driver)
-    profiler("MATCH path = (:Table)-[:FEEDS*]->(t) RETURN path")
-    assert unbounded(profiler.cost.operators) == ["NodeByLabelScan", "VarLengthExpand(All)"]
+def test_a_scan_and_a_listing_of_paths_are_recognised(driver):
+    _, unbounded = profiled(driver, "MATCH path = (:Table)-[:FEEDS*]->(t) RETURN path")
+    assert unbounded == ["NodeByLabelScan", "VarLengthExpand(All)"]
