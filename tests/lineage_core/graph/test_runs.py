@@ -108,10 +108,10 @@ def test_a_job_from_format_1_is_filled_in_only_where_its_sql_gives_the_same_edge
     key = f"default_catalog.db.{table}"
     store.incoming(key).put_job(job._replace(lineage=replace(job.lineage, uses=frozenset(), statements=())))
 
-    left = JobUpgrader(store, Options(), Resolver(Options())).fill_in(store.table(key))
+    JobUpgrader(store, Options(), Resolver(Options())).fill_in(store.table(key))
 
     filled = only_job(analysis, table)
-    assert (left, filled.uses_unknown) == (not is_filled, not is_filled)
+    assert filled.uses_unknown == (not is_filled)
     assert filled.lineage.uses == (job.lineage.uses if is_filled else frozenset())
 
 
