@@ -1,0 +1,111 @@
+"""From records to their JSON."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+
+from consumer.store.codec.keys import (
+    ADDED,
+    DEFAULTS,
+    JOB_FACTS,
+    JOB_LINEAGE,
+    JOB_RUNS,
+    KIND_NAMES,
+    LISTS,
+    TABLE_FACTS,
+    TABLE_RUNS,
+    VERSIONS,
+    usual_form,
+)
+from consumer.store.codec.layouts import encode_layout
+from lineage_core.model.contents import (
+    Contents,
+    Copy,
+    contents_to_json,
+    copy_to_json,
+)
+from lineage_core.model.job_lineage import JobLineage
+from lineage_core.model.layout import TableLayout
+from lineage_core.model.lineage import ColumnSpec, Dataflow, Derivation, Origin
+from lineage_core.model.records import Job, Overruled, Table
+from lineage_core.model.versions import JobVersion, TableVersion
+
+_REQUIRED = object()
+
+
+def table_runs(table: Table) -> str:
+    return _json(_fields(table, TABLE_RUNS))
+
+
+def table_facts(table: Table) -> str:
+    return _json(_fields(table, TABLE_FACTS))
+
+
+def job_runs(job: Job) -> str:
+    return _json(_fields(job, JOB_RUNS) | job.stats.to_json())
+
+
+def job_facts(job: Job) -> str:
+    return _json(_fields(job, JOB_FACTS))
+
+
+def version_data(version: TableVersion | JobVersion) -> str:
+    return _json(_fields(version, VERSIONS[type(version)]))
+
+
+def _fields(record: object, keys: Mapping[str, str]) -> dict[str, Any]:
+    return {
+        key: value
+        for key, attribute in keys.items()
+        if (value := getattr(record, attribute)) != DEFAULTS.get(key, _REQUIRED)
+    }
+
+
+def _json(value: object) -> str:
+    return orjson.dumps(value, default=_plain, option=orjson.OPT_PASSTHROUGH_DATACLASS).decode()
+
+
+def _plain(value: object) -> object:
+    if attributes := LISTS.get(type(value)):
+        values = [getattr(value, attribute) for attribute in attributes]
+        length, defaults = ADDED.get(type(value), (len(values), []))
+        if type(value) is ColumnSpec and not value.unplaced:
+            values, defaults = values[:-1], defaults[:-1]
+        return values[:length] if values[length:] == defaults else values
+    if isinstance(value, frozenset):
+        return sorted(value)
+    if isinstance(value, Contents):
+        return contents_to_json(value)
+    if isinstance(value, Copy):
+        return copy_to_json(value)
+    if isinstance(value, TableLayout):
+        return encode_layout(value)
+    if isinstance(value, Overruled):
+        job = value.job
+        return [version_data(value.version), job and [job.id, job_facts(job), job_runs(job)]]
+    if isinstance(value, JobLineage):
+        return _fields(value, JOB_LINEAGE)
+    if isinstance(value, Dataflow):
+        columns = {
+            target: [_derivation_values(origin, step) for origin, step in origins.items()]
+            for target, origins in value.columns.items()
+        }
+        influences = [[origin.table, origin.column, sorted(kinds)] for origin, kinds in value.influences.items()]
+        return {
+            "columns": columns,
+            "influences": influences,
+            "tables": value.tables,
+            "rows": value.rows,
+            "passes_on": value.passes_on,
+            **({"formulas": value.formulas} if value.formulas else {}),
+            **({"compared": value.compared} if value.compared else {}),
+        }
+    raise TypeError(f"cannot store a {type(value).__name__}")
+
+
+def _derivation_values(origin: Origin, step: Derivation) -> list[object]:
+    values = [origin.table, origin.column, KIND_NAMES[step.kind], step.expression, step.guessed, sorted(step.via)]
+    if step.form is not usual_form(step.kind):
+        return [*values, sorted(step.via_columns), step.form.value]
+    return [*values, sorted(step.via_columns)] if step.via_columns else values
