@@ -21,11 +21,12 @@ from lineage_core.graph.readers.counts import MAX_COMMIT_ROWS
 from lineage_core.graph.readers.periods import added
 from lineage_core.model.events import Event, Outcome, Status
 
-_CHUNK_RECORDS = 200
+_CHUNK_RECORDS = 1000
 _CHUNK_CHARACTERS = 500_000
 _EVENT_CHARACTERS = 500  # what an event takes besides its SQL
-_BATCH_CHUNKS = 150  # a job that runs many times in a batch is written once
-_ANALYSIS_SECONDS = 4  # then the batch is cut short, so that other writers get their turn
+_BATCH_CHUNKS = 100  # a job that runs many times in a batch is written once
+_ANALYSIS_SECONDS = 8  # then the batch is cut short, so that other writers get their turn
+_SECONDS_IN_TURNS = 2  # once one of them has had a turn
 
 _Result = TypeVar("_Result")
 
@@ -151,7 +152,8 @@ class _Batch:
         self.taken = 0
 
     def apply(self, transaction: WriteTransaction) -> list[Outcome]:
-        queries, give_up = self._queries, time.monotonic() + self._seconds
+        seconds = self._seconds if transaction.is_undisturbed else min(self._seconds, _SECONDS_IN_TURNS)
+        queries, give_up = self._queries, time.monotonic() + seconds
         apply = transaction.graph.apply if queries is None else queries.begin(transaction)
         outcomes: list[Outcome] = []
         for taken, chunk in enumerate(self._chunks, 1):

@@ -72,6 +72,10 @@ class VersionCache:
     def forget(self, key: str) -> None:
         self._stored.pop(key, None)
 
+    def note_new_table(self, key: str) -> None:
+        """Spare the query for a name that the graph does not have."""
+        self._stored.setdefault(key, _Stored(0, ()))
+
     def load_tables(self, tx: neo4j.Transaction, keys: Collection[str]) -> None:
         rows: dict[str, list[tuple[int, str]]] = {key: [] for key in keys if key not in self._stored}
         for key, place, data in for_keys(tx, _OF_TABLES, rows):

@@ -318,6 +318,8 @@ class WorkingSet:
         self.literals.load(self.tx, keys)
 
     def past_versions(self, key: str) -> Sequence[TableVersion]:
+        if self._tables_before.get(key, True) is None:
+            self.versions.note_new_table(key)
         return self.versions.of_table(self.tx, key)
 
     def put_past_versions(self, key: str, versions: Sequence[TableVersion]) -> None:

@@ -3,15 +3,16 @@
 Each effect's `label` is its `kind` in the metric of statements, so it is public and stays when a class is renamed.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any, ClassVar, Literal, NamedTuple, Protocol, TypeVar, cast
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 from lineage_core.model.layout import LayoutEdit, TableLayout
 from lineage_core.model.lineage import Dataflow, Form, Origin, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Problem
+from lineage_core.model.record import Remembering
 from lineage_core.model.types import Type
 
 JobKind = Literal[
@@ -52,9 +53,6 @@ class Catalog(Protocol):
         """The source and the target of a running routine load."""
 
 
-_Result = TypeVar("_Result")
-
-
 class Mode(Enum):
     ADD = auto()
     REPLACE = auto()
@@ -63,7 +61,7 @@ class Mode(Enum):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Write:
+class Write(Remembering):
     label: ClassVar[str] = "write"
     kind: JobKind
     target: TableName
@@ -104,18 +102,6 @@ class Write:
 
     The resolver reuses this `Write` while the schemas it used are unchanged, so a repeated job is not built again.
     """
-
-    def remembered(self, what: str, basis: object, make: Callable[[], _Result]) -> _Result:
-        """Return what `make` works out from this write and the `basis` alone: the same object while that is equal.
-
-        It is kept from the second call on, so that a statement that runs once takes no room.
-        """
-        known = self.derived.get(what)
-        if known is not None and known[0] == basis:
-            return cast("_Result", known[1])
-        result = make()
-        self.derived[what] = (basis, result) if what in self.derived else None
-        return result
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

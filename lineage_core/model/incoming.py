@@ -66,7 +66,8 @@ class _JobIndex:
                 self.unrivalled.add(new.id)
             elif new.rivals_since < self.oldest_rivalry:
                 self.oldest_rivalry = new.rivals_since
-            self.newest_run = max(self.newest_run, run_order(new))
+            if (order := run_order(new)) > self.newest_run:
+                self.newest_run = order
 
 
 @dataclass(slots=True)
@@ -115,9 +116,15 @@ class IncomingLineage:
 
     def jobs_behind(self, key: EdgeKey) -> list[Job]:
         """The current jobs that are evidence for the edge, in no order."""
+        return self.jobs_behind_each([key])[0][1]
+
+    def jobs_behind_each(self, keys: Iterable[EdgeKey]) -> list[tuple[EdgeKey, list[Job]]]:
         if len(self.jobs) < 2:
-            return [job for job in self.jobs.values() if job.retired_at is None and key in job.lineage.edge_properties]
-        return [self.jobs[job_id] for job_id in self._indexed().by_edge.get(key, ())]
+            jobs = self.current_jobs()
+            own = jobs[0].lineage.edge_properties if jobs else ()
+            return [(key, jobs.copy() if key in own else []) for key in keys]
+        by_edge, job_of = self._indexed().by_edge, self.jobs.__getitem__
+        return [(key, list(map(job_of, by_edge.get(key, ())))) for key in keys]
 
     def jobs_of_model(self, dbt_node: str) -> list[Job]:
         """The current jobs with this dbt `node_id`."""
@@ -185,7 +192,7 @@ class IncomingLineage:
 
 
 def run_order(job: Job) -> tuple[int, int]:
-    return job.rank, job.last_seen
+    return job.last_seen if job.logged else 0, job.last_seen
 
 
 def _if_current(job: Job | None) -> Job | None:

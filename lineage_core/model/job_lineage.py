@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lineage_core.model.constants import flows_agree, has_changed_constant
 from lineage_core.model.effects import Session
 from lineage_core.model.lineage import ROWS, UNKNOWN, Dataflow, Kind, Origin, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Problem
+from lineage_core.model.record import Remembering
 
 STAND_INS = (ROWS, UNKNOWN)
 _MAX_NESTED_LINEAGES = 64  # a scratch table that keeps reading itself would double its inputs every time
@@ -94,7 +95,7 @@ class ResolutionInputs(NamedTuple):
 
 
 @dataclass(frozen=True)
-class JobLineage:
+class JobLineage(Remembering):
     reads: tuple[str, ...]
     """The tables and views named, through any scratch tables."""
     dataflow: Dataflow = field(default_factory=Dataflow)
@@ -124,9 +125,9 @@ class JobLineage:
 
     def has_same_definition(self, other: "JobLineage") -> bool:
         """Return whether two lineages of one statement mean the same. A view's ignore the views below it."""
-        ours, theirs = self.definition or self, other.definition or other
         if self is other:
             return True
+        ours, theirs = self.definition or self, other.definition or other
         pairs = zip(self.statements[::-1], other.statements[::-1], strict=False)
         if any(has_changed_constant(one.sql, again.sql) for one, again in pairs):
             return False
@@ -135,6 +136,10 @@ class JobLineage:
     @property
     def _flow(self) -> object:
         return self.reads, self.dataflow, self.flows, self.problems, self.missing, self.definition
+
+    @cached_property
+    def derived(self) -> dict[object, Any]:  # type: ignore[override]
+        return {}
 
     @cached_property
     def edge_properties(self) -> dict[EdgeKey, EdgeProperties]:

@@ -72,6 +72,8 @@ class TableLayout(NamedTuple):
 
     def without_partition_names(self) -> "TableLayout":
         """Return the part that routine upkeep leaves alone."""
+        if self.partitions is None and not self.temporary_partitions:
+            return self
         return self._replace(partitions=None, temporary_partitions=())
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import groupby, islice, pairwise
-from statistics import median_high
 from typing import Any, NamedTuple
 
 from msgspec import json
@@ -114,7 +113,7 @@ class RunStats(Record):
 
     @property
     def usual_interval(self) -> int | None:
-        return median_high(self.intervals) if self.intervals else None
+        return sorted(self.intervals)[len(self.intervals) // 2] if self.intervals else None
 
     def gap(self, now: int) -> int | None:
         """Return the longest time between two runs, to the hour, of those that ended in the 400 days before `now`."""

@@ -162,13 +162,13 @@ def _holds(table: Table, arrivals: Sequence[Arrival], *, and_no_more: bool) -> b
 
 
 def _close(table: Table, now: int, spared: Collection[Mode]) -> None:
-    closing = {key for key, copy, _ in open_stays(table) if copy.mode not in spared}
-    if not closing:
-        return
-    stays = dict(table.contents.stays)
-    for key in closing:
-        stays[key] = tuple([stay._replace(until=now) if stay.until == FOREVER else stay for stay in stays[key]])
-    table.contents = _contents(stays, now, now)
+    closed = {}
+    for key, stays in table.contents.stays.items():
+        for place, stay in enumerate(stays):
+            if stay.until == FOREVER and table.copies[key].mode not in spared:
+                closed[key] = stays = (*stays[:place], stay._replace(until=now), *stays[place + 1 :])
+    if closed:
+        table.contents = _contents({**table.contents.stays, **closed}, now, now)
 
 
 def _with_stay(stays: tuple[Stay, ...], new: Stay, emptied: int) -> tuple[Stay, ...]:

@@ -1,6 +1,6 @@
 """One statement at the moment it ran, and the schemas as they were then."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -43,7 +43,7 @@ class StatementCatalog:
         return self._lookup.find(name, self._connection, self._at)
 
     def schema(self, table: TableName) -> Schema | None:
-        known = self.find(table)
+        known = self._lookup.find(table, self._connection, self._at)
         if known is None:
             return None
         time = self._at.time
@@ -101,13 +101,16 @@ class StatementContext:
     defers_changes: bool = False
     """Another view follows in the same script, so what this one changes can be spread after that."""
 
-    def signature(self, write: Write, target: Table, reads: Iterable[str], *, replaces: bool) -> str:
+    def signature(self, write: Write, target: Table, reads: Sequence[str], *, replaces: bool) -> str:
         """Return the signature of the write's job, in which the names of scratch tables do not count."""
         shape = self.statement.shape
         tables = [name for name in write.reads if not name.is_variable]
         scratch = {name.name.lower() for name in tables if self.catalog.inlined_scratch(name) is not None}
         if target.scratch:
             scratch.add(target.name.name.lower())
-        if scratch:
-            shape = " ".join(["?" if token in scratch else token for token in shape.split(" ")])
-        return job_signature(shape, reads, replaces, write.handle)
+
+        def make() -> str:
+            masked = " ".join(["?" if token in scratch else token for token in shape.split(" ")]) if scratch else shape
+            return job_signature(masked, reads, replaces, write.handle)
+
+        return write.remembered("signature", (shape, scratch, reads, replaces), make)

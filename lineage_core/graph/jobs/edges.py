@@ -16,6 +16,7 @@ from lineage_core.model.versions import Stamp, is_short_gap
 
 JOBS_ON_AN_EDGE = 20
 _ABSENCES_ON_AN_EDGE = 50
+_Periods = tuple[tuple[int, int], ...]
 _name_of = attrgetter("name")
 
 
@@ -28,11 +29,13 @@ class EdgeAggregator:
         self.overwritten: dict[str, dict[str, Job]] | None = None
         """While it is set, it gathers each job as it was before its first change, by table and id."""
 
-    def record(self, table: Table, jobs: Iterable[Job], time: int, *, correction: bool = False) -> None:
+    def record(self, table: Table, jobs: Collection[Job], time: int, *, correction: bool = False) -> None:
         """Store new versions of jobs all at once, so that an edge one of them restates never retires.
 
         An edge left with no evidence retires at `time`; after a correction it was never true, and is deleted.
         """
+        if not jobs:
+            return
         incoming = self._store.incoming(table.key)
         affected: set[EdgeKey] = set()
         restated: set[EdgeKey] = set()
@@ -99,7 +102,8 @@ class EdgeAggregator:
         cause = self.cause
         if old is None:
             return cause if cause.logged and job.logged else Stamp(job.first_seen if job.logged else 0)
-        if old.lineage is job.lineage and old.retired_at is None and old.first_seen == job.first_seen:
+        is_same = old.lineage is job.lineage and old.first_seen == job.first_seen
+        if is_same and (old.retired_at is None or is_short_gap(old.retired_at, cause.time, None)):
             return old.began
         last = old.version()
         if last.began.time >= old.first_seen > job.first_seen and cause.time == job.first_seen:
@@ -199,16 +203,7 @@ class EdgeAggregator:
 
     def register(self, table: Table, lineage: JobLineage, rank: int) -> None:
         """Give each column that a job names a node."""
-        used: defaultdict[str, set[str]] = defaultdict(set)
-        for key, column in lineage.uses:
-            used[key].add(column)
-        sources: defaultdict[str, dict[str, bool]] = defaultdict(dict)
-        targets: dict[str, bool] = {}
-        for (source, source_column, target_column), properties in lineage.edge_properties.items():
-            if source_column is not None:
-                sources[source][source_column] = False
-            if target_column is not None:
-                targets[target_column] = properties.guessed and targets.get(target_column, True)
+        targets, sources, used = lineage.remembered("named", None, lambda: _named_columns(lineage))
         _note_columns(table, targets, rank)
         for key, columns in sources.items():
             if source_table := self._store.table(key):
@@ -226,28 +221,40 @@ class EdgeAggregator:
         time: int,
         correction: bool,
     ) -> None:
-        known = incoming.find_edges(keys)
+        known, hour = incoming.find_edges(keys), _hour(time)
         turns = {job.id: turn for turn, job in enumerate(ran, 1)}
-        for key in keys:
-            old, jobs = known.get(key), incoming.jobs_behind(key)
+        for key, jobs in incoming.jobs_behind_each(keys):
+            old = known.get(key)
             if jobs:
-                first_seen = _hour(time) if old is None else old.first_seen
-                if key in restated:
-                    first_seen = min(first_seen, _hour(time))
-                edge = _summary(key, jobs, first_seen, old, turns)
-                incoming.put_edge(key, edge._replace(away=away) if (away := _absences(old, jobs, time)) else edge)
+                first_seen = hour if old is None or (hour < old.first_seen and key in restated) else old.first_seen
+                away = _absences(old, jobs, time) if old is not None else ()
+                incoming.put_edge(key, _summary(key, jobs, first_seen, old, turns, away))
             elif old is not None and correction:
                 incoming.delete_edge(key)
             elif old is not None:
                 incoming.put_edge(key, old._replace(retired_at=time))
-            was_current = old is not None and old.retired_at is None
-            if key.source_column is None and was_current != bool(jobs):
+            if key.source_column is None and (old is not None and old.retired_at is None) != bool(jobs):
                 self._unsettled.add(key.source)
+
+
+def _named_columns(lineage: JobLineage) -> tuple[dict[str, bool], dict[str, dict[str, bool]], dict[str, set[str]]]:
+    """Return the columns that its edges lead to and from, each with whether it is guessed, and those that it uses."""
+    used: defaultdict[str, set[str]] = defaultdict(set)
+    for key, column in lineage.uses:
+        used[key].add(column)
+    sources: defaultdict[str, dict[str, bool]] = defaultdict(dict)
+    targets: dict[str, bool] = {}
+    for (source, source_column, target_column), properties in lineage.edge_properties.items():
+        if source_column is not None:
+            sources[source][source_column] = False
+        if target_column is not None:
+            targets[target_column] = properties.guessed and targets.get(target_column, True)
+    return targets, sources, used
 
 
 def _has_changed(old: JobLineage, new: JobLineage) -> bool:
     """Return whether a job does something else now, as opposed to being better known."""
-    if len(new.problems) < len(old.problems) and new.reads == old.reads:
+    if old is new or (len(new.problems) < len(old.problems) and new.reads == old.reads):
         return False
     if _looks_through(old, new) or _looks_through(new, old):
         return old.uses != new.uses
@@ -259,10 +266,10 @@ def _looks_through(one: JobLineage, other: JobLineage) -> bool:
     return any(not via.isdisjoint(other.dataflow.tables) for via in one.dataflow.tables.values())
 
 
-def _absences(old: Edge | None, jobs: Iterable[Job], time: int) -> tuple[tuple[int, int], ...]:
+def _absences(old: Edge, jobs: Iterable[Job], time: int) -> _Periods:
     """Return the periods in which an edge that holds now did not. A pause between two runs of a job is none."""
-    if old is None or old.retired_at is None or is_short_gap(old.retired_at, time, None):
-        return old.away if old else ()
+    if old.retired_at is None or is_short_gap(old.retired_at, time, None):
+        return old.away
     if any(job.version().began.time <= old.retired_at for job in jobs):
         return old.away
     return (*old.away[1 - _ABSENCES_ON_AN_EDGE :], (old.retired_at, time))
@@ -281,12 +288,10 @@ def _note_run(incoming: IncomingLineage, job: Job, hour_before: int) -> None:
     for key, own in job.lineage.edge_properties.items():
         if (edge := edges.get(key)) is None:
             continue
-        properties = edge.properties
-        if properties.expression != own.expression:
-            properties = properties._replace(expression=own.expression)
-        elif edge.last_seen >= hour:
-            continue
-        edges[key] = Edge(properties, edge.jobs, edge.first_seen, max(edge.last_seen, hour), None, edge.away)
+        if edge.properties.expression != own.expression:
+            edge = edges[key] = edge._replace(properties=edge.properties._replace(expression=own.expression))
+        if edge.last_seen < hour:
+            edges[key] = Edge(edge.properties, edge.jobs, edge.first_seen, hour, None, edge.away)
 
 
 def _join_edges(incoming: IncomingLineage, job: Job, time: int) -> list[EdgeKey]:
@@ -309,18 +314,22 @@ def _join_edges(incoming: IncomingLineage, job: Job, time: int) -> list[EdgeKey]
     return absent
 
 
-def _summary(key: EdgeKey, jobs: list[Job], first_seen: int, old: Edge | None, turns: dict[str, int]) -> Edge:
+def _summary(
+    key: EdgeKey, jobs: list[Job], first_seen: int, old: Edge | None, turns: dict[str, int], away: _Periods
+) -> Edge:
     """`turns` orders the jobs that have just run, since all the statements of a script have one time."""
     if len(jobs) == 1:
         only = jobs[0]
-        return Edge(only.lineage.edge_properties[key], (only.id,), first_seen, max(first_seen, _hour(only.last_seen)))
+        hour = only.last_seen - only.last_seen % HOUR
+        last_seen = hour if hour > first_seen else first_seen
+        return Edge(only.lineage.edge_properties[key], (only.id,), first_seen, last_seen, None, away)
     jobs.sort(key=_newest_first)
     shown = old.properties.expression if old else None
     own = {job.id: job.lineage.edge_properties[key] for job in jobs}
     last = max(jobs, key=lambda job: (run_order(job), turns.get(job.id, 0), own[job.id].expression == shown))
     last_seen = max(first_seen, _hour(max(job.last_seen for job in jobs)))
     properties = _combined(own.values(), own[last.id].expression)
-    return Edge(properties, tuple(job.id for job in jobs[:JOBS_ON_AN_EDGE]), first_seen, last_seen)
+    return Edge(properties, tuple(job.id for job in jobs[:JOBS_ON_AN_EDGE]), first_seen, last_seen, None, away)
 
 
 def _newest_first(job: Job) -> tuple[int, str]:

@@ -31,9 +31,13 @@ class WorkTables:
         if table.scratch or table.kind != "table":
             return
         # A source that was refilled since counts as what it held, so work tables can follow each other.
-        received = [_as_received(job.lineage).dataflow.tables for job in self._filling(table, at)]
-        previous = {key for tables in received for key in tables} - {table.key}
-        passed = {key for tables in received for via in tables.values() for key in via}
+        previous: set[str] = set()
+        passed: set[str] = set()
+        for job in self._filling(table, at):
+            received = _as_received(job.lineage).dataflow.tables
+            previous.update(received)
+            passed.update(*received.values())
+        previous.discard(table.key)
         new = self._sources(jobs, passed - previous, at) - {table.key}
         if not is_other_pipeline(previous, new):
             table.earlier_readers = ()
@@ -70,9 +74,7 @@ class WorkTables:
                 _as_received(one.lineage) for one in writers if not one.logged or one.first_seen <= job.rank
             )
             if filling and job.rank <= at.rank and table.key not in lineage.earlier_fillings:
-                kept = {**lineage.earlier_fillings, table.key: _received(lineage, table.key, filling)}
-                lineage = replace(lineage, earlier_fillings=kept)
-                self._aggregator.record(reader, [job._replace(lineage=lineage)], at.time)
+                self._aggregator.record(reader, [job._replace(lineage=_keeping(lineage, table.key, filling))], at.time)
 
     def note_read(self, target: Table, job: Job, at: EventTime) -> None:
         if target.scratch or job.kind in DEFINITIONS:
@@ -129,6 +131,15 @@ def is_other_pipeline(previous: set[str], new: set[str]) -> bool:
     return bool(previous) and not (new and (new <= previous or previous <= new))
 
 
+def _keeping(lineage: JobLineage, key: str, filling: tuple[JobLineage, ...]) -> JobLineage:
+    """Return the lineage with what the job got from this filling of the table among its `earlier_fillings`."""
+
+    def make() -> JobLineage:
+        return replace(lineage, earlier_fillings={**lineage.earlier_fillings, key: _received(lineage, key, filling)})
+
+    return lineage.remembered(("keeping", key), filling, make)
+
+
 def _received(lineage: JobLineage, key: str, filling: tuple[JobLineage, ...]) -> JobLineage:
     """What a job got from the table. Its inputs hold the filling as they would a view, for a later repair."""
     inputs = lineage.inputs
@@ -151,10 +162,14 @@ def through_filling(lineage: JobLineage, key: str, filling: tuple[JobLineage, ..
 
 def _as_received(lineage: JobLineage) -> JobLineage:
     """Return the lineage with each table that has been refilled since replaced by what the job got from it."""
-    return reduce(_looked_through, sorted(lineage.earlier_fillings), lineage)
+    return reduce(_looked_through, sorted(lineage.earlier_fillings), lineage) if lineage.earlier_fillings else lineage
 
 
 def _looked_through(lineage: JobLineage, key: str) -> JobLineage:
+    return lineage.remembered(("looked through", key), None, lambda: _with_received(lineage, key))
+
+
+def _with_received(lineage: JobLineage, key: str) -> JobLineage:
     others = dict(lineage.earlier_fillings)
     received = others.pop(key)
     inputs = None
