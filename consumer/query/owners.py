@@ -44,10 +44,10 @@ class Owners:
         self._tables.update(job["writes"] if notify else ())
         self._mark(job, self._annotations.owners_of_job(job["user"], commented, job["writes"]), notify)
 
-    def stored_jobs(self, read: ReadQuery, jobs: Sequence[JobSummary], *, notify: bool = True) -> None:
+    def stored_jobs(self, read: ReadQuery, jobs: Sequence[JobSummary]) -> None:
         commented = {row["id"]: row["owner"] for row in read.each(_COMMENTED, sorted({job["job"] for job in jobs}))}
         for job in jobs:
-            self.job(job, commented.get(job["job"]), notify=notify and not job.get("dormant"))
+            self.job(job, commented.get(job["job"]), notify=not job.get("dormant"))
 
     def reader(self, reader: ReaderSummary, *, notify: bool = True) -> None:
         self._mark(reader, self._annotations.owners_of_account(reader["user"]), notify)

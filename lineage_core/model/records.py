@@ -17,6 +17,8 @@ from lineage_core.model.versions import JobVersion, Stamp, TableVersion
 
 VALUES = "values"
 """The kind of job that inserts constants."""
+CREATING = ("ctas", "view", "materialized_view")
+"""The kinds of job whose statement also creates their target."""
 STREAMS = ("routine_load", "pipe")
 DEFINITIONS = ("view", "materialized_view", "dictionary", *STREAMS)
 """The kinds of job that are logged once and then hold, so they never age."""

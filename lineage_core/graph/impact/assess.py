@@ -123,7 +123,7 @@ class _Assessor:
         return {
             before.key
             for before, after in pairs
-            if before and after and not is_gone(self._base, before)
+            if before and after and not is_gone(before)
             if before.layout != after.layout or before.key in change.replaced or change.lost_partitions.get(before.key)
         }
 

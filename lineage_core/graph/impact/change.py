@@ -179,7 +179,7 @@ class Change:
     def _absent_since(self, key: str) -> int | None:
         """Return when a table that each run makes anew was last dropped, if it is absent now."""
         before = self._base.table(key)
-        return None if before is None or is_gone(self._base, before) else before.dropped_at
+        return None if before is None or is_gone(before) else before.dropped_at
 
     def _bring_back(self, key: str) -> bool:
         """Make such a table exist, as in the middle of a run. False if it is none, or the change has touched it."""

@@ -14,10 +14,9 @@ from lineage_core.graph.jobs.breaks import is_superseded
 from lineage_core.graph.jobs.recheck import Recheck, is_gone, short_names
 from lineage_core.graph.state.store import Store
 from lineage_core.model.lineage import Origin
-from lineage_core.model.records import Job, Table
+from lineage_core.model.records import CREATING, Job, Table
 from lineage_core.model.types import holds, parse_type
 
-_MODELS = ("ctas", "view", "materialized_view")
 _LOADS = ("load", "routine_load", "stream_load")
 
 
@@ -42,14 +41,14 @@ class JobVerdicts:
         """Judge one of the graph's jobs. One that could not run before the change is not blamed on it."""
         target = self._copy.table(table.key) or table
         is_definition = job.kind.endswith("view")
-        if is_gone(self._base, table):
+        if is_gone(table):
             may_return = not table.moved and not is_definition and self._base.is_expected(table.key, job)
             if may_return and (reason := self.new_fault(table, job)):
                 self._note(Unchecked(Reason.DROPPED_TARGET, table.key, job.id, reason))
             return False
         if is_definition and target.renamed_to is not None:
             target = self._copy.table(target.renamed_to) or target  # a definition goes with its view
-        if is_gone(self._copy, target) or (is_definition and target.kind != table.kind):
+        if is_gone(target) or (is_definition and target.kind != table.kind):
             fate = f"is renamed to {target.renamed_to}" if target.renamed_to else "is dropped"
             self.ends.append(JobImpact(table.key, job, short_names(f"{table.key} {fate}")))
             return False
@@ -126,7 +125,7 @@ class JobVerdicts:
                 broken = sources.intersection((*job.lineage.reads, *job.lineage.dataflow.tables))
                 if not broken or job.kind != "materialized_view" or job.id in known or job.broken_at is not None:
                     continue
-                if not is_gone(self._copy, self._copy.table(table.key) or table):
+                if not is_gone(self._copy.table(table.key) or table):
                     known.add(job.id)
                     keys.append(table.key)
                     reason = f"the materialized view {short_names(min(broken))} cannot refresh"
@@ -146,7 +145,7 @@ class JobVerdicts:
         if not self._dbt.has_manifest:
             return []
         new_jobs = self._change.new_jobs.values()
-        built = {new.job.dbt_node: new.target for new in reversed(new_jobs) if new.job.kind in _MODELS}
+        built = {new.job.dbt_node: new.target for new in reversed(new_jobs) if new.job.kind in CREATING}
         around = {*self._change.defined, *(key for new in new_jobs for key in new.job.lineage.reads)}
         around |= self._dbt.left_behind
         ended = []

@@ -193,7 +193,7 @@ class ReaderVerdicts:
 
     def _is_dropped(self, key: str) -> bool:
         table = self._copy.table(key) if key in self._changed else None
-        return table is not None and is_gone(self._copy, table) and table.renamed_to is None
+        return table is not None and is_gone(table) and table.renamed_to is None
 
     def _has_new_columns(self, key: str) -> bool:
         """Whether it gains a column, or one of its columns gets another type."""

@@ -84,7 +84,7 @@ class Redefinitions:
             before, after = self._base.table(key), self._change.store.table(key)
             if before is None or after is None or not before.is_node:
                 continue
-            if is_gone(self._base, before) or after.dropped_at is not None:
+            if is_gone(before) or after.dropped_at is not None:
                 continue
             if held.rows_of != key:
                 yield Redefinition(key, None, None, None)

@@ -71,7 +71,7 @@ class Reruns:
         after = self._change.store
         for table in filter(None, map(after.table, sorted(self._change.defined))):
             copies = recurring_copies(self._base.markers_on(table.key), self._base.period)
-            if is_gone(after, table) and not all(series.fills_template for series in copies):
+            if is_gone(table) and not all(series.fills_template for series in copies):
                 self._change.validation.note(Unchecked(Reason.TEMPLATE, table.key))
 
     def _has_other_columns(self, key: str) -> bool:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from lineage_core.graph.state.store import Store
-from lineage_core.model.records import VALUES, Job, Table
+from lineage_core.model.records import CREATING, VALUES, Job, Table
 
-_DEFINITIONS = ("ctas", "view", "materialized_view")
 _ALIKE = 0.7
 """The share of their words that two statements must have in common, if nothing else shows that they are one job."""
 
@@ -14,14 +13,14 @@ _ALIKE = 0.7
 def restated_by(new: Job, target: Table, jobs: Sequence[Job], store: Store) -> list[Job]:
     """Pick from the jobs of the new job's target. Taking too few is the safe side: the others are checked."""
     same = [job for job in jobs if job.id == new.id]
-    if new.dbt_node is not None and (new.kind in _DEFINITIONS or not same):
+    if new.dbt_node is not None and (new.kind in CREATING or not same):
         # An incremental model's INSERT is given as its CREATE. A hook's UPDATE, DELETE or VALUES is a job of its own.
-        kinds = (*_DEFINITIONS, "insert") if new.kind in (*_DEFINITIONS, "insert") else (new.kind,)
+        kinds = (*CREATING, "insert") if new.kind in (*CREATING, "insert") else (new.kind,)
         same = [job for job in jobs if job in same or (job.dbt_node == new.dbt_node and job.kind in kinds)]
     if same or new.kind == VALUES:  # a migration's INSERT of constants says nothing of an application's
         return same
-    if new.kind in _DEFINITIONS:
-        return [job for job in jobs if job.kind in _DEFINITIONS]
+    if new.kind in CREATING:
+        return [job for job in jobs if job.kind in CREATING]
     rivals = [job for job in jobs if job.kind == new.kind]
     if new.name is not None and (named := [job for job in rivals if job.name == new.name]):
         return named
@@ -35,7 +34,7 @@ def restated_by(new: Job, target: Table, jobs: Sequence[Job], store: Store) -> l
 
 def is_guess(new: Job, old: Job) -> bool:
     """Whether `new`, which was taken to restate `old`, could as well be a statement that a migration runs once."""
-    if new.id == old.id or new.kind in _DEFINITIONS or (new.name is not None and new.name == old.name):
+    if new.id == old.id or new.kind in CREATING or (new.name is not None and new.name == old.name):
         return False
     return new.kind in ("update", "delete") or _likeness(old, new) < _ALIKE
 

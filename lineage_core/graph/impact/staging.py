@@ -12,6 +12,6 @@ def with_staging_tables(store: Store, base: Store, keys: Iterable[str]) -> Store
     copy = Overlay(store)
     for key in keys:
         before, table = base.table(key), copy.table(key)
-        if before and table and not before.moved and is_gone(base, before) and table.dropped_at == before.dropped_at:
+        if before and table and not before.moved and is_gone(before) and table.dropped_at == before.dropped_at:
             table.dropped_at = None
     return copy

@@ -94,7 +94,7 @@ class BreakDetector:
             is_broken = job.broken_at is not None
             if (job.rank > at.rank and not is_broken) or not may_notice(table, job, changes):
                 continue
-            reason = None if is_gone(self._store, table) else self._recheck.reason(table, job)
+            reason = None if is_gone(table) else self._recheck.reason(table, job)
             if reason is not None and is_superseded(job, incoming):
                 reason = None
             if reason != job.broken_reason:
@@ -111,7 +111,7 @@ def outline(store: Store, key: str) -> Outline:
     if table is None or not table.is_node:
         return Outline()
     return Outline(
-        is_gone(store, table),
+        is_gone(table),
         table.kind == "view" and any(job.broken_at is not None for job in store.incoming(key).current_jobs()),
         frozenset(table.gone_columns()),
         _columns(table.schema) if table.schema else None,

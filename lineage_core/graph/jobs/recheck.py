@@ -30,8 +30,8 @@ def short_names(text: str) -> str:
     return text.replace(f"{BUILT_IN_CATALOG}.", "")
 
 
-def is_gone(store: Store, table: Table) -> bool:
-    """Whether it is dropped, and is not merely absent between two runs of a pipeline that makes it."""
+def is_gone(table: Table) -> bool:
+    """Return whether the table is dropped, and is not merely absent between two runs of a pipeline that makes it."""
     return table.dropped_at is not None and table.dropped_at != table.absent_at and not is_step(table)
 
 
@@ -46,7 +46,7 @@ class PresentCatalog:
         if table.id in self.own:
             return self.own[table.id]
         known = self._store.table(table.id)
-        return known.schema if known is not None and not is_gone(self._store, known) else None
+        return known.schema if known is not None and not is_gone(known) else None
 
     def routine_load(self, handle: str) -> tuple[TableName, TableName] | None:
         return None
@@ -148,7 +148,7 @@ class Recheck:
     def missing_table(self, keys: Iterable[str], since: int) -> str | None:
         """Names a table that was dropped, or a view that broke, at the rank `since` or later."""
         for table in filter(None, map(self._store.table, sorted(keys))):
-            if table.is_node and table.defined_rank >= since and is_gone(self._store, table):
+            if table.is_node and table.defined_rank >= since and is_gone(table):
                 fate = f"was renamed to {short_names(table.renamed_to)}" if table.renamed_to else "does not exist"
                 return f"{short_names(table.key)} {fate}"
             if table.kind == "view":
@@ -179,7 +179,7 @@ class Recheck:
 
     def _exists(self, key: str) -> bool:
         table = self._store.table(key)
-        return table is not None and table.is_node and not is_gone(self._store, table)
+        return table is not None and table.is_node and not is_gone(table)
 
 
 def _first_new(rejections: Iterable[str], job: Job) -> str | None:

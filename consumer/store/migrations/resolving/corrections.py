@@ -12,10 +12,8 @@ from lineage_core.graph.state.store import Store
 from lineage_core.graph.traversal import in_order, one_by_one, reach
 from lineage_core.model.job_lineage import InlinedTable, JobLineage, ResolutionInputs
 from lineage_core.model.lineage import Schema
-from lineage_core.model.records import VALUES, Job, Table
+from lineage_core.model.records import CREATING, VALUES, Job, Table
 from lineage_core.resolution.resolver import Resolver
-
-_CREATING = ("ctas", "view", "materialized_view")
 
 
 class JobCorrector:
@@ -81,7 +79,7 @@ class JobCorrector:
             return False  # its lineage rests on more than its SQL
         if not job.logged and new.uses != old.uses:
             return False  # scripts have no times, so only this shows that a later one changed a table
-        if job.kind in _CREATING:
+        if job.kind in CREATING:
             if table.gone_columns(job.rank):
                 return False
         elif old.statements[-1].target != table.key or table.has_changed_since(job.rank):

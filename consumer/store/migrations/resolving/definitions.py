@@ -9,11 +9,9 @@ from lineage_core.graph.state.store import Store
 from lineage_core.graph.traversal import in_order, one_by_one, reach
 from lineage_core.model.effects import Write
 from lineage_core.model.lineage import Schema
-from lineage_core.model.records import Job, Table
+from lineage_core.model.records import CREATING, Job, Table
 from lineage_core.resolution.resolver import Resolver
 from lineage_core.resolution.types.stored import sort_key_first
-
-_CREATING = ("ctas", "view", "materialized_view")
 
 
 class SchemaUpgrader:
@@ -37,7 +35,7 @@ class SchemaUpgrader:
         return iter(job.lineage.reads if job else ())
 
     def _creator(self, key: str) -> Job | None:
-        jobs = [job for job in self._store.incoming(key).current_jobs() if job.kind in _CREATING]
+        jobs = [job for job in self._store.incoming(key).current_jobs() if job.kind in CREATING]
         return max(jobs, key=lambda job: job.rank, default=None)
 
     def _schema(self, table: Table, schema: Schema, job: Job) -> Schema:

@@ -12,7 +12,7 @@ from lineage_core.model.effects import Session, Write
 from lineage_core.model.job_lineage import JobLineage, ResolutionInputs
 from lineage_core.model.names import BUILT_IN_CATALOG
 from lineage_core.model.options import Options
-from lineage_core.model.records import Job, Table
+from lineage_core.model.records import CREATING, Job, Table
 from lineage_core.resolution.resolver import Resolver
 
 
@@ -65,7 +65,7 @@ class JobUpgrader:
 
     def _fits(self, write: Write, table: Table, job: Job) -> bool:
         """dbt builds a model under a scratch name and renames it, so that target is as good as the table's own."""
-        is_moved = write.kind in ("ctas", "view", "materialized_view") and self._lookup.is_scratch(write.target)
+        is_moved = write.kind in CREATING and self._lookup.is_scratch(write.target)
         if write.kind != job.kind or write.problems or (write.target != table.name and not is_moved):
             return False
         return tuple(sorted(name.id for name in write.reads)) == job.lineage.reads
