@@ -15,6 +15,7 @@ from consumer.pipeline.ingest import Ingestion
 from consumer.pipeline.topic_log import TopicLog
 from consumer.settings import Settings
 from consumer.store import offsets, rebuild, recorded
+from consumer.store.journal import JournalRefused
 from consumer.store.offsets import Checkpoint
 from consumer.store.rebuild import Needs
 from consumer.store.writer import GraphWriter
@@ -74,7 +75,8 @@ def plan(session: neo4j.Session, settings: Settings, sources: Sources, needed: N
 
 def clear(driver: neo4j.Driver, settings: Settings, needs: Needs) -> str:
     """Empty the graph of lineage, and return the token with which a writer may fill it again."""
-    with suppress(rebuild.RebuildUnderWay):  # an earlier one was stopped, and this one takes its place
+    # It takes the place of an earlier one that was stopped, and is the way out of a change that Neo4j refuses.
+    with suppress(rebuild.RebuildUnderWay, JournalRefused):
         GraphWriter(driver, settings, applies_sql=False).prepare()
     with driver.session(database=settings.neo4j_database) as session:
         if recorded.read(session).misses_readers(settings):

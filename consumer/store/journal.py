@@ -32,6 +32,15 @@ RETURN data
 """
 
 
+class JournalRefused(UserError):
+    def __init__(self, code: str | None) -> None:
+        super().__init__(
+            f"Neo4j refuses part of a very large change that is already committed ({code}). Nothing is lost, and "
+            "nothing else can be written until it is accepted: remove the cause, such as a constraint of your own "
+            "(see docs/graph-model.md), and start again; or run `rebuild`, which discards the change"
+        )
+
+
 def append(tx: neo4j.Transaction, changes: ChangeSet) -> None:
     chunks = 0
     for statement, rows in _chunks(changes):
@@ -49,11 +58,7 @@ def apply_next(tx: neo4j.Transaction) -> None:
         # Its offsets are committed, so it cannot be dead-lettered, and skipping it would leave the graph half written.
         if is_outage(error):
             raise
-        raise UserError(
-            f"Neo4j refuses part of a very large change that is already committed ({error.code}). Nothing is lost, and "
-            "nothing else can be written until it is accepted: remove the cause, such as a constraint of your own "
-            "(see docs/graph-model.md), and start again"
-        ) from error
+        raise JournalRefused(error.code) from error
 
 
 def _chunks(changes: ChangeSet) -> Iterator[tuple[Statement, Rows]]:

@@ -11,7 +11,7 @@ from confluent_kafka.admin import AdminClient
 
 from consumer.cli import cli
 from consumer.pipeline.ingest import Ingestion
-from consumer.store import rebuild
+from consumer.store import journal, rebuild
 from lineage_core.model.options import DAY
 from tests.consumer.pipeline.records import START, record, records, send
 from tests.consumer.pipeline.running import BRISK, Replica, catch_up
@@ -180,6 +180,19 @@ def test_a_killed_rebuild_is_finished_by_running_it_again(run, driver, log, fres
     assert "run `rebuild` again" in run("ingest", new, status=2)
     assert "statements from 2026-01-07" in run("rebuild", old, status=2)
     run("rebuild", old, new)
+    assert dump(driver) == expected
+
+
+def test_it_is_the_way_out_of_a_large_change_that_neo4j_refuses(run, driver, log, fresh, monkeypatch):
+    flag, whole = "--exclude-tables=r,t", log("old.log", OLD)
+    expected = fresh(OLD, flag)
+    monkeypatch.setattr(journal, "MAX_WEIGHT", 6)
+    driver.execute_query("CREATE CONSTRAINT one_name FOR (c:Column) REQUIRE (c.name, c.position) IS UNIQUE")
+    try:
+        assert "run `rebuild`" in run("ingest", whole, status=2)
+        run("rebuild", flag, whole)
+    finally:
+        driver.execute_query("DROP CONSTRAINT one_name")
     assert dump(driver) == expected
 
 
