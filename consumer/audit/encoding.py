@@ -22,6 +22,6 @@ def to_text(data: bytes) -> str:
 
 
 def wide_encoding(start: bytes) -> str | None:
-    """For a stream, which must be decoded before it can be cut into lines only if it is UTF-16 or UTF-32."""
+    """Return a stream's encoding if it is UTF-16 or UTF-32, which must be decoded before it is cut into lines."""
     found = encoding_of(start) if 0 in start else ""
     return found if found.startswith(("utf_16", "utf_32")) else None

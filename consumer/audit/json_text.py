@@ -24,7 +24,7 @@ class Remains(dict[str, Any]):
 
 
 def read_json(text: str) -> Iterator[object]:
-    """Each value in the text. The brackets and commas of an array around them are ignored."""
+    """Yield each value in the text. The brackets and commas of an array around them are ignored."""
     position = _skip(text, 0)
     # Unescaped SQL that quotes the end of a row can make valid JSON by chance.
     if not 0 < text.count('"stmt":"') < text.count('","digest":"'):

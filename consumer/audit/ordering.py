@@ -97,7 +97,7 @@ class PartitionClock:
 
 
 def not_after_arrival(time: int, kafka_time: int, now: int) -> int:
-    """For a record that has no neighbours to be compared with."""
+    """Correct the time of a record that has no neighbours to be compared with."""
     arrived = kafka_time if EARLIEST <= kafka_time < now else now
     return arrived if time > arrived + SKEW_TOLERANCE else time
 

@@ -28,7 +28,7 @@ _PATIENCE_SECONDS = 60
 
 
 def origin_headers(settings: Settings) -> list[tuple[str, str | bytes | None]]:
-    """On every copy, so that `run` needs no setting to know where it came from."""
+    """Return the headers of every copy, by which `run` needs no setting to know where it came from."""
     return [(_TOPIC_HEADER, settings.kafka_topic), (_GROUP_HEADER, group_of(settings))]
 
 
@@ -99,7 +99,7 @@ class SiftOffsets:
         self._admin: AdminClient | None = None
 
     def copied(self, group: str, topics: TopicPair) -> dict[int, int]:
-        """By partition of the source, the first offset that `sift` has not passed. Raises KafkaUnavailable."""
+        """Return each source partition's first offset that `sift` has not passed. Raises KafkaUnavailable."""
         self._admin = self._admin or new_client(AdminClient, client_config(self._settings))
         wanted = [ConsumerGroupTopicPartitions(group)]
         try:

@@ -130,7 +130,7 @@ class _Service:
         return _reaches(reached, self._goal) and not self._leader.awaits_catalog
 
     def check_in(self) -> None:
-        """For the last time, unless a server is away."""
+        """Check in for the last time, unless a server is away."""
         if self._leader is not None and self._health.why_unready() is None:
             self._due["check-in"] = 0
             self._when_due("check-in", 0, self._check_in)
@@ -238,7 +238,7 @@ class _Service:
             log.warning("The first dead letter will hold up the stream: %s", error)
 
     def _keep_alive(self) -> None:
-        """During an upgrade of the graph, which can take minutes."""
+        """Show signs of life during an upgrade of the graph, which can take minutes."""
         self._health.beat()
         if self._member is not None:
             self._member.poll()

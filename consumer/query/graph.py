@@ -57,7 +57,7 @@ def current_graph(driver: neo4j.Driver, database: str = "neo4j") -> Report:
 
 
 def problem_row(detail: str, place: str) -> ProblemRow:
-    """From an entry of a job's `problem_details`."""
+    """Make a row from an entry of a job's `problem_details`."""
     code, _, message = detail.partition(": ")
     return {"code": code, "message": message, "place": place}
 

@@ -93,7 +93,7 @@ def incoming(tx: neo4j.Transaction, keys: Collection[str], *, with_edges: bool =
 
 
 def with_history(tx: neo4j.Transaction, keys: Collection[str]) -> set[str]:
-    """Those of the tables that have a retired job or edge."""
+    """Return those of the tables that have a retired job or edge."""
     return set(for_keys(tx, _WITH_HISTORY, keys))
 
 
@@ -118,7 +118,7 @@ def retired_edges(tx: neo4j.Transaction, target: str, keys: Sequence[EdgeKey]) -
 
 
 def edge_ends(target: str, key: EdgeKey) -> list[str]:
-    """The ids of its two nodes."""
+    """Return the ids of an edge's two nodes."""
     return [
         key.source if key.source_column is None else column_id(key.source, key.source_column),
         target if key.target_column is None else column_id(target, key.target_column),

@@ -71,7 +71,7 @@ class ChangeSet:
         return bool(self._rows)
 
     def __iter__(self) -> Iterator[tuple[Statement, Rows]]:
-        """In the order in which they must run."""
+        """Yield the statements with their rows, in the order in which they must run."""
         return iter(sorted(self._rows.items()))
 
     def take(self, statement: Statement) -> Rows:
@@ -362,5 +362,5 @@ def _edge_values(key: EdgeKey, edge: Edge) -> list[Any]:
 
 
 def _idle_since(table: Table) -> int | None:
-    """For `prune`, which removes the scratch tables that nobody dropped."""
+    """Return when a scratch table was last used, so that `prune` can remove one that nobody dropped."""
     return None if table.is_node or table.name.is_dictionary else max(table.defined_rank, table.written_at or 0)

@@ -164,7 +164,7 @@ class WorkingSet:
         return [segment for segment in segments if self._seen_before.get(segment.number) != len(segment.keys)]
 
     def forget_readers(self) -> None:
-        """Between transactions. Another process's change to one table's jobs changes the readers of other tables."""
+        """Forget what is downstream, which another process changes with any table's jobs. Not inside a transaction."""
         for entry in self._entries.values():
             entry.readers = None
 

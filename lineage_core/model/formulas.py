@@ -149,7 +149,7 @@ def quoted(name: str) -> str:
 
 
 def formula_without_columns(origins: Origins) -> str | None:
-    """Of a value such as `now()` or `count(*)`, which has no column edge to show it on."""
+    """Return the formula of a value such as `now()` or `count(*)`, which has no column edge to show it on."""
     if isinstance(origins, Constant):
         return origins.formula
     if any(origin.column != ROWS for origin in origins):
@@ -158,7 +158,7 @@ def formula_without_columns(origins: Origins) -> str | None:
 
 
 def _is_value(words: list[str], place: int) -> bool:
-    """Not a function, a field, a type, a unit of time or a word that was cut."""
+    """Return whether the word is no function, field, type, unit of time or word that was cut."""
     before, after = words[place - 1], words[place + 1]
     if after in ("(", "…", "?") or before in ("as", "."):
         return False

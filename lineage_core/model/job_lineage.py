@@ -161,6 +161,16 @@ class JobLineage(Remembering):
             edge_properties[EdgeKey(table)] = EdgeProperties(direct=table in direct, via=via)
         return edge_properties
 
+    @property
+    def source_tables(self) -> set[str]:
+        """The tables that it names, and those that feed it from behind them."""
+        return {*self.reads, *self.dataflow.tables}
+
+    @property
+    def passed_tables(self) -> set[str]:
+        """The source tables, and every view or work table in between."""
+        return self.source_tables.union(*self.dataflow.tables.values())
+
     @cached_property
     def needed_tables(self) -> frozenset[str]:
         """The tables that it names, uses a column of or is fed by, and the views that a repair would look through."""

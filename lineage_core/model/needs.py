@@ -14,7 +14,7 @@ _POSITIONAL = ("insert", VALUES, "load", "routine_load", "pipe", "stream_load")
 
 def sources(lineage: JobLineage, target: str) -> set[str]:
     """Return the tables that a job reads, also those behind views."""
-    return {*lineage.reads, *lineage.dataflow.tables} - {target}
+    return lineage.source_tables - {target}
 
 
 def required_tables(lineage: JobLineage, target: str) -> set[str]:

@@ -33,7 +33,7 @@ def is_hidden_column(name: str) -> bool:
 
 
 def default_columns(function: str, arguments: int) -> list[str] | None:
-    """Of a table function; None for one that is not built in."""
+    """Return a table function's columns, or None for one that is not built in."""
     if function == "unnest":
         return ["unnest"] * arguments
     if function == "json_each":

@@ -69,7 +69,7 @@ def _shortened(raw: RawStatement, lists: re.Pattern[str]) -> tuple[RawStatement,
 
 
 def without_run_names(template: str) -> str:
-    """With `?` for an INSERT's dated partitions and numbered label."""
+    """Put `?` for an INSERT's dated partitions and numbered label."""
     head = _RUN_NAMES.match(template)
     if head is None or head.lastindex == 1:
         return template

@@ -110,7 +110,7 @@ class Printer:
         return value
 
     def _operand(self, context: Context) -> _Printed:
-        """Without its prefixes."""
+        """Print an operand without its prefixes."""
         suffixes = context.suffixes
         call = next((suffix for suffix in suffixes if suffix.arguments is not None), None)
         if call is not None:

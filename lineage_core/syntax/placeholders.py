@@ -28,7 +28,7 @@ class Placeholders:
                 tokens.replace(index, "?", Sql.PARAMETER)
 
     def take_as_name(self, index: int) -> bool:
-        """Not after an operand: in `FROM s ${filter}` it would pass for an alias, and hide a clause."""
+        """Read a placeholder as a name, except after an operand: in `FROM s ${filter}` that would hide a clause."""
         if index not in self.values or index == 0 or self._tokens.types[index - 1] in _OPERAND_ENDS:
             return False
         self._tokens.replace(index, self.values.pop(index), Sql.QUOTED_IDENTIFIER)

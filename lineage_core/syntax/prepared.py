@@ -30,7 +30,7 @@ class Deallocate(NamedTuple):
 
 
 def prepared(sql: str) -> Prepare | Execute | Deallocate | None:
-    """Of one statement. `EXECUTE AS` is none of these."""
+    """Read one PREPARE, EXECUTE or DEALLOCATE. `EXECUTE AS` is none of these."""
     found = _COMMAND.fullmatch(sql)
     if found is None:
         return None

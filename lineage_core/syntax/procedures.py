@@ -26,7 +26,7 @@ class ProcedureBuilder:
         self._queries = queries
 
     def execute(self, table: nodes.Name, context: Context) -> statements.Import | None:
-        """Of `ALTER TABLE … EXECUTE`."""
+        """Build the node of `ALTER TABLE … EXECUTE`."""
         source = self._source
         procedure = source.column(context.procedure)
         if procedure in _WITHIN_ONE_TABLE:

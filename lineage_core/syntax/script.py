@@ -72,7 +72,7 @@ class RawStatement(Record):
 
 
 def split(text: str) -> list[RawStatement]:
-    """Empty statements are left out. Nothing after an unclosed quote can be told from its content."""
+    """Cut a text into its statements, without the empty ones. All after an unclosed quote counts as its content."""
     parts = SPECIAL.split(text)
     template = parts.copy()
     pieces: list[RawStatement] = []

@@ -29,7 +29,7 @@ _ROWS = re.compile(r"(?<=values )(\([?, ]*+\))(?: , \([?, ]*+\))++")
 
 
 def shape(masked: Sequence[str], types: Sequence[int]) -> str:
-    """From tokens whose plain literals are already `?`."""
+    """Return a statement's shape, from tokens whose plain literals are already `?`."""
     words = [""]
     for index, text in enumerate(masked):
         word = text.lower()

@@ -103,7 +103,7 @@ class Statement(Struct, eq=False):
         return [assignment for tree in trees if isinstance(tree, SetVariables) for assignment in tree.assignments]
 
     def unreadable(self, problem: Problem) -> "Statement":
-        """One to take its place in the batch, which is reported and not applied."""
+        """Return a statement to take this one's place in the batch, which is reported and not applied."""
         return Statement.of(self._raw, _NO_TEMPLATE, problem)
 
     def take_hints(self, settings: dict[str, bool], variables: Sequence["Statement"]) -> None:

@@ -92,7 +92,7 @@ class _Item(NamedTuple):
 
 
 def as_native(text: str) -> str | None:
-    """On the same lines. None if StarRocks would read the text natively, which it decides for a batch as a whole."""
+    """Rewrite Trino's SQL as StarRocks', on the same lines. Return None if StarRocks would read the batch natively."""
     tokens = _TOKEN.findall(text)
     levels: list[list[_Item]] = [[]]
     openers: list[tuple[str, str]] = []

@@ -224,7 +224,7 @@ def _statements_for(found: Snapshot) -> list[str]:
 
 
 def _split_at_query(statement: str) -> tuple[str, str]:
-    """After the first AS outside quotes and parentheses."""
+    """Split the statement after the first AS outside quotes and parentheses."""
     depth = 0
     for found in _HEAD_TOKEN.finditer(statement):
         depth += (found[0] == "(") - (found[0] == ")")

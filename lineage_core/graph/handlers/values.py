@@ -58,7 +58,7 @@ def gathered(events: Sequence[Event], connections: Mapping[str, Connection]) -> 
 
 
 def inserts_constants(write: Write, context: StatementContext) -> bool:
-    """One that does not resolve counts only if it is plain VALUES. Any other may be a query that was misread."""
+    """Return whether the write reads nothing. One that does not resolve must be plain VALUES, and no misread query."""
     if write.kind != "insert" or write.reads:
         return False
     return not write.problems or (context.at.logged and row_width(context.statement.text) is not None)

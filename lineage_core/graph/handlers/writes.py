@@ -210,7 +210,7 @@ class Writes:
         return replaces, rests_on_guess
 
     def _wrote_no_rows(self, write: Write, context: StatementContext) -> bool:
-        """Only these statements have done their scanning by the time they are logged."""
+        """Return whether the log shows an empty run. Only some statements have done their scanning when logged."""
         if not (self._options.zero_scan_is_empty and context.event.scanned_nothing):
             return False
         has_run = write.kind in ("insert", "ctas", "update", "delete") and context.statement.task is None

@@ -211,7 +211,7 @@ def _notices_layout(table: Table, job: Job, relaid: set[str]) -> bool:
     lineage = job.lineage
     # Only a materialized view's PARTITION BY follows its sources. That of a window or of a CTAS names no partition.
     word = "partition" if job.kind == "materialized_view" else r"partition(?!\s+by\b)"
-    return not relaid.isdisjoint((*lineage.reads, *lineage.dataflow.tables)) and any(
+    return not relaid.isdisjoint(lineage.source_tables) and any(
         re.search(word, stored.sql.lower()) for stored in lineage.statements
     )
 

@@ -100,6 +100,6 @@ class ExpectedGraph(Overlay):
             if job.broken_at is not None
             and any(
                 (source := self.table(key)) is not None and source.absent_at == job.broken_at
-                for key in (*job.lineage.reads, *job.lineage.dataflow.tables)
+                for key in job.lineage.source_tables
             )
         ]

@@ -92,7 +92,7 @@ class JobVerdicts:
 
     def _has_just_run(self, table: Table, job: Job) -> bool:
         """Whether it ran on today's tables, which shows that it could run before the change without resolving it."""
-        sources = map(self._base.table, {table.key, *job.lineage.reads, *job.lineage.dataflow.tables})
+        sources = map(self._base.table, {table.key, *job.lineage.source_tables})
         return job.logged and not job.lineage.problems and all(one and one.defined_rank <= job.rank for one in sources)
 
     def new_fault(self, table: Table, job: Job) -> str | None:
@@ -122,7 +122,7 @@ class JobVerdicts:
         while keys:
             sources, keys = set(keys), []
             for table, job in jobs_near(self._base, [key for key in sources if self._base.table(key)]):
-                broken = sources.intersection((*job.lineage.reads, *job.lineage.dataflow.tables))
+                broken = sources.intersection(job.lineage.source_tables)
                 if not broken or job.kind != "materialized_view" or job.id in known or job.broken_at is not None:
                     continue
                 if not is_gone(self._copy.table(table.key) or table):

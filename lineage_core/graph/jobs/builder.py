@@ -259,7 +259,7 @@ def _scratch_lineages(write: Write, inputs: ResolutionInputs) -> list[JobLineage
 
 
 def _statements(write: Write, inputs: ResolutionInputs) -> tuple[StoredStatement, ...]:
-    """None at all if a scratch table's are not known, so that the job's uses are marked as unknown too."""
+    """Return the job's statements, or none if a scratch table's are not known, which makes its uses unknown."""
     if not all(lineage.statements for lineage in _scratch_lineages(write, inputs)):
         return ()
     schemas = {key: inlined.schema for key, inlined in inputs.scratch.items()}

@@ -117,7 +117,7 @@ class EdgeAggregator:
         return cause
 
     def trimmed(self, lineage: JobLineage, target: Table | None, rank: int) -> JobLineage:
-        """Without the columns that have left since it ran, and with the new names of its sources' columns."""
+        """Return the lineage without the columns that have left since it ran, and with the new names of others."""
         sources = {}
         for key in lineage.dataflow.tables:
             if (source := self._store.table(key)) and source.off_schema_columns:
@@ -166,7 +166,7 @@ class EdgeAggregator:
                 verdicts.clear()
 
     def settle_as_of(self, table: Table, time: int) -> None:
-        """For a dropped table that a backfill makes again: the jobs that read it after `time` read the new one."""
+        """Settle a dropped table that a backfill makes again. The jobs that read it after `time` read the new one."""
         if not self._leads_to_live_table(table.key, {}, until=time):
             jobs = [job for job in self._store.incoming(table.key).current_jobs() if job.rank <= time]
             self.record(table, [job.retired(time, recoverable=True) for job in jobs], time)

@@ -104,7 +104,7 @@ def with_source_renamed(lineage: JobLineage, old: str, new: str) -> JobLineage:
 
 
 def with_tables_moved(lineage: JobLineage, moved: Mapping[str, TableName], database: str, to: str) -> JobLineage:
-    """As it is once a database has been renamed. `moved` leads from the old ids of its tables to their new names."""
+    """Return the lineage after a database is renamed. `moved` leads from its tables' old ids to their new names."""
 
     def new_id(key: str) -> str:
         return moved[key].id if key in moved else key

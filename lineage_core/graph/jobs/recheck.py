@@ -167,7 +167,7 @@ class Recheck:
         return None
 
     def _generated_column(self, write: Write) -> str | None:
-        """One that an INSERT lists or an UPDATE sets."""
+        """Return a generated column that an INSERT lists or an UPDATE sets, if there is one."""
         table = self._store.table(write.target.id) if write.kind in ("insert", "update") else None
         for column in (table.schema or ()) if table else ():
             origins = write.dataflow.columns.get(column.name) if column.generated is not None else None

@@ -207,8 +207,7 @@ class _Reaches:
 
     def _pairs(self, lineage: JobLineage, kind: str) -> Iterator[tuple[Origin, str]]:
         """Yield pairs of a source column and a target column that it can spoil."""
-        flow, origin = lineage.dataflow, self._origin
-        passed = {*lineage.reads, *flow.tables}.union(*flow.tables.values())
+        flow, origin, passed = lineage.dataflow, self._origin, lineage.passed_tables
         yield from ((Origin(table, ROWS), ROWS) for table in passed)
         yield from ((source, ROWS) for source in (*flow.influences, *flow.compared))
         for name, sources in flow.columns.items():

@@ -103,7 +103,7 @@ class ChangeFinder:
 
     def _follows_ddl(self, table: Table, version: JobVersion) -> bool:
         """Return whether the job's version began without a run, because one of its tables was altered."""
-        keys = {table.key, *version.lineage.reads, *version.lineage.dataflow.tables}
+        keys = {table.key, *version.lineage.source_tables}
         stamps = (one.began for key in keys for one in table_versions(self._store, key))
         return any(stamp.verb == "alter" and stamp.time == version.began.time for stamp in stamps)
 

@@ -45,8 +45,7 @@ def _within_table(store: Store, origin: Origin, since: int) -> Iterator[Origin]:
 
 
 def _sources(lineage: JobLineage, column: str) -> set[Origin]:
-    flow = lineage.dataflow
-    tables = {*lineage.reads, *flow.tables}.union(*flow.tables.values())
+    flow, tables = lineage.dataflow, lineage.passed_tables
     if column == UNKNOWN:
         return {Origin(table, UNKNOWN) for table in tables}
     if lineage.definition is not None:  # a view's own lineage names the views below it

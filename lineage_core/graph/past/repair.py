@@ -34,7 +34,7 @@ def repairs(store: Store, bad: BadData, tables: Collection[str]) -> list[Repair]
     by_table = {one.table: one for one in sorted(found, key=lambda one: (one.since, one.table))}
 
     def sources(key: str) -> set[str]:
-        return {table for _, job in by_table[key].jobs for table in _sources(job)}
+        return {table for _, job in by_table[key].jobs for table in job.lineage.source_tables}
 
     return [by_table[key] for key in in_order(by_table, one_by_one(sources))]
 
@@ -55,10 +55,6 @@ def _repair(store: Store, bad: BadData, key: str) -> Repair:
         appends,
         None if ROWS in columns else columns,
     )
-
-
-def _sources(job: Job) -> set[str]:
-    return {*job.lineage.reads, *job.lineage.dataflow.tables}
 
 
 def _steps_before(store: Store, bad: BadData, key: str, intake: Intake) -> Sequence[tuple[str, Job]]:

@@ -44,7 +44,7 @@ class PreparedStatements:
 
 
 def involves_prepared(event: Event) -> bool:
-    """Before 3.5 a record has no id of the prepared statement, so the text must show it."""
+    """Return whether the event prepares or executes a statement. Before 3.5 only its text shows that."""
     if event.is_prepare or event.prepared_id is not None:
         return True
     return event.sql[:1] not in "sSwW" and isinstance(prepared(event.sql), Execute)

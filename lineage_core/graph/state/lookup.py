@@ -15,7 +15,7 @@ IDLE_LIMIT = DAY  # StarRocks closes a connection after eight idle hours by defa
 
 
 def expiry(at: EventTime) -> int:
-    """To the hour, so that a busy record is not rewritten."""
+    """Return when an idle record expires, to the hour, so that a busy one is not rewritten."""
     return at.time - at.time % HOUR + HOUR + IDLE_LIMIT
 
 

@@ -33,7 +33,7 @@ class Filling(NamedTuple):
     def of(cls, lineage: JobLineage, *, with_steps: bool) -> "Filling":
         flow = lineage.dataflow
         return cls(
-            (*map(LinkKey, sorted({*lineage.reads, *flow.tables})), *_keys({*flow.influences, *flow.compared})),
+            (*map(LinkKey, sorted(lineage.source_tables)), *_keys({*flow.influences, *flow.compared})),
             {name: _keys(origins) for name, origins in flow.columns.items()},
             flow.passes_on,
             lineage.missing,

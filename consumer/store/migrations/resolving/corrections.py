@@ -84,9 +84,7 @@ class JobCorrector:
                 return False
         elif old.statements[-1].target != table.key or table.has_changed_since(job.rank):
             return False
-        named = {*old.reads, *old.dataflow.tables, *(use.table for use in old.uses)}.union(
-            *old.dataflow.tables.values()
-        )
+        named = old.passed_tables | {use.table for use in old.uses}
         sources = filter(None, map(self._store.table, named - {table.key}))
         # A work table that was refilled from elsewhere may have been looked through, which its SQL does not show.
         return not any(

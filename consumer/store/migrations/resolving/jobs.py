@@ -77,6 +77,6 @@ class JobUpgrader:
 
 
 def _outline(lineage: JobLineage) -> object:
-    """All that format 1 knew of its edges but their formulas."""
+    """Return all that format 1 knew of the edges but their formulas."""
     no_columns = frozenset[str]()
     return {key: one._replace(expression="", via_columns=no_columns) for key, one in lineage.edge_properties.items()}
