@@ -61,8 +61,13 @@ class Copy(NamedTuple):
     """The signature of its job, if that had a problem and so may be repaired."""
 
     def key(self) -> str:
-        flows = (part for source, target, form in self.flows for part in (source, target, str(form.value)))
-        return digest(self.source, str(self.mode.value), self.unresolved_job or "", *flows)[:12]
+        return _key(self)
+
+
+@lru_cache(maxsize=1024)
+def _key(copy: Copy) -> str:
+    flows = [f"{source}\0{target}\0{form:d}" for source, target, form in copy.flows]
+    return digest(copy.source, f"{copy.mode:d}", copy.unresolved_job or "", *flows)[:12]
 
 
 class Stay(Record):

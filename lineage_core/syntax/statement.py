@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
+from operator import itemgetter
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -27,7 +28,8 @@ REMEMBERED_CHARACTERS = 14_000_000
 MAX_QUERY_TOKENS = 60_000
 """Far less than a job may have: a token takes over a kilobyte while it is parsed, and anyone can send a query."""
 _OVERHEAD_CHARACTERS = 900
-_SCRIPTS_SHARE = 14  # of the parses' room, one part in so many
+_TEXTS_SHARE = 7  # of the parses' room, one part in so many
+_FEW_LITERALS = 4
 _PARSES_PER_TEMPLATE = 8
 
 _NO_TEMPLATE = ParsedTemplate((), "", "", "", (), None)
@@ -157,14 +159,26 @@ class Statement(Struct, eq=False):
 class StatementParser:
     def __init__(self, *, remember: bool, characters: int = REMEMBERED_CHARACTERS) -> None:
         self._parsed_templates: LRUCache[str, tuple[ParsedTemplate, ...]] = LRUCache(characters * remember, _weight)
-        self._scripts: LRUCache[tuple[str, str], Statement]
-        """Those of one statement, as a job's stored SQL is, which is read again at each change of its tables."""
-        self._scripts = LRUCache(characters * remember // _SCRIPTS_SHARE, _script_weight)
+        self._texts: LRUCache[tuple[str, bool, str], tuple[Statement, int]]
+        """Those of one statement that may well come again word for word, as a DROP or a job's stored SQL does."""
+        self._texts = LRUCache(characters * remember // _TEXTS_SHARE, itemgetter(1))
 
     def read(self, text: str, *, succeeded: bool, dialect: str = "starrocks", queries: bool = False) -> list[Statement]:
         """Text that is not known to have `succeeded` is a script. In other text, `queries` are parsed on request."""
+        key, size = (text, succeeded, dialect), len(text) + _OVERHEAD_CHARACTERS // 2
+        if queries or size * 100 > self._texts.maxsize:
+            return self._read(*key, queries)
+        if key in self._texts:
+            return [self._texts[key][0].copy()]
+        statements = self._read(*key, queries)
+        is_one = len(statements) == 1 and statements[0].skeleton
+        if is_one and (not succeeded or len(statements[0].literals) <= _FEW_LITERALS):
+            self._texts[key] = statements[0].without_tree(), size
+        return statements
+
+    def _read(self, text: str, succeeded: bool, dialect: str, queries: bool) -> list[Statement]:
         if not succeeded:
-            return self._remembered_script(text, dialect)
+            return list(self._script(text, dialect))
         native = trino.as_native(text) if dialect == "trino" else None
         if native is None:
             return [self._statement(raw, succeeded, queries) for raw in split(text)]
@@ -185,15 +199,6 @@ class StatementParser:
         other_hints = statement.skeleton[len(template.skeleton) :]
         marked.skeleton, marked.marks = f"{marked.parsed_template.skeleton}{other_hints}{marks_hint}", marks
         return marked
-
-    def _remembered_script(self, text: str, dialect: str) -> list[Statement]:
-        if (known := self._scripts.get((text, dialect))) is not None:
-            return [known.copy()]
-        statements = list(self._script(text, dialect))
-        is_one = len(statements) == 1 and statements[0].skeleton
-        if is_one and (len(text) + _OVERHEAD_CHARACTERS) * 50 <= self._scripts.maxsize:
-            self._scripts[text, dialect] = statements[0].without_tree()
-        return statements
 
     def _script(self, script: str, default_dialect: str) -> Iterator[Statement]:
         """A client sends a script's statements one by one, so SET sql_dialect governs those after it."""
@@ -277,10 +282,6 @@ class StatementParser:
 
 def _is_too_large(template: str) -> bool:
     return any(islice(_TOKEN.finditer(template), MAX_QUERY_TOKENS, None))
-
-
-def _script_weight(statement: Statement) -> int:
-    return len(statement.text) + _OVERHEAD_CHARACTERS // 2
 
 
 def _weight(parsed_templates: tuple[ParsedTemplate, ...]) -> int:

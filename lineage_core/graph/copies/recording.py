@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 
 from lineage_core.graph.copies import stays
 from lineage_core.graph.copies.stays import Arrival
@@ -241,9 +242,10 @@ def _behind(store: Store, view: Table) -> Iterator[Table]:
 
 def _through_scratch(store: Store, scratch: Table, outer: Copy, at: EventTime) -> Iterator[Arrival]:
     """Take over what a scratch table holds, since its own record goes when it is dropped."""
-    out = (*outer.flows, *chained(_generated_flows(scratch.schema or ()), outer.flows))
+    generated = _generated_flows(scratch.schema or ())
+    out = (*outer.flows, *chained(generated, outer.flows)) if generated else outer.flows
     for _, inner, stay in stays.open_stays(scratch):
-        if flows := chained(inner.flows, out):
+        if flows := _chained_again(inner.flows, out):
             is_live = inner.mode is Mode.VIEW
             copy = Copy(inner.source, flows, outer.mode if is_live else Mode.ONCE, outer.unresolved_job)
             yield from _carried(store, copy, stay, at, reads_again=is_live)
@@ -275,3 +277,6 @@ def chained(inner: Iterable[Flow], outer: tuple[Flow, ...]) -> tuple[Flow, ...]:
         for start, end, form in steps:
             forms[start, end] = max(forms.get((start, end), Form.COUNTED), first.then(form))
     return tuple(sorted(Flow(*ends, form) for ends, form in forms.items()))
+
+
+_chained_again = lru_cache(maxsize=1024)(chained)

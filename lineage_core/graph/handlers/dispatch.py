@@ -189,7 +189,12 @@ class Dispatcher:
                 return (table.id,)
             case effects.Restore():
                 return [target.id for _, target in self._backups.pairs(effect)]
-        return [name.id for name in defined_by(effect)]
+        return [name.id for name in defined_by(effect) if not self._is_scratch(name)]
+
+    def _is_scratch(self, name: TableName) -> bool:
+        """Whether it has no node and will get none, so that no job breaks by it and it has no versions."""
+        table = self._store.table(name.id)
+        return self._lookup.is_scratch(name) if table is None else table.scratch
 
     def _named_by(self, effect: Effect) -> Sequence[TableName]:
         match effect:

@@ -160,9 +160,11 @@ class Writes:
     ) -> Job:
         signature = context.signature(write, target, lineage.reads, replaces=replaces)
         job = Job(job_id(signature, target.key), signature, write.kind, "", 0, 0, False, lineage)
+        job = job._replace(label=write.name, handle=write.handle, replaces=replaces)
         steps = [table for name in write.reads if (table := context.catalog.find(name)) and table.scratch]
-        cost = take_cost_of_steps(self._store, steps).plus(context.event.cost)
-        job = self._again(job._replace(label=write.name, handle=write.handle, replaces=replaces), context, cost)
+        if not steps:
+            return self._again(job, context, context.event.cost)
+        job = self._again(job, context, take_cost_of_steps(self._store, steps).plus(context.event.cost))
         started = earliest_start(step for table in steps for step in self._store.incoming(table.key).current_jobs())
         return job._replace(stats=job.stats.noting(started=started)) if started else job
 

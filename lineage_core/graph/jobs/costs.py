@@ -31,7 +31,7 @@ def take_cost_of_steps(store: Store, scratch_tables: Iterable[Table]) -> Cost:
     for table in scratch_tables:
         incoming = store.incoming(table.key)
         for job in incoming.current_jobs():
-            if (cost := job.stats.cost_since(0)) != UNKNOWN_COST:
+            if (cost := job.stats.kept_cost()) != UNKNOWN_COST:
                 costs.append(cost)
                 incoming.put_job(job._replace(stats=job.stats.without_cost()))
     return total_cost(costs)

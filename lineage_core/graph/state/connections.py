@@ -2,7 +2,7 @@
 
 import re
 import sys
-from functools import cached_property
+from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import Any
 
@@ -19,6 +19,7 @@ _GLOBAL_SETTINGS = "global_settings"
 """The key of a marker that lists the rank, name and value of each SET GLOBAL, so that none governs an older event."""
 _MAX_GLOBAL_HISTORY = 20
 _UUID_7 = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}").fullmatch
+_session = lru_cache(maxsize=1024)(Session)
 
 
 class Connections:
@@ -74,7 +75,7 @@ class Connections:
     def session(self, event: Event) -> Session:
         """Where the event's first statement runs."""
         if not self._global_history and event.connection not in self._store.connections:
-            return Session(event.catalog, event.database, self._options.sql_dialect)
+            return _session(event.catalog, event.database, self._options.sql_dialect)
         settings = self.settings(event.connection, EventTime(event.time, event.logged))
         return with_settings(event.catalog, event.database, settings)
 
