@@ -25,7 +25,9 @@ CommaList = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
 class Group(BaseModel):
     """A field's docstring is its help text."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, hide_input_in_errors=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", use_attribute_docstrings=True, hide_input_in_errors=True, defer_build=True
+    )
 
 
 def password_from(value: SecretStr | None, file: Path | None) -> str | None:
