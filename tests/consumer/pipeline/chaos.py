@@ -1,4 +1,4 @@
-"""The long form of test_faults.py: `python -m tests.consumer.pipeline.chaos [--faults 200] [--seed 1] [--parts 1]`.
+"""The long form of test_faults.py: `python -m tests.consumer.pipeline.chaos [--faults 100] [--seed 1] [--parts 1]`.
 
 It starts three Kafka brokers and a Neo4j. Each part has a log, a topic and an emptied graph of its own.
 """
@@ -15,7 +15,7 @@ import click
 from consumer.kafka.dead_letters import letter_of
 from tests.consumer.pipeline.proxy import Proxy
 from tests.consumer.pipeline.records import read_all
-from tests.consumer.pipeline.rig import POISON, Rig, audit_log, undisturbed
+from tests.consumer.pipeline.rig import POISON, Rig, annotated, audit_log, undisturbed
 from tests.servers.controlled import KafkaCluster, Neo4jServer
 
 # The faults that start a process or wait for a time-out take longest, so they are fewer.
@@ -23,15 +23,21 @@ WEIGHTS = {
     Rig.skew_clock: 20,
     Rig.deliver_twice: 15,
     Rig.poison: 6,
-    Rig.cut_before_commit: 10,
-    Rig.cut_after_commit: 10,
+    Rig.cut_before_commit: 6,
+    Rig.cut_after_commit: 6,
     Rig.ingest_beside: 7,
     Rig.prune_beside: 5,
+    Rig.annotate_beside: 5,
     Rig.restore_preferred_leaders: 5,
-    Rig.kill_at_random: 6,
-    Rig.kill_during_commit: 4,
-    Rig.freeze_broker: 4,
-    Rig.freeze_leader: 2,
+    Rig.pause_children: 6,
+    Rig.kill_reader: 6,
+    Rig.kill_counter: 4,
+    Rig.cut_counter_during_commit: 4,
+    Rig.kill_counter_during_commit: 2,
+    Rig.kill_at_random: 4,
+    Rig.kill_during_commit: 3,
+    Rig.freeze_broker: 2,
+    Rig.freeze_leader: 1,
     Rig.freeze_leader_holding_lock: 1,
     Rig.kill_broker: 1,
     Rig.restart_neo4j: 1,
@@ -39,7 +45,7 @@ WEIGHTS = {
     Rig.leave_one_partition_far_behind: 1,
     Rig.recreate_topic: 1,
 }
-FEEDING_TWICE = (Rig.freeze_leader, Rig.recreate_topic, Rig.freeze_broker, Rig.kill_broker)
+FEEDING_TWICE = (Rig.freeze_leader, Rig.recreate_topic, Rig.freeze_broker, Rig.kill_broker, Rig.pause_children)
 
 
 def deal(count, seed):
@@ -51,15 +57,13 @@ def deal(count, seed):
 
 
 def run_part(count, seed, environment, driver, **servers):
-    """Whether the graph and the counts of queries are those of an undisturbed run."""
+    """Return whether the graph, its annotations and the counts of queries are those of an undisturbed run."""
     faults, log, topic = deal(count, seed), audit_log(seed, 8 * count), f"chaos-{seed}"
     environment = environment | {"LINEAGE_KAFKA_TOPIC": topic, "LINEAGE_KAFKA_GROUP": topic}
-    expected, expected_outcomes = undisturbed(environment, driver, log)
+    expected, expected_outcomes = undisturbed(environment, driver, log, annotates=True)
     stretch, seconds = len(log) // (count + sum(fault in FEEDING_TWICE for fault in faults)), Counter()
     with closing(
-        Rig(
-            environment, driver, log, stretch=stretch, seed=seed, counts_queries=True, transaction_seconds=15, **servers
-        )
+        Rig(environment, driver, log, stretch=stretch, seed=seed, counts_queries=True, transaction_seconds=8, **servers)
     ) as rig:
         for number, fault in enumerate(faults, 1):
             click.echo(f"{seconds.total():5.0f} s  {number}/{count} {fault.__name__}", err=True)
@@ -67,6 +71,7 @@ def run_part(count, seed, environment, driver, **servers):
             fault(rig)
             seconds[fault] += time.monotonic() - started
         graph, outcomes = rig.finish()
+    graph["annotations"] = annotated(environment, driver)
     letters = map(letter_of, read_all(rig.brokers, f"{topic}-dead-letters"))
     wronged = [letter for letter in letters if letter.value not in POISON]
     is_same = graph == expected and outcomes["applied"] == expected_outcomes["applied"] and not wronged
@@ -77,6 +82,8 @@ def run_part(count, seed, environment, driver, **servers):
     click.echo(f"Undisturbed: {dict(expected_outcomes)}")
     click.echo(f"Queries sent, and counted once each: {rig.queries_sent:,}")
     click.echo(f"Graph: {len(graph['nodes']):,} nodes and {len(graph['relationships']):,} relationships")
+    values = [row[-1]["runs"] for row in graph["nodes"] if row[-1].get("kind") == "values"]
+    click.echo(f"{len(values)} `values` jobs with {sum(values)} runs; {len(graph['annotations'])} annotation links")
     for letter in wronged:
         click.echo(f"A sound record was dead-lettered: {letter}")
     for part in graph:
@@ -88,7 +95,7 @@ def run_part(count, seed, environment, driver, **servers):
 
 
 @click.command()
-@click.option("--faults", "count", default=200, show_default=True, help="In each part.")
+@click.option("--faults", "count", default=100, show_default=True, help="In each part.")
 @click.option("--seed", default=1, show_default=True, help="Of the first part; each later one has the next.")
 @click.option("--parts", default=1, show_default=True)
 def main(count, seed, parts):

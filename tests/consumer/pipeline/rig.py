@@ -1,6 +1,7 @@
 """A log fed to replicas of `run` on three partitions, and the faults that must not change what comes of it."""
 
 import json
+import os
 import random
 import re
 import signal
@@ -19,8 +20,8 @@ from confluent_kafka.admin import AdminClient
 from consumer.store import markers
 from consumer.store.working_set import WorkingSet
 from lineage_core.model.options import DAY, HOUR
-from tests.consumer.pipeline.records import START, create_topic, record, send
-from tests.consumer.pipeline.running import BRISK, COMMAND, Replica, catch_up, wait_for
+from tests.consumer.pipeline.records import START, create_topic, record, records, send
+from tests.consumer.pipeline.running import BRISK, COMMAND, Replica, catch_up, command, wait_for
 from tests.dump import dump
 from tests.lineage_core.graph.histories import history
 
@@ -28,6 +29,16 @@ PARTITIONS = 3
 ASIDE = "aside"  # the database of what is ingested and pruned beside the stream
 _LONG_AGO = START - 5000 * DAY
 _TIMESTAMP = re.compile(rb"\|Timestamp=(\d{13})\|")
+_COUNTER_COMMITS = b"MERGE (o:LineageQueryOffset"
+ANNOTATIONS = """
+[owners]
+"db.*" = "warehouse"
+"db.t1" = "sales"
+
+[tags.pii]
+columns = ["db.*.a", "lab.*.b"]
+tables = ["db.t2"]
+"""
 POISON = [
     b"",
     b"\x00\xff\xfe binary \x80",
@@ -40,7 +51,7 @@ POISON = [
 
 
 def audit_log(seed, length):
-    """(partition, record) in time order: statements whose order matters, among queries and failures."""
+    """(partition, record) in time order: statements whose order matters, among queries, VALUES and failures."""
     rng, log, moment, partition = random.Random(seed), [], START, 0
     log.append((0, record("CREATE TABLE dashboard.sales (day DATE, amount INT)", moment)))
     for event in history(seed, length):
@@ -49,8 +60,12 @@ def audit_log(seed, length):
         fields = {"user": event.user, "port": 50_000 + (event.connection == "one")}
         log.append((partition, record(event.sql, moment, **fields)))
         log += [(partition, query(number, moment + 1)) for number in range(rng.randrange(4))]
+        if rng.random() < 0.3:
+            table = rng.choice(["t1 (a, b)", "t2 (a, b)", "dashboard.sales"])
+            inserts = [f"INSERT INTO {table} VALUES (20260105, {number})" for number in range(rng.randrange(1, 5))]
+            log += [(partition, line) for line in records(*inserts, start=moment + 3, step=1, user="app")]
         if rng.random() < 0.05:
-            log.append((partition, record("DROP TABLE t1", moment + 2, state="ERR")))
+            log.append((partition, record("DROP TABLE t1", moment + 9, state="ERR")))
     return log
 
 
@@ -77,6 +92,15 @@ def graph_of_stream(driver):
     return {part: [row for row in rows if f".{ASIDE}." not in str(row)] for part, rows in dump(driver).items()}
 
 
+def annotated(environment, driver):
+    """Run `annotate`, and return the links that the graph then has to owners and tags."""
+    with tempfile.NamedTemporaryFile("w", suffix=".toml", buffering=1) as file:
+        file.write(ANNOTATIONS)
+        command(environment, "annotate", file.name)
+    with driver.session(database="neo4j") as session:
+        return sorted(session.run("MATCH (a:LineageAnnotation)-[r]-(b) RETURN a.id, type(r), b.id").values())
+
+
 def empty(driver):
     with driver.session(database="neo4j") as session:
         session.run("MATCH (n) CALL (n) { DETACH DELETE n } IN TRANSACTIONS OF 2000 ROWS").consume()
@@ -96,7 +120,7 @@ def marker_keys(driver, table=None):
         return sorted(marker.key for marker in found)
 
 
-def undisturbed(environment, driver, log):
+def undisturbed(environment, driver, log, *, annotates=False):
     """The graph and the outcomes of the log, read once from one partition. Empties the graph before and after."""
     topic = f"undisturbed-{uuid.uuid4().hex[:12]}"
     create_topic(environment["LINEAGE_KAFKA_BROKERS"], topic)
@@ -104,6 +128,8 @@ def undisturbed(environment, driver, log):
     empty(driver)
     catch_up(environment, f"--kafka-topic={topic}", f"--kafka-group={topic}")
     result = graph_of_stream(driver), outcomes(driver)
+    if annotates:
+        result[0]["annotations"] = annotated(environment, driver)
     empty(driver)
     return result
 
@@ -193,6 +219,33 @@ class Rig:
         self._settled_leader()
         self._spring(deliver=True, answer=False)
 
+    def kill_reader(self):
+        self._kill_child("reading")
+
+    def kill_counter(self):
+        self._kill_child("counting")
+
+    def kill_counter_during_commit(self):
+        def kill():
+            for pid in self._children("counting"):
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+
+        self._spring_on_counter(kill)
+
+    def cut_counter_during_commit(self):
+        self._spring_on_counter(None)
+
+    def pause_children(self):
+        """The reading and counting processes stand still with records in hand, and then go on."""
+        pids = self._wait(lambda: self._children("reading")) + self._children("counting")
+        for number in (signal.SIGSTOP, signal.SIGCONT):
+            self.feed()
+            time.sleep(self.rng.uniform(0, 0.4))
+            for pid in pids:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, number)
+
     def freeze_leader(self):
         """It freezes with a batch in hand, whose commit may or may not have gone through."""
         leader = self._leader_with_standby()
@@ -268,6 +321,12 @@ class Rig:
 
     def prune_beside(self):
         self._start_beside("prune", "--older-than=4000d")
+
+    def annotate_beside(self):
+        path = Path(self._folder.name, f"{self.sent}.toml")
+        path.write_text(ANNOTATIONS)
+        self.leader()  # `annotate` refuses a database that holds no graph yet
+        self._start_beside("annotate", str(path))
 
     def freeze_broker(self):
         """Its partitions get other leaders."""
@@ -367,6 +426,27 @@ class Rig:
         is_fed.set()
         wait_for(sprung.is_set, self._logs)
         return struck[0]
+
+    def _spring_on_counter(self, before):
+        deliver = self.rng.random() < 0.5
+        sprung = self.proxy.at_next_commit(before=before, deliver=deliver, answer=False, after=_COUNTER_COMMITS)
+        self.feed()
+        self._wait(sprung.is_set)
+
+    def _children(self, name):
+        """Return the ids of the replicas' processes of this name. One that is being replaced has none."""
+        found = []
+        for replica in self.replicas:
+            with suppress(ValueError, OSError):
+                found.append(replica.child(name))
+        return found
+
+    def _kill_child(self, name):
+        pid = self.rng.choice(self._wait(lambda: self._children(name)))
+        self.feed()
+        time.sleep(self.rng.uniform(0, 0.6))
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
 
     def _logs(self):
         return "\n".join(replica.log for replica in self.replicas)
