@@ -36,7 +36,7 @@ class LineageSettings(Group):
     max_readers: PositiveInt = _DEFAULT.max_readers
     """Past this many readers, a new one counts under its user alone."""
     max_query_shapes: PositiveInt = _DEFAULT.max_query_shapes
-    """How many shapes of query each reader keeps. Past that the oldest go."""
+    """How many shapes of query each reader keeps. Past that, the longest overdue go."""
     adopt_settings: CommaList = ()
     """Names of settings whose new values the graph should take for new statements, in place of refusing to start."""
 
