@@ -6,6 +6,7 @@ import signal
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import neo4j
@@ -78,9 +79,9 @@ class Pipeline:
 
         self.replica.wait_for(is_reached, seconds=1800, interval=0.1)
 
-    def megabytes(self) -> list[float]:
-        """Resident memory of `run` and then of each of its child processes. Linux only."""
-        return [_resident_megabytes(pid) for pid in self._processes()]
+    def megabytes(self, figure: str = "VmRSS") -> list[float]:
+        """Return the resident memory of `run` and then of each of its child processes, or with VmHWM its peak."""
+        return [_megabytes(pid, figure) for pid in self._processes()]
 
     def signal(self, number: int) -> None:
         for pid in self._processes():
@@ -90,9 +91,9 @@ class Pipeline:
         return [self.replica.process.pid, *self.replica.children()]
 
 
-def _resident_megabytes(pid: int) -> float:
-    with open(f"/proc/{pid}/statm") as sizes:
-        return int(sizes.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+def _megabytes(pid: int, figure: str) -> float:
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    return int(status[figure].split()[0]) * 1024 / 1e6
 
 
 @contextmanager

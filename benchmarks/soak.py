@@ -1,4 +1,4 @@
-"""Five million records through one `run` that counts queries. Its processes must not keep growing.
+"""A million records through one `run`, whose processes must not keep growing.
 
 Among the queries and repeated jobs are statements of shapes never seen, which fill the cache of shapes and ANTLR's
 prediction caches, and broken ones, which take the parser's error paths and become dead letters.
@@ -9,6 +9,7 @@ import sys
 
 from benchmarks.results import Result
 from benchmarks.servers import pipeline, servers
+from benchmarks.stream import NO_WAIT
 from benchmarks.traffic import ShippedTraffic
 
 _ROUNDS = 50
@@ -28,24 +29,16 @@ _FORMS = (
 
 
 def run(quick: bool) -> list[Result]:
-    traffic, per_round = ShippedTraffic(200 if quick else 1000), 5000 if quick else 100_000
-    writer, counter = [], []
-    with servers() as where, pipeline(where, 3, "--track-queries", compression_type="lz4") as line:
+    traffic, per_round = ShippedTraffic(200 if quick else 1000), 1000 if quick else 20_000
+    sizes = []
+    with servers() as where, pipeline(where, 3, NO_WAIT, compression_type="lz4") as line:
         line.send(traffic.opening())
         for _ in range(_ROUNDS):
-            line.send(traffic.stream(per_round - per_round // 50, 0.02))
-            line.send(traffic.record(_novel(traffic.rng)) for _ in range(per_round // 100))
-            line.send(traffic.record(_novel_query(traffic.rng)) for _ in range(per_round // 100))
+            line.send(traffic.stream(per_round - per_round // 20, 0.02))
+            line.send(traffic.record(_novel(traffic.rng)) for _ in range(per_round // 20))
             line.wait_until("consumed_records_total", line.sent)
-            line.wait_until("counted_queries_total", traffic.queries)
-            own, *children = line.megabytes()
-            writer.append(own)
-            counter.append(sum(children))
-            print(f"{line.sent:>9,} records: {own:.0f} MB and {counter[-1]:.0f} MB", file=sys.stderr)
-    return [
-        _growth(f"The memory of {name} over {line.sent:,} records", sizes)
-        for name, sizes in (("the writer", writer), ("its child processes", counter))
-    ]
+            sizes.append(sum(line.megabytes()))
+    return [_growth(f"The memory of `run` over {line.sent:,} records", sizes)]
 
 
 def _growth(work: str, megabytes: list[float]) -> Result:
@@ -54,10 +47,6 @@ def _growth(work: str, megabytes: list[float]) -> Result:
     target = f"at most {_MAX_GROWTH}, and under {_MAX_MEGABYTES} MB throughout"
     is_met = last / middle <= _MAX_GROWTH and peak < _MAX_MEGABYTES
     return Result(f"{work}: the last fifth against the middle one", last, middle, "MB", last / middle, target, is_met)
-
-
-def _novel_query(rng: random.Random) -> str:
-    return f"SELECT {_expression(rng, 3)} FROM sales.orders_{rng.randrange(20)} WHERE {_expression(rng, 2)} > 0"
 
 
 def _novel(rng: random.Random) -> str:

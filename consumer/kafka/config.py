@@ -13,9 +13,9 @@ FETCHING: Properties = {
     "fetch.wait.max.ms": 100,
     # By default a full queue stops fetching for a second, far longer than it takes to empty it.
     "fetch.queue.backoff.ms": 5,
-    "queued.max.messages.kbytes": 32 * 1024,
-    "fetch.max.bytes": 16 * 1024 * 1024,
-    "max.partition.fetch.bytes": 4 * 1024 * 1024,
+    "queued.max.messages.kbytes": 16 * 1024,
+    "fetch.max.bytes": 8 * 1024 * 1024,
+    "max.partition.fetch.bytes": 2 * 1024 * 1024,
 }
 
 

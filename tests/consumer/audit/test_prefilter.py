@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from consumer.audit.prefilter import is_plain_query
-from tests.consumer.audit.formats import FORMATS, Entry, verdicts
+from consumer.audit.prefilter import is_lone_insert, is_plain_query
+from tests.consumer.audit.formats import FORMATS, Entry, decode, verdicts
 from tests.consumer.audit.fuzz import random_message
 
 
@@ -23,6 +23,14 @@ def test_dismissing_never_changes_an_answer():
     dismissed = [message for message in messages if is_plain_query(message.encode())]
     assert len(dismissed) > 300
     assert [message for message in dismissed if set(verdicts(message)) != {"irrelevant"}] == []
+
+
+def test_a_lone_insert_holds_no_query():
+    chance = random.Random(2)
+    dismissed = [message for _ in range(6000) if is_lone_insert((message := random_message(chance)).encode())]
+    assert len(dismissed) > 200
+    events = [part.event for message in dismissed for part in decode(message, track_queries=True) if part.event]
+    assert [event.sql for event in events if event.is_query] == []
 
 
 def test_a_query_after_a_line_comment_or_with_columns_named_like_dml_is_dismissed():
