@@ -1,4 +1,23 @@
-"""The stored format's version, constraints and indexes."""
+"""The stored format's version, constraints and indexes.
+
+The public labels are in docs/graph-model.md. The private ones hold:
+
+- LineageState: the format version and the recorded settings. Every writer locks this node first.
+- LineageOffset, LineageProgress: the place in each Kafka partition, and how far behind the log the leader is.
+- LineageSeen: the keys of the last million or so statements, by which a replay is recognised.
+- LineageTable, LineageJob: schemas, scratch tables, and each job's own lineage and runs by day. NEEDED_BY joins the two
+  where a job needs a table that no public relationship shows, as in an unused CTE. COPIED_TO joins a source to the
+  tables that hold a copy of it.
+- LineageVersion: the versions of a table or job before the one that its record holds.
+- LineageConnection: what a client's connection carries between statements, such as its settings and open transaction.
+- LineageMarker, LineageMention: facts that belong to no one table, such as a SET GLOBAL, and the tables that they name.
+- LineageAnnotation: the annotations' patterns, on the node `rules`.
+- LineageLiterals: for each statement, digests of what its literals have held lately.
+- LineageKept: marks the tables and columns that `rebuild` left for their readers or for a user's additions, until the
+  log shows them again.
+- LineageJournal: the part of a very large change that is still to be applied.
+- LineageReader, LineageQuery, LineageQueries, LineageQueryNote, LineagePrepared, LineageQueryOffset: query counting.
+"""
 
 import neo4j
 

@@ -9,6 +9,8 @@ from lineage_core.syntax.relevance import may_matter
 from tests.lineage_core.graph.describing import event, played
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "statements.md").read_text(encoding="utf-8")
+PASSED_OVER = Path(__file__).with_name("passed_over.txt").read_text(encoding="utf-8")
+"""More statements of the kinds that the manual lists, one on each line."""
 SETUP = "CREATE TABLE s (a INT); CREATE TABLE t (a INT)"
 
 
@@ -22,7 +24,7 @@ def examples(heading):
 @pytest.mark.parametrize("logged", [True, False])
 def test_statements_that_are_passed_over_change_nothing(logged):
     untouched = played(event(SETUP, logged=logged)).to_dict()
-    for sql in examples("Statements that are passed over"):
+    for sql in [*examples("Statements that are passed over"), *filter(None, PASSED_OVER.splitlines())]:
         assert played(event(SETUP, logged=logged), event(sql, logged=logged)).to_dict() == untouched, sql
 
 
