@@ -70,7 +70,10 @@ class AsOf:
         if write is None or (write.if_not_exists and not (self._hopeful or took_effect)):
             return None
         views = {name.id: catalog.view(name.id) for name in write.reads if name.id not in inputs.scratch}
-        inputs = inputs._replace(schemas=known_schemas(write, catalog), views=views, renames=())
+        behind = {
+            key: NO_VIEW for held in inputs.scratch.values() for one in held.lineages for key in one.dataflow.tables
+        }
+        inputs = inputs._replace(schemas=known_schemas(write, catalog), views=behind | views, renames=())
         return Resolved(replace(self._builder.build(write, inputs), inputs=None), write.schema)
 
     def _at(self, time: int, *, had: ResolutionInputs | None = None, view: str | None = None) -> "AsOf":
@@ -112,7 +115,9 @@ class AsOf:
             if (version.guessed or lineage.inputs is not None) and not self._hopeful:
                 return _unknown(key)
             again = Resolved(lineage, version.schema)
-        own, below = again.lineage.definition or again.lineage, self._at(self._time, view=key)
+        tables = {name: NO_VIEW for name, held in self._had.views.items() if held == NO_VIEW} if self._had else {}
+        below = self._at(self._time, had=self._had and self._had._replace(views=tables, scratch={}), view=key)
+        own = again.lineage.definition or again.lineage
         own = view_between(self._store, own, made._time, self._time)
         whole = self._builder.through_views(own, "view", {read: below.view(read) for read in own.dataflow.tables})
         schema = again.schema or (version.schema if self._hopeful else None)

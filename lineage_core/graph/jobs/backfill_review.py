@@ -139,7 +139,8 @@ class BackfillReview:
     def _has_lasted(self, table: Table, job: Job, key: str) -> bool:
         source, passed = self._store.table(key), job.lineage.dataflow.tables.get(key)
         own = versions_after(self._store, table, job.rank)
-        arrival = max((one.began.time for one in own if one.began.verb == "move"), default=job.rank)
+        has_moved = any(last.target != table.key for last in job.lineage.statements[-1:])
+        arrival = next((one.began.time for one in own if has_moved and one.began.verb == "move"), job.rank)
         if source is None or not self._is_way_known(job, passed or ()):
             return False
         may_have_aged = job.kind not in DEFINITIONS and table.written_rank - job.rank >= self._notes.lifetime

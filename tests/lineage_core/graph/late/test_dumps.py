@@ -1,0 +1,63 @@
+"""A dump or snapshot that is read after a log."""
+
+import pytest
+
+from lineage_core.model.events import Snapshot
+from lineage_core.model.lineage import ColumnSpec
+from lineage_core.model.options import DAY
+from tests.lineage_core.graph.describing import START, arrows, event, played
+from tests.lineage_core.graph.late.logs import (
+    FROM_S,
+    FROM_VIEW,
+    VIEW_ON_R,
+    VIEW_ON_S,
+    R,
+    S,
+    T,
+    edges,
+    log,
+)
+
+STAR = "INSERT INTO t SELECT * FROM s"
+AFTER_A_DUMP = {
+    "columns added": [FROM_S, "ALTER TABLE s ADD COLUMN c INT FIRST", "ALTER TABLE t ADD COLUMN z DECIMAL(9, 2)", STAR],
+    "a column that the dump already has": [FROM_S, "ALTER TABLE s ADD COLUMN b INT", STAR],
+    "a column renamed and one dropped": [STAR, "ALTER TABLE s RENAME COLUMN b TO z", "ALTER TABLE t DROP COLUMN x"],
+    "a job from before a column was added": ["INSERT INTO t SELECT a FROM s", "ALTER TABLE t ADD COLUMN y INT"],
+    "a table renamed": [STAR, "ALTER TABLE t RENAME u", "INSERT INTO u SELECT b, a FROM r"],
+    "a swap": [
+        STAR,
+        "ALTER TABLE t SWAP WITH r",
+        "ALTER TABLE t ADD COLUMN c INT",
+        "CREATE TABLE u AS SELECT * FROM t",
+    ],
+    "a view replaced": [FROM_VIEW, VIEW_ON_R],
+    "a source made again": [STAR, "DROP TABLE s", "CREATE TABLE s (b INT, a INT)"],
+    "IF NOT EXISTS": ["CREATE TABLE IF NOT EXISTS t (y INT, x INT)", STAR],
+    "IF NOT EXISTS with a query": ["CREATE TABLE IF NOT EXISTS t AS SELECT a FROM r", STAR],
+}
+
+
+@pytest.mark.parametrize("statements", AFTER_A_DUMP.values(), ids=AFTER_A_DUMP)
+def test_a_dump_and_a_log_give_the_same_graph_in_either_order(statements):
+    def outline(analysis):
+        tables = {key: table for key, table in analysis.store.tables.items() if table.dropped_at is None}
+        return edges(analysis), {key: table.schema for key, table in tables.items()}, analysis.to_dict()["problems"]
+
+    dump, events = event(f"{S}; {R}; {T}; {VIEW_ON_S}", 50, logged=False), log(statements, 1)
+    assert outline(played(*events, dump)) == outline(played(dump, *events))
+
+
+def test_a_dump_taken_after_a_column_was_renamed_keeps_its_columns():
+    dump, events = event(f"{S}; {T}", 50, logged=False), log(["ALTER TABLE s RENAME COLUMN c TO b", STAR], 1)
+    for analysis in played(dump, *events), played(*events, dump):
+        assert arrows(analysis.to_dict(), "column_edges") == {"s.a -> t.x", "s.b -> t.y"}
+
+
+def test_a_snapshot_overrules_a_guess():
+    analysis = played(*log([S, "CREATE TABLE IF NOT EXISTS t (y INT, x INT)", STAR], 1))
+    schema = (ColumnSpec("x", "int"), ColumnSpec("y", "int"))
+    found = Snapshot(catalog="default_catalog", database="db", name="t", kind="table", schema=schema)
+    analysis.graph.learn([found], START + 9 * DAY, repair_drift=False)
+
+    assert arrows(analysis.to_dict(), "column_edges") == {"s.a -> t.x", "s.b -> t.y"}
