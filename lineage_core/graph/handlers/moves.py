@@ -100,11 +100,12 @@ class Moves:
         """After a late event on a table that has since been renamed, give the new name what the old one now holds."""
         for table, dropped in undone:
             new = self._store.table(dropped.renamed_to) if dropped.renamed_to else None
-            if (
-                new is None
-                or new.dropped_at is not None
-                or not new.defined_rank == new.replaced_rank == dropped.dropped_at
-            ):
+            if new is None:
+                continue
+            if new.dropped_at is not None or not new.defined_rank == new.replaced_rank == dropped.dropped_at:
+                for job in self._store.incoming(table.key).current_jobs():
+                    if job.is_late:
+                        self._notes.add(new, job.signature, job.lineage.reads, job.rank)
                 continue
             at = EventTime(new.defined_rank)
             if new.first_defined == at.rank:

@@ -139,13 +139,9 @@ class BackfillReview:
     def _has_lasted(self, table: Table, job: Job, key: str) -> bool:
         source, passed = self._store.table(key), job.lineage.dataflow.tables.get(key)
         own = versions_after(self._store, table, job.rank)
-        has_moved = any(last.target != table.key for last in job.lineage.statements[-1:])
-        arrival = next((one.began.time for one in own if has_moved and one.began.verb == "move"), job.rank)
-        if source is None or not self._is_way_known(job, passed or ()):
+        arrival = next((one.began.time for one in own if _has_moved(job, table) and one.began.verb == "move"), job.rank)
+        if source is None or self._may_have_ended(table, job, arrival) or not self._is_way_known(job, passed or ()):
             return False
-        may_have_aged = job.kind not in DEFINITIONS and table.written_rank - job.rank >= self._notes.lifetime
-        if table.has_late_note and (may_have_aged or (table.before_drop or table).replaced_rank > arrival):
-            return False  # what was set aside may have ended the job
         if source.kind == "view":
             return passed is None  # it is looked through
         if job.kind not in DEFINITIONS and may_be_shared(self._store, source, job.rank):
@@ -156,6 +152,17 @@ class BackfillReview:
         read = {one.source_column for one in edges if one.source_column}
         written = {one.target_column for one in edges if one.target_column}
         return not (later or own) or (bool(read) and outlast(read, later) and outlast(written, own))
+
+    def _may_have_ended(self, table: Table, job: Job, arrival: int) -> bool:
+        """Return whether the logs in order may have retired the job: by age, or by what was taken for a rebuild."""
+        if job.kind in DEFINITIONS:
+            return False
+        replaced, others = (table.before_drop or table).replaced_rank, self._store.incoming(table.key).jobs.values()
+        is_spared = replaced > arrival and (
+            not _has_moved(job, table) or any(job.rank < other.rank <= replaced for other in others)
+        )
+        is_old = table.written_rank - job.rank >= self._notes.lifetime
+        return (is_spared or is_old) if table.has_late_note else is_spared and not job.is_late
 
     def _is_way_known(self, job: Job, passed: Collection[str]) -> bool:
         """Return whether the work tables that the job passes, and the views that a view follows, are as it saw them."""
@@ -200,6 +207,10 @@ class BackfillReview:
             job = next((job for job in jobs if job.id == guess.id or table.kind == "view"), bare)
             self._notes.add(table, guess.signature, {key.source for key in kept})
             self._aggregator.record(table, [job._replace(lineage=with_edges_of(job.lineage, first, kept))], guess.rank)
+
+
+def _has_moved(job: Job, table: Table) -> bool:
+    return any(last.target != table.key for last in job.lineage.statements[-1:])
 
 
 def _edges(job: Job) -> set[EdgeKey]:

@@ -1,7 +1,7 @@
 """Notes of what arrived out of order and could not be applied in full, so that answers can warn of it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from lineage_core.graph.state.history import CatalogAt
 from lineage_core.graph.state.store import Store
@@ -30,18 +30,23 @@ class LateNotes:
         """The tables whose note or definition has changed since a backfill was last reviewed."""
 
     def add(self, table: Table, signature: str = ANY_JOB, reads: Iterable[str] = (), time: int = 0) -> None:
-        """Note a job of the table. The note is also found from the tables that the job read at `time`."""
-        if table.scratch:
-            return
-        old, newest = self._store.marker(KEY_PREFIX + table.key), self._store.seen.newest
-        jobs = dict(old.data["jobs"]) if old else {}
-        jobs[signature if signature in jobs or len(jobs) < _MAX_JOBS else _MANY_JOBS] = newest
-        tables = dict.fromkeys([*(old.tables if old else ()), *self._reached(table, reads, time or newest)])
-        data = {"at": newest, "jobs": jobs}
-        self._store.put_marker(Marker(KEY_PREFIX + table.key, data, (*tables,)[:_MAX_TABLES], newest + self.lifetime))
-        table.has_late_note = True
-        if old is None or len(tables) > len(old.tables) < _MAX_TABLES:
-            self.unreviewed.update([table.key, *table.heirs])
+        """Note a job on its table, and on those that the table's rows have moved to.
+
+        A note is also found from the tables that the job read at `time`.
+        """
+        newest = self._store.seen.newest
+        sources = self._behind(sorted(reads), time or newest)
+        for holder in self._tables([table.key], lambda one: one.heirs) if not table.scratch else ():
+            old = self._store.marker(KEY_PREFIX + holder.key)
+            jobs = dict(old.data["jobs"]) if old else {}
+            jobs[signature if signature in jobs or len(jobs) < _MAX_JOBS else _MANY_JOBS] = newest
+            above = [view.key for view in self._tables([holder.key], self._views_on)]
+            tables = (*dict.fromkeys([*(old.tables if old else ()), holder.key, *sources, *above]),)[:_MAX_TABLES]
+            data = {"at": newest, "jobs": jobs}
+            self._store.put_marker(Marker(KEY_PREFIX + holder.key, data, tables, newest + self.lifetime))
+            holder.has_late_note = True
+            if old is None or tables != old.tables:
+                self.unreviewed.add(holder.key)
 
     def doubt_rebuilds(self, keys: Collection[str], rank: int) -> None:
         """Note the tables replaced since `rank` that feed themselves through these, and so may have been rebuilt."""
@@ -51,7 +56,7 @@ class LateNotes:
             self._store.prefetch_versions(level, of_jobs=True)
             for table in filter(None, map(self._store.table, level)):
                 note = self._store.marker(KEY_PREFIX + table.key) if table.has_late_note else None
-                noted = set(note.tables if note else ()) - {table.key, *table.heirs}
+                noted = set(note.tables if note else ()) - {table.key}
                 for source in sorted(noted | self._sources_ever(table.key)):
                     readers[source].append(table.key)
                     yield table.key, source
@@ -59,7 +64,9 @@ class LateNotes:
         reach(sorted(keys), sources, limit=len(keys) + _MAX_TABLES)
         between = reach([reader for key in sorted(keys) for reader in readers[key]], one_by_one(readers.__getitem__))
         for table in filter(None, map(self._store.table, between.depths)):
-            has_rivals = table.replaced_rank > rank and len(self._store.all_jobs(table.key)) > 1
+            has_rivals = (
+                table.kind != "view" and table.replaced_rank > rank and len(self._store.all_jobs(table.key)) > 1
+            )
             if has_rivals and table.key in reach(readers[table.key], one_by_one(readers.__getitem__)).depths:
                 self.add(table, ANY_JOB, self._sources_ever(table.key))
 
@@ -99,20 +106,21 @@ class LateNotes:
             self._store.remove_marker(note.key)
         table.has_late_note = bool(jobs)
 
-    def _reached(self, table: Table, reads: Iterable[str], time: int) -> list[str]:
-        """Return the names that hold or show its rows, and the sources, through views and dropped tables."""
-        names, sources = [table.key], sorted(reads)
-        for key in names:
-            if (known := self._store.table(key)) is not None:
-                readers = map(self._store.table, sorted(self._store.downstream(key)) if known.kind == "view" else ())
-                views = [reader.key for reader in readers if reader and reader.kind == "view"]
-                names += [name for name in dict.fromkeys([*known.heirs, *views]) if name not in names]
-        for key in sources:
-            view, known = CatalogAt(self._store, time).view(key), self._store.table(key)
-            jobs = self._store.incoming(key).definitions() if known and known.dropped_at is not None else []
-            behind = {read for job in jobs for read in job.lineage.dataflow.tables}.union(view.reads if view else ())
-            feeding = self._sources_ever(key)
-            # Whether these keep their upstream can depend on whether a replacement was a rebuild.
-            behind.update(one.key for one in map(self._store.table, feeding) if one and one.dropped_at is not None)
-            sources += sorted(behind.difference(sources))
-        return [*names, *sources]
+    def _behind(self, reads: list[str], time: int) -> list[str]:
+        """Return the tables, with the sources of the views and dropped tables among them, and the dropped ones beyond."""
+
+        def sources(table: Table) -> set[str]:
+            view, ever = CatalogAt(self._store, time).view(table.key), self._sources_ever(table.key)
+            # Whether a dropped source keeps its upstream can depend on whether a replacement was a rebuild.
+            dropped = {one.key for one in map(self._store.table, ever) if one and one.dropped_at is not None}
+            return dropped.union(view.reads if view else (), ever if table.dropped_at is not None else ())
+
+        return [*reads, *(table.key for table in self._tables(reads, sources))]
+
+    def _views_on(self, table: Table) -> list[str]:
+        readers = map(self._store.table, self._store.downstream(table.key) if table.kind == "view" else ())
+        return [reader.key for reader in readers if reader and reader.kind == "view"]
+
+    def _tables(self, keys: Iterable[str], neighbours: Callable[[Table], Iterable[str]]) -> list[Table]:
+        step = one_by_one(lambda key: sorted(neighbours(table)) if (table := self._store.table(key)) else ())
+        return list(filter(None, map(self._store.table, reach(sorted(keys), step, limit=_MAX_TABLES).depths)))
