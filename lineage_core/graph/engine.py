@@ -16,6 +16,7 @@ from lineage_core.graph.handlers.replays import Replays
 from lineage_core.graph.handlers.unreadable import UnreadableNotes
 from lineage_core.graph.handlers.values import gathered
 from lineage_core.graph.jobs.costs import with_own_costs
+from lineage_core.graph.jobs.late_changes import is_backfill
 from lineage_core.graph.jobs.recheck import Recheck
 from lineage_core.graph.state.connections import Connections
 from lineage_core.graph.state.dedup import statement_key
@@ -137,6 +138,7 @@ class LineageEngine:
         tables: set[str] = set()
         targets: set[str] = set()
         histories: set[str] = set()
+        backfilled: set[str] = set()
         known, creating = self._store.connections, set[str]()
         for event, session, parsed in zip(events, sessions, parsed_events, strict=True):
             connection = known.get(event.connection)
@@ -144,6 +146,8 @@ class LineageEngine:
                 if ids := self._resolver.mentions(statement, session):
                     tables.update(ids)
                     targets.add(ids[0])
+                    if is_backfill(self._store, EventTime(event.time, event.logged)):
+                        backfilled.update(ids)
                 if history := self._constants.key(statement, session):
                     histories.add(history)
                 if statement.verb is Verb.CREATE_TEMPORARY_TABLE:
@@ -151,6 +155,9 @@ class LineageEngine:
                 if (connection is not None and connection.has_temporary_tables) or event.connection in creating:
                     tables.update(temporary_key(key, event.connection) for key in ids)
         self._store.prefetch(tables, targets)
+        if backfilled:
+            self._store.prefetch_versions(backfilled, of_jobs=True)
+            self._store.prefetch_downstream(backfilled)
         self._store.prefetch_literal_histories(histories)
 
     def _apply_event(self, event: Event, session: Session, parsed: logged.ParsedEvent) -> Outcome:

@@ -73,6 +73,7 @@ class Write(Remembering):
     schema: Schema | None = None
     """Of the target, when the statement defines it and every column can be named."""
     if_not_exists: bool = False
+    or_replace: bool = False
     temporary: bool = False
     temporary_partition: bool = False
     name: str | None = None

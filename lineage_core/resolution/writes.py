@@ -104,7 +104,8 @@ def create_from_query(node: statements.CreateFromQuery, context: ResolutionConte
     schema = _created_schema(node, result, placed, context.naming.is_built_in(target)) if is_whole else None
     write = targets.write(node.kind, target, Mode.REPLACE, placed, result)
     dataflow = write.dataflow if is_whole else replace(write.dataflow, passes_on=targets.passed_on(result.items))
-    return replace(write, dataflow=dataflow, schema=schema, if_not_exists=node.if_not_exists, temporary=node.temporary)
+    write = replace(write, if_not_exists=node.if_not_exists, or_replace=node.or_replace, temporary=node.temporary)
+    return replace(write, dataflow=dataflow, schema=schema)
 
 
 def _as_first_defined(node: statements.CreateFromQuery, result: Result, context: ResolutionContext) -> Result:

@@ -81,9 +81,9 @@ class Ddl:
     def is_unknown(self, name: TableName, at: EventTime) -> bool:
         """Return whether a logged CREATE … IF NOT EXISTS of the name is a guess, as nothing says that it was free."""
         table = self._store.table(name.id)
-        if not at.logged or self._lookup.is_scratch(name) or self.later_drops.has_seen_drop(name):
+        if not at.logged or self._lookup.is_scratch(name):
             return False
-        return table is None or table.dropped_at is None
+        return not self.later_drops.has_seen_drop(name) if table is None else table.dropped_at is None
 
     def is_news(self, table: Table, at: EventTime) -> bool:
         return is_news(self._store, table, at)

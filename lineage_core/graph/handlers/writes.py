@@ -244,7 +244,8 @@ class Writes:
         before = [job.lineage for job in self._store.incoming(target.key).definitions()]
         is_changed = len(before) != 1 or lineage is None or not lineage.has_same_flow(before[0])
         layout = written_layout(self._store, write)
-        self._propagator.define(target, defined_kind(write) or "table", write.schema, at)
+        was_free = not (write.if_not_exists or write.or_replace)
+        self._propagator.define(target, defined_kind(write) or "table", write.schema, at, was_free=was_free)
         target.layout = layout
         target.guess_rank = at.rank if is_guess else 0
         has_star = context.statement.parsed_template.has_unnamed_columns

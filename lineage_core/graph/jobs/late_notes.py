@@ -107,7 +107,7 @@ class LateNotes:
         table.has_late_note = bool(jobs)
 
     def _behind(self, reads: list[str], time: int) -> list[str]:
-        """Return the tables, with the sources of the views and dropped tables among them, and the dropped ones beyond."""
+        """Return the tables, with what feeds the views and dropped tables among them, and dropped sources."""
 
         def sources(table: Table) -> set[str]:
             view, ever = CatalogAt(self._store, time).view(table.key), self._sources_ever(table.key)

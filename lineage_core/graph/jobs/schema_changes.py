@@ -51,11 +51,16 @@ class SchemaPropagator:
         self.view_types = view_types
         self._retyped: dict[str, set[str]] = {}
 
-    def define(self, table: Table, kind: str, schema: Schema | None, at: EventTime) -> None:
-        """Make the name mean a table of this kind. It keeps its readers."""
+    def define(self, table: Table, kind: str, schema: Schema | None, at: EventTime, *, was_free: bool = False) -> None:
+        """Make the name mean a table of this kind. It keeps its readers.
+
+        Unless the statement shows that the name `was_free`, earlier readers may have read another view of that name.
+        """
         changes_sort = (table.kind == "view") != (kind == "view")
-        was_unknown = kind == "view" and at.logged and not self._store.incoming(table.key).definitions()
-        if kind == "view" and (was_unknown or (changes_sort and table.dropped_at is not None)):
+        if kind == "view" and (
+            (changes_sort and table.dropped_at is not None)
+            or (at.logged and not was_free and not self._store.incoming(table.key).definitions())
+        ):
             self._keep_as_table(table, at)
         if table.dropped_at is not None:
             if is_late(self._store, at):

@@ -1,6 +1,7 @@
 """Seeded histories whose older half is read last.
 
 `python -m tests.lineage_core.graph.backfills 1000` counts those in which that does harm.
+A second number is the first seed.
 """
 
 import sys
@@ -77,7 +78,8 @@ def halves(seed):
 
 if __name__ == "__main__":
     totals = Counter()
-    for seed in range(int(sys.argv[1])):
+    first = int(sys.argv[2]) if sys.argv[2:] else 0
+    for seed in range(first, first + int(sys.argv[1])):
         result = backfill(*halves(seed))
         faults = [name for name in Backfill._fields[:3] if getattr(result, name)]
         totals.update(faults, absent=result.absent, filled=result.filled)

@@ -205,12 +205,38 @@ EASILY_HARMED = {
         ],
         ["DROP TABLE s", "CREATE TABLE s AS SELECT * FROM r"],
     ),
+    "IF NOT EXISTS of a table that was made after its database was dropped": (
+        [S, R],
+        [
+            "DROP DATABASE d",
+            "CREATE TABLE d.t AS SELECT * FROM s",
+            "CREATE TABLE IF NOT EXISTS d.t (b INT, a INT)",
+            "INSERT INTO d.t SELECT * FROM r",
+        ],
+    ),
+    "a guess whose edge a table that was renamed into its place also has": (
+        [S, "CREATE TABLE t (z INT)", "DROP TABLE t", "CREATE TABLE m AS SELECT a, b FROM s"],
+        ["ALTER TABLE m RENAME t", "ALTER TABLE t DROP COLUMN b", "CREATE TABLE IF NOT EXISTS t AS SELECT * FROM s"],
+    ),
+    "a write through a view that has lost its columns still ages other jobs": (
+        [S, R, T, FROM_R, VIEW_ON_S, FROM_VIEW],
+        ["DROP TABLE s", "CREATE TABLE s (c INT)", (110, "INSERT INTO t (y) SELECT c FROM s")],
+    ),
+    "a dbt model whose CREATE and RENAME are in different logs": (
+        [S, "CREATE TABLE m AS SELECT a FROM s", "CREATE TABLE t__dbt_tmp AS SELECT a FROM m"],
+        ["ALTER TABLE t__dbt_tmp RENAME t", "DROP TABLE m"],
+    ),
 }
 
 
 @pytest.mark.parametrize(("old", "new"), EASILY_HARMED.values(), ids=EASILY_HARMED)
 def test_it_adds_no_false_edge_and_removes_no_true_one(old, new):
     assert not any(backfill(log(old, 1), log(new, 10))[:3])
+
+
+@pytest.mark.parametrize("seed", [550, 1082, 1488, 1605, 1712, 1734, 2613, 3221, 3234])
+def test_histories_with_rebuilds_and_guesses_that_are_hard_to_judge(seed):
+    assert not any(backfill(*halves(seed))[:3])
 
 
 @pytest.mark.slow
