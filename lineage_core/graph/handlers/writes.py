@@ -358,7 +358,8 @@ class Writes:
 
 
 def _is_known_to_exist(table: Table, at: EventTime) -> bool:
-    return table.dropped_at is None and (table.schema is not None or table.created or 0 < table.written_rank <= at.rank)
+    was_used = table.defined_rank > 0 or 0 < table.written_rank <= at.rank
+    return table.dropped_at is None and (table.schema is not None or table.created or was_used)
 
 
 def _note_written(table: Table, at: EventTime) -> None:

@@ -12,12 +12,12 @@ from dataclasses import replace
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.edits import with_edges_of, without_table
-from lineage_core.graph.jobs.late_changes import certain_edges, is_backfill, outlast, versions_after
+from lineage_core.graph.jobs.late_changes import certain_edges, is_backfill, outlast, tables_reached, versions_after
 from lineage_core.graph.jobs.late_notes import LateNotes
 from lineage_core.graph.jobs.work_tables import may_be_shared
 from lineage_core.graph.state.history import CatalogAt
 from lineage_core.graph.state.store import Store
-from lineage_core.graph.traversal import one_by_one, reach
+from lineage_core.graph.traversal import reach
 from lineage_core.model.effects import Session
 from lineage_core.model.job_lineage import EdgeKey, JobLineage, ResolutionInputs
 from lineage_core.model.records import DEFINITIONS, EventTime, Job, Table
@@ -154,15 +154,22 @@ class BackfillReview:
         return not (later or own) or (bool(read) and outlast(read, later) and outlast(written, own))
 
     def _may_have_ended(self, table: Table, job: Job, arrival: int) -> bool:
-        """Return whether the logs in order may have retired the job: by age, or by what was taken for a rebuild."""
+        """Return whether the logs in order may lack the job: as a guess, by its age, or as no rebuild spared it."""
+        if table.has_late_note and table.guess_rank == job.rank:
+            return True
         if job.kind in DEFINITIONS:
             return False
         replaced, others = (table.before_drop or table).replaced_rank, self._store.incoming(table.key).jobs.values()
         is_spared = replaced > arrival and (
             not _has_moved(job, table) or any(job.rank < other.rank <= replaced for other in others)
         )
-        is_old = table.written_rank - job.rank >= self._notes.lifetime
-        return (is_spared or is_old) if table.has_late_note else is_spared and not job.is_late
+        # A rival starts a job's ageing only if it moved data, which a late one may no longer show.
+        rivals = [
+            one.first_seen for one in others if one.rank > job.rank and one.lineage.reads and one.kind != "delete"
+        ]
+        since = job.rank if table.has_late_note else max(job.rank, min(rivals, default=table.written_rank))
+        is_outlived = table.written_rank - since >= self._notes.lifetime
+        return is_outlived or (is_spared and (table.has_late_note or not job.is_late))
 
     def _is_way_known(self, job: Job, passed: Collection[str]) -> bool:
         """Return whether the work tables that the job passes, and the views that a view follows, are as it saw them."""
@@ -179,17 +186,15 @@ class BackfillReview:
 
     def _is_surely_needed(self, key: str) -> bool:
         """Return whether proved edges lead from a dropped table to one that is still there."""
-        reached = filter(None, map(self._store.table, reach([key], one_by_one(self._sure_readers)).depths))
-        return any(table.dropped_at is None for table in reached)
+        return any(table.dropped_at is None for table in tables_reached(self._store, [key], self._sure_readers))
 
-    def _sure_readers(self, key: str) -> list[str]:
-        source = self._store.table(key)
-        readers = sorted(self._store.downstream(key)) if source and source.dropped_at is not None else ()
+    def _sure_readers(self, source: Table) -> list[str]:
+        readers = self._store.downstream(source.key) if source.dropped_at is not None else ()
         return [
             reader.key
             for reader in filter(None, map(self._store.table, readers))
-            for job in self._store.incoming(reader.key).jobs_behind(EdgeKey(key))
-            if not reader.has_late_note and self._has_lasted(reader, job, key)
+            for job in self._store.incoming(reader.key).jobs_behind(EdgeKey(source.key))
+            if not reader.has_late_note and self._has_lasted(reader, job, source.key)
         ]
 
     def _keep_guess(self, table: Table, before: dict[str, Job], at: EventTime) -> None:

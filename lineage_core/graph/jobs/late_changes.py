@@ -1,17 +1,19 @@
 """Bringing a lineage of some earlier time up to the present, through the versions that its tables have had since."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from lineage_core.graph.jobs.edits import with_column_renamed, without_columns
 from lineage_core.graph.state.history import table_versions
 from lineage_core.graph.state.store import Store
+from lineage_core.graph.traversal import one_by_one, reach
 from lineage_core.model.job_lineage import ColumnRename, EdgeKey, JobLineage
 from lineage_core.model.lineage import ROWS, UNKNOWN
 from lineage_core.model.options import HOUR
 from lineage_core.model.records import EventTime, Table
 from lineage_core.model.versions import DROPPED, Stamp, TableVersion
 
+MAX_TABLES = 500
 _SLIGHTLY_LATE = HOUR  # too short a time for a work table's reader to have come and retired unseen
 
 
@@ -28,6 +30,17 @@ def is_late(store: Store, at: EventTime) -> bool:
 def is_backfill(store: Store, at: EventTime) -> bool:
     """Return whether an event is later than the partitions of a live stream would make it."""
     return at.logged and at.time < store.seen.newest - _SLIGHTLY_LATE
+
+
+def tables_reached(store: Store, keys: Iterable[str], step: Callable[[Table], Iterable[str]]) -> list[Table]:
+    """Return the tables and those that any number of steps lead to, nearest first and up to a limit."""
+    neighbours = one_by_one(lambda key: sorted(step(table)) if (table := store.table(key)) else ())
+    return list(filter(None, map(store.table, reach(sorted(keys), neighbours, limit=MAX_TABLES).depths)))
+
+
+def heirs_of(store: Store, key: str) -> list[Table]:
+    """Return the table, and then those that a RENAME or SWAP has moved its rows to."""
+    return tables_reached(store, [key], lambda table: table.heirs)
 
 
 def certain_edges(lineage: JobLineage) -> set[EdgeKey]:

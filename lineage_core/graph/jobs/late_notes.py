@@ -1,8 +1,9 @@
 """Notes of what arrived out of order and could not be applied in full, so that answers can warn of it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
+from lineage_core.graph.jobs.late_changes import MAX_TABLES, heirs_of, tables_reached
 from lineage_core.graph.state.history import CatalogAt
 from lineage_core.graph.state.store import Store
 from lineage_core.graph.traversal import one_by_one, reach
@@ -16,7 +17,6 @@ ANY_JOB = ""
 """Stands for a statement that is no known job. The table's next write settles it."""
 _MANY_JOBS = "many"
 _MAX_JOBS = 100
-_MAX_TABLES = 500
 
 
 class LateNotes:
@@ -36,12 +36,12 @@ class LateNotes:
         """
         newest = self._store.seen.newest
         sources = self._behind(sorted(reads), time or newest)
-        for holder in self._tables([table.key], lambda one: one.heirs) if not table.scratch else ():
+        for holder in heirs_of(self._store, table.key) if not table.scratch else ():
             old = self._store.marker(KEY_PREFIX + holder.key)
             jobs = dict(old.data["jobs"]) if old else {}
             jobs[signature if signature in jobs or len(jobs) < _MAX_JOBS else _MANY_JOBS] = newest
-            above = [view.key for view in self._tables([holder.key], self._views_on)]
-            tables = (*dict.fromkeys([*(old.tables if old else ()), holder.key, *sources, *above]),)[:_MAX_TABLES]
+            above = [view.key for view in tables_reached(self._store, [holder.key], self._views_on)]
+            tables = (*dict.fromkeys([*(old.tables if old else ()), holder.key, *sources, *above]),)[:MAX_TABLES]
             data = {"at": newest, "jobs": jobs}
             self._store.put_marker(Marker(KEY_PREFIX + holder.key, data, tables, newest + self.lifetime))
             holder.has_late_note = True
@@ -61,7 +61,7 @@ class LateNotes:
                     readers[source].append(table.key)
                     yield table.key, source
 
-        reach(sorted(keys), sources, limit=len(keys) + _MAX_TABLES)
+        reach(sorted(keys), sources, limit=len(keys) + MAX_TABLES)
         between = reach([reader for key in sorted(keys) for reader in readers[key]], one_by_one(readers.__getitem__))
         for table in filter(None, map(self._store.table, between.depths)):
             has_rivals = (
@@ -74,7 +74,7 @@ class LateNotes:
         """Warn of a dropped table that seems to lead nowhere, as the logs in order may know a reader of it."""
         key, newest = f"{KEY_PREFIX}dropped:{table.key}", self._store.seen.newest
         if self._store.incoming(table.key).recoverable_jobs():
-            tables = tuple(reach([table.key], self.dropped_sources, limit=_MAX_TABLES).depths)
+            tables = tuple(reach([table.key], self.dropped_sources, limit=MAX_TABLES).depths)
             self._store.put_marker(Marker(key, {"at": newest}, tables, newest + self.lifetime))
         elif self._store.marker(key) is not None:
             self._store.remove_marker(key)
@@ -115,12 +115,8 @@ class LateNotes:
             dropped = {one.key for one in map(self._store.table, ever) if one and one.dropped_at is not None}
             return dropped.union(view.reads if view else (), ever if table.dropped_at is not None else ())
 
-        return [*reads, *(table.key for table in self._tables(reads, sources))]
+        return [*reads, *(table.key for table in tables_reached(self._store, reads, sources))]
 
     def _views_on(self, table: Table) -> list[str]:
         readers = map(self._store.table, self._store.downstream(table.key) if table.kind == "view" else ())
         return [reader.key for reader in readers if reader and reader.kind == "view"]
-
-    def _tables(self, keys: Iterable[str], neighbours: Callable[[Table], Iterable[str]]) -> list[Table]:
-        step = one_by_one(lambda key: sorted(neighbours(table)) if (table := self._store.table(key)) else ())
-        return list(filter(None, map(self._store.table, reach(sorted(keys), step, limit=_MAX_TABLES).depths)))

@@ -9,7 +9,7 @@ from lineage_core.graph.jobs.builder import NO_VIEW, JobLineageBuilder
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.edits import with_column_passed_on, with_column_renamed
 from lineage_core.graph.jobs.inline import with_generated_columns
-from lineage_core.graph.jobs.late_changes import is_backfill, is_late
+from lineage_core.graph.jobs.late_changes import heirs_of, is_backfill, is_late
 from lineage_core.graph.jobs.late_notes import LateNotes
 from lineage_core.graph.jobs.older_jobs import OlderJobs
 from lineage_core.graph.jobs.repairs import Repair, Repairs
@@ -177,6 +177,8 @@ class SchemaPropagator:
                     # The older jobs lose a column before a newer one, which names it, brings it back.
                     for view in self._older.take_through(around[0], around[1:], at.rank):
                         self.announce(view)
+                if is_late(self._store, at):  # a job that has moved rests on the columns of the table that it wrote
+                    around += [heir for heir in heirs_of(self._store, key)[1:] if heir not in around]
                 for table in around:
                     self._revise_jobs(table, key, change, at)
 
@@ -205,7 +207,10 @@ class SchemaPropagator:
             job
             for job in self._store.incoming(table.key).current_jobs()
             if is_own or change.lost_columns or job.lineage.inputs or job.lineage.definition
-            if is_own or changed in job.lineage.reads or changed in job.lineage.dataflow.tables
+            if is_own
+            or changed in job.lineage.reads
+            or changed in job.lineage.dataflow.tables
+            or (job.rank > at.rank and job.lineage.inputs and job.lineage.inputs.target == changed)
         ]
         repaired = {job.id: new for job in sorted(jobs) if (new := self._repaired(table, job, changed, change, at))}
         for job in repaired.values():

@@ -50,3 +50,8 @@ def test_a_job_that_read_an_unknown_view_takes_no_edge_from_its_later_definition
 
     analysis.apply([event("CREATE TABLE v2 (a INT); CREATE TABLE t (x INT, y INT)", 50, logged=False)])
     assert sources(analysis) == {"v -> t"}
+
+
+def test_if_not_exists_does_nothing_to_a_table_that_was_renamed_into_place():
+    analysis = played(*log([S, "ALTER TABLE m RENAME t", "CREATE TABLE IF NOT EXISTS t AS SELECT a FROM s"], 1))
+    assert arrows(analysis.to_dict()) == set()
