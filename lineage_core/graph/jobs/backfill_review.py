@@ -3,7 +3,7 @@
 The handlers apply an old statement as well as they can. Afterwards the jobs around it are reviewed:
 
 - A job gains edges from a source only if `_is_proved` holds. A late job had none, so it loses them if that ends.
-- A newer job neither retires nor comes back, and loses no edge while its table has a note.
+- A newer job neither retires nor comes back, and loses no edge while its table or a source has a note.
 - Whatever is undone leaves a note, and a new note starts the review of its neighbours.
 """
 
@@ -116,7 +116,8 @@ class BackfillReview:
         source, column = self._store.table(key.source), key.source_column
         if source is None or source.kind == "view":
             return True
-        if first.dataflow.tables[key.source] and not source.gone_columns(job.rank):
+        kinds = {one and one.kind for one in map(self._store.table, first.dataflow.tables[key.source])}
+        if kinds == {"view"} and not job.lineage.problems and not source.gone_columns(job.rank):
             return True
         versions = [
             CatalogAt(self._store, job.rank).version(source.key),
@@ -129,8 +130,10 @@ class BackfillReview:
 
     def _may_feed(self, table: Table, source: str) -> bool:
         """Return whether the table may have edges from the source that the graph could not work out."""
-        lineages = (job.lineage for job in self._store.incoming(table.key).current_jobs())
-        return table.has_late_note or any(one.problems and source in one.dataflow.tables for one in lineages)
+        lineages = [job.lineage for job in self._store.incoming(table.key).current_jobs()]
+        near = {table.key, source}.union(*((*one.reads, *one.dataflow.tables) for one in lineages))
+        is_noted = any(one.has_late_note for one in filter(None, map(self._store.table, near)))
+        return is_noted or any(one.problems and source in one.dataflow.tables for one in lineages)
 
     def _is_proved(self, table: Table, job: Job, key: str) -> bool:
         """Return whether nothing since the job ran can have changed its edges from a source in a way not known."""

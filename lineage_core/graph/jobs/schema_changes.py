@@ -177,8 +177,8 @@ class SchemaPropagator:
                     # The older jobs lose a column before a newer one, which names it, brings it back.
                     for view in self._older.take_through(around[0], around[1:], at.rank):
                         self.announce(view)
-                if is_late(self._store, at):  # a job that has moved rests on the columns of the table that it wrote
-                    around += [heir for heir in heirs_of(self._store, key)[1:] if heir not in around]
+                if is_late(self._store, at):
+                    around += [heir for heir in heirs_of(self._store, key) if heir not in around]
                 for table in around:
                     self._revise_jobs(table, key, change, at)
 
@@ -207,10 +207,7 @@ class SchemaPropagator:
             job
             for job in self._store.incoming(table.key).current_jobs()
             if is_own or change.lost_columns or job.lineage.inputs or job.lineage.definition
-            if is_own
-            or changed in job.lineage.reads
-            or changed in job.lineage.dataflow.tables
-            or (job.rank > at.rank and job.lineage.inputs and job.lineage.inputs.target == changed)
+            if is_own or _rests_on(job, changed, at)
         ]
         repaired = {job.id: new for job in sorted(jobs) if (new := self._repaired(table, job, changed, change, at))}
         for job in repaired.values():
@@ -309,6 +306,13 @@ class SchemaPropagator:
         self._store.incoming(table.key).delete_edges_into(wrong)
         for name in wrong:
             del table.off_schema_columns[name]
+
+
+def _rests_on(job: Job, key: str, at: EventTime) -> bool:
+    """Return whether a job reads the table, or is newer than its change and wrote it before being moved."""
+    lineage = job.lineage
+    has_written = job.rank > at.rank and lineage.inputs is not None and lineage.inputs.target == key
+    return has_written or key in lineage.reads or key in lineage.dataflow.tables
 
 
 def _without_view(lineage: JobLineage, key: str) -> JobLineage:
