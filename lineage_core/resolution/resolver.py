@@ -22,6 +22,7 @@ from lineage_core.syntax.statement import REMEMBERED_CHARACTERS, Statement, Stat
 from lineage_core.syntax.statement_nodes import PlainQuery, RoutineLoad
 
 REMEMBERED_BYTES = 80_000_000
+_RESOLUTIONS_PER_STATEMENT = 3  # a nightly rebuild takes a statement's tables through the same few states
 
 
 class _Resolved(Record):
@@ -49,8 +50,8 @@ class Resolver:
         self.options = options
         self._naming = Naming(options)
         self.parser = StatementParser(remember=cache, characters=parsed_characters)
-        self._resolved: LRUCache[tuple[str, Session, bool | None, tuple[str, ...], bool], _Resolved]
-        self._resolved = LRUCache(resolved_bytes * cache, lambda resolved: resolved.size)
+        self._resolved: LRUCache[tuple[str, Session, bool | None, tuple[str, ...], bool], tuple[_Resolved, ...]]
+        self._resolved = LRUCache(resolved_bytes * cache, lambda all_kept: sum(one.size for one in all_kept))
         self.hits = 0
         self.misses = 0
 
@@ -95,12 +96,13 @@ class Resolver:
     ) -> tuple[Effect | Read, ...]:
         key = (statement.skeleton, session, statement.dynamic_overwrite, statement.parsed_template.comments, typed)
         try:
-            known = self._resolved[key] if statement.skeleton else None
+            earlier = self._resolved[key] if statement.skeleton else ()
         except KeyError:
-            known = None
-        if known is not None and known.holds_in(catalog):
-            self.hits += 1
-            return known.effects
+            earlier = ()
+        for known in earlier:
+            if known.holds_in(catalog):
+                self.hits += 1
+                return known.effects
         node = statement.tree()
         if node is None or isinstance(node, Problem):
             return () if node is None else (Unreadable(node),)
@@ -122,7 +124,7 @@ class Resolver:
         resolved = _Resolved(tuple(context.schemas.items()), effects, _size(statement, context, effects))
         # ALTER ROUTINE LOAD depends on more than schemas.
         if resolved.size * 20 <= self._resolved.maxsize and not isinstance(node, RoutineLoad):
-            self._resolved[key] = resolved
+            self._resolved[key] = (resolved, *earlier[: _RESOLUTIONS_PER_STATEMENT - 1])
         return effects
 
     def mentions(self, statement: Statement, session: Session) -> tuple[str, ...]:

@@ -42,8 +42,9 @@ _SECURITY = "security (?:none|invoker) "
 _REST = "(?:(?!column )[^ ]+ )*"
 
 
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns))
+def _any_of(*patterns: str) -> str:
+    """Join the patterns. They are compiled when first used, since all of them would slow every command's start."""
+    return "|".join(patterns)
 
 
 TABLE = _any_of(f"engine (?:= )?{_WORD}", _CHARSET, _KEY, f"rollup {_GROUP}", *_LAYOUT, *_HIVE)
@@ -84,7 +85,7 @@ ALTER_ACTION = _any_of(
     f"(?:default )?buckets {_VALUE}",
     f"(?:where {_NAME})?between {_VALUE}and {_VALUE}",
 )
-LISTED = _any_of(ALTER_ACTION.pattern, f"^{_PARTITION_KEY}", f"from {_NAME}")
+LISTED = _any_of(ALTER_ACTION, f"^{_PARTITION_KEY}", f"from {_NAME}")
 """What follows a comma in an action that takes a list, such as DROP ROLLUP."""
 
 _OPENING = (Sql.LEFT_PAREN, Sql.LEFT_BRACKET, Sql.LEFT_BRACE)
@@ -92,7 +93,7 @@ _CLOSING = (Sql.RIGHT_PAREN, Sql.RIGHT_BRACKET, Sql.RIGHT_BRACE)
 _LITERALS = (Sql.NUMBER, Sql.STRING, Sql.BINARY_STRING, Sql.PARAMETER, Sql.REDACTED)
 
 
-def checked(clauses: re.Pattern[str], source: Source, start: int, stop: int) -> dict[str, range]:
+def checked(clauses: str, source: Source, start: int, stop: int) -> dict[str, range]:
     """Return the tokens of each clause, by its first word. Raises Malformed at one that is not among `clauses`."""
     if start >= stop:
         return {}
@@ -101,7 +102,7 @@ def checked(clauses: re.Pattern[str], source: Source, start: int, stop: int) -> 
     found: dict[str, range] = {}
     offset = first = 0
     while offset < len(outline):
-        clause = clauses.match(outline, offset)
+        clause = re.compile(clauses).match(outline, offset)
         if clause is None:
             raise Malformed(indexes[first], "StarRocks has no such clause")
         after = first + clause[0].count(" ")

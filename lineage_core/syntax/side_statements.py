@@ -38,7 +38,7 @@ _FUNCTION = re.compile(
     _FLAGS,
 )
 _WITHOUT_EFFECT = [
-    re.compile(rf"\s*+ (?:{pattern}) \s*+", _FLAGS)
+    rf"\s*+ (?:{pattern}) \s*+"  # compiled when first used, which only `impact` does
     for pattern in (
         rf"""grant\s+ {_PRIVILEGE}(?:\s*+,\s*+{_PRIVILEGE})*+ \s+on\s+ (?:
               all\s+(?:tables|views|materialized\s+views|functions)\s+in\s+
@@ -98,7 +98,7 @@ def side_node(template: str) -> AlterTable | FunctionCommand | None:
 
 def without_effect(template: str) -> SideStatement | None:
     """Read a statement that is known to be harmless from its first word to its last. None for any other."""
-    match = next(filter(None, (pattern.fullmatch(template) for pattern in _WITHOUT_EFFECT)), None)
+    match = next(filter(None, (re.fullmatch(pattern, template, _FLAGS) for pattern in _WITHOUT_EFFECT)), None)
     if match is None:
         return None
     parts = {name: text for name, text in match.groupdict().items() if text}

@@ -1,12 +1,18 @@
 """Where `ingest` ends its transactions makes no difference to the graph."""
 
+from types import SimpleNamespace
+
+import pytest
 from click.testing import CliRunner
 
 from consumer.cli import cli
 from consumer.pipeline import ingest
 from consumer.query.graph import current_graph
+from lineage_core.analysis import Analysis
+from lineage_core.model.options import Options
 from tests.consumer.pipeline.records import records
 from tests.consumer.pipeline.rig import counted_queries, empty
+from tests.lineage_core.graph.describing import event
 
 
 def test_batches_cut_short_give_the_graph_of_one_batch(environment, driver, tmp_path, monkeypatch):
@@ -26,3 +32,11 @@ def test_batches_cut_short_give_the_graph_of_one_batch(environment, driver, tmp_
         results.append((done.output, current_graph(driver), counted_queries(driver)[0]))
     assert results[0] == results[1]
     assert (results[1][2], len(commits)) == (4, 4)
+
+
+@pytest.mark.parametrize(("is_undisturbed", "chunks"), [(True, 3), (False, 1)])
+def test_a_batch_is_cut_shorter_once_another_writer_has_had_a_turn(monkeypatch, is_undisturbed, chunks):
+    monkeypatch.setattr(ingest, "_SECONDS_IN_TURNS", -1)
+    transaction = SimpleNamespace(graph=Analysis(Options()).graph, is_undisturbed=is_undisturbed)
+    batch = ingest._Batch([[event(f"CREATE TABLE t{number} (a INT)")] for number in range(3)], None, 60)
+    assert len(batch.apply(transaction)) == batch.taken == chunks

@@ -111,3 +111,29 @@ def test_the_sql_kept_for_a_repair_resolves_as_the_statement_did():
             original, again = analyze(whole).to_dict(), analyze(skeletons).to_dict()
             for name in ("table_edges", "column_edges", "influences"):
                 assert [{**edge, "jobs": []} for edge in again[name]] == [{**e, "jobs": []} for e in original[name]]
+
+
+def test_a_nightly_rebuild_under_a_view_resolves_nothing_anew():
+    night = (
+        "CREATE TABLE t__dbt_tmp AS SELECT a, b FROM s",
+        "ALTER TABLE t RENAME t__dbt_backup",
+        "ALTER TABLE t__dbt_tmp RENAME t",
+        "DROP TABLE IF EXISTS t__dbt_backup",
+        "CREATE OR REPLACE VIEW v AS SELECT a FROM t",
+    )
+    resolver = Resolver(Options())
+    analysis = Analysis(Options(), resolver)
+    analysis.apply([event("CREATE TABLE s (a INT, b INT); CREATE TABLE t (a INT, b INT)")])
+    misses = []
+    for day in range(1, 6):
+        analysis.apply([event(sql, day=day + step / 1000) for step, sql in enumerate(night)])
+        misses.append(resolver.misses)
+    assert misses[-1] == misses[-3] > 0
+
+
+def test_a_text_that_is_known_whole_gives_a_statement_of_its_own_each_time():
+    resolver, sql = Resolver(Options()), "INSERT OVERWRITE t SELECT a FROM s"
+    for _ in range(3):
+        (statement,) = resolver.read(sql, succeeded=True)
+        assert (statement.dynamic_overwrite, statement.tables) == (None, (("t",), ("s",)))
+        statement.dynamic_overwrite = True
