@@ -24,7 +24,7 @@ from lineage_core.graph.jobs.backfill_review import BackfillReview
 from lineage_core.graph.jobs.breaks import BreakDetector
 from lineage_core.graph.jobs.builder import JobLineageBuilder
 from lineage_core.graph.jobs.edges import EdgeAggregator
-from lineage_core.graph.jobs.late_changes import is_backfill, is_late
+from lineage_core.graph.jobs.late_changes import is_late
 from lineage_core.graph.jobs.late_notes import LateNotes
 from lineage_core.graph.jobs.recheck import Recheck
 from lineage_core.graph.jobs.retirement import RetirementPolicy
@@ -269,8 +269,6 @@ class Dispatcher:
             case effects.SetComment(table, comment):
                 return ddl.set_comment(table, comment, at)
             case effects.Truncate(table):
-                if is_backfill(self._store, at) and (emptied := self._lookup.find(table, connection, at)):
-                    self._retirement.work_tables.note_late_emptying(emptied, at)
                 return ddl.truncate(table, connection, at)
             case effects.Recover(table):
                 return ddl.recover(self._store.table(table.id), at)

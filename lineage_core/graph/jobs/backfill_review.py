@@ -163,13 +163,12 @@ class BackfillReview:
         if job.kind in DEFINITIONS:
             return False
         replaced, others = (table.before_drop or table).replaced_rank, self._store.incoming(table.key).jobs.values()
-        is_spared = replaced > arrival and (
-            not _has_moved(job, table) or any(job.rank < other.rank <= replaced for other in others)
+        later = [one for one in others if one.rank > job.rank]
+        is_spared = any(one.replaces for one in later) or (
+            replaced > arrival and (not _has_moved(job, table) or any(one.rank <= replaced for one in later))
         )
         # A rival starts a job's ageing only if it moved data, which a late one may no longer show.
-        rivals = [
-            one.first_seen for one in others if one.rank > job.rank and one.lineage.reads and one.kind != "delete"
-        ]
+        rivals = [one.first_seen for one in later if one.lineage.reads and one.kind != "delete"]
         since = job.rank if table.has_late_note else max(job.rank, min(rivals, default=table.written_rank))
         is_outlived = table.written_rank - since >= self._notes.lifetime
         return is_outlived or (is_spared and (table.has_late_note or not job.is_late))

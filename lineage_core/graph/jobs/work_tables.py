@@ -86,14 +86,6 @@ class WorkTables:
             if target.key not in table.earlier_readers:
                 self._look_through(table, at)
 
-    def note_late_emptying(self, table: Table, at: EventTime) -> None:
-        """Allow for a TRUNCATE that comes to light only now, and makes a refill of the write that followed it."""
-        newer = [job for job in self._store.incoming(table.key).current_jobs() if job.rank > at.rank]
-        previous, new = (self._sources(jobs, set(), at) - {table.key} for jobs in (self._filling(table, at), newer))
-        if newer and (table.has_late_note or is_other_pipeline(previous, new)):
-            table.refilled_rank = max(table.refilled_rank, min(job.rank for job in newer))
-            self._notes.unreviewed.add(table.key)
-
     def _look_through(self, table: Table, at: EventTime) -> None:
         table.earlier_readers = ()
         for reader, job in list(self._readers(table)):
@@ -119,11 +111,16 @@ def may_be_shared(store: Store, table: Table, rank: int) -> bool:
     """Return whether another pipeline may have refilled the table since `rank`, so that a late reader is in doubt."""
     if table.refilled_rank > rank:
         return True
-    if (table.before_drop or table).replaced_rank <= rank:
+    # If none of its jobs had run by then, the first of them may have followed a TRUNCATE or DROP, and so replaced.
+    is_all_new = table.written_rank > rank and all(
+        job.first_seen > rank for job in store.incoming(table.key).jobs.values()
+    )
+    if not is_all_new and (table.before_drop or table).replaced_rank <= rank:
         return False
-    since = [job for job in store.all_jobs(table.key) if (job.retired_at or rank) >= rank]
-    is_replaced = any(job.retired_at is not None and not job.recoverable for job in since)
-    return table.has_late_note or (is_replaced and len({frozenset(job.lineage.dataflow.tables) for job in since}) > 1)
+    fillings = [job for job in store.all_jobs(table.key) if is_all_new or (job.retired_at or rank) >= rank]
+    is_replaced = any(job.retired_at is not None and not job.recoverable for job in fillings)
+    sources = {(job.lineage.reads, frozenset(job.lineage.dataflow.tables)) for job in fillings}
+    return table.has_late_note or (is_replaced and len(sources) > 1)
 
 
 def is_other_pipeline(previous: set[str], new: set[str]) -> bool:
