@@ -82,8 +82,6 @@ class StretchMaker:
             start = place + 1
         if query is not None:
             self._decode(query, now, times)  # one query is enough to tell its frontend's time
-        if stretch.kept:
-            stretch.origin = next(filter(None, map(origin_of, reversed(run))), None)
         for frontend, met in times.items():
             sound = (one for one in sorted(met, reverse=True) if not_after_arrival(*one, now) == one[0])
             stretch.frontend_times += [(frontend, *next(sound, met[-1])), (frontend, *met[-1])]
@@ -95,7 +93,7 @@ class StretchMaker:
             record, stretch.next_offset = self._decode(message, now, times), offset + 1
             if record.events or record.problems:
                 stretch.kept.append(Kept(stretch.passed, offset, record, reports_loss(message)))
-                stretch.passed = {}
+                stretch.passed, stretch.origin = {}, origin_of(message) or stretch.origin
                 stretch.size += record.size
             else:
                 stretch.count(record.skipped, 1)

@@ -16,12 +16,14 @@ OPTIONS = Options(track_queries=True)
 
 
 def counted_late(events, batch):
-    """Count each batch's queries after all of its other statements."""
+    """Count each batch's queries after all of its other statements, a few at a time."""
     store = MemoryStore()
     counter = QueryCounter(store, OPTIONS, Resolver(OPTIONS))
     for start in range(0, len(events), batch):
         LineageEngine(store, OPTIONS, Resolver(OPTIONS), queries_lag=True).apply(events[start : start + batch])
-        counter.count(events[start : start + batch])
+        counted = events[start : start + batch]
+        for first in range(0, len(counted), 5):
+            counter.count_some(counted[first : first + 5], is_unchanged=first > 0)
     return counter.counts
 
 
