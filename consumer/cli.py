@@ -1,6 +1,5 @@
 """The `starrocks-lineage` command. A subcommand's module is imported only when it runs, to start fast."""
 
-import gc
 import sys
 from difflib import get_close_matches
 from importlib import import_module
@@ -83,5 +82,3 @@ def main() -> None:
     except UserError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(2)
-    finally:
-        gc.freeze()  # or Python would walk every object several times on its way out
