@@ -11,7 +11,7 @@ from benchmarks.results import Result
 from consumer.demo.servers import Neo4jServer
 from consumer.settings import Settings
 from lineage_core.model.events import Event
-from lineage_core.model.options import HOUR
+from lineage_core.model.options import DAY, HOUR
 
 MAX_RATIO = 2
 _ROUNDS = 15
@@ -25,7 +25,7 @@ def history(settings: Settings, quick: bool) -> Result:
 
     def overwrite(table: str, number: int, hour: int) -> Event:
         sql = f"INSERT OVERWRITE {table} ({_COLUMNS}) SELECT {_COLUMNS} FROM {table}_stage{number}"
-        return _event(sql, table, hour * HOUR)
+        return _event(sql, table, 2 * DAY + hour * HOUR)
 
     sizes = {"short": 26, "long": 260} if quick else {"short": 260, "long": 2_600}
     with warehouse.writer(settings) as (writer, _):
@@ -44,14 +44,14 @@ def writers(settings: Settings, quick: bool) -> Result:
     """Time batches of 100 runs, each in a new hour, so that every run also moves its edges."""
 
     def insert(table: str, number: int, moment: int) -> Event:
-        return _event(f"INSERT INTO {table} (a, b, c) SELECT a, b, c FROM {table}_source{number}", table, moment)
+        return _event(f"INSERT INTO {table} (a, b, c) SELECT a, b, c FROM {table}_source{number}", table, DAY + moment)
 
     sizes = {"few": 100, "many": 300 if quick else 1_000}
     with warehouse.writer(settings) as (writer, _):
         for table, jobs in sizes.items():
             sources = [f"CREATE TABLE {table}_source{number} (a INT, b INT, c INT)" for number in range(jobs)]
             warehouse.write(
-                writer, [_event(sql, sql, 0) for sql in [f"CREATE TABLE {table} (a INT, b INT, c INT)", *sources]]
+                writer, [_event(sql, sql, DAY) for sql in [f"CREATE TABLE {table} (a INT, b INT, c INT)", *sources]]
             )
             warehouse.write(writer, [insert(table, number, 1 + number) for number in range(jobs)])
 
@@ -90,9 +90,10 @@ def large_database(settings: Settings, quick: bool) -> Iterator[Result]:
 def run(quick: bool) -> Iterator[Result]:
     with Neo4jServer(page_cache="1g", quick_start=False) as server:
         settings = Settings.model_validate({"neo4j_uri": server.uri, "neo4j_password": server.password})
-        yield history(settings, quick)
-        yield writers(settings, quick)
+        # Each has a day of its own, in this order, so that no statement is late.
         yield from large_database(settings, quick)
+        yield writers(settings, quick)
+        yield history(settings, quick)
 
 
 def _event(sql: str, name: str, moment: int) -> Event:
