@@ -80,11 +80,11 @@ def undecodable(message: str) -> Other:
 
 
 def as_texts(members: Mapping[str, object]) -> dict[str, str]:
-    """Return the plain members of a JSON object as the text log would have them."""
+    """Return the plain members of a JSON object as the text log would have them, where names are in ASCII."""
     return {
         name: encodable(value) if isinstance(value, str) else str(value)
         for name, value in members.items()
-        if isinstance(value, (str, int, float))
+        if name.isascii() and isinstance(value, (str, int, float))
     }
 
 

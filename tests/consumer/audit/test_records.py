@@ -161,6 +161,7 @@ def test_bad_bytes_matter_only_in_names():
     assert decode(file_log(Entry("INSERT INTO café SELECT a FROM s")).encode("latin-1"))[0].problem is GARBLED
     assert event_of(file_log(Entry(f"{INSERT} WHERE b = 'Müller'")).encode("latin-1")).sql.startswith(INSERT)
     assert event_of(compact(row(Entry(f"{INSERT} -- X\n"))).replace("X", "\\ud83d")).sql == f"{INSERT} -- ?\n"
+    assert event_of(compact(row(Entry(INSERT), X=1)).replace("X", "\\ud83d")).sql == INSERT
 
 
 def test_the_size_limit():
