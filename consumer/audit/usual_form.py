@@ -26,7 +26,7 @@ class UsualForm:
     """Expects each envelope to have the members of the one before, which spares building those that are not read."""
 
     def __init__(self) -> None:
-        self._open, self._layers = _opener(("message",))
+        self._open, self._layers = _opener(frozenset({"message"}))
 
     def record(self, text: str) -> AuditRecord | None:
         layers = "file/text"
@@ -49,15 +49,18 @@ class UsualForm:
     def _opened_anew(self, text: str) -> str:
         """Return the text inside an envelope. It is empty if the envelope is of no usual kind."""
         try:
-            self._open, self._layers = _opener(tuple(_members(text)))
+            self._open, self._layers = _opener(frozenset(_members(text)))
             return str(self._open(text).content)
         except (ValueError, RecursionError):
             return ""
 
 
 @lru_cache(maxsize=32)
-def _opener(keys: tuple[str, ...]) -> tuple[Callable[[str], Any], str]:
-    """Make a decoder for envelopes with just these members, and name their format. Raises ValueError if unusual."""
+def _opener(keys: frozenset[str]) -> tuple[Callable[[str], Any], str]:
+    """Make a decoder for envelopes with just these members, and name their format. Raises ValueError if unusual.
+
+    Their order does not count, since a shipper may write them in another one each time.
+    """
     names = [field_name(key) for key in keys]
     content = "message" if "message" in names else "log"
     if names.count(content) != 1 or "stmt" in names or content not in keys or len(keys) > _MAX_MEMBERS:
