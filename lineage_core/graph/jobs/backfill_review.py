@@ -150,7 +150,9 @@ class BackfillReview:
         if job.kind not in DEFINITIONS and may_be_shared(self._store, source, job.rank):
             return False
         # An edge leaves with its column, and a table edge with its last one, so all of them must be known.
-        later, own = versions_after(self._store, source, job.rank), [one for one in own if one.began.time > arrival]
+        views = filter(None, map(CatalogAt(self._store, job.rank).version, passed or ()))
+        named_at = min([job.rank, *(view.began.time for view in views if view.began.logged)])
+        later, own = versions_after(self._store, source, named_at), [one for one in own if one.began.time > arrival]
         edges = [one for one in certain_edges(job.lineage) if one.source == key]
         read = {one.source_column for one in edges if one.source_column}
         written = {one.target_column for one in edges if one.target_column}
