@@ -35,7 +35,7 @@ def has_lost_text(sql: str) -> bool:
     A `#` or `/*` in a later literal then opens a comment that eats the last character, so `FROM s2` becomes
     `FROM s`. And a quote in a later `--` comment makes the log drop the line break that ends the comment.
     """
-    if "\\\\'" not in sql and '\\\\"' not in sql:
+    if "\\" not in sql or ("\\\\'" not in sql and '\\\\"' not in sql):
         return False
     is_confused, ends_in_comment = False, False
     for found in QUOTE_OR_COMMENT.finditer(sql):

@@ -3,8 +3,9 @@
 import re
 import sys
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import accumulate, count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lineage_core.model.problems import Code, Problem
 from lineage_core.model.record import Record
@@ -61,7 +62,7 @@ _DESCRIPTIONS = {Sql.NUMBER: "number", Sql.STRING: "string", Sql.BINARY_STRING: 
 _DESCRIPTIONS |= dict.fromkeys((Sql.IDENTIFIER, Sql.QUOTED_IDENTIFIER, Sql.DOT_IDENTIFIER), "name")
 
 
-class ParsedTemplate(Record):
+class ParsedTemplate(Record, dict=True):
     """What all statements with this template have in common, if their literals meet its `dependencies`."""
 
     dependencies: tuple[LiteralDependency, ...]
@@ -83,6 +84,11 @@ class ParsedTemplate(Record):
     shown: frozenset[int | str] = frozenset()
     read_slots: frozenset[int] = frozenset()
     """The slots of all its `dependencies`."""
+
+    @cached_property
+    def derived(self) -> dict[object, Any]:
+        """What the graph keeps from one run of it for the next."""
+        return {}
 
 
 class Parsed(NamedTuple):

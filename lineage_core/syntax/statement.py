@@ -100,6 +100,13 @@ class Statement(Struct, eq=False):
     def literal_facts(self) -> list[places.LiteralFacts | None]:
         return places.read(self.parsed_template.places, self._raw.literals, self._lists)
 
+    def likeness(self, loose: Sequence[bool]) -> places.Likeness:
+        """Return what another run needs to have the same `literal_facts`, but for the `loose` places' digests."""
+        return places.Likeness.of(self.parsed_template.places, loose, self._raw.literals, self._lists)
+
+    def has(self, likeness: places.Likeness) -> bool:
+        return likeness.holds(self._raw.literals, self._lists)
+
     def hinted_variables(self) -> list[Assignment]:
         trees = [statement.tree() for statement in self._hinted]
         return [assignment for tree in trees if isinstance(tree, SetVariables) for assignment in tree.assignments]

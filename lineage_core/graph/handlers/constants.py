@@ -6,25 +6,35 @@ from functools import lru_cache
 
 from lineage_core.graph.state.lookup import is_scratch
 from lineage_core.graph.state.store import Store
-from lineage_core.model.constants import DAYS_TO_SETTLE, PARAMETER, SHOWN, UNKNOWN, LiteralHistory, Place
+from lineage_core.model.constants import DAYS_TO_SETTLE, PARAMETER, SHOWN, UNKNOWN, LiteralHistory, Marks, Place
 from lineage_core.model.effects import Session
 from lineage_core.model.ids import temporary_key
 from lineage_core.model.names import digest, table_name
 from lineage_core.model.options import DAY, Options
+from lineage_core.model.record import Record
 from lineage_core.model.records import EventTime
 from lineage_core.resolution.naming import completed
 from lineage_core.resolution.resolver import Resolver
 from lineage_core.syntax.nodes import Name
-from lineage_core.syntax.places import LiteralFacts
+from lineage_core.syntax.places import Likeness, LiteralFacts
 from lineage_core.syntax.statement import Statement
 from lineage_core.syntax.verbs import Verb
 
 _REFRESH_DAYS = 7  # so that a history that is still in use does not expire
+_MAX_STEADY_CHARACTERS = 20_000  # its literals stay in memory
 _NUMBERED = re.compile(r"[0-9a-f]*[0-9][0-9a-f]*")
 
 
 Marked = tuple[Statement, tuple[str, LiteralHistory] | None]
 """The statement, and any key and history to store once it proves to be no replay."""
+
+
+class _Steady(Record):
+    """The marks of a run that taught nothing. Another that is like it, in the same state of things, gets the same."""
+
+    basis: object
+    likeness: Likeness
+    marks: Marks
 
 
 class Constants:
@@ -48,29 +58,36 @@ class Constants:
         key = self.key(statement, session, connection)
         if key is None:
             return statement, None
-        facts, day = statement.literal_facts(), at.time // DAY
-        is_definition = statement.parsed_template.is_definition
+        old, day, template = self._store.literal_history(key), at.time // DAY, statement.parsed_template
+        is_definition = template.is_definition
+        is_stated = is_definition or statement.dbt_node is not None
+        hides = not is_stated and len(set(statement.tables)) == 1
+        basis = old and at.logged and (old, day > old.day, day >= old.day + _REFRESH_DAYS, is_stated, hides)
+        steady: _Steady | None = template.derived.get(_Steady)
+        if steady is not None and steady.basis == basis and statement.has(steady.likeness):
+            return self._resolver.parser.with_marks(statement, steady.marks), None
+        facts = statement.literal_facts()
         followed = [one for one in facts if one is not None and (is_definition or not one.is_of_one_run)]
         if not followed:
             return stated(statement, self._resolver), None
-        old = self._store.literal_history(key)
         if old is not None and len(old.places) != len(followed):
             old = None
         if not at.logged:
             seed = LiteralHistory(day, [Place(one.digest, 0) for one in followed])
             return stated(statement, self._resolver), (key, seed) if old is None else None
-        is_stated = is_definition or statement.dbt_node is not None
         if old is None or (is_stated and not old.places[0].days):
             places = [Place(one.digest, is_constant=is_stated) for one in followed]
         else:
             later = max(0, day - old.day)
             pairs = zip(old.places, followed, strict=True)
             places = [place.after(one.digest, later, is_definition) for place, one in pairs]
-        if not is_stated and len(set(statement.tables)) == 1:
-            facts = _hiding_new_values(facts, followed, places)
-        marks = _marks(facts, [place.mark for place in places], is_definition)
+        shown = _hiding_new_values(facts, followed, places) if hides else facts
+        marks = _marks(shown, [place.mark for place in places], is_definition)
         is_news = old is None or not old.places[0].days or (day >= old.day and places != old.places)
         is_due = is_news or (old is not None and day >= old.day + _REFRESH_DAYS)
+        if not is_due and old and places == old.places and len(statement.text) <= _MAX_STEADY_CHARACTERS:
+            loose = _loose(facts, [not place.digest and not hides for place in places], is_definition)
+            template.derived[_Steady] = _Steady(basis, statement.likeness(loose), marks)
         lesson = (key, LiteralHistory(day, places)) if is_due else None
         return self._resolver.parser.with_marks(statement, marks), lesson
 
@@ -90,6 +107,12 @@ def _hiding_new_values(
     """Show no value before it has settled, since a statement on one table is often an application's."""
     new = {one.digest for one, place in zip(followed, places, strict=True) if place.days < DAYS_TO_SETTLE}
     return [one._replace(can_show=False) if one is not None and one.digest in new else one for one in facts]
+
+
+def _loose(facts: Sequence[LiteralFacts | None], followed: Sequence[bool], is_definition: bool) -> list[bool]:
+    """Say of each place whether its value makes no difference, given that for the places that are followed."""
+    rest = iter(followed)
+    return [one is None or (one.is_of_one_run and not is_definition) or next(rest) for one in facts]
 
 
 def _marks(facts: Sequence[LiteralFacts | None], followed: Sequence[str], is_definition: bool) -> tuple[str, ...]:

@@ -54,6 +54,8 @@ class DedupWindow:
         self.segments = sorted(segments or [], key=lambda segment: segment.number)
         self._latest = set(self.segments[-1].each_key()) if self.segments else set()
         """The last segment's, which every statement is checked against."""
+        self.newest = self.segments[-1].newest if self.segments else 0
+        """The time of the newest logged statement."""
         self._index: _KeyIndex | None = None
         self._searches = 0
 
@@ -73,11 +75,6 @@ class DedupWindow:
                 return True
         return False
 
-    @property
-    def newest(self) -> int:
-        """The time of the newest logged statement."""
-        return self.segments[-1].newest if self.segments else 0
-
     def covers(self, time: int) -> bool:
         """Whether no key of that time can have been forgotten."""
         return not self.segments or self.segments[0].number == 0 or self.segments[0].newest + _TIME_MARGIN < time
@@ -94,6 +91,7 @@ class DedupWindow:
             last.newest = time
         elif time < last.oldest:
             last.oldest = time
+        self.newest = last.newest
 
     def _start_segment(self, full: Segment, time: int) -> Segment:
         if full.number % SEGMENTS == SEGMENTS - 1:

@@ -1,10 +1,15 @@
 """Which literals formulas show, and which changes of a literal make a new version."""
 
+import random
+
 import pytest
 
 from consumer.store import codec
+from lineage_core.analysis import Analysis
 from lineage_core.graph.state.history import job_versions, table_versions
 from lineage_core.model.constants import formulas_agree
+from lineage_core.model.options import Options
+from lineage_core.resolution.resolver import Resolver
 from tests.lineage_core.graph.describing import event, played
 
 TABLES = "CREATE TABLE s (id INT, a INT, d DATE, tag VARCHAR(9)); CREATE TABLE t (id INT, x INT)"
@@ -136,3 +141,28 @@ def test_a_generated_column_shows_its_constants():
 )
 def test_formulas_that_were_cut_are_compared_as_far_as_both_go(one, other, agree):
     assert formulas_agree(one, other) is agree
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_marks_kept_from_the_last_run_are_those_that_a_fresh_look_gives(seed):
+    rng = random.Random(seed)
+    form = rng.choice(
+        [
+            "INSERT INTO t SELECT a * {} FROM s WHERE b > {} AND c IN ({})",
+            "UPDATE t SET a = a * {} WHERE a > {} AND a IN ({})",
+            "CREATE OR REPLACE VIEW v AS SELECT a * {} AS a FROM s WHERE b > {} AND c IN ({})",
+        ]
+    )
+    choices = ["19", "21", "7"], ["19", "21", "20260105", "20260106"], ["1, 2", "2, 1", "1, 3", "1", "20260105, 2"]
+    analyses = [Analysis(Options(), Resolver(Options(), cache=cache)) for cache in (True, False)]
+    values, day, changing = [one[0] for one in choices], 1.0, [rng.choice([0, 0.05, 0.5]) for _ in choices]
+    for analysis in analyses:
+        analysis.apply([event("CREATE TABLE s (a INT, b INT, c INT); CREATE TABLE t (a INT)")])
+    for _ in range(40):
+        values = [rng.choice(choices[at]) if rng.random() < changing[at] else old for at, old in enumerate(values)]
+        day += rng.choice([0.01, 0.01, 0.01, 0.01, 1, 1, 8, -0.9])
+        run = event('/* {"node_id": "model.a.t"} */ ' * (rng.random() < 0.1) + form.format(*values), day=day)
+        for analysis in analyses:
+            analysis.apply([run])
+        kept, fresh = ((vars(one.store)["_literals"], vars(one.store)["_incoming"]) for one in analyses)
+        assert kept == fresh
