@@ -188,11 +188,6 @@ class JobLineage(Remembering):
             (table, column) in origins for origins in (self.dataflow.influences, *self.dataflow.columns.values())
         )
 
-    def takes_from(self, table: str) -> bool:
-        """Whether anything of the table feeds or influences the target."""
-        groups = (self.dataflow.influences, *self.dataflow.columns.values())
-        return any(origin.table == table for origins in groups for origin in origins)
-
     @cached_property
     def weight(self) -> int:
         """How many lineages are nested in this one."""

@@ -146,10 +146,6 @@ class RunStats(Record):
         """Sum the costs of all the kept days, at little expense while the day is the same."""
         return _earlier_cost(self.earlier_days).plus(self.last_day.cost) if self.last_day else UNKNOWN_COST
 
-    def cost_since(self, time: int) -> Cost:
-        """Sum the costs of the kept days, from the day that holds `time`."""
-        return total_cost(day.cost for day in self.days(time))
-
     def add(self, time: int, cost: Cost = UNKNOWN_COST, runs: int = 1) -> "RunStats":
         """Count runs that ended at `time`. With no `runs`, note the time and cost of one counted before."""
         number, clock = divmod(time, DAY)

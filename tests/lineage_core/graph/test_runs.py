@@ -6,7 +6,7 @@ import pytest
 
 from consumer.store.migrations.resolving.jobs import JobUpgrader
 from lineage_core.model.options import DAY, FORMAT_1_SCRATCH_TABLES, Options
-from lineage_core.model.runs import UNKNOWN_COST, Cost
+from lineage_core.model.runs import UNKNOWN_COST, Cost, total_cost
 from lineage_core.resolution.resolver import Resolver
 from tests.lineage_core.graph.describing import START, arrows, event, played, short
 
@@ -137,9 +137,10 @@ def test_a_job_pays_once_for_each_of_its_steps(steps):
     cost = {True: Cost(2_000_000, 10), False: UNKNOWN_COST}
     runs = [event(sql, day + at / 100, cost=cost[sql in paid]) for day in (1, 2, 3) for at, sql in enumerate(steps)]
     analysis = played(event(TABLES), *runs)
-    assert only_job(analysis).stats.cost_since(START + 2 * DAY) == Cost(4_000_000 * len(paid), 20 * len(paid), None)
+    days = only_job(analysis).stats.days(START + 2 * DAY)
+    assert total_cost(day.cost for day in days) == Cost(4_000_000 * len(paid), 20 * len(paid), None)
     for job in analysis.store.incoming("default_catalog.db.spare").current_jobs():
-        assert job.stats.cost_since(0) == UNKNOWN_COST
+        assert job.stats.kept_cost() == UNKNOWN_COST
 
 
 def test_a_day_says_in_which_hours_a_run_replaced_the_rows():

@@ -35,7 +35,7 @@ def test_the_order_and_grouping_of_runs_make_no_difference(seed):
     assert (in_order.hours(), in_order.day_count) == (hours, len({time // DAY for time in times}))
     assert all(any(start <= time <= end for start, end in in_order.spans()) for time in times[::10])
     assert in_order.gap(times[-1]) == max(b - a for a, b in pairwise(hours))
-    assert in_order.cost_since(0) == Cost(3 * len(times), None, 5 * len(times))
+    assert in_order.kept_cost() == Cost(3 * len(times), None, 5 * len(times))
     for since in (START - DAY, *rng.choices(times, k=5), times[-1], times[-1] + DAY):
         assert in_order.hours(since) == [hour for hour in hours if hour >= since - since % DAY]
 
@@ -69,5 +69,5 @@ def test_an_older_log_closes_the_gap_that_its_first_run_opened():
 
 
 def test_an_unknown_cost_is_not_zero():
-    assert counted([START, START + DAY]).cost_since(0).cpu_seconds is None
-    assert counted([START]).add(START + 1, Cost(1_500_000, 20)).cost_since(0) == Cost(1_500_000, 20, None)
+    assert counted([START, START + DAY]).kept_cost().cpu_seconds is None
+    assert counted([START]).add(START + 1, Cost(1_500_000, 20)).kept_cost() == Cost(1_500_000, 20, None)

@@ -6,7 +6,7 @@ from consumer.query.impact import change_of, impact_on_files
 from lineage_core.analysis import Analysis
 from lineage_core.graph.readers.records import LinkKey
 from lineage_core.model.options import DAY, HOUR, Options
-from lineage_core.model.runs import Cost
+from lineage_core.model.runs import Cost, total_cost
 from tests.lineage_core.graph.describing import START, event
 from tests.lineage_core.graph.readers.counting import SHOP, counted, links, query
 
@@ -34,7 +34,7 @@ def test_a_shape_has_its_runs_and_costs_by_day():
     (reader,) = counted(*runs, query("SELECT town FROM shop", 3)).readers.values()
     shape = next(shape for shape in reader.shapes.values() if "net" in shape.query.sql)
     assert (len(reader.shapes), shape.runs.total, shape.runs.days(START + 3 * DAY)[0].runs) == (2, 3, 2)
-    assert reader.runs.cost_since(START + 2 * DAY) == Cost(10, 4, None)
+    assert total_cost(day.cost for day in reader.runs.days(START + 2 * DAY)) == Cost(10, 4, None)
 
 
 def test_a_link_gives_the_queries_of_a_period_and_keeps_90_days():
