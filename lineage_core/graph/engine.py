@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from lineage_core.graph.handlers.constants import Constants
 from lineage_core.graph.handlers.context import StatementContext
 from lineage_core.graph.handlers.dispatch import Dispatcher, stronger
+from lineage_core.graph.handlers.gathering import COPY, gathered
 from lineage_core.graph.handlers.replays import Replays
 from lineage_core.graph.handlers.unreadable import UnreadableNotes
-from lineage_core.graph.handlers.values import gathered
 from lineage_core.graph.jobs.costs import with_own_costs
 from lineage_core.graph.jobs.late_changes import is_backfill
 from lineage_core.graph.jobs.recheck import Recheck
@@ -79,7 +79,7 @@ class LineageEngine:
         joined, places = gathered(events, self._store.connections)
         outcomes = [*self._apply_each(joined), Outcome(Status.DUPLICATE)]
         return [
-            outcomes[-1 if event.key in outcomes[place].repeated_keys else place]
+            outcomes[COPY if event.key in outcomes[place].repeated_keys else place]
             for event, place in zip(events, places, strict=True)
         ]
 

@@ -48,6 +48,13 @@ def without_values(sql: str) -> str | None:
     return None if width is None or width > _MAX_VALUES else f"INSERT INTO {table} VALUES {_placeholders(width)}"
 
 
+@lru_cache(maxsize=4096)
+def target_of(sql: str) -> str:
+    """Return the table's own name in lower case, given what `without_values` returned."""
+    head = _HEAD(sql)
+    return _NAME_OR_COMMENT.findall(head[3])[-2].strip("`").lower() if head else ""
+
+
 def row_width(sql: str) -> int | None:
     """Count the values in the first row of an INSERT … VALUES. None for any other statement."""
     head = _HEAD(sql)

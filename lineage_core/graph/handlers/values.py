@@ -1,16 +1,10 @@
 """INSERTs of constants. Each target, user, and list of columns and partitions is one job that makes no edge."""
 
-import re
-from collections.abc import Mapping, Sequence
-
-from msgspec.structs import replace
-
 from lineage_core.graph.handlers.context import StatementContext
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.runs import after_run, noting_drop
 from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
-from lineage_core.model.connection import Connection
 from lineage_core.model.effects import Write
 from lineage_core.model.events import Event, Status
 from lineage_core.model.ids import job_id, job_signature
@@ -22,39 +16,6 @@ from lineage_core.resolution.resolver import Resolver
 from lineage_core.syntax.statement import Statement
 from lineage_core.syntax.statement_nodes import Insert
 from lineage_core.syntax.values import insert_of_constants, row_width
-
-_CHANGES_NO_TABLE = re.compile(r"\s*+(?:commit|rollback|begin|start|use|set\s++(?!@))\b[^;]*+\Z", re.IGNORECASE).match
-
-
-def gathered(events: Sequence[Event], connections: Mapping[str, Connection]) -> tuple[list[Event], list[int]]:
-    """Join the like INSERTs of constants between which no table can have changed, so that they are applied as one.
-
-    Returns the events to apply, and for each given event the place of the one that stands for it. A copy of
-    an INSERT among them has the place -1.
-    """
-    groups: list[list[Event]] = []
-    places: list[int] = []
-    keys: set[str] = set()
-    open_groups: dict[tuple[object, ...], int] = {}
-    with_own_tables = {key for key, connection in connections.items() if connection.has_temporary_tables}
-    for event in events:
-        place = len(groups)
-        if event.is_values and not event.failed:
-            if event.key in keys:
-                places.append(-1)
-                continue
-            keys.add(event.key)
-            connection = event.connection if event.connection in with_own_tables else None
-            key = (event.sql, event.user, event.catalog, event.database, connection)
-            place = open_groups.setdefault(key, place)
-        elif not event.is_query and not _CHANGES_NO_TABLE(event.sql):
-            open_groups.clear()
-            with_own_tables.add(event.connection)
-        if place == len(groups):
-            groups.append([])
-        groups[place].append(event)
-        places.append(place)
-    return [_joined(group) if len(group) > 1 else group[0] for group in groups], places
 
 
 def inserts_constants(write: Write, context: StatementContext) -> bool:
@@ -142,12 +103,6 @@ class Values:
         shown = sql.replace(" SELECT ", " VALUES (") + ")" if width else statement.masked
         lineage = JobLineage((), problems=problems, uses=uses, statements=(stored,))
         return Job(job_id(signature, write.target.id), signature, VALUES, shown, 0, 0, False, lineage, user)
-
-
-def _joined(group: list[Event]) -> Event:
-    """The newest stands for them all: if it has been applied before, so have the others."""
-    *earlier, newest = sorted(group, key=lambda event: (event.time, event.query_id or ""))
-    return replace(newest, earlier=earlier)
 
 
 def _partitions(statement: Statement) -> list[str]:

@@ -1,10 +1,13 @@
 """An application's INSERTs of constants, from the audit record to the verdict."""
 
+import random
+
 import pytest
 
 from consumer.audit.decoder import Decoder
 from consumer.settings.audit import AuditSettings
 from consumer.store import codec
+from lineage_core.graph.handlers.gathering import gathered
 from lineage_core.graph.impact import assess
 from lineage_core.model.options import Options
 from lineage_core.syntax.values import without_values
@@ -94,6 +97,39 @@ def test_a_copy_in_the_same_batch_counts_once():
     events[2:] = [logged("INSERT INTO t (id) VALUES (3)", 3)]
     assert [outcome.status for outcome in analysis.apply(events)] == ["duplicate", "duplicate", "applied"]
     assert [job.stats.total for job in jobs(analysis)] == [3]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_one_batch_gives_what_one_statement_at_a_time_does(seed):
+    chance = random.Random(seed)
+    inserts = ["INSERT INTO t (id) VALUES (1)", "insert into db.`t` values (1, 2, 'x')", "INSERT INTO r2 VALUES (1, 2)"]
+    others = [
+        "INSERT INTO u SELECT id, a FROM s",
+        "INSERT OVERWRITE u SELECT id, a FROM v",
+        "INSERT OVERWRITE r2 SELECT id, a FROM s",
+        "DELETE FROM r2 WHERE id = 1",
+        "TRUNCATE TABLE t",
+        "ALTER TABLE r2 SWAP WITH s",
+    ]
+    more = "; CREATE TABLE r2 (id INT, a INT); CREATE TABLE u (id INT, a INT); CREATE VIEW v AS SELECT * FROM r2"
+    events = [logged(chance.choice(inserts * 4 + others), 1 + step / 50) for step in range(120)]
+    opening = event(TABLES + more)
+    together, apart = played(opening), played(opening)
+    outcomes = together.apply(events)
+    assert [one.status for one in outcomes] == [apart.apply([one])[0].status for one in events]
+    assert together.store.tables == apart.store.tables
+    for key in apart.store.tables:
+        assert together.store.incoming(key).current_jobs() == apart.store.incoming(key).current_jobs()
+
+
+def test_a_job_on_other_tables_does_not_part_like_inserts():
+    insert, other, own = (
+        "INSERT INTO db.Orders (id) VALUES (1)",
+        "INSERT INTO u SELECT * FROM s",
+        "DELETE FROM `Orders`",
+    )
+    joined, places = gathered([logged(sql, day) for day, sql in enumerate([insert, other, insert, own, insert])], {})
+    assert (places, [len(one.earlier) for one in joined]) == ([1, 0, 1, 2, 3], [0, 1, 0, 0])
 
 
 def test_a_temporary_table_hides_the_target_from_its_own_connection_only():
