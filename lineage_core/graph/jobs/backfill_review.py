@@ -43,27 +43,28 @@ class BackfillReview:
         before, unreviewed = self._aggregator.overwritten, self._notes.unreviewed
         if before is None:
             return
-        unreviewed.update(
-            key for key, jobs in before.items() if any(self._has_changed(key, job) for job in jobs.values())
-        )
-        self._notes.doubt_rebuilds(unreviewed, at.rank)
+        changed = {key for key, jobs in before.items() if any(self._has_changed(key, job) for job in jobs.values())}
+        self._notes.doubt_rebuilds(changed | unreviewed, at.rank)
         keys = set(before)
         while keys or unreviewed:
-            self._store.prefetch_downstream(unreviewed)
-            keys = keys.union(unreviewed, *map(self._store.downstream, unreviewed))
+            self._store.prefetch_downstream(changed | unreviewed)
+            doubted = unreviewed.union(*map(self._store.downstream, changed | unreviewed))
             unreviewed.clear()
-            self._store.prefetch(keys, keys)
-            for table in filter(None, map(self._store.table, sorted(reach(keys, self._notes.dropped_sources).depths))):
-                self._review(table, before.get(table.key, {}), at)
-            keys = set()
+            self._store.prefetch(doubted, doubted)
+            reached = reach(keys | doubted, self._notes.dropped_sources).depths
+            for table in filter(None, map(self._store.table, sorted(reached))):
+                self._review(table, before.get(table.key, {}), at, is_doubted=table.key in doubted)
+            keys, changed = set(), set()
         self._aggregator.stop_watching()
 
     def _has_changed(self, key: str, old: Job) -> bool:
         job = self._store.incoming(key).job(old.id)
         return job is not None and _edges(job) != _edges(old)
 
-    def _review(self, table: Table, before: dict[str, Job], at: EventTime) -> None:
+    def _review(self, table: Table, before: dict[str, Job], at: EventTime, *, is_doubted: bool) -> None:
         incoming = self._store.incoming(table.key)
+        # A write that only adds rows, and is too recent to age any job, leaves the late jobs' proofs standing.
+        is_doubted |= table.replaced_rank >= at.rank or table.written_rank - at.rank >= self._notes.lifetime
         for job_id in sorted({*incoming.jobs, *before}) if table.is_node else ():
             job = incoming.job(job_id)
             if job is None:
@@ -71,7 +72,7 @@ class BackfillReview:
             old = before.get(job_id, job)
             if min(old.rank, job.rank) > at.rank and not job.is_stopped:
                 new = self._newer(table, old, job)
-            elif job.is_late and job.retired_at is None:
+            elif job.is_late and job.retired_at is None and (is_doubted or table.dropped_at or job_id in before):
                 new = self._within_proof(table, job, _NOTHING)
             else:
                 new = job
@@ -99,8 +100,8 @@ class BackfillReview:
         """Return the job with the edges that it `first` had, wherever a change to them is not proved."""
         lineage, has, had = job.lineage, certain_edges(job.lineage), certain_edges(first)
         changed = {key.source for key in has ^ had}
-        if first is _NOTHING:  # a source that a late job has lost whole may have been misjudged too
-            changed.update(lineage.reads)
+        if first is _NOTHING or lineage.inputs is not None:  # a source that it has lost whole may be misjudged too
+            changed |= set(lineage.reads) - {key.source for key in has}
         unproved = {source for source in changed if not self._is_proved(table, job, source)}
         kept = {key for key in had if key.source in unproved}
         kept |= {key for key in had - has if self._may_feed(table, key.source) or not self._is_refuted(job, first, key)}
@@ -179,7 +180,10 @@ class BackfillReview:
         """Return whether the work tables that the job passes, and the views that a view follows, are as it saw them."""
         for table in filter(None, map(self._store.table, {*passed, *job.lineage.reads})):
             is_followed = job.kind == "view" if table.kind == "view" else table.key in passed
-            if is_followed and (table.has_late_note or not self._is_unchanged(table, job.rank)):
+            # A view with a note may hold edges that are only kept, and a late reader takes those too.
+            if table.has_late_note and (is_followed or (job.is_late and table.kind == "view")):
+                return False
+            if is_followed and not self._is_unchanged(table, job.rank):
                 return False
         return True
 
