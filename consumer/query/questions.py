@@ -57,7 +57,7 @@ Count = Annotated[int, Field(ge=1, le=MAX_COUNT)]
 class Parameters(BaseModel):
     """What a user may ask for. The docstrings of the class and its fields are shown to users."""
 
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
 
 class Question(Parameters):
