@@ -14,7 +14,7 @@ from benchmarks import bulk, warehouse
 from benchmarks.doors import Doors, opened, seconds
 from benchmarks.programs import OURS, RELEASE, release
 from benchmarks.results import Result, speed_up
-from lineage_core.model.options import HOUR
+from lineage_core.model.options import DAY, HOUR
 from tests.consumer.query.profiler import recipes
 from tests.simulator.logs import write_log
 from tests.simulator.simulation import Simulation
@@ -72,10 +72,11 @@ def every_door(large: Doors, small: Doors) -> Iterator[Result]:
     simulation = Simulation(seed=1)
     with TemporaryDirectory() as folder:
         log, rules = Path(folder, "fe.audit.log"), Path(folder, "rules.toml")
-        write_log(log, simulation.run_until(bulk.NOW + 12 * HOUR))
-        rules.write_text(_ANNOTATIONS)
-        ingested = timed("`ingest` of the company's log", Doors.run, "ingest", "--track-queries", str(log))
+        for end in (bulk.NOW - 10 * DAY, bulk.NOW + 12 * HOUR):  # the first part only warms Java
+            write_log(log, simulation.run_until(end))
+            ingested = timed("`ingest` of ten days' log", Doors.run, "ingest", "--track-queries", str(log))
         yield ingested._replace(target=f"at most {MAX_GROWTH}", met=ingested.ratio <= MAX_GROWTH)
+        rules.write_text(_ANNOTATIONS)
         yield timed("`annotate`", Doors.run, "annotate", str(rules), most=MAX_UPKEEP_SECONDS)
     first, *_, last = simulation.domains[0].readable
     for title, parameters in _questions(first, last).items():
