@@ -75,7 +75,7 @@ class Ddl:
         if table.gone_columns(at.time):
             self._retirement.work_tables.keep_filling(table, at)
         table.created, table.comment = True, create.comment
-        table.guessed, table.guess_rank = is_guess, at.rank if is_guess else 0
+        table.guessed, table.guess_rank = is_guess, (table.guess_rank or at.rank) if is_guess else 0
         return Status.APPLIED
 
     def is_unknown(self, name: TableName, at: EventTime) -> bool:

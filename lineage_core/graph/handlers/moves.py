@@ -76,6 +76,8 @@ class Moves:
         if status is None:
             return Status.LATE
         first, second = (self._take(name, at, outcome if status is Status.APPLIED else None) for name in (one, other))
+        if not self._lookup.is_excluded(other) and not self._lookup.is_scratch(other):
+            self._lookup.ensure(other)  # so that it learns where its rows go
         self._fill(one, second, at)
         self._fill(other, first, at)
         return status

@@ -100,7 +100,7 @@ class BackfillReview:
         """Return the job with the edges that it `first` had, wherever a change to them is not proved."""
         lineage, has, had = job.lineage, certain_edges(job.lineage), certain_edges(first)
         changed = {key.source for key in has ^ had}
-        if first is _NOTHING or lineage.inputs is not None:  # a source that it has lost whole may be misjudged too
+        if first is _NOTHING or lineage.inputs or lineage.definition:  # a source lost whole may be misjudged too
             changed |= set(lineage.reads) - {key.source for key in has}
         unproved = {source for source in changed if not self._is_proved(table, job, source)}
         kept = {key for key in had if key.source in unproved}
@@ -147,7 +147,7 @@ class BackfillReview:
         if source is None or self._may_have_ended(table, job, arrival) or not self._is_way_known(job, passed or ()):
             return False
         if source.kind == "view":
-            return passed is None  # it is looked through
+            return any(key in via for via in job.lineage.dataflow.tables.values())  # it is looked through
         if job.kind not in DEFINITIONS and may_be_shared(self._store, source, job.rank):
             return False
         # An edge leaves with its column, and a table edge with its last one, so all of them must be known.

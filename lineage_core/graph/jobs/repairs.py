@@ -126,7 +126,10 @@ class Repairs:
         """Return whether the job made the table as it is now."""
         if job.kind not in _CREATING or table.altered_unseen or table.emptied_rank is not None:
             return False
-        return not (table.began is not None and table.began.verb == "alter") and not self._is_spared(job, table)
+        verb = table.began.verb if table.began else ""
+        if verb == "move" and any(last.target == table.key for last in job.lineage.statements[-1:]):
+            return False  # the table's columns came with the rows that were moved in
+        return verb != "alter" and not self._is_spared(job, table)
 
     def _is_spared(self, job: Job, table: Table) -> bool:
         """Return whether it may have outlasted a replacement only because that was taken for a rebuild."""

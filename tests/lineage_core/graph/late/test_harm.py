@@ -236,7 +236,31 @@ def test_it_adds_no_false_edge_and_removes_no_true_one(old, new):
 
 
 @pytest.mark.parametrize(
-    "seed", [550, 1082, 1488, 1605, 1712, 1734, 2613, 2825, 2829, 3221, 3234, 3545, 4095, 4128, 5096, 5401, 5864]
+    "seed",
+    [
+        550,
+        1082,
+        1488,
+        1605,
+        1712,
+        1734,
+        2613,
+        2825,
+        2829,
+        3221,
+        3234,
+        3545,
+        4095,
+        4128,
+        5096,
+        5401,
+        5864,
+        7051,
+        7332,
+        7589,
+        7597,
+        7882,
+    ],
 )
 def test_histories_with_rebuilds_and_guesses_that_are_hard_to_judge(seed):
     assert not any(backfill(*halves(seed))[:3])
