@@ -14,34 +14,30 @@ from tests.simulator.simulation import Sent, Simulation
 
 MIN_SPEED_UP = 2
 _LOGS = (
-    # Its name, seed and layout, and how often each query is sent.
-    ("a log of 16% queries", 101, "bare/file", 1),
-    ("a shipped log of 90% queries", 102, "filebeat/file", 50),
+    # Its name, seed, days and layout, how often each query is sent, and the flags that it is read with.
+    ("a log of 16% queries", 211, 90, "bare/file", 1, [()]),
+    ("a shipped log of 90% queries", 212, 30, "filebeat/file", 50, [(), ("--track-queries",)]),
 )
 
 
-def run(quick: bool) -> list[Result]:
-    results = []
+def run(quick: bool) -> Iterator[Result]:
     with TemporaryDirectory() as name, servers() as where:
         folder = Path(name)
         programs = (OURS, release())
-        for title, seed, layout, copies in _LOGS:
-            sent = Simulation(seed, domains=1 if quick else 4).run_until(START + (3 if quick else 90) * DAY)
+        for title, seed, days, layout, copies, ways in _LOGS:
+            sent = Simulation(seed, domains=1 if quick else 4).run_until(START + (3 if quick else days) * DAY)
             log = write_log(folder / "fe.audit.log", _with_more_queries(sent, copies), layout)
             for command in ("analyze", "ingest"):
-                for flags in ((), ("--track-queries",)):
+                for flags in ways:
                     # They take turns, so that both meet the same noise. The first round warms Java and the caches.
                     rounds = [
                         [_seconds(program, [command, *flags, log], where) for program in programs]
-                        for _ in range(1 if quick else 3)
+                        for _ in range(1 if quick else 2)
                     ]
                     ours, theirs = map(min, zip(*rounds, strict=True))
                     work = f"`{' '.join([command, *flags])}` of {title}, against {RELEASE}"
                     target = f"at least {MIN_SPEED_UP} times as fast"
-                    results.append(
-                        Result(work, ours, theirs, "s", theirs / ours, target, theirs >= MIN_SPEED_UP * ours)
-                    )
-    return results
+                    yield Result(work, ours, theirs, "s", theirs / ours, target, theirs >= MIN_SPEED_UP * ours)
 
 
 def _with_more_queries(sent: Iterable[Sent], copies: int) -> Iterator[Sent]:

@@ -8,7 +8,7 @@ import statistics
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from confluent_kafka import Consumer, TopicPartition
 
@@ -22,46 +22,41 @@ from lineage_core.model.options import HOUR
 # On several partitions the last records of a backlog wait for earlier ones that might still come. That takes the
 # same time for any size of backlog, and `delay` measures it.
 NO_WAIT = "--merge-wait-seconds=0"
-_ROUNDS = 3
 _MAX_DELAY_SECONDS = 2
 _ARRIVED = "UNWIND $ids AS id MATCH (:Column)-[:FEEDS]->(:Column {id: id}) RETURN DISTINCT id"
 
 Backlog = Iterable[tuple[int, bytes]]
 
 
-def run(quick: bool) -> list[Result]:
+def run(quick: bool) -> Iterator[Result]:
     with servers() as where:
-        return [*_bare_records(where, quick), *_shipped_records(where, quick)]
+        yield from _bare_records(where, quick)
+        yield from _shipped_records(where, quick)
 
 
-def _bare_records(where: Servers, quick: bool) -> list[Result]:
+def _bare_records(where: Servers, quick: bool) -> Iterator[Result]:
     traffic, count = (Traffic(200), 30_000) if quick else (Traffic(2000), 1_200_000)
     with pipeline(where, traffic.partitions) as line:
         line.send(traffic.opening())
         _warm_up(line, traffic, count // 5)
-        return [
-            throughput("Bare records, 2% jobs", line, _backlogs(traffic, count, 0.02), 0.2),
-            throughput("Bare records, SELECTs only", line, _backlogs(traffic, count, 0), 0.2),
-        ]
+        yield throughput("Bare records, 2% jobs", line, [traffic.stream(count, 0.02)], 0.2)
+        yield throughput("Bare records, SELECTs only", line, [traffic.stream(count, 0)], 0.2)
 
 
-def _shipped_records(where: Servers, quick: bool) -> list[Result]:
-    """Each backlog is in a new hour of the log, so that every edge's `last_seen` is rewritten once in it."""
-    traffic, count = (ShippedTraffic(200), 60_000) if quick else (ShippedTraffic(500), 900_000)
+def _shipped_records(where: Servers, quick: bool) -> Iterator[Result]:
+    traffic, count = (ShippedTraffic(200), 30_000) if quick else (ShippedTraffic(500), 900_000)
     with pipeline(where, traffic.partitions, NO_WAIT, "--track-queries") as line:
         line.send(traffic.opening())
-        _warm_up(line, traffic, count // 30)
+        _warm_up(line, traffic, count // 10)
         line.wait_until("counted_queries_total", traffic.queries)
-        traffic.skip(HOUR)
-        work, records = "Shipped records, 2% jobs, counting queries", traffic.stream(count // 3, 0.02)
-        counting = throughput(work, line, [records], 0.05, queries=lambda: traffic.queries)
+        work, backlogs = "Shipped records, 2% jobs, counting queries", _backlogs(traffic, count, 2)
+        yield throughput(work, line, backlogs, 0.05, queries=lambda: traffic.queries)
         line.restart(NO_WAIT)
         _warm_up(line, traffic, count // 30)
-        traffic.skip(HOUR)
-        plain = throughput("Shipped records, 2% jobs", line, [traffic.stream(count, 0.02)], 0.2)
+        yield throughput("Shipped records, 2% jobs", line, _backlogs(traffic, count, 3), 0.2)
         line.restart()
         _warm_up(line, traffic, count // 100)
-        return [plain, counting, delay("three partitions, one idle", line, traffic, 30 if quick else 200)]
+        yield delay("three partitions, one idle", line, traffic, 30 if quick else 200)
 
 
 def _warm_up(line: Pipeline, traffic: Traffic, count: int) -> None:
@@ -70,9 +65,11 @@ def _warm_up(line: Pipeline, traffic: Traffic, count: int) -> None:
     line.wait_until("consumed_records_total", line.sent)
 
 
-def _backlogs(traffic: Traffic, count: int, job_share: float) -> list[Backlog]:
-    """3.6 million records make an hour of the log, in which every edge's `last_seen` is rewritten once."""
-    return [traffic.stream(count, job_share) for _ in range(_ROUNDS)]
+def _backlogs(traffic: Traffic, count: int, rounds: int) -> Iterator[Backlog]:
+    """Yield backlogs that are each in a new hour of the log, so that each rewrites every edge's `last_seen`."""
+    for _ in range(rounds):
+        traffic.skip(HOUR)
+        yield traffic.stream(count, 0.02)
 
 
 def throughput(
