@@ -1,5 +1,7 @@
 """Statements that create, alter, empty and drop tables."""
 
+from operator import attrgetter
+
 from lineage_core.graph.copies import stays
 from lineage_core.graph.copies.recording import note_altered, note_generated_gone
 from lineage_core.graph.handlers.late_definitions import LateDefinitions
@@ -224,5 +226,8 @@ class Ddl:
         return table if table is not None and at.rank < table.defined_rank else None
 
     def _empty(self, table: Table, at: EventTime, *, streams_too: bool = False) -> None:
+        newer = [job for job in self._store.incoming(table.key).current_jobs() if job.rank > at.rank]
+        if at.logged and newer:  # in order, the first of them would have been the refill
+            self._retirement.work_tables.note_refill(table, [min(newer, key=attrgetter("rank"))], at)
         jobs = self._retirement.replaced_jobs(table, at.rank, at.time, streams_too=streams_too and at.logged)
         self._aggregator.record(table, jobs, at.time)

@@ -21,6 +21,7 @@ from lineage_core.graph.traversal import reach
 from lineage_core.model.effects import Session
 from lineage_core.model.job_lineage import EdgeKey, JobLineage, ResolutionInputs
 from lineage_core.model.records import DEFINITIONS, EventTime, Job, Table
+from lineage_core.model.versions import TableVersion
 
 _NOTHING = JobLineage(())
 _NO_SQL = ResolutionInputs("", Session("", ""), 0, "", {}, {}, {}, provisional=True)
@@ -71,6 +72,10 @@ class BackfillReview:
                 continue
             old = before.get(job_id, job)
             if min(old.rank, job.rank) > at.rank and not job.is_stopped:
+                new = self._newer(table, old, job)
+                if not job.replaces and job.first_seen < at.rank and _edges(old) - _edges(new):
+                    self._notes.add(table, reads=old.lineage.dataflow.tables)  # its earlier runs' rows are still there
+            elif _is_retired_early(table, old, job, at):
                 new = self._newer(table, old, job)
             elif job.is_late and job.retired_at is None and (is_doubted or table.dropped_at or job_id in before):
                 new = self._within_proof(table, job, _NOTHING)
@@ -183,14 +188,17 @@ class BackfillReview:
             # A view with a note may hold edges that are only kept, and a late reader takes those too.
             if table.has_late_note and (is_followed or (job.is_late and table.kind == "view")):
                 return False
-            if is_followed and not self._is_unchanged(table, job.rank):
+            if is_followed and not self._is_as_seen(table, job.rank):
                 return False
         return True
 
-    def _is_unchanged(self, table: Table, rank: int) -> bool:
+    def _is_as_seen(self, table: Table, rank: int) -> bool:
+        """Return whether a table is unchanged. A view need only keep its columns, since the views on it follow it."""
         then = CatalogAt(self._store, rank).version(table.key)
         later = versions_after(self._store, table, rank)
-        return table.dropped_at is None and then is not None and all(then.is_same(one) for one in later)
+        if table.dropped_at is not None or then is None:
+            return False
+        return all(then.is_same(one) or _is_view_like(one, then) for one in later)
 
     def _is_surely_needed(self, key: str) -> bool:
         """Return whether proved edges lead from a dropped table to one that is still there."""
@@ -220,6 +228,18 @@ class BackfillReview:
             job = next((job for job in jobs if job.id == guess.id or table.kind == "view"), bare)
             self._notes.add(table, guess.signature, {key.source for key in kept})
             self._aggregator.record(table, [job._replace(lineage=with_edges_of(job.lineage, first, kept))], guess.rank)
+
+
+def _is_retired_early(table: Table, old: Job, job: Job, at: EventTime) -> bool:
+    """Return whether it retired a job that a newer SWAP brought, which may stand for a run that is set aside."""
+    was_brought = table.dropped_at is None and table.defined_rank > at.rank < table.replaced_rank and table.heirs
+    return bool(was_brought) and not old.is_late and old.retired_at is None and job.retired_at is not None
+
+
+def _is_view_like(one: TableVersion, other: TableVersion) -> bool:
+    """Return whether both are views that are known to have the same columns."""
+    names = [[column.name for column in each.schema or ()] for each in (one, other)]
+    return one.kind == other.kind == "view" and one.is_certain and other.is_certain and names[0] == names[1]
 
 
 def _has_moved(job: Job, table: Table) -> bool:

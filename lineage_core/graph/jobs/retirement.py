@@ -1,6 +1,6 @@
 """Which of a table's jobs a newcomer replaces, supersedes or outlives."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
@@ -50,11 +50,18 @@ class RetirementPolicy:
         self.work_tables.note_read(table, job, at)
 
     def replaced_jobs(self, table: Table, rank: int, time: int, *, streams_too: bool = False) -> list[Job]:
-        """The jobs whose rows are gone, retired. A routine load or pipe goes on writing and is never logged again."""
+        """Return the jobs whose rows are gone, retired. A routine load or pipe goes on writing, so it stays."""
         table.replaced_rank = max(table.replaced_rank, rank)
+        jobs: Iterable[Job] = self._store.incoming(table.key).jobs.values()
+        if table.defined_rank <= rank < table.written_rank and rank:
+            # A refresh names no definition, so the newer ones were not runs of the one that ends here.
+            jobs = [
+                job._replace(last_seen=rank) if job.kind == "materialized_view" and job.rank > rank else job
+                for job in jobs
+            ]
         return [
             job.retired(time if job.retired_at is None else job.retired_at)
-            for job in self._store.incoming(table.key).jobs.values()
+            for job in jobs
             if (job.retired_at is None or job.recoverable)
             and job.rank <= rank
             and (streams_too or job.recoverable or job.kind not in STREAMS)
