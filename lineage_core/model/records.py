@@ -209,7 +209,7 @@ class Job(Record, order=True):
     began: Stamp | None = None
     """Of its present version. None for a job from an earlier format."""
     is_late: bool = False
-    """Its last run was applied after newer statements."""
+    """A backfill brought it, so it has only the edges that are proved."""
 
     @property
     def rank(self) -> int:

@@ -128,7 +128,7 @@ class Dispatcher:
                 for table in filter(None, map(self._store.table, changing[place])):
                     self._dumps.complete(table, at)
             if undone:
-                self._moves.follow_renames(undone)
+                self._moves.follow_renames(undone, at.rank)
                 self._ddl.later_drops.redo(undone)
             if result is Status.APPLIED and not isinstance(effect, effects.Write):
                 context.outcome.kinds.append(effect.label)  # a write is counted by the kind of its job

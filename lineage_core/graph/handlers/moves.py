@@ -98,7 +98,7 @@ class Moves:
             self._fill(new, taken[old]._replace(jobs=jobs), at)
         return Status.APPLIED
 
-    def follow_renames(self, undone: Iterable[UndoneDrop]) -> None:
+    def follow_renames(self, undone: Iterable[UndoneDrop], rank: int) -> None:
         """After a late event on a table that has since been renamed, give the new name what the old one now holds."""
         for table, dropped in undone:
             new = self._store.table(dropped.renamed_to) if dropped.renamed_to else None
@@ -106,7 +106,7 @@ class Moves:
                 continue
             if new.dropped_at is not None or not new.defined_rank == new.replaced_rank == dropped.dropped_at:
                 for job in self._store.incoming(table.key).current_jobs():
-                    if job.is_late:
+                    if job.is_late or job.rank == rank:
                         self._notes.add(new, job.signature, job.lineage.reads, job.rank)
                 continue
             at = EventTime(new.defined_rank)

@@ -12,7 +12,7 @@ from lineage_core.graph.handlers.versioning import described
 from lineage_core.graph.jobs.builder import JobLineageBuilder, defined_kind, tables_used
 from lineage_core.graph.jobs.costs import take_cost_of_steps
 from lineage_core.graph.jobs.edges import EdgeAggregator
-from lineage_core.graph.jobs.late_changes import is_late, is_news
+from lineage_core.graph.jobs.late_changes import is_news, needs_proof
 from lineage_core.graph.jobs.late_notes import ANY_JOB, LateNotes
 from lineage_core.graph.jobs.layouts import written_layout
 from lineage_core.graph.jobs.retirement import RetirementPolicy
@@ -337,7 +337,8 @@ class Writes:
             if until is not None or (target.created and not target.written_rank):
                 job = job._replace(stats=job.stats.noting(replaced=True))
             job = in_dated_series(self._store, self._aggregator, target, job)
-            self._retirement.admit(target, job._replace(is_late=True) if is_late(self._store, at) else job, until)
+            job = job._replace(is_late=True) if needs_proof(self._store, old, job) else job
+            self._retirement.admit(target, job, until)
             outcome.jobs += 1
             outcome.resolved_jobs += not lineage.problems
         else:

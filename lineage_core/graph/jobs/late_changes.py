@@ -10,7 +10,7 @@ from lineage_core.graph.traversal import one_by_one, reach
 from lineage_core.model.job_lineage import ColumnRename, EdgeKey, JobLineage
 from lineage_core.model.lineage import ROWS, UNKNOWN
 from lineage_core.model.options import HOUR
-from lineage_core.model.records import EventTime, Table
+from lineage_core.model.records import EventTime, Job, Table
 from lineage_core.model.versions import DROPPED, Stamp, TableVersion
 
 MAX_TABLES = 500
@@ -30,6 +30,15 @@ def is_late(store: Store, at: EventTime) -> bool:
 def is_backfill(store: Store, at: EventTime) -> bool:
     """Return whether an event is later than the partitions of a live stream would make it."""
     return at.logged and at.time < store.seen.newest - _SLIGHTLY_LATE
+
+
+def needs_proof(store: Store, old: Job | None, run: Job) -> bool:
+    """Return whether a run comes by a backfill, and does more than repeat a job that the graph had without one."""
+    if not is_backfill(store, EventTime(run.last_seen, run.logged)):
+        return False
+    if old is None or old.retired_at is not None or old.is_late:
+        return True
+    return not certain_edges(run.lineage) <= certain_edges(old.lineage)
 
 
 def tables_reached(store: Store, keys: Iterable[str], step: Callable[[Table], Iterable[str]]) -> list[Table]:

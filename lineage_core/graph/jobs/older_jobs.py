@@ -16,16 +16,19 @@ class OlderJobs:
         self._aggregator = aggregator
         self._notes = notes
 
-    def take_through(self, table: Table, around: Iterable[Table], rank: int) -> list[Table]:
-        """Take the jobs that ran before `rank` through the table's versions since. Returns the views that changed."""
-        views = []
+    def take_through(self, table: Table, around: Iterable[Table], rank: int, *, is_new: bool) -> list[Table]:
+        """Take the jobs that ran before `rank` through the table's versions since. Returns the views that changed.
+
+        Unless the version that began at `rank` `is_new` to them, the jobs already have the names that it gave.
+        """
+        views, known_after = [], rank if is_new else rank - 1
         for target in around:
             changed = []
             for job in self._jobs(target, rank):
                 if job.lineage.definition is not None and table.defined_rank <= rank:
                     continue  # a view follows the present columns, and regains one that comes back
                 others = {*job.lineage.reads, *job.lineage.dataflow.tables, target.key} - {table.key}
-                then = taken_back(self._store, replace(job.lineage, inputs=None), table, target.key, rank)
+                then = taken_back(self._store, replace(job.lineage, inputs=None), table, target.key, known_after)
                 lineage = brought_forward(self._store, then, target.key, rank - 1, but=others)
                 is_open = table.dropped_at is not None or table.schema is None or table.guessed
                 if is_open and lineage.definition != job.lineage.definition:

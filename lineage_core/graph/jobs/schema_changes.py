@@ -153,7 +153,7 @@ class SchemaPropagator:
         around = self._around(table.key)
         if is_backfill(self._store, at):
             self._older.doubt_copies(around[1:], at.rank)
-        for view in self._older.take_through(table, around, at.rank):
+        for view in self._older.take_through(table, around, at.rank, is_new=True):
             self.announce(view)
 
     def propagate(self, at: EventTime) -> None:
@@ -175,7 +175,7 @@ class SchemaPropagator:
                 around = self._around(key)
                 if is_late(self._store, at) and change.lost_columns:
                     # The older jobs lose a column before a newer one, which names it, brings it back.
-                    for view in self._older.take_through(around[0], around[1:], at.rank):
+                    for view in self._older.take_through(around[0], around[1:], at.rank, is_new=False):
                         self.announce(view)
                 if is_late(self._store, at):
                     around += [heir for heir in heirs_of(self._store, key) if heir not in around]
