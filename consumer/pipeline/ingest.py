@@ -127,9 +127,10 @@ class Ingestion:
                 self._on_fault(Fault(problem, event.place))
         if queries is not None:
             self.known_queries += sum(event.is_query and not queries.is_new(event) for event in events)
-            self.new_queries += sum(
-                event.is_query and not event.is_prepare and queries.is_new(event) for event in events
-            )
+            new = sum(event.is_query and not event.is_prepare and queries.is_new(event) for event in events)
+            copies = queries.committed()
+            self.new_queries += new - copies
+            self.statuses[Status.DUPLICATE] += copies
         return chunks[batch.taken :]
 
     def _commit(self, work: Callable[[WriteTransaction], _Result]) -> _Result:
@@ -176,6 +177,7 @@ class _Queries:
         self._writer = writer
         self._deadline = deadline
         self._counter: QueryCounter | None = None
+        self._is_committed = True
         self.periods: CountedPeriods | None = None
 
     @property
@@ -195,8 +197,9 @@ class _Queries:
         counter = self._counter = self._counter or QueryCounter(
             records, writer.options, writer.resolver, self._deadline
         )
-        counter.store = records
-        counter.discard()  # what a failed attempt left
+        if not self._is_committed:
+            counter.discard()  # what a failed attempt left
+        counter.store, counter.copies, self._is_committed = records, 0, False
 
         def apply(events: Sequence[Event]) -> list[Outcome]:
             outcomes: list[Outcome] = []
@@ -209,6 +212,11 @@ class _Queries:
             return outcomes
 
         return apply
+
+    def committed(self) -> int:
+        """Note that the batch is stored, and return how many of its queries were copies of earlier ones."""
+        self._is_committed = True
+        return self._counter.copies if self._counter else 0
 
     def write(self, events: Iterable[Event], batch_id: str, transaction: WriteTransaction) -> None:
         assert self.periods is not None and self._counter is not None

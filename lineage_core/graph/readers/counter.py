@@ -72,6 +72,8 @@ class QueryCounter:
         self._prepared = PreparedStatements()
         self._recent_keys = Recent(_REMEMBERED_KEYS)
         """Shippers send batches again, and the console shows a slow query twice."""
+        self.copies = 0
+        """How many queries were passed over for that."""
         self._recent_texts = Recent(_REMEMBERED_TEXTS)
         self._has_analysed = False
         self._watch = Watch()
@@ -108,7 +110,10 @@ class QueryCounter:
         checked: dict[QueryKey, Resolved] = {}
         is_new = False
         for place, event in enumerate(events, 1):
-            if not event.is_query or event.failed or is_copy(event.key):
+            if not event.is_query or event.failed:
+                continue
+            if is_copy(event.key):
+                self.copies += not event.is_prepare
                 continue
             opening_session, connection = session_of(event)
             for statement, session, client in self._queries(event, opening_session):

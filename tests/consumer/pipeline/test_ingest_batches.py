@@ -40,3 +40,17 @@ def test_a_batch_is_cut_shorter_once_another_writer_has_had_a_turn(monkeypatch, 
     transaction = SimpleNamespace(graph=Analysis(Options()).graph, is_undisturbed=is_undisturbed)
     batch = ingest._Batch([[event(f"CREATE TABLE t{number} (a INT)")] for number in range(3)], None, 60)
     assert len(batch.apply(transaction)) == batch.taken == chunks
+
+
+def test_a_copy_of_a_query_is_counted_as_a_repeat_in_whichever_batch_it_falls(
+    environment, driver, tmp_path, monkeypatch
+):
+    create, query, other = records("CREATE TABLE s (a INT)", "SELECT a FROM s", "CREATE TABLE t (a INT)")
+    (path := tmp_path / "fe.audit.log").write_bytes(b"\n".join([create, query, query, other]))
+    monkeypatch.setattr(ingest.Ingestion, "_chunks", lambda _, events: ([one] for one in events))
+    for seconds in (60, 0):
+        empty(driver)
+        monkeypatch.setattr(ingest, "_ANALYSIS_SECONDS", seconds)
+        done = CliRunner().invoke(cli, ["ingest", "--track-queries", str(path)], env=environment)
+        assert done.output.splitlines()[1:] == ["Repeated, or already in the graph: 1", "Queries counted: 1"]
+        assert counted_queries(driver)[0] == 1
