@@ -13,7 +13,7 @@ from consumer.query.troubles import Trouble, troubles
 from consumer.query.workload import StoredWorkload
 from consumer.text import short_name
 from lineage_core.graph.traversal import one_by_one, reach
-from lineage_core.model.states import Period, State, overdue_at
+from lineage_core.model.states import Period, State, came_with_its_rows, overdue_at
 from lineage_core.report.rows import iso_time
 
 MAX_UPSTREAM = 20_000
@@ -179,7 +179,7 @@ class _Tables:
         regular = [
             (state is State.ACTIVE, one.job.last_seen, due, one.job.usual_interval or 0)
             for one, state in self.workload.writers(key)
-            if state is not State.STOPPED and one.job.retired_at is None
+            if state is not State.STOPPED and one.job.retired_at is None and not came_with_its_rows(one.job, table)
             if (due := overdue_at(one.job, table.written_at)) is not None
         ]
         if not regular:

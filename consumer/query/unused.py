@@ -23,7 +23,7 @@ from lineage_core.graph.state.history import name_today, table_versions
 from lineage_core.graph.traversal import in_order, one_by_one
 from lineage_core.model.names import column_id
 from lineage_core.model.series import LIKE_PREFIX
-from lineage_core.model.states import Period
+from lineage_core.model.states import Period, came_with_its_rows
 from lineage_core.model.versions import DROPPED, is_short_gap
 from lineage_core.report.rows import iso_time
 
@@ -201,7 +201,7 @@ def _described_tables(
     gone: Collection[str],
     costs: TableCosts,
 ) -> list[UnusedTable]:
-    workload, readers = StoredWorkload(read, period), _last_readers(read, "Table", page)
+    workload, readers = StoredWorkload(read, period, with_days=True), _last_readers(read, "Table", page)
     workload.load(page)
     return [
         {
@@ -210,7 +210,9 @@ def _described_tables(
             "written_at": None if table.written_at is None else iso_time(table.written_at),
             "last_reader": readers.get(table.key),
             "read_by": [other for other in made_from_it[table.key] if other not in gone],
-            "jobs": _summaries([job for job, _ in workload.writers(table.key)]),
+            "jobs": _summaries(
+                [one for one, _ in workload.writers(table.key) if not came_with_its_rows(one.job, table)]
+            ),
             **costs.of(table.key),  # type: ignore[typeddict-item]  # mypy wants the optional `owners` here
         }
         for table in filter(None, map(workload.table, page))

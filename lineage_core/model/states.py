@@ -132,6 +132,18 @@ def is_step(table: Table) -> bool:
     return 0 <= table.dropped_at - made < min(made - dropped, LONGEST_STEP)
 
 
+def came_with_its_rows(job: Job, table: Table) -> bool:
+    """Whether the job is the table's only through a single RENAME or SWAP, as when a log is put aside as an archive.
+
+    It filled the rows under their former name on several days, and its later runs do not come here.
+    """
+    last_day = job.stats.last_day
+    if last_day is None or not last_day.delay or job.rank >= table.replaced_rank or job.kind in DEFINITIONS:
+        return False
+    earlier = job.stats.days()[:-1]
+    return bool(earlier) and not any(day.delay for day in earlier)
+
+
 def overdue_at(job: Job, written_at: int) -> int | None:
     """Return when a table that was last written at `written_at` is overdue, going by one of its jobs."""
     interval = job.usual_interval

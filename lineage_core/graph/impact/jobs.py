@@ -15,6 +15,7 @@ from lineage_core.graph.jobs.recheck import Recheck, is_gone, short_names
 from lineage_core.graph.state.store import Store
 from lineage_core.model.lineage import Origin
 from lineage_core.model.records import CREATING, Job, Table
+from lineage_core.model.states import came_with_its_rows
 from lineage_core.model.types import holds, parse_type
 
 _LOADS = ("load", "routine_load", "stream_load")
@@ -50,7 +51,8 @@ class JobVerdicts:
             target = self._copy.table(target.renamed_to) or target  # a definition goes with its view
         if is_gone(target) or (is_definition and target.kind != table.kind):
             fate = f"is renamed to {target.renamed_to}" if target.renamed_to else "is dropped"
-            self.ends.append(JobImpact(table.key, job, short_names(f"{table.key} {fate}")))
+            if not came_with_its_rows(job, table):
+                self.ends.append(JobImpact(table.key, job, short_names(f"{table.key} {fate}")))
             return False
         # dbt never drops a view whose model has gone, so that can still break.
         if not is_definition and (self._dbt.replaces(job) or self._dbt.is_copy(table)):

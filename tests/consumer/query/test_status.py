@@ -144,3 +144,22 @@ def test_a_finished_backfill_does_not_set_the_usual_interval(status):
     log = [*backfill, *daily(range(1, 11), "INSERT INTO copy SELECT id FROM raw"), record(10.5, ORDERS)]
     assert answer_of(status(log, "--format=json"))["overdue"] == []
     assert answer_of(status([], "copy", "--format=json"))["table"]["usual_interval_seconds"] == 86_400
+
+
+@pytest.mark.parametrize("sql", ["INSERT INTO copy SELECT id FROM raw", "INSERT INTO copy VALUES (1)"])
+def test_an_archive_is_not_overdue_and_its_drop_stops_no_job(status, neo4j_server, tmp_path, sql):
+    rotation = script(5.5, "ALTER TABLE copy RENAME archive\nCREATE TABLE copy (id INT)")
+    reading = daily(range(11), "SELECT id FROM copy", user="bi", hour=9)
+    ingest(neo4j_server, tmp_path, SCHEMAS + daily(range(1, 11), sql) + rotation + reading, "--track-queries")
+    assert answer_of(status([], "--format=json"))["overdue"] == []
+    unused = answer_of(invoke(neo4j_server, "unused", "--since=3d", "--format=json"))
+    assert [table["jobs"] for table in unused["tables"] if table["id"] == "archive"] == [[]]
+    drop = invoke(neo4j_server, "impact", "--active-within=8d", "--sql=DROP TABLE shop.archive", "--format=json")
+    assert answer_of(drop)["verdict"] == "safe"
+
+
+def test_a_table_that_is_swapped_in_each_night_is_overdue_once_the_swap_ends(status):
+    filling = daily(range(1, 11), "INSERT OVERWRITE next SELECT id FROM raw")
+    swaps = daily(range(1, 6), "ALTER TABLE copy SWAP WITH next", hour=2)
+    answer = answer_of(status([record(0.5, "CREATE TABLE next (id INT)"), *filling, *swaps], "--format=json"))
+    assert [table["id"] for table in answer["overdue"]] == ["copy"]
