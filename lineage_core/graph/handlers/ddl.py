@@ -102,6 +102,8 @@ class Ddl:
         if newer := self._defined_since(alter.table, at):
             version = TableVersion(described(self._aggregator.cause, alter, newer.key), "table", alter.schema)
             if at.logged:
+                if self.is_news(newer, at):
+                    self._propagator.doubt_later_alters(newer, at)
                 self.late.insert(newer, version, at, empties=False)
             return Status.LATE
         table = self._lookup.ensure(alter.table)

@@ -9,6 +9,7 @@ from lineage_core.graph.handlers.late_writes import LateWrites
 from lineage_core.graph.handlers.later_drops import UndoneDrop
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.edits import with_source_renamed, with_tables_moved
+from lineage_core.graph.jobs.late_changes import is_late
 from lineage_core.graph.jobs.late_notes import ANY_JOB, LateNotes
 from lineage_core.graph.jobs.rebuilds import is_rebuild
 from lineage_core.graph.jobs.retirement import RetirementPolicy
@@ -181,7 +182,8 @@ class Moves:
             return
         note_move(self._store, held, table, at)
         if not is_whole:
-            self._notes.add(table)
+            # Rows that arrive now have gone nowhere else, or two swapped tables would pass a note round for ever.
+            self._notes.add(table, heirs=is_late(self._store, at))
             table.has_late_note = True
         elif table.has_late_note:
             self._notes.settle(table, [ANY_JOB, *(job.signature for job in jobs)], at.rank)

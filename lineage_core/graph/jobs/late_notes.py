@@ -29,14 +29,17 @@ class LateNotes:
         self.unreviewed: set[str] = set()
         """The tables whose note or definition has changed since a backfill was last reviewed."""
 
-    def add(self, table: Table, signature: str = ANY_JOB, reads: Iterable[str] = (), time: int = 0) -> None:
-        """Note a job on its table, and on those that the table's rows have moved to.
+    def add(
+        self, table: Table, signature: str = ANY_JOB, reads: Iterable[str] = (), time: int = 0, *, heirs: bool = True
+    ) -> None:
+        """Note a job on its table and, with `heirs`, on those that the table's rows have moved to.
 
         A note is also found from the tables that the job read at `time`.
         """
         newest = self._store.seen.newest
         sources = self._behind(sorted(reads), time or newest)
-        for holder in heirs_of(self._store, table.key) if not table.scratch else ():
+        holders = heirs_of(self._store, table.key) if heirs else [table]
+        for holder in holders if not table.scratch else ():
             old = self._store.marker(KEY_PREFIX + holder.key)
             jobs = dict(old.data["jobs"]) if old else {}
             jobs[signature if signature in jobs or len(jobs) < _MAX_JOBS else _MANY_JOBS] = newest

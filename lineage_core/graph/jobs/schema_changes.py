@@ -9,7 +9,7 @@ from lineage_core.graph.jobs.builder import NO_VIEW, JobLineageBuilder
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.edits import with_column_passed_on, with_column_renamed
 from lineage_core.graph.jobs.inline import with_generated_columns
-from lineage_core.graph.jobs.late_changes import heirs_of, is_backfill, is_late
+from lineage_core.graph.jobs.late_changes import heirs_of, is_backfill, is_late, versions_after
 from lineage_core.graph.jobs.late_notes import LateNotes
 from lineage_core.graph.jobs.older_jobs import OlderJobs
 from lineage_core.graph.jobs.repairs import Repair, Repairs
@@ -155,6 +155,15 @@ class SchemaPropagator:
             self._older.doubt_copies(around[1:], at.rank)
         for view in self._older.take_through(table, around, at.rank, is_new=True):
             self.announce(view)
+
+    def doubt_later_alters(self, table: Table, at: EventTime) -> None:
+        """Forget the columns that newer ALTERs worked out without the late one of the time `at`."""
+        later = versions_after(self._store, table, at.rank)
+        if table.schema is not None and later and all(one.began.verb == "alter" for one in later):
+            table.altered_unseen = True
+            self.set_schema(table, None, EventTime(table.defined_rank))
+            for one in self._around(table.key):
+                self._notes.add(one, reads=[table.key])
 
     def propagate(self, at: EventTime) -> None:
         """Revise the jobs that write or read each table announced, and in turn those around any view that changes."""

@@ -46,3 +46,20 @@ def test_a_late_view_follows_a_view_that_was_redefined_with_the_same_columns():
 def test_an_append_warns_of_the_rows_that_it_wrote_before_its_view_was_redefined():
     _, found = graphs(S, R, T, VIEW_ON_S, FROM_VIEW, VIEW_ON_R, FROM_VIEW, late=range(6))
     assert "t" in noted(found)
+
+
+def test_the_caveat_on_swapped_tables_goes_once_both_have_been_filled_again():
+    night = ["INSERT OVERWRITE t SELECT a, b FROM s", "ALTER TABLE u SWAP WITH t"]
+    _, found = graphs(S, T, U, *night * 3, late=[5, 6])
+    assert noted(found)
+    found.apply([event(sql, 20 + place) for place, sql in enumerate(night * 2)])
+    assert not noted(found)
+
+
+def test_a_late_alter_makes_the_columns_that_a_newer_alter_left_unknown():
+    alters = ["ALTER TABLE t RENAME COLUMN x TO z", "ALTER TABLE t DROP COLUMN y"]
+    ordered, found = graphs(S, T, *alters, "INSERT INTO t SELECT a FROM s", late=[2])
+    assert "t" in noted(found)
+    for graph in (ordered, found):
+        graph.apply([event("INSERT OVERWRITE t SELECT b FROM s", 20)])
+    assert edges(found) <= edges(ordered)
