@@ -14,7 +14,7 @@ _VIEW = f"VIEW hub.valid AS SELECT {', '.join(_COLUMNS)} FROM hub.shop WHERE sho
 _TABLE = re.compile(rf"\b({'|'.join(statements.TABLES)})\b")
 
 CHANGES = {
-    "Drop a column that a fifth of the jobs use": "ALTER TABLE hub.shop DROP COLUMN shop_tax",
+    "Drop a column that a third of the jobs use": "ALTER TABLE hub.shop DROP COLUMN shop_tax",
     "Rename it": "ALTER TABLE hub.shop RENAME COLUMN shop_tax TO shop_vat",
     "Retype it": "ALTER TABLE hub.shop MODIFY COLUMN shop_tax DECIMAL(18, 4)",
     "Add a column": "ALTER TABLE hub.shop ADD COLUMN shop_tip DECIMAL(12, 2)",
