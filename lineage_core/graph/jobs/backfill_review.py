@@ -46,7 +46,16 @@ class BackfillReview:
             return
         changed = {key for key, jobs in before.items() if any(self._has_changed(key, job) for job in jobs.values())}
         self._notes.doubt_rebuilds(changed | unreviewed, at.rank)
-        keys = set(before)
+        self._review_around(set(before), changed, before, at)
+        self._aggregator.settle(at.time)  # an edge that was undone may have been a dropped table's last reader
+        dropped = {table.key for table in map(self._store.table, before) if table and table.dropped_at is not None}
+        self._review_around(dropped, set(), before, at)
+        self._aggregator.stop_watching()
+
+    def _review_around(
+        self, keys: set[str], changed: set[str], before: dict[str, dict[str, Job]], at: EventTime
+    ) -> None:
+        unreviewed = self._notes.unreviewed
         while keys or unreviewed:
             self._store.prefetch_downstream(changed | unreviewed)
             doubted = unreviewed.union(*map(self._store.downstream, changed | unreviewed))
@@ -56,7 +65,6 @@ class BackfillReview:
             for table in filter(None, map(self._store.table, sorted(reached))):
                 self._review(table, before.get(table.key, {}), at, is_doubted=table.key in doubted)
             keys, changed = set(), set()
-        self._aggregator.stop_watching()
 
     def _has_changed(self, key: str, old: Job) -> bool:
         job = self._store.incoming(key).job(old.id)
