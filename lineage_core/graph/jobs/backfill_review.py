@@ -2,7 +2,8 @@
 
 The handlers apply an old statement as well as they can. Afterwards the jobs around it are reviewed:
 
-- A job gains edges from a source only if `_is_proved` holds. A late job had none, so it loses them if that ends.
+- A job gains edges from a source only if `_is_proved` holds. It loses them if that ends.
+- A late job needs no proof for an edge that it takes over from a job which the graph had.
 - A newer job neither retires nor comes back, and loses no edge while its table or a source has a note.
 - Whatever is undone leaves a note, and a new note starts the review of its neighbours.
 """
@@ -86,7 +87,7 @@ class BackfillReview:
             elif _is_retired_early(table, old, job, at):
                 new = self._newer(table, old, job)
             elif job.is_late and job.retired_at is None and (is_doubted or table.dropped_at or job_id in before):
-                new = self._within_proof(table, job, _NOTHING)
+                new = self._late(table, job, before.values())
             else:
                 new = job
             if new is not job:
@@ -104,16 +105,23 @@ class BackfillReview:
             return job
         first = _first_lineage(old)
         job = self._within_proof(table, job, first)
-        inputs = job.lineage.inputs or _NO_SQL
-        if inputs.original is None and certain_edges(job.lineage) != certain_edges(first):
-            return job._replace(lineage=replace(job.lineage, inputs=inputs._replace(original=first)))
-        return job
+        return job if certain_edges(job.lineage) == certain_edges(first) else _with_original(job, first)
+
+    def _late(self, table: Table, job: Job, before: Collection[Job]) -> Job:
+        """Return the job with its proved edges, and those that it repeats from older jobs which the graph had."""
+        older = (one for one in (*before, job) if one.retired_at is None and one.rank <= job.rank)
+        had = certain_edges(job.lineage) & set().union(*map(_edges_before_backfill, older))
+        if not had or job.kind in DEFINITIONS:
+            return self._within_proof(table, job, _NOTHING)
+        first = with_edges_of(_NOTHING, job.lineage, had)
+        job = self._within_proof(table, job, first)
+        return _with_original(job, replace(job.lineage, dataflow=first.dataflow, inputs=None))
 
     def _within_proof(self, table: Table, job: Job, first: JobLineage) -> Job:
         """Return the job with the edges that it `first` had, wherever a change to them is not proved."""
         lineage, has, had = job.lineage, certain_edges(job.lineage), certain_edges(first)
         changed = {key.source for key in has ^ had}
-        if first is _NOTHING or lineage.inputs or lineage.definition:  # a source lost whole may be misjudged too
+        if not first.reads or lineage.inputs or lineage.definition:  # a source lost whole may be misjudged too
             changed |= set(lineage.reads) - {key.source for key in has}
         unproved = {source for source in changed if not self._is_proved(table, job, source)}
         kept = {key for key in had if key.source in unproved}
@@ -256,6 +264,19 @@ def _has_moved(job: Job, table: Table) -> bool:
 
 def _edges(job: Job) -> set[EdgeKey]:
     return certain_edges(job.lineage) if job.retired_at is None else set()
+
+
+def _edges_before_backfill(job: Job) -> set[EdgeKey]:
+    inputs = job.lineage.inputs
+    return set() if job.is_late and not (inputs and inputs.original) else certain_edges(_first_lineage(job))
+
+
+def _with_original(job: Job, first: JobLineage) -> Job:
+    """Return the job with a record of what it first had, unless it has one."""
+    inputs = job.lineage.inputs or _NO_SQL
+    return (
+        job if inputs.original else job._replace(lineage=replace(job.lineage, inputs=inputs._replace(original=first)))
+    )
 
 
 def _first_lineage(job: Job) -> JobLineage:

@@ -75,7 +75,7 @@ class Repairs:
         A dump is trusted, as it would have been had it come first.
         """
         inputs = job.lineage.inputs
-        if inputs is None:
+        if inputs is None or (job.is_late and not inputs.sql):
             return None
         original = lineage = inputs.original or replace(job.lineage, inputs=None)
         hoped = proved = self._resolved(table, job, inputs, hopeful=True)

@@ -43,3 +43,16 @@ def test_a_backfill_asks_no_proof_of_a_job_that_the_stream_brought(arrival, in_g
 
     assert "s -> t" in edges(graph_of(before, gap, after))
     assert "s -> t" in edges(graph_of(arrival(before), after, gap))
+
+
+@pytest.mark.parametrize(
+    "in_gap", ["INSERT OVERWRITE t SELECT a, b FROM s", "CREATE TABLE t AS SELECT a x, b y FROM s"]
+)
+def test_a_job_in_a_gap_keeps_the_edges_that_it_takes_over_and_gains_no_unproved_one(in_gap):
+    before, gap = log([T, FROM_S], 0), log([in_gap, in_gap, "ALTER TABLE t ADD COLUMN z INT"], 1)
+    after = log(["CREATE TABLE s AS SELECT * FROM unknown"], 2)
+
+    had = edges(graph_of(before, after))
+
+    assert "s.a -> t.x" in had
+    assert edges(graph_of(before, after, gap)) == had
