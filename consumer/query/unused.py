@@ -201,7 +201,7 @@ def _described_tables(
     gone: Collection[str],
     costs: TableCosts,
 ) -> list[UnusedTable]:
-    workload, readers = StoredWorkload(read, period, with_days=True), _last_readers(read, "Table", page)
+    workload, readers = StoredWorkload(read, period), _last_readers(read, "Table", page)
     workload.load(page)
     return [
         {

@@ -133,15 +133,14 @@ def is_step(table: Table) -> bool:
 
 
 def came_with_its_rows(job: Job, table: Table) -> bool:
-    """Whether the job is the table's only through a single RENAME or SWAP, as when a log is put aside as an archive.
+    """Whether the job is the table's only through a RENAME, as when a log is put aside as an archive.
 
-    It filled the rows under their former name on several days, and its later runs do not come here.
+    It filled the rows on several days before this name existed, and has not come here since.
     """
     last_day = job.stats.last_day
-    if last_day is None or not last_day.delay or job.rank >= table.replaced_rank or job.kind in DEFINITIONS:
-        return False
-    earlier = job.stats.days()[:-1]
-    return bool(earlier) and not any(day.delay for day in earlier)
+    was_moved = last_day is not None and last_day.delay > 0
+    is_new_name = job.rank < table.first_defined and not table.heirs
+    return was_moved and is_new_name and job.stats.day_count > 1 and job.kind not in DEFINITIONS
 
 
 def overdue_at(job: Job, written_at: int) -> int | None:

@@ -163,3 +163,9 @@ def test_a_table_that_is_swapped_in_each_night_is_overdue_once_the_swap_ends(sta
     swaps = daily(range(1, 6), "ALTER TABLE copy SWAP WITH next", hour=2)
     answer = answer_of(status([record(0.5, "CREATE TABLE next (id INT)"), *filling, *swaps], "--format=json"))
     assert [table["id"] for table in answer["overdue"]] == ["copy"]
+
+
+def test_a_job_is_still_expected_after_a_swap_that_was_undone(status):
+    swaps = script(5.5, "CREATE TABLE next (id INT)" + "\nALTER TABLE copy SWAP WITH next" * 2)
+    answer = answer_of(status([*COPY[:5], *swaps, *daily(range(1, 11), ORDERS)], "--format=json"))
+    assert [table["id"] for table in answer["overdue"]] == ["copy"]
