@@ -188,7 +188,7 @@ class BackfillReview:
             return False
         replaced, others = (table.before_drop or table).replaced_rank, self._store.incoming(table.key).jobs.values()
         later = [one for one in others if one.rank > job.rank]
-        is_spared = any(one.replaces for one in later) or (
+        is_spared = any(one.replaces or _is_swapped_copy(one, job, table) for one in later) or (
             replaced > arrival and (not _has_moved(job, table) or any(one.rank <= replaced for one in later))
         )
         # A rival starts a job's ageing only if it moved data, which a late one may no longer show.
@@ -260,6 +260,14 @@ def _is_view_like(one: TableVersion, other: TableVersion) -> bool:
 
 def _has_moved(job: Job, table: Table) -> bool:
     return any(last.target != table.key for last in job.lineage.statements[-1:])
+
+
+def _is_swapped_copy(later: Job, job: Job, table: Table) -> bool:
+    """Return whether a later job copied what the job wrote to another name, and moves have brought both here."""
+    return _has_moved(later, table) and any(
+        last.target in later.lineage.passed_tables and last.target != own.target
+        for last, own in zip(job.lineage.statements[-1:], later.lineage.statements[-1:], strict=False)
+    )
 
 
 def _edges(job: Job) -> set[EdgeKey]:

@@ -238,6 +238,7 @@ def test_it_adds_no_false_edge_and_removes_no_true_one(old, new):
 @pytest.mark.parametrize(
     "seed",
     [
+        121,
         550,
         1082,
         1488,
