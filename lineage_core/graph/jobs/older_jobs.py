@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
-from lineage_core.graph.jobs.late_changes import brought_forward, taken_back
+from lineage_core.graph.jobs.late_changes import brought_forward, taken_back, versions_after
 from lineage_core.graph.jobs.late_notes import LateNotes
 from lineage_core.graph.state.store import Store
+from lineage_core.model.job_lineage import JobLineage
 from lineage_core.model.records import Job, Table
 
 
@@ -49,6 +50,16 @@ class OlderJobs:
             for copy in filter(None, map(self._store.table, sorted(self._store.downstream(reader.key)))):
                 if copy.guessed and rank < copy.defined_rank and reader.has_changed_since(copy.defined_rank):
                     self._notes.add(copy, reads=[reader.key])
+
+    def doubt_earlier_runs(self, table: Table, job: Job, repaired: JobLineage) -> None:
+        """Note an append whose views changed between its runs, since a repair works out only the last run."""
+        if job.replaces or job.first_seen >= job.rank:
+            return
+        passed = set(repaired.reads).union(*repaired.dataflow.tables.values())
+        views = [one for one in map(self._store.table, sorted(passed)) if one and one.kind == "view"]
+        changes = [one.began.time for view in views for one in versions_after(self._store, view, job.first_seen)]
+        if any(job.first_seen < time <= job.rank for time in changes):
+            self._notes.add(table, reads=[view.key for view in views], time=job.first_seen)
 
     def _jobs(self, target: Table, rank: int) -> list[Job]:
         return sorted(job for job in self._store.incoming(target.key).jobs.values() if 0 < job.rank < rank)

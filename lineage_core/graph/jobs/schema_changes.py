@@ -265,6 +265,8 @@ class SchemaPropagator:
         lineage = self._aggregator.trimmed(repair.lineage, table, job.rank)
         if job.lineage.earlier_fillings:
             lineage = replace(lineage, earlier_fillings=job.lineage.earlier_fillings)
+        if at.rank < job.rank:
+            self._older.doubt_earlier_runs(table, job, lineage)
         return None if lineage == job.lineage else job._replace(lineage=lineage)
 
     def _correct_schema(self, table: Table, job: Job, repair: Repair, at: EventTime) -> None:

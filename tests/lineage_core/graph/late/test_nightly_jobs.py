@@ -44,8 +44,10 @@ def test_a_late_view_follows_a_view_that_was_redefined_with_the_same_columns():
 
 
 def test_an_append_warns_of_the_rows_that_it_wrote_before_its_view_was_redefined():
-    _, found = graphs(S, R, T, VIEW_ON_S, FROM_VIEW, VIEW_ON_R, FROM_VIEW, late=range(6))
-    assert "t" in noted(found)
+    steps = [S, R, T, VIEW_ON_S, FROM_VIEW, VIEW_ON_R, FROM_VIEW]
+    for late, days_apart in ((6, 1), (6, 0.001), (4, 1)):
+        _, found = graphs(*steps, late=range(late), days_apart=days_apart)
+        assert "t" in noted(found)
 
 
 def test_the_caveat_on_swapped_tables_goes_once_both_have_been_filled_again():
