@@ -80,11 +80,7 @@ class BackfillReview:
             if job is None:
                 continue
             old = before.get(job_id, job)
-            if min(old.rank, job.rank) > at.rank and not job.is_stopped:
-                new = self._newer(table, old, job)
-                if not job.replaces and job.first_seen < at.rank and _edges(old) - _edges(new):
-                    self._notes.add(table, reads=old.lineage.dataflow.tables)  # its earlier runs' rows are still there
-            elif _is_retired_early(table, old, job, at):
+            if (min(old.rank, job.rank) > at.rank and not job.is_stopped) or _is_retired_early(table, old, job, at):
                 new = self._newer(table, old, job)
             elif job.is_late and job.retired_at is None and (is_doubted or table.dropped_at or job_id in before):
                 new = self._late(table, job, before.values())
