@@ -5,10 +5,10 @@ stand-in server that has no tables. Only the fields that are read here were kept
 """
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from consumer.errors import UserError
 from consumer.files.dbt.manifest import is_manifest, read_manifest
