@@ -2,7 +2,7 @@ import os
 from contextlib import ExitStack
 
 import pytest
-from confluent_kafka import ConsumerGroupTopicPartitions
+from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException
 from confluent_kafka.admin import AdminClient
 
 from tests.consumer.pipeline.running import BRISK, Replica
@@ -16,8 +16,14 @@ class Group:
         self.admin = AdminClient({"bootstrap.servers": brokers, "log_level": 0})
 
     def committed(self):
-        found = self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(self._name)])[self._name].result()
-        return sum(max(at.offset, 0) for at in found.topic_partitions)
+        """Return the sum of its offsets, or -1 while a new broker is still loading its groups."""
+        asked = self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(self._name)])[self._name]
+        try:
+            return sum(max(at.offset, 0) for at in asked.result().topic_partitions)
+        except KafkaException as error:
+            if "COORDINATOR" not in error.args[0].name():
+                raise
+            return -1
 
     def working_members(self):
         members = self.admin.describe_consumer_groups([self._name])[self._name].result().members
