@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from benchmarks.results import Result
 from benchmarks.servers import pipeline, servers
-from benchmarks.stream import delay
+from benchmarks.stream import delay, warm_up
 from benchmarks.traffic import ShippedTraffic
 
 _MAX_MEGABYTES = 500
@@ -13,16 +13,19 @@ _QUERY = "SELECT amount AS figure_{0} FROM sales.orders_{1} WHERE id = {0}"
 
 
 def run(quick: bool) -> Iterator[Result]:
-    traffic, count = ShippedTraffic(200), 20_000 if quick else 1_000_000
+    traffic, (count, statements) = ShippedTraffic(200), (20_000, 30) if quick else (1_000_000, 200)
     with servers() as where, pipeline(where, traffic.partitions, "--track-queries") as line:
         line.send(traffic.opening())
-        delay("while Neo4j compiles the writer's queries", line, traffic, 20)
+        warm_up(line, traffic, count // 20)
+        line.wait_until("counted_queries_total", traffic.queries)
+        delay("while Java compiles the writer's path", line, traffic, statements)
+        yield delay("with no backlog of queries", line, traffic, statements)
         line.wait_until("counted_queries_total", traffic.queries)
         before = traffic.queries
         line.send(traffic.record(_QUERY.format(number, number % 20)) for number in range(count))
         line.wait_until("consumed_records_total", line.sent)
         line.wait_until("counted_queries_total", before + 1)
-        yield delay("while queries of new shapes are counted", line, traffic, 30 if quick else 200)
+        yield delay("while queries of new shapes are counted", line, traffic, statements)
         line.wait_until("counted_queries_total", before + count)
         peak = sum(line.megabytes("VmHWM"))
     work, limit = f"Peak memory of all of `run` over {count:,} queries of shapes never seen", _MAX_MEGABYTES

@@ -27,7 +27,7 @@ class Servers(NamedTuple):
     password: str
 
     def driver(self) -> neo4j.Driver:
-        return neo4j.GraphDatabase.driver(self.uri, auth=("neo4j", self.password))
+        return neo4j.GraphDatabase.driver(self.uri, auth=("neo4j", self.password), notifications_min_severity="OFF")
 
 
 class Pipeline:

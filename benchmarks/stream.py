@@ -38,7 +38,7 @@ def _bare_records(where: Servers, quick: bool) -> Iterator[Result]:
     traffic, count = (Traffic(200), 30_000) if quick else (Traffic(2000), 1_200_000)
     with pipeline(where, traffic.partitions) as line:
         line.send(traffic.opening())
-        _warm_up(line, traffic, count // 5)
+        warm_up(line, traffic, count // 5)
         yield throughput("Bare records, 2% jobs", line, [traffic.stream(count, 0.02)], 0.2)
         yield throughput("Bare records, SELECTs only", line, [traffic.stream(count, 0)], 0.2)
 
@@ -47,19 +47,19 @@ def _shipped_records(where: Servers, quick: bool) -> Iterator[Result]:
     traffic, count = (ShippedTraffic(200), 30_000) if quick else (ShippedTraffic(500), 900_000)
     with pipeline(where, traffic.partitions, NO_WAIT, "--track-queries") as line:
         line.send(traffic.opening())
-        _warm_up(line, traffic, count // 10)
+        warm_up(line, traffic, count // 10)
         line.wait_until("counted_queries_total", traffic.queries)
         work, backlogs = "Shipped records, 2% jobs, counting queries", _backlogs(traffic, count, 2)
         yield throughput(work, line, backlogs, 0.05, queries=lambda: traffic.queries)
         line.restart(NO_WAIT)
-        _warm_up(line, traffic, count // 30)
+        warm_up(line, traffic, count // 30)
         yield throughput("Shipped records, 2% jobs", line, _backlogs(traffic, count, 3), 0.2)
         line.restart()
-        _warm_up(line, traffic, count // 100)
+        warm_up(line, traffic, count // 100)
         yield delay("three partitions, one idle", line, traffic, 30 if quick else 200)
 
 
-def _warm_up(line: Pipeline, traffic: Traffic, count: int) -> None:
+def warm_up(line: Pipeline, traffic: Traffic, count: int) -> None:
     """The first runs of jobs, and Java's compiler, are not what is measured."""
     line.send(traffic.stream(count, 0.1))
     line.wait_until("consumed_records_total", line.sent)
