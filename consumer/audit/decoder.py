@@ -21,7 +21,7 @@ from lineage_core.model.names import digest
 from lineage_core.model.options import DAY
 from lineage_core.model.problems import CUT_RECORD, Code, Problem
 from lineage_core.model.runs import Cost
-from lineage_core.syntax.relevance import harmless_opening, may_matter_after, outline
+from lineage_core.syntax.relevance import harmless_opening, may_matter, outline
 from lineage_core.syntax.values import without_values
 
 _AUDITLOADER_LIMIT = 1_048_576
@@ -120,7 +120,7 @@ class Decoder:
         if _is_no_execution(found, sql):
             return [Decoded(None, _IRRELEVANT, None, time, frontend, found.format)]
         opening = harmless_opening(sql)
-        matters = may_matter_after(opening, sql)
+        matters = may_matter(sql, opening)
         if opening is None and (values := without_values(sql)):
             return [self._values(found, values, state, time)]
         objection = self._objection(found, sql, state, matters)

@@ -109,13 +109,11 @@ def is_prepared_export(raw: RawStatement) -> bool:
     return bool(_PREPARE.match(raw.template) and _INTO_OUTFILE.search(raw.text))
 
 
-def may_matter(sql: str) -> bool:
-    """False only when the text surely cannot affect lineage. Text that is empty or not recognised may."""
-    return may_matter_after(harmless_opening(sql), sql)
+def may_matter(sql: str, opening: re.Match[str] | None) -> bool:
+    """Return False only when the text, with this `harmless_opening`, surely cannot affect lineage.
 
-
-def may_matter_after(opening: re.Match[str] | None, sql: str) -> bool:
-    """Answer `may_matter`, given the text's `harmless_opening`."""
+    Text that is empty or not recognised may.
+    """
     if opening is None:
         return True
     rest = sql[opening.end() :].rstrip("; \t\r\n").lower()

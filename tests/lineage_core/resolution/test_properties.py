@@ -10,7 +10,7 @@ from lineage_core.analysis import Analysis
 from lineage_core.graph.handlers.constants import stated
 from lineage_core.model.options import Options
 from lineage_core.resolution.resolver import Resolver
-from lineage_core.syntax.relevance import may_matter
+from lineage_core.syntax.relevance import harmless_opening, may_matter
 from tests.lineage_core.graph.describing import event
 from tests.lineage_core.graph.histories import history
 from tests.lineage_core.resolution.queries import SETUP, Generator, spelled
@@ -68,7 +68,7 @@ def graphs_with_shortcuts_on_and_off(events):
     fast, slow = Resolver(Options()), Resolver(Options(), cache=False)
     on, off = Analysis(Options(), fast), Analysis(Options(), slow)
     for one in events:
-        on.apply([one] if may_matter(one.sql) else [])
+        on.apply([one] if may_matter(one.sql, harmless_opening(one.sql)) else [])
         off.apply([one])
     assert (fast.hits > 0, slow.hits) == (True, 0)
     reports = on.to_dict(), off.to_dict()
@@ -94,7 +94,7 @@ def test_the_cache_and_the_early_filter_change_nothing_when_literals_change(seed
             one = event(text)
             on, off = (analysis.apply([one]) for analysis in (fast, slow))
             assert on == off, text
-            assert may_matter(text) or not on[0].kinds
+            assert may_matter(text, harmless_opening(text)) or not on[0].kinds
         assert fast.to_dict() == slow.to_dict(), sql
 
 

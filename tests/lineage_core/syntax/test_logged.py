@@ -8,7 +8,7 @@ import pytest
 from lineage_core import analyze
 from lineage_core.model.options import Options
 from lineage_core.resolution.resolver import Resolver
-from lineage_core.syntax.relevance import may_matter
+from lineage_core.syntax.relevance import harmless_opening, may_matter
 from tests.lineage_core.graph.describing import arrows, event, played
 from tests.lineage_core.resolution.queries import SETUP, Generator, spelled
 from tests.lineage_core.syntax.fuzzing import SCRIPTS
@@ -110,7 +110,11 @@ def lineage(graph):
 
 def assert_the_same_in_a_log(script):
     statements = [statement.text for statement in Resolver(Options()).read(script)]
-    events = [event(sql, day=place / 1000, connection="c") for place, sql in enumerate(statements) if may_matter(sql)]
+    events = [
+        event(sql, day=place / 1000, connection="c")
+        for place, sql in enumerate(statements)
+        if may_matter(sql, harmless_opening(sql))
+    ]
     assert lineage(played(*events).to_dict()) == lineage(analyze(script).to_dict()), script
 
 

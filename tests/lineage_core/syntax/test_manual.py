@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from lineage_core.syntax.relevance import may_matter
+from lineage_core.syntax.relevance import harmless_opening, may_matter
 from tests.lineage_core.graph.describing import event, played
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "statements.md").read_text(encoding="utf-8")
@@ -31,6 +31,6 @@ def test_statements_that_are_passed_over_change_nothing(logged):
 @pytest.mark.parametrize("sql", examples("Statements that are reported and not followed"))
 def test_statements_that_are_not_followed_are_reported(sql):
     graph = played(event(SETUP), event(sql)).to_dict()
-    assert may_matter(sql)
+    assert may_matter(sql, harmless_opening(sql))
     assert graph["problems"]
     assert graph["table_edges"] == []

@@ -1,6 +1,6 @@
 import pytest
 
-from lineage_core.syntax.relevance import may_matter
+from lineage_core.syntax.relevance import harmless_opening, may_matter
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ from lineage_core.syntax.relevance import may_matter
     ],
 )
 def test_cannot_matter(sql):
-    assert not may_matter(sql)
+    assert not may_matter(sql, harmless_opening(sql))
 
 
 @pytest.mark.parametrize(
@@ -62,4 +62,4 @@ def test_cannot_matter(sql):
     ],
 )
 def test_may_matter(sql):
-    assert may_matter(sql)
+    assert may_matter(sql, harmless_opening(sql))
