@@ -5,6 +5,7 @@ The handlers apply an old statement as well as they can. Afterwards the jobs aro
 - A job gains edges from a source only if `_is_proved` holds. It loses them if that ends.
 - A late job needs no proof for an edge that it takes over from a job which the graph had.
 - A newer job neither retires nor comes back, and loses no edge while its table or a source has a note.
+- A job from before a gap loses none then either. If it gains an edge, it needs the proofs of a late job.
 - Whatever is undone leaves a note, and a new note starts the review of its neighbours.
 """
 
@@ -21,7 +22,7 @@ from lineage_core.graph.state.store import Store
 from lineage_core.graph.traversal import reach
 from lineage_core.model.effects import Session
 from lineage_core.model.job_lineage import EdgeKey, JobLineage, ResolutionInputs
-from lineage_core.model.records import DEFINITIONS, EventTime, Job, Table
+from lineage_core.model.records import DEFINITIONS, STREAMS, EventTime, Job, Table
 from lineage_core.model.versions import TableVersion
 
 _NOTHING = JobLineage(())
@@ -84,10 +85,13 @@ class BackfillReview:
                 new = self._newer(table, old, job)
             elif job.is_late and job.retired_at is None and (is_doubted or table.dropped_at or job_id in before):
                 new = self._late(table, job, before.values())
+            elif job.kind not in DEFINITIONS and 0 < job.rank < at.rank and not _edges(job) <= _edges(old):
+                new = self._older(table, job, before.values())
             else:
                 new = job
             if new is not job:
                 self._aggregator.record(table, [new], at.time, correction=True)
+        self._keep_older(table, before.values(), at)
         self._keep_guess(table, before, at)
         if (table.dropped_at or 0) > at.time and table.kind != "view":
             self._notes.doubt_drop(table)
@@ -112,6 +116,36 @@ class BackfillReview:
         first = with_edges_of(_NOTHING, job.lineage, had)
         job = self._within_proof(table, job, first)
         return _with_original(job, replace(job.lineage, dataflow=first.dataflow, inputs=None))
+
+    def _older(self, table: Table, job: Job, before: Collection[Job]) -> Job:
+        """Return a job from before a gap with only those new edges that are proved."""
+        had = _edges(job) & set().union(*map(_edges, before))
+        first = with_edges_of(_NOTHING, job.lineage, had)
+        if had == _edges(job):
+            return job
+        if table.has_late_note:  # the job itself may be only kept
+            self._notes.add(table, job.signature, job.lineage.dataflow.tables)
+            return job._replace(lineage=replace(job.lineage, dataflow=first.dataflow, inputs=None))
+        job = self._within_proof(table, job._replace(is_late=True), first)
+        return _with_original(job, replace(job.lineage, dataflow=first.dataflow, inputs=None))
+
+    def _keep_older(self, table: Table, before: Collection[Job], at: EventTime) -> None:
+        """Keep the edges of jobs from before a gap, if a statement that is set aside may spare or repeat them."""
+        incoming = self._store.incoming(table.key)
+        for old in before if table.is_node and table.kind != "view" else ():
+            job = incoming.job(old.id)
+            if job is None or job.is_stopped or old.kind in DEFINITIONS or old.rank > at.rank:
+                continue
+            lost = (_edges(old) & _edges_before_backfill(old)) - _edges(job)
+            lost = {key for key in lost if not incoming.jobs_behind(key) and self._may_feed(table, key.source)}
+            whole = certain_edges(self._aggregator.trimmed(old.lineage, table, old.rank)) if lost else ()
+            if kept := {key for key in lost if key in whole or key == EdgeKey(key.source)}:
+                if job.retired_at is not None:
+                    bare = replace(old.lineage, dataflow=_NOTHING.dataflow, inputs=None)
+                    job = old._replace(lineage=bare, is_late=False)
+                job = job._replace(lineage=with_edges_of(job.lineage, old.lineage, kept))
+                self._notes.add(table, job.signature, {key.source for key in kept})
+                self._aggregator.record(table, [job], at.time, correction=True)
 
     def _within_proof(self, table: Table, job: Job, first: JobLineage) -> Job:
         """Return the job with the edges that it `first` had, wherever a change to them is not proved."""
@@ -171,6 +205,9 @@ class BackfillReview:
         views = filter(None, map(CatalogAt(self._store, job.rank).version, passed or ()))
         named_at = min([job.rank, *(view.began.time for view in views if view.began.logged)])
         later, own = versions_after(self._store, source, named_at), [one for one in own if one.began.time > arrival]
+        remade = any(view.defined_rank > job.rank for view in filter(None, map(self._store.table, passed or ())))
+        if job.kind == "view" and remade and any(one.began.columns for one in later):
+            return False  # a `*` in the view below has taken the new names, although its text is the same
         edges = [one for one in certain_edges(job.lineage) if one.source == key]
         read = {one.source_column for one in edges if one.source_column}
         written = {one.target_column for one in edges if one.target_column}
@@ -181,7 +218,7 @@ class BackfillReview:
         if table.has_late_note and table.guess_rank == job.rank:
             return True
         if job.kind in DEFINITIONS:
-            return False
+            return job.kind in STREAMS and _has_moved(job, table)  # a later move may have taken it on
         replaced, others = (table.before_drop or table).replaced_rank, self._store.incoming(table.key).jobs.values()
         later = [one for one in others if one.rank > job.rank]
         is_spared = any(one.replaces or _is_swapped_copy(one, job, table) for one in later) or (
