@@ -47,6 +47,7 @@ class BackfillReview:
         if before is None:
             return
         changed = {key for key, jobs in before.items() if any(self._has_changed(key, job) for job in jobs.values())}
+        self._notes.doubt_copied_columns(at.rank)
         self._notes.doubt_rebuilds(changed | unreviewed, at.rank)
         self._review_around(set(before), changed, before, at)
         self._aggregator.settle(at.time)  # an edge that was undone may have been a dropped table's last reader
@@ -84,7 +85,7 @@ class BackfillReview:
             if (min(old.rank, job.rank) > at.rank and not job.is_stopped) or _is_retired_early(table, old, job, at):
                 new = self._newer(table, old, job)
             elif job.is_late and job.retired_at is None and (is_doubted or table.dropped_at or job_id in before):
-                new = self._late(table, job, before.values())
+                new = self._late(table, job, [*before.values(), old])
             elif job.kind not in DEFINITIONS and 0 < job.rank < at.rank and not _edges(job) <= _edges(old):
                 new = self._older(table, job, before.values())
             else:
@@ -109,9 +110,9 @@ class BackfillReview:
 
     def _late(self, table: Table, job: Job, before: Collection[Job]) -> Job:
         """Return the job with its proved edges, and those that it repeats from older jobs which the graph had."""
-        older = (one for one in (*before, job) if one.retired_at is None and one.rank <= job.rank)
+        older = (one for one in before if one.retired_at is None and one.rank <= job.rank)
         had = certain_edges(job.lineage) & set().union(*map(_edges_before_backfill, older))
-        if not had or job.kind in DEFINITIONS:
+        if not had:
             return self._within_proof(table, job, _NOTHING)
         first = with_edges_of(_NOTHING, job.lineage, had)
         job = self._within_proof(table, job, first)
@@ -144,6 +145,9 @@ class BackfillReview:
                     bare = replace(old.lineage, dataflow=_NOTHING.dataflow, inputs=None)
                     job = old._replace(lineage=bare, is_late=False)
                 job = job._replace(lineage=with_edges_of(job.lineage, old.lineage, kept))
+                if job.is_late:  # or its next review would ask for proof of them
+                    first = with_edges_of(_NOTHING, job.lineage, kept | (_edges(job) & _edges_before_backfill(job)))
+                    job = _with_original(job._replace(lineage=replace(job.lineage, inputs=None)), first)
                 self._notes.add(table, job.signature, {key.source for key in kept})
                 self._aggregator.record(table, [job], at.time, correction=True)
 

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from lineage_core.graph.jobs.late_changes import MAX_TABLES, heirs_of, tables_reached
-from lineage_core.graph.state.history import CatalogAt
+from lineage_core.graph.state.history import CatalogAt, table_versions
 from lineage_core.graph.state.store import Store
 from lineage_core.graph.traversal import one_by_one, reach
 from lineage_core.model.markers import Marker
 from lineage_core.model.options import DAY, Options
 from lineage_core.model.records import Table
+from lineage_core.model.versions import DROPPED, TableVersion
 
 KEY_PREFIX = "late:"
 """Stored format."""
@@ -73,6 +74,27 @@ class LateNotes:
             if has_rivals and table.key in reach(readers[table.key], one_by_one(readers.__getitem__)).depths:
                 self.add(table, ANY_JOB, self._sources_ever(table.key))
 
+    def doubt_copied_columns(self, rank: int) -> None:
+        """Note the newer copies of the tables whose columns changed at `rank`, if they have the earlier columns."""
+        for origin in filter(None, map(self._store.table, sorted(self.unreviewed))):
+            versions = table_versions(self._store, origin.key)
+            last = [one for one in versions if one.began.time <= rank and one.kind != DROPPED][-2:]
+            if len(last) == 2 and last[1].began.time == rank and [] != _names(last[0]) != _names(last[1]):
+                keys = sorted({*self._store.downstream(origin.key), *origin.heirs})
+                for copy in filter(None, map(self._store.table, keys)):
+                    self._doubt_copy(copy, origin, _names(last[0]), rank)
+
+    def _doubt_copy(self, copy: Table, origin: Table, columns: list[str], rank: int) -> None:
+        """Take the copy's versions with these columns for guesses, so that they prove no edge."""
+        made = [one for one in table_versions(self._store, copy.key) if one.began.time > rank and one.began.made_from]
+        if stale := [one.began for one in made if one.kind == "table" and _names(one) == columns]:
+            past = self._store.past_versions(copy.key)
+            guesses = [one._replace(guessed=True) if one.began in stale else one for one in past]
+            self._store.put_past_versions(copy.key, guesses)
+            copy.guessed |= copy.began in stale
+            self.add(copy, reads=[origin.key])
+            self.unreviewed.add(copy.key)
+
     def doubt_drop(self, table: Table) -> None:
         """Warn of a dropped table that seems to lead nowhere, as the logs in order may know a reader of it."""
         key, newest = f"{KEY_PREFIX}dropped:{table.key}", self._store.seen.newest
@@ -123,3 +145,7 @@ class LateNotes:
     def _views_on(self, table: Table) -> list[str]:
         readers = map(self._store.table, self._store.downstream(table.key) if table.kind == "view" else ())
         return [reader.key for reader in readers if reader and reader.kind == "view"]
+
+
+def _names(version: TableVersion) -> list[str]:
+    return [column.name for column in version.schema or ()]

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.lineage_core.graph.backfills import backfill, graph_of, halves
-from tests.lineage_core.graph.late.logs import FROM_S, R, S, T, edges, log, noted
+from tests.lineage_core.graph.late.logs import FROM_S, VIEW_ON_S, R, S, T, edges, log, noted
 
 ELSEWHERE = "CREATE TABLE elsewhere (a INT)"
 RENAME = "ALTER TABLE s RENAME COLUMN a TO c"
@@ -50,3 +50,27 @@ def test_an_older_job_follows_no_renamed_column_that_may_have_left_since():
 @pytest.mark.parametrize("seed", [9744, 8926], ids=["a star view made again", "a load swapped twice"])
 def test_a_definition_gains_no_edge_that_a_later_statement_may_have_ended(seed):
     assert not any(backfill(*halves(seed))[:3])
+
+
+@pytest.mark.parametrize("then", [ELSEWHERE, "ALTER TABLE s ADD COLUMN z INT"])
+def test_columns_that_a_newer_table_copied_from_before_the_gap_prove_no_edge(then):
+    before, gap, after = parts(
+        ["CREATE TABLE s (a INT)", R],
+        ["CREATE VIEW v AS SELECT a FROM s", "ALTER TABLE r DROP COLUMN a"],
+        ["DROP TABLE s", "CREATE TABLE s AS SELECT * FROM r", then],
+    )
+
+    filled = graph_of(before, after, gap)
+
+    assert "s.a -> v.a" not in edges(graph_of(before, gap, after)) | edges(filled)
+    assert "s" in noted(filled)
+
+
+def test_a_view_redefined_in_a_gap_keeps_the_edges_that_it_takes_over():
+    before, gap, after = parts(
+        [VIEW_ON_S],
+        ["CREATE OR REPLACE VIEW v AS SELECT a, b FROM s"],
+        ["CREATE TABLE s AS SELECT * FROM unknown"],
+    )
+
+    assert "s.a -> v.a" in edges(graph_of(before, gap, after)) & edges(graph_of(before, after, gap))
