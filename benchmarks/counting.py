@@ -19,6 +19,9 @@ def run(quick: bool) -> Iterator[Result]:
         warm_up(line, traffic, count // 20)
         line.wait_until("counted_queries_total", traffic.queries)
         delay("while Java compiles the writer's path", line, traffic, statements)
+        line.restart("--track-queries")  # so that its memory owes nothing to that backlog
+        traffic.queries = 0
+        delay("while `run` starts", line, traffic, statements // 10)
         yield delay("with no backlog of queries", line, traffic, statements)
         line.wait_until("counted_queries_total", traffic.queries)
         before = traffic.queries
