@@ -1,7 +1,7 @@
 """Seeded histories whose older half is read last.
 
 `python -m tests.lineage_core.graph.backfills 1000` counts those in which that does harm.
-A second number is the first seed.
+A second number is the first seed, and `gap` after it reads the middle third last instead.
 """
 
 import sys
@@ -57,8 +57,8 @@ def has_caveat(analysis, target):
     )
 
 
-def backfill(older, newer):
-    expected, analysis = certain_edges(graph_of(older, newer)), graph_of(newer)
+def backfill(older, newer, oldest=()):
+    expected, analysis = certain_edges(graph_of([*oldest, *older], newer)), graph_of([*oldest, *newer])
     before = certain_edges(analysis)
     analysis.apply(older)
     found = certain_edges(analysis)
@@ -76,11 +76,16 @@ def halves(seed):
     return history[: STEPS // 2], history[STEPS // 2 :]
 
 
+def thirds(seed):
+    history = valid_history(seed, STEPS)
+    return history[17:34], history[34:], history[:17]
+
+
 if __name__ == "__main__":
     totals = Counter()
     first = int(sys.argv[2]) if sys.argv[2:] else 0
     for seed in range(first, first + int(sys.argv[1])):
-        result = backfill(*halves(seed))
+        result = backfill(*(thirds if "gap" in sys.argv else halves)(seed))
         faults = [name for name in Backfill._fields[:3] if getattr(result, name)]
         totals.update(faults, absent=result.absent, filled=result.filled)
         if faults:
