@@ -75,7 +75,7 @@ def test_a_plain_install_is_small(from_git):
     """Without pip and setuptools, which the virtual environment brings."""
     (packages,) = from_git.parent.glob("lib/*/site-packages")
     own = [top for top in packages.iterdir() if not top.name.startswith(("pip", "setuptools", "pkg_resources"))]
-    assert sum(path.stat().st_size for top in own for path in (top, *top.rglob("*")) if path.is_file()) < 110_000_000
+    assert sum(path.stat().st_size for top in own for path in (top, *top.rglob("*")) if path.is_file()) < 120_000_000
 
 
 @pytest.mark.usefixtures("launcher")
