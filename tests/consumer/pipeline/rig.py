@@ -349,6 +349,7 @@ class Rig:
     def _start_beside(self, *arguments):
         self._reap(1)
         environment = self.environment | {"LINEAGE_NEO4J_URI": self._direct_uri, "LINEAGE_TRACK_QUERIES": "false"}
+        del environment["LINEAGE_NEO4J_TRANSACTION_SECONDS"]  # the short limit is for a leader that is frozen
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         self._commands.append(subprocess.Popen([*COMMAND, *arguments], env=environment, **pipes))
         self.feed()
