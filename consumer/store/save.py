@@ -35,8 +35,8 @@ _Key = TypeVar("_Key")
 FORGET_ALL = "null"
 _MAX_TABLES_IN_A_NOTICE = 100
 _ROWS_PER_STATEMENT = 10_000
-_table_facts = attrgetter(*codec.TABLE_FACTS.values())
-_job_facts = attrgetter(*codec.JOB_FACTS.values())
+_table_facts = attrgetter(*codec.TABLE_FACTS.attributes.values())
+_job_facts = attrgetter(*codec.JOB_FACTS.attributes.values())
 
 
 class ChangeSet:

@@ -1,4 +1,4 @@
-"""What a client's connection carries from one statement to the next. The JSON keys here are stored format."""
+"""What a client's connection carries from one statement to the next. The field names are stored format."""
 
 from collections.abc import Mapping
 from types import MappingProxyType
@@ -26,33 +26,14 @@ class PendingStatement(NamedTuple):
     cost: Cost = UNKNOWN_COST
 
     def to_json(self) -> dict[str, Any]:
-        session = self.session
-        return {
-            "sql": self.sql,
-            "session": [session.catalog, session.database, session.dialect, session.group_by_alias],
-            "time": self.time,
-            "logged": self.logged,
-            "user": self.user,
-            "query_id": self.query_id,
-            "scanned_nothing": self.scanned_nothing,
-            "survives_rollback": self.survives_rollback,
-            **({} if self.cost == UNKNOWN_COST else {"cost": list(self.cost)}),
-        }
+        data = self._asdict() | {"session": list(self.session), "cost": list(self.cost)}
+        if self.cost == UNKNOWN_COST:
+            del data["cost"]
+        return data
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "PendingStatement":
-        catalog, database, dialect, group_by_alias = data["session"]
-        return cls(
-            sql=data["sql"],
-            session=Session(catalog=catalog, database=database, dialect=dialect, group_by_alias=group_by_alias),
-            time=data["time"],
-            logged=data["logged"],
-            user=data["user"],
-            query_id=data["query_id"],
-            scanned_nothing=data["scanned_nothing"],
-            survives_rollback=data["survives_rollback"],
-            cost=Cost(*data.get("cost", ())),
-        )
+        return cls(**{**data, "session": Session(*data["session"]), "cost": Cost(*data.get("cost", ()))})
 
 
 class Connection(NamedTuple):

@@ -6,24 +6,27 @@ from itertools import starmap
 from sys import intern
 from typing import Any, TypeVar
 
+import msgspec
 import orjson
 
 from consumer.store.codec.keys import (
     JOB_FACTS,
     JOB_RUNS,
+    JOB_VERSION,
     KINDS,
+    LAYOUT,
     LISTS,
     TABLE_FACTS,
     TABLE_RUNS,
     usual_form,
 )
-from consumer.store.codec.layouts import decode_layout
 from lineage_core.model.contents import (
     contents_from_json,
     copy_from_json,
 )
 from lineage_core.model.effects import Session
 from lineage_core.model.job_lineage import ColumnRename, InlinedTable, JobLineage, ResolutionInputs, StoredStatement
+from lineage_core.model.layout import TableLayout
 from lineage_core.model.lineage import ColumnSpec, Dataflow, Derivation, Form, Origin, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Code, Problem
@@ -34,6 +37,8 @@ from lineage_core.model.versions import JobVersion, Stamp, TableVersion
 _SHARED = 4096
 """How many columns are remembered while decoding. The records that are loaded together have many in common."""
 _NO_NAMES: frozenset[str] = frozenset()
+_TABLE_ATTRIBUTES = TABLE_FACTS.attributes | TABLE_RUNS.attributes
+_JOB_ATTRIBUTES = JOB_FACTS.attributes | JOB_RUNS.attributes
 _Record = TypeVar("_Record")
 
 
@@ -51,11 +56,11 @@ def decode_table(key: str, facts: str, runs: str) -> Table:
         data["last_absence"] = tuple(absence)
     data["earlier_readers"] = tuple(data.get("earlier_readers", ()))
     data["began"], data["dropped_by"] = _stamp(data.get("began")), _stamp(data.get("dropped_by"))
-    data["layout"] = decode_layout(data.get("layout"))
+    data["layout"] = _layout(data.get("layout"))
     if "contents" in data:
         data["copies"] = {name: copy_from_json(copy) for name, copy in data.get("copies", {}).items()}
         data["contents"] = contents_from_json(data["contents"])
-    return Table(intern(key), **_attributes(data, TABLE_FACTS | TABLE_RUNS))
+    return Table(intern(key), **_attributes(data, _TABLE_ATTRIBUTES))
 
 
 def decode_job(job_id: str, facts: str, runs: str, days: str | None = None) -> Job:
@@ -63,19 +68,19 @@ def decode_job(job_id: str, facts: str, runs: str, days: str | None = None) -> J
     data = orjson.loads(facts) | orjson.loads(runs)
     data["work"], stats = _job_lineage(data["work"]), RunStats.from_json(data, days or "")
     data["began"] = _stamp(data.get("began"))
-    return Job(job_id, stats=stats, **_attributes(data, JOB_FACTS | JOB_RUNS))
+    return Job(job_id, stats=stats, **_attributes(data, _JOB_ATTRIBUTES))
 
 
 def decode_table_version(text: str) -> TableVersion:
     data = orjson.loads(text)
     data["began"], data["schema"] = _stamp(data["began"]), _schema(data["schema"])
     data["definition"] = data["definition"] and _job_lineage(data["definition"])
-    data["layout"] = decode_layout(data.get("layout"))
+    data["layout"] = _layout(data.get("layout"))
     return TableVersion(**data)
 
 
 def decode_job_version(text: str) -> JobVersion:
-    data = {"replaces": False} | orjson.loads(text)
+    data = JOB_VERSION.defaults | orjson.loads(text)
     data["began"], data["lineage"] = _stamp(data["began"]), _job_lineage(data["lineage"])
     return JobVersion(**data)
 
@@ -110,6 +115,13 @@ def _stamp(values: list[Any] | None) -> Stamp | None:
         made_from=tuple(stamp.made_from),
         statement=stamp.statement and _statement(*values[7]),
     )
+
+
+def _layout(data: dict[str, Any] | None) -> TableLayout | None:
+    if data is None:
+        return None
+    values = LAYOUT.defaults | data
+    return msgspec.convert([values[name] for name in TableLayout._fields], TableLayout)
 
 
 def _schema(columns: list[list[Any]] | None) -> Schema | None:

@@ -1,24 +1,25 @@
 """From records to their JSON."""
 
-from collections.abc import Mapping
 from typing import Any
 
+import msgspec
 import orjson
 
 from consumer.store.codec.keys import (
     ADDED,
-    DEFAULTS,
     JOB_FACTS,
     JOB_LINEAGE,
     JOB_RUNS,
+    JOB_VERSION,
     KIND_NAMES,
+    LAYOUT,
     LISTS,
     TABLE_FACTS,
     TABLE_RUNS,
-    VERSIONS,
+    TABLE_VERSION,
+    Keys,
     usual_form,
 )
-from consumer.store.codec.layouts import encode_layout
 from lineage_core.model.contents import (
     Contents,
     Copy,
@@ -51,14 +52,15 @@ def job_facts(job: Job) -> str:
 
 
 def version_data(version: TableVersion | JobVersion) -> str:
-    return _json(_fields(version, VERSIONS[type(version)]))
+    return _json(_fields(version, JOB_VERSION if isinstance(version, JobVersion) else TABLE_VERSION))
 
 
-def _fields(record: object, keys: Mapping[str, str]) -> dict[str, Any]:
+def _fields(record: object, keys: Keys) -> dict[str, Any]:
+    defaults = keys.defaults
     return {
         key: value
-        for key, attribute in keys.items()
-        if (value := getattr(record, attribute)) != DEFAULTS.get(key, _REQUIRED)
+        for key, attribute in keys.attributes.items()
+        if (value := getattr(record, attribute)) != defaults.get(key, _REQUIRED)
     }
 
 
@@ -80,7 +82,7 @@ def _plain(value: object) -> object:
     if isinstance(value, Copy):
         return copy_to_json(value)
     if isinstance(value, TableLayout):
-        return encode_layout(value)
+        return msgspec.to_builtins(_fields(value, LAYOUT))
     if isinstance(value, Overruled):
         job = value.job
         return [version_data(value.version), job and [job.id, job_facts(job), job_runs(job)]]

@@ -1,6 +1,7 @@
 """Every record that a history can leave comes back from its JSON unchanged."""
 
 from consumer.store import codec
+from lineage_core.model.connection import PendingStatement
 from tests.lineage_core.graph.describing import event, played
 
 OLD = [
@@ -35,3 +36,18 @@ def test_the_fields_of_format_2_survive_storage():
             stored += "".join(parts)
     for name in ("before_drop", "began", "earlier_fillings", "intervals", "statements", "trino"):
         assert f'"{name}"' in stored
+
+
+def test_a_statement_that_waits_for_its_commit_keeps_its_keys():
+    stored = {
+        "sql": "INSERT INTO t SELECT a FROM s",
+        "session": ["default_catalog", "db", "trino", True],
+        "time": 5,
+        "logged": True,
+        "user": "etl",
+        "query_id": "q1",
+        "scanned_nothing": False,
+        "survives_rollback": True,
+    }
+    for data in (stored, stored | {"cost": [1, 2, None]}):
+        assert PendingStatement.from_json(data).to_json() == data
