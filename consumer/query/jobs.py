@@ -9,6 +9,7 @@ from consumer.annotations.matching import Annotations
 from consumer.query.graph import job_edges
 from consumer.query.session import reading
 from consumer.store import annotations as stored
+from consumer.store.paging import pages
 from lineage_core.report.rows import Record
 
 PAGE_SIZE = 200
@@ -47,8 +48,8 @@ def job_pages(driver: neo4j.Driver, database: str, wanted: Callable[[str, int], 
             return
         after = runs[-1]["id"]
         ids = [run["id"] for run in runs if wanted(run["id"], run["time"])]
-        for start in range(0, len(ids), PAGE_SIZE):
-            yield _page(driver, database, ids[start : start + PAGE_SIZE], annotations)
+        for page in pages(ids, PAGE_SIZE):
+            yield _page(driver, database, page, annotations)
 
 
 def _page(driver: neo4j.Driver, database: str, job_ids: list[str], annotations: Annotations) -> Page:

@@ -7,6 +7,7 @@ from typing import Any
 import neo4j
 from neo4j.time import DateTime
 
+from consumer.store.paging import pages
 from consumer.store.schema import require_current
 
 Row = dict[str, Any]
@@ -25,13 +26,13 @@ class ReadQuery:
 
     def each(self, query: str, ids: Sequence[str], /, **parameters: Any) -> Iterator[Row]:
         """Run the query for any number of `$ids`, a page at a time."""
-        for start in range(0, len(ids), _IDS_PER_QUERY):
-            yield from self(query, ids=ids[start : start + _IDS_PER_QUERY], **parameters)
+        for page in pages(ids, _IDS_PER_QUERY):
+            yield from self(query, ids=page, **parameters)
 
 
 @contextmanager
 def reading(driver: neo4j.Driver, database: str, timeout: float | None = None) -> Iterator[ReadQuery]:
-    """Raises UserError if the graph is in another format. Neo4j ends the transaction after `timeout` seconds."""
+    """Open a read transaction, which Neo4j ends after `timeout` seconds. Raises UserError for another format."""
     # A young graph has no FED or HAD_COLUMN yet, which Neo4j would warn about.
     with (
         driver.session(

@@ -13,6 +13,7 @@ from consumer.query.coverage import StoredCoverage
 from consumer.query.lookup import require_tables
 from consumer.query.session import ReadQuery
 from consumer.store import annotations
+from consumer.store.paging import pages
 from lineage_core.graph.traversal import reach, reach_counts
 from lineage_core.report.rows import iso_time
 
@@ -92,10 +93,10 @@ def dearest(read: ReadQuery, since: int, limit: int) -> dict[str, Costs]:
     candidates = sorted(read(_MOST_POSSIBLE, since=since)[0]["rows"], reverse=True)
     found: dict[str, Costs] = {}
     best: list[str] = []
-    for start in range(0, len(candidates), _PAGE):
-        if len(best) == limit and tuple(candidates[start][:2]) < _rank(found[best[-1]]):
+    for rows in pages(candidates, _PAGE):
+        if len(best) == limit and tuple(rows[0][:2]) < _rank(found[best[-1]]):
             break
-        page = [table for _, _, table in candidates[start : start + _PAGE]]
+        page = [table for _, _, table in rows]
         costs = TableCosts(read, page, since)
         found |= {table: costs.of(table) for table in page}
         best = _highest({table: _rank(found[table]) for table in (*best, *page)}, limit)

@@ -15,6 +15,7 @@ from consumer.query.unknowns import Unknowns
 from consumer.query.uses import READER_SUMMARY
 from consumer.query.workload import StoredWorkload, job_summary
 from consumer.store import recorded
+from consumer.store.paging import pages
 from consumer.store.sketches import JobSketch
 from consumer.store.working_set import WorkingSet
 from lineage_core.graph.handlers import unreadable
@@ -22,9 +23,10 @@ from lineage_core.graph.jobs.series import recurring_copies
 from lineage_core.graph.state.history import name_today, table_versions
 from lineage_core.graph.traversal import in_order, one_by_one
 from lineage_core.model.names import column_id
+from lineage_core.model.records import Table
 from lineage_core.model.series import LIKE_PREFIX
 from lineage_core.model.states import Period, came_with_its_rows
-from lineage_core.model.versions import DROPPED, is_short_gap
+from lineage_core.model.versions import DROPPED, TableVersion, is_short_gap
 from lineage_core.report.rows import iso_time
 
 _PAGE = 2000
@@ -127,8 +129,8 @@ class _Survey:
 
 def _queried(coverage: StoredCoverage, tables: list[str], period: Period, *, with_columns: bool) -> Iterator[Column]:
     """Yield what readers need. A table itself comes with an empty name for its column."""
-    for start in range(0, len(tables), _PAGE):
-        for key in coverage.queries.needed(tables[start : start + _PAGE], period, with_columns=with_columns):
+    for page in pages(tables, _PAGE):
+        for key in coverage.queries.needed(page, period, with_columns=with_columns):
             yield key.table, key.column or ""
 
 
@@ -150,36 +152,35 @@ def _too_new(read: ReadQuery, candidates: list[str], since: int) -> Iterator[str
 
     One that is made anew each night is not new, and neither is one of unknown age, as from a dump.
     """
-    for start in range(0, len(candidates), _PAGE):
-        store, page = WorkingSet(read.tx), candidates[start : start + _PAGE]
-        store.prefetch_versions(page)
-        for key in page:
-            versions = table_versions(store, key)
-            births = [
-                after.began
-                for before, after in pairwise(versions)
-                if before.kind == DROPPED and not is_short_gap(before.began.time, after.began.time, None)
-            ]
-            birth = births[-1] if births else versions[0].began if versions else None
-            if birth is not None and birth.time > since and birth.verb != "alter":
-                table = store.table(key)
-                # An older format kept these times, but not that a logged statement set them.
-                times = (table.first_defined, table.reshaped_rank) if table is not None and table.created else ()
-                if birth.logged or birth.time in times:
-                    yield key
+    for key, table, versions in _with_versions(read, candidates):
+        births = [
+            after.began
+            for before, after in pairwise(versions)
+            if before.kind == DROPPED and not is_short_gap(before.began.time, after.began.time, None)
+        ]
+        birth = births[-1] if births else versions[0].began if versions else None
+        if birth is not None and birth.time > since and birth.verb != "alter":
+            # An older format kept these times, but not that a logged statement set them.
+            times = (table.first_defined, table.reshaped_rank) if table is not None and table.created else ()
+            if birth.logged or birth.time in times:
+                yield key
 
 
 def _added_columns(read: ReadQuery, tables: list[str], since: int) -> Iterator[Column]:
     """Yield the columns that the tables did not have at `since`, under any name."""
-    for start in range(0, len(tables), _PAGE):
-        store, page = WorkingSet(read.tx), tables[start : start + _PAGE]
+    for key, table, versions in _with_versions(read, tables):
+        if table is not None and (known := [one for one in versions if one.schema]):
+            then = next((one for one in reversed(known) if one.began.time <= since), known[0])
+            had = {name for one in then.schema or () for name in (one.name, name_today(table, one.name))}
+            yield from ((key, one.name) for one in table.schema or () if one.name not in had)
+
+
+def _with_versions(read: ReadQuery, keys: list[str]) -> Iterator[tuple[str, Table | None, Sequence[TableVersion]]]:
+    """Yield each key with its table and its versions, keeping only a page of them in memory."""
+    for page in pages(keys, _PAGE):
+        store = WorkingSet(read.tx)
         store.prefetch_versions(page)
-        for key in page:
-            table, known = store.table(key), [one for one in table_versions(store, key) if one.schema]
-            if table is not None and known:
-                then = next((one for one in reversed(known) if one.began.time <= since), known[0])
-                had = {name for one in then.schema or () for name in (one.name, name_today(table, one.name))}
-                yield from ((key, one.name) for one in table.schema or () if one.name not in had)
+        yield from ((key, store.table(key), table_versions(store, key)) for key in page)
 
 
 def _leaves_first(tables: Mapping[str, TableNeeds], needed: Collection[str]) -> tuple[list[str], dict[str, list[str]]]:

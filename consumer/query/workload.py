@@ -8,6 +8,7 @@ from operator import attrgetter
 from consumer.query.answers import JobSummary
 from consumer.query.session import ReadQuery
 from consumer.store import load, markers, sketches
+from consumer.store.paging import pages
 from consumer.store.sketches import JobSketch, TableSketch
 from lineage_core.model.ids import stop_key
 from lineage_core.model.records import Job, Table
@@ -31,8 +32,7 @@ class StoredWorkload:
 
     def load(self, keys: Collection[str]) -> None:
         unloaded = sorted({key for key in keys if key not in self._tables})
-        for start in range(0, len(unloaded), _PAGE):
-            page = _with_model_views(unloaded[start : start + _PAGE])
+        for page in map(_with_model_views, pages(unloaded, _PAGE)):
             self._load_page(page, page, with_needs=False)
 
     def scan(self, catalogs: Collection[str], *, with_columns: bool) -> Iterator[TableSketch]:

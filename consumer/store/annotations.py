@@ -3,7 +3,7 @@
 Every node here has the label LineageAnnotation, so that a user's own Owner and Tag nodes are left alone.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import neo4j
@@ -12,10 +12,10 @@ from consumer.annotations.matching import Annotations
 from consumer.annotations.patterns import Patterns
 from consumer.annotations.rules import Rules
 from consumer.store import recorded
+from consumer.store.paging import pages, run_batched
 
 Reader = neo4j.Session | neo4j.Transaction
 
-_ROWS = 5000
 _PUT_RULES = "MERGE (n:LineageAnnotation {id: 'rules'}) SET n.rules = $rules"
 _RULES = "MATCH (n:LineageAnnotation {id: 'rules'}) RETURN n.rules"
 _DBT_TARGETS = """UNWIND $nodes AS node MATCH (j:Job {name: node})-[:WRITES]->(t:Table) WHERE t.dropped_at IS NULL
@@ -82,7 +82,7 @@ def bound(reader: Reader, rules: Rules) -> Annotations:
 def tables_matching(reader: Reader, patterns: Patterns) -> dict[str, bool]:
     """Find the tables that the patterns match, and whether each has been dropped."""
     exact, wild = _narrowing(patterns)
-    rows = [*_rows(reader, _TABLES.format("="), exact), *_rows(reader, _TABLES.format("STARTS WITH"), wild)]
+    rows = [*run_batched(reader, _TABLES.format("="), exact), *run_batched(reader, _TABLES.format("STARTS WITH"), wild)]
     return {table: dropped_at is not None for table, dropped_at in rows if table in patterns}
 
 
@@ -95,7 +95,7 @@ def columns_matching(reader: Reader, patterns: Patterns) -> set[FoundColumn]:
         for prefix in pattern.prefixes(patterns.catalogs)
     ]
     lookups = ((_COLUMNS.format("="), exact), (_COLUMNS.format("STARTS WITH"), wild), (_COLUMNS_NAMED, named))
-    rows = (row for query, keys in lookups for row in _rows(reader, query, keys))
+    rows = (row for query, keys in lookups for row in run_batched(reader, query, keys))
     return {FoundColumn(key, table, name, gone is not None) for key, table, name, gone in rows if key in patterns}
 
 
@@ -120,13 +120,10 @@ def link(session: neo4j.Session) -> Annotations:
         _write(session, _PUT_NODES.format(label=label), rows=rows)
     for sort, wanted in links.items():
         present = {(one, other) for one, other in session.run(sort.read())}
-        for query, pairs in (
-            (sort.change("MATCH", "DELETE r"), present - wanted),
-            (sort.change("MERGE"), wanted - present),
-        ):
-            listed = sorted(pairs)
-            for start in range(0, len(listed), _ROWS):
-                _write(session, query, rows=listed[start : start + _ROWS])
+        for page in pages(sorted(present - wanted)):
+            _write(session, sort.change("MATCH", "DELETE r"), rows=page)
+        for page in pages(sorted(wanted - present)):
+            _write(session, sort.change("MERGE"), rows=page)
     _write(session, _DELETE_NODES, ids=[row["id"] for rows in nodes.values() for row in rows])
     return annotations
 
@@ -180,11 +177,6 @@ def _narrowing(patterns: Patterns, *, without_named: bool = False) -> tuple[list
 def _column_name(pattern: str) -> str | None:
     name = pattern.rpartition(".")[2]
     return None if "*" in name or "`" in name else name
-
-
-def _rows(reader: Reader, query: str, rows: list[list[str]]) -> Iterator[list[Any]]:
-    for start in range(0, len(rows), _ROWS):
-        yield from reader.run(query, rows=rows[start : start + _ROWS]).values()
 
 
 def _write(session: neo4j.Session, query: str, **parameters: Any) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 import neo4j
 
+from consumer.store.paging import pages
 from lineage_core.model.contents import SAME
 from lineage_core.model.lineage import UNKNOWN
 from lineage_core.model.records import Table
@@ -26,9 +27,8 @@ def copied_columns(table: Table | None) -> dict[str, list[str]]:
 
 def holders(tx: neo4j.Session | neo4j.Transaction, columns: Mapping[str, Collection[str]]) -> Iterator[str]:
     """Yield the tables that may have a copy of any of these columns, which are listed by table."""
-    rows = [[table, list(names)] for table, names in columns.items()]
-    for start in range(0, len(rows), _ROWS):
-        yield from tx.run(_HOLDERS, rows=rows[start : start + _ROWS], unknown=UNKNOWN, same=SAME).single(strict=True)[0]
+    for page in pages([[table, list(names)] for table, names in columns.items()], _ROWS):
+        yield from tx.run(_HOLDERS, rows=page, unknown=UNKNOWN, same=SAME).single(strict=True)[0]
 
 
 def known_since(tx: neo4j.Transaction) -> int | None:

@@ -9,6 +9,7 @@ import neo4j
 import orjson
 
 from consumer.store import codec
+from consumer.store.paging import pages
 from lineage_core.graph.state.dedup import DedupWindow, Segment
 from lineage_core.model.connection import Connection
 from lineage_core.model.ids import database_key
@@ -65,7 +66,7 @@ WITH row, a, b SKIP 0
 MATCH (a)-[r:FED|INFLUENCED]->(b)
 RETURN collect([row[0], {_EDGE_VALUES}])
 """
-_READERS = """
+_DOWNSTREAM = """
 UNWIND $keys AS key
 MATCH (s:Table {id: key})
 RETURN collect([key, COLLECT {
@@ -126,7 +127,7 @@ def edge_ends(target: str, key: EdgeKey) -> list[str]:
 
 
 def downstream(tx: neo4j.Transaction, keys: Collection[str]) -> dict[str, set[str]]:
-    found = dict(for_keys(tx, _READERS, keys))
+    found = dict(for_keys(tx, _DOWNSTREAM, keys))
     return {key: set(found.get(key, ())) for key in keys}
 
 
@@ -176,9 +177,8 @@ def _edge(*values: Any) -> Edge:
 
 def for_keys(tx: neo4j.Transaction, query: str, keys: Collection[str]) -> Iterator[Any]:
     """Yield the rows of a query for a few `$keys` at a time, since Neo4j holds a whole record in its heap."""
-    listed = list(keys)
-    for start in range(0, len(listed), _KEYS_PER_QUERY):
-        yield from _list(tx, query, keys=listed[start : start + _KEYS_PER_QUERY])
+    for page in pages(list(keys), _KEYS_PER_QUERY):
+        yield from _list(tx, query, keys=page)
 
 
 def _list(tx: neo4j.Transaction, query: str, **parameters: Any) -> list[Any]:

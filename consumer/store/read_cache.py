@@ -43,7 +43,7 @@ class ReadCache:
             for change in filter(None, changes):
                 self._records.forget(change["tables"], connections=change["connections"], markers=change["markers"])
             if any(change and change["tables"] for change in changes):
-                self._records.forget_readers()
+                self._records.forget_downstream()
         self._graph_id, self._structure = graph_id, structure
         self.version += bool(changes)
         return self._records

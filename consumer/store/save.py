@@ -13,6 +13,16 @@ from consumer.store import codec, cypher
 from consumer.store.copies import copied_columns
 from consumer.store.cypher import Link, Statement
 from consumer.store.load import SEGMENT_HEADER, edge_ends
+from consumer.store.node_values import (
+    column_values,
+    edge_values,
+    idle_since,
+    job_links,
+    job_values,
+    run_values,
+    uses_of,
+)
+from consumer.store.paging import pages
 from consumer.store.sketches import job_sketch, table_sketch
 from consumer.store.working_set import WorkingSet
 from lineage_core.graph.state.dedup import SEGMENTS, Segment
@@ -20,8 +30,7 @@ from lineage_core.graph.state.history import present_versions
 from lineage_core.model.connection import Connection
 from lineage_core.model.ids import database_key
 from lineage_core.model.incoming import Edge, IncomingLineage
-from lineage_core.model.job_lineage import STAND_INS, EdgeKey, JobLineage
-from lineage_core.model.lineage import Origin
+from lineage_core.model.job_lineage import STAND_INS, EdgeKey
 from lineage_core.model.markers import Marker
 from lineage_core.model.names import column_id
 from lineage_core.model.records import Job, Table
@@ -93,7 +102,7 @@ class ChangeSet:
         else:
             self._restructured.add(new.key)
             place = database_key(new.name.catalog, new.name.database)
-            row = [new.key, place, codec.table_facts(new), codec.table_runs(new), new.expires_at, _idle_since(new)]
+            row = [new.key, place, codec.table_facts(new), codec.table_runs(new), new.expires_at, idle_since(new)]
             self._rows[cypher.PUT_TABLE_RECORD].append([*row, new.began and new.began.time, table_sketch(new)])
             if new.copies != (old.copies if old else {}):
                 self._add_copies(old, new)
@@ -166,7 +175,7 @@ class ChangeSet:
         self._rows[cypher.PUT_TABLE].append([new.key, *row, new.renamed_to, new.comment, new.bytes])
         if old is not None and (old.schema, old.off_schema_columns) == (new.schema, new.off_schema_columns):
             return
-        before, after = _columns(old) if old else {}, _columns(new)
+        before, after = column_values(old) if old else {}, column_values(new)
         for column in before.keys() - after.keys():
             self._rows[cypher.DELETE_COLUMN].append([column_id(new.key, column)])
         created = []
@@ -189,7 +198,7 @@ class ChangeSet:
         if new.stats.earlier_days != (old.stats.earlier_days if old else ""):
             self._rows[cypher.PUT_JOB_DAYS].append([new.id, new.stats.earlier_days or None])
         if old is not None and is_node and _only_ran(old, new):
-            self._rows[cypher.JOB_RAN].append([new.id, codec.job_runs(new), *_run_values(new)])
+            self._rows[cypher.JOB_RAN].append([new.id, codec.job_runs(new), *run_values(new)])
             return
         if old is None or old.retired_at != new.retired_at or not old.lineage.has_same_flow(new.lineage):
             self._restructured.add(target)
@@ -199,8 +208,8 @@ class ChangeSet:
         self._rows[cypher.PUT_JOB_RECORD].append([new.id, target, *live, *record, *sketch])
         if not is_node:
             return
-        self._rows[cypher.PUT_JOB].append([new.id, *_run_values(new), *_job_values(new)])
-        before, after = _job_links(target, old) if old else set(), _job_links(target, new)
+        self._rows[cypher.PUT_JOB].append([new.id, *run_values(new), *job_values(new)])
+        before, after = job_links(target, old) if old else set(), job_links(target, new)
         for link, *ends in before - after:
             self._rows[link.delete].append(ends)
         for link, *ends in after - before:
@@ -208,11 +217,11 @@ class ChangeSet:
         self._add_uses(old, new)
 
     def _add_uses(self, old: Job | None, new: Job) -> None:
-        if (uses := _uses(old, False)) and uses == _uses(new, True):
+        if (uses := uses_of(old, False)) and uses == uses_of(new, True):
             self._rows[cypher.USES_RETIRED].append([new.id, 2 * len(uses)])
             return
         for is_retired, (create, delete) in enumerate(cypher.USED_BY):
-            had, has = _uses(old, bool(is_retired)), _uses(new, bool(is_retired))
+            had, has = uses_of(old, bool(is_retired)), uses_of(new, bool(is_retired))
             for statement, uses in ((delete, had - has), (create, has - had)):
                 if ids := [column_id(*use) for use in uses if use.column not in STAND_INS]:
                     self._rows[statement].append([new.id, ids, len(ids)])
@@ -227,7 +236,7 @@ class ChangeSet:
         if new is None:
             self._relink(was, None, ends)
             return
-        link, row = links[new.retired_at is not None], [*ends, *_edge_values(key, new)]
+        link, row = links[new.retired_at is not None], [*ends, *edge_values(key, new)]
         if was is link:
             self._rows[link.update].append(row)
         else:
@@ -242,8 +251,7 @@ class ChangeSet:
 
 
 def run_statement(tx: neo4j.Transaction, statement: Statement, rows: Rows) -> None:
-    for start in range(0, len(rows), _ROWS_PER_STATEMENT):
-        chunk = rows[start : start + _ROWS_PER_STATEMENT]
+    for chunk in pages(rows, _ROWS_PER_STATEMENT):
         counters = tx.run(statement.cypher, rows=chunk).consume().counters
         # A view's copy of a scratch table outlasts that table's record.
         has_both_ends = statement.phase == cypher.Phase.LINK and statement is not cypher.COPIED_TO.create
@@ -259,7 +267,7 @@ def _changed(old: Mapping[_Key, object], new: Mapping[_Key, object]) -> set[_Key
 
 
 def _only_seen_again(old: IncomingLineage, new: IncomingLineage, changed: set[EdgeKey]) -> tuple[str, int] | None:
-    """The job and the hour, if all that changed is `last_seen` on every edge that lists that job.
+    """Return the job and the hour, if all that changed is `last_seen` on every edge that lists that job.
 
     The statement for that looks at all of the table's edges, so it pays only when a good part of them have changed.
     """
@@ -274,7 +282,7 @@ def _only_seen_again(old: IncomingLineage, new: IncomingLineage, changed: set[Ed
 
 
 def _all_retired_at(old: IncomingLineage, new: IncomingLineage) -> int | None:
-    """The time, if every edge that was current retired then, just as it was."""
+    """Return the time, if every edge that was current retired then, just as it was."""
     times = set()
     for key, edge in old.edges.items():
         retired = new.retired_edges.get(key)
@@ -284,83 +292,7 @@ def _all_retired_at(old: IncomingLineage, new: IncomingLineage) -> int | None:
     return times.pop() if len(times) == 1 else None
 
 
-def _columns(table: Table) -> dict[str, tuple[int | None, str | None, str | None, int | None]]:
-    """Position, type, comment and dropped_at."""
-    others = {name: (None, each.type, None, each.dropped_at) for name, each in table.off_schema_columns.items()}
-    return others | {
-        each.name: (place, each.type, each.comment, None) for place, each in enumerate(table.schema or (), 1)
-    }
-
-
 def _only_ran(old: Job, new: Job) -> bool:
     has_same_failures = old.failures == new.failures and old.last_failed_at == new.last_failed_at
     is_same = has_same_failures and _job_facts(old) == _job_facts(new) and is_failing(old) == is_failing(new)
     return is_same and expected_until(old) == expected_until(new)
-
-
-def _run_values(job: Job) -> list[Any]:
-    interval = None if job.usual_interval is None else round(job.usual_interval / 1000)
-    cost = job.stats.kept_cost()
-    return [job.last_seen, job.user, job.query_id, job.runs, interval, cost.cpu_seconds, cost.seconds, cost.scan_bytes]
-
-
-def _job_values(job: Job) -> list[Any]:
-    """A flag is true or absent, so that its index holds only the jobs that have it."""
-    lineage, is_current = job.lineage, job.retired_at is None
-    details = [f"{code}: {message}" for code, message in lineage.problems]
-    is_incomplete = (is_current and bool(details)) or None
-    missing = sorted(name.id for name in lineage.missing)
-    return [
-        *(job.kind, job.name, job.owner, job.sql, job.first_seen, job.retired_at, expected_until(job)),
-        *(job.problem_codes, details, is_incomplete, missing, job.uses_unknown or None),
-        *(job.failures, job.last_failed_at, job.last_error, is_failing(job) or None, job.broken_at, job.broken_reason),
-    ]
-
-
-def _uses(job: Job | None, is_retired: bool) -> frozenset[Origin]:
-    return job.lineage.uses if job is not None and (job.retired_at is not None) == is_retired else frozenset()
-
-
-def _job_links(target: str, job: Job) -> set[tuple[Link, str, str]]:
-    is_retired = job.retired_at is not None
-    reads = {(cypher.READ_BY[is_retired], source, job.id) for source in job.lineage.reads}
-    needs = set() if is_retired else {(cypher.NEEDED_BY, source, job.id) for source in _unlinked_sources(job.lineage)}
-    return reads | needs | {(cypher.WRITES[is_retired], job.id, target)}
-
-
-def _unlinked_sources(lineage: JobLineage) -> set[str]:
-    """The tables from which neither READ_BY, USED_BY nor FEEDS leads to the job.
-
-    These are a table that an unused CTE names, one behind a view if the job writes only constants, a work table that
-    has lost its edge to the job but may yet turn out to be shared, and a view behind another that may be dropped.
-    """
-    sources = {use.table for use in lineage.uses if use.column in STAND_INS}
-    if lineage.inputs is not None:  # a repair must use the views as they were
-        sources.update(*lineage.dataflow.tables.values())
-    sources.update(lineage.earlier_fillings.keys() - lineage.dataflow.tables.keys())
-    if not lineage.flows:
-        sources.update(lineage.dataflow.tables)
-    return sources.difference(lineage.reads)
-
-
-def _edge_values(key: EdgeKey, edge: Edge) -> list[Any]:
-    properties = edge.properties
-    away = map(list, zip(*edge.away, strict=True)) if edge.away else (None, None)
-    common = [list(edge.jobs), edge.first_seen, edge.last_seen, edge.retired_at, *away]
-    if key.source_column is None:
-        return [*common, properties.direct, sorted(properties.via)]
-    if key.target_column is None:
-        return [*common, sorted(properties.kinds)]
-    return [
-        *common,
-        codec.KIND_NAMES[properties.kind],
-        properties.expression,
-        properties.guessed,
-        sorted(properties.via),
-        sorted(properties.via_columns),
-    ]
-
-
-def _idle_since(table: Table) -> int | None:
-    """Return when a scratch table was last used, so that `prune` can remove one that nobody dropped."""
-    return None if table.is_node or table.name.is_dictionary else max(table.defined_rank, table.written_at or 0)

@@ -2,11 +2,11 @@
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import neo4j
 
 from consumer.store import expected, load
+from consumer.store.entries import Entry
 from consumer.store.literals import LiteralCache
 from consumer.store.markers import MarkerCache
 from consumer.store.versions import VersionCache
@@ -25,47 +25,11 @@ LOADING_MODULES = (__name__, load.__name__, MarkerCache.__module__, LiteralCache
 MAX_BYTES = 120_000_000
 _MAX_HISTORY = 200  # retired jobs and edges of one table that stay between transactions
 _MANY_DROPPED_TABLES = 200  # asked for at once, as by RECOVER DATABASE, which would otherwise take a query for each
-# Rough sizes in memory. An edge is there twice, as itself and in its job's lineage.
-_TABLE_BYTES, _COLUMN_BYTES, _JOB_BYTES, _EDGE_BYTES, _READER_BYTES = 800, 130, 2_500, 450, 120
 
 
 class TooManyTables(Exception):
     def __init__(self, tables: int) -> None:
         self.tables = tables
-
-
-@dataclass(slots=True)
-class _Entry:
-    table: Table | None
-    incoming: IncomingLineage | None = None
-    readers: set[str] | None = None
-    size: int = 0
-    counts: object = None
-    """Of its parts when it was last measured. Measuring walks its jobs, so it waits until these change."""
-
-    def measure(self) -> int:
-        incoming = self.incoming
-        counts = (
-            self.table and len(self.table.schema or ()) + len(self.table.off_schema_columns),
-            incoming and (len(incoming.jobs), len(incoming.edges), len(incoming.retired_edges)),
-            len(self.readers or ()),
-        )
-        if counts == self.counts:
-            return self.size
-        self.counts = counts
-        size = _TABLE_BYTES + _READER_BYTES * len(self.readers or ())
-        if self.table is not None:
-            size += _COLUMN_BYTES * (len(self.table.schema or ()) + len(self.table.off_schema_columns))
-        if self.incoming is not None:
-            size += _EDGE_BYTES * (len(self.incoming.edges) + len(self.incoming.retired_edges))
-            size += _JOB_BYTES * len(self.incoming.retired_jobs)
-            for job in self.incoming.jobs.values():
-                lineage = job.lineage
-                size += _JOB_BYTES + len(job.sql) + _EDGE_BYTES * len(lineage.edge_properties) * lineage.weight
-                size += _READER_BYTES * len(lineage.uses) + sum(len(each.sql) for each in lineage.statements)
-                if lineage.inputs is not None:
-                    size += len(lineage.inputs.sql) + _COLUMN_BYTES * sum(map(len, lineage.inputs.schemas.values()))
-        return size
 
 
 class _Archive:
@@ -120,7 +84,7 @@ class WorkingSet:
         self._seen: DedupWindow | None = None
         self._connections: dict[str, Connection] | None = None
         self._markers: MarkerCache | None = None
-        self._entries: OrderedDict[str, _Entry] = OrderedDict()
+        self._entries: OrderedDict[str, Entry] = OrderedDict()
         self.versions = VersionCache()
         self.literals = LiteralCache()
         self._size = 0
@@ -133,12 +97,12 @@ class WorkingSet:
         self.tx = tx
         self.versions.begin()
         self.literals.begin()
-        self._touched: dict[str, _Entry] = {}
+        self._touched: dict[str, Entry] = {}
         self._tables_before: dict[str, Table | None] = {}
         self._incoming_before: dict[str, IncomingLineage] = {}
         self._connections_before: dict[str, Connection] | None = None
         self._seen_before = _segment_sizes(self._seen)
-        self._unsaved_readers: defaultdict[str, dict[str, bool]] = defaultdict(dict)
+        self._unsaved_downstream: defaultdict[str, dict[str, bool]] = defaultdict(dict)
         if self._markers is not None:
             self._markers.changed = {}
 
@@ -163,10 +127,10 @@ class WorkingSet:
         segments = self._seen.segments if self._seen is not None else []
         return [segment for segment in segments if self._seen_before.get(segment.number) != len(segment.keys)]
 
-    def forget_readers(self) -> None:
+    def forget_downstream(self) -> None:
         """Forget what is downstream, which another process changes with any table's jobs. Not inside a transaction."""
         for entry in self._entries.values():
-            entry.readers = None
+            entry.downstream = None
 
     def forget(self, tables: Iterable[str], *, connections: bool, markers: bool) -> None:
         """Between transactions, drop what another process has changed."""
@@ -263,8 +227,8 @@ class WorkingSet:
 
     def note_downstream(self, sources: Iterable[str], target: str, *, is_current: bool) -> None:
         for source in sources:
-            if (known := self._entry(source).readers) is None:
-                self._unsaved_readers[source][target] = is_current
+            if (known := self._entry(source).downstream) is None:
+                self._unsaved_downstream[source][target] = is_current
             else:
                 (known.add if is_current else known.discard)(target)
 
@@ -272,15 +236,15 @@ class WorkingSet:
         entry = self._entry(key)
         if entry.table is None or not entry.table.is_node:
             return set()
-        if entry.readers is None:
+        if entry.downstream is None:
             self.prefetch_downstream([key])
-        return set(entry.readers or ())
+        return set(entry.downstream or ())
 
     def prefetch_downstream(self, keys: Collection[str]) -> None:
         self._load_tables(set(keys))
-        if unloaded := [key for key in keys if self._entry(key).readers is None]:
-            for key, readers in load.downstream(self.tx, unloaded).items():
-                self._entries[key].readers = with_changes(readers, self._unsaved_readers.pop(key, {}))
+        if unloaded := [key for key in keys if self._entry(key).downstream is None]:
+            for key, stored in load.downstream(self.tx, unloaded).items():
+                self._entries[key].downstream = with_changes(stored, self._unsaved_downstream.pop(key, {}))
 
     def tables_in(self, catalog: str, database: str) -> set[str]:
         touched = (self._entries[key].table for key in self._tables_before)
@@ -357,7 +321,7 @@ class WorkingSet:
             self._markers = MarkerCache(self.tx)
         return self._markers
 
-    def _entry(self, key: str) -> _Entry:
+    def _entry(self, key: str) -> Entry:
         """Whatever is handed out may be changed, so a copy is kept to compare it with."""
         if key not in self._touched:
             if key not in self._entries:
@@ -370,7 +334,7 @@ class WorkingSet:
         absent = [key for key in keys if key not in self._entries]
         found = load.tables(self.tx, absent) if absent else {}
         for key in absent:
-            self._entries[key] = _Entry(found[key]) if key in found else _Entry(None, IncomingLineage(), set())
+            self._entries[key] = Entry(found[key]) if key in found else Entry(None, IncomingLineage(), set())
             self._entry(key)
 
 

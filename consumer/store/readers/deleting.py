@@ -5,9 +5,10 @@ from typing import Any
 
 import neo4j
 
+from consumer.store.paging import BATCH_SIZE
 from consumer.store.readers.history import StoredQueries
 from consumer.store.readers.links import node_id
-from consumer.store.readers.state import BATCH_SIZE, lock, set_state
+from consumer.store.readers.state import lock, set_state
 from consumer.store.readers.writing import write_notes
 from lineage_core.graph.readers.records import USERS_EXCLUDED, Note
 from lineage_core.model.markers import ANY_TABLE

@@ -5,7 +5,7 @@ from typing import Any
 
 import neo4j
 
-from consumer.store.readers.state import run_batched
+from consumer.store.paging import run_batched
 from lineage_core.graph.readers.records import LINK_DAYS, Access, Link, LinkKey, Reader
 from lineage_core.model.names import TableName, column_id
 from lineage_core.model.options import DAY

@@ -7,7 +7,7 @@ from typing import Any
 import neo4j
 import orjson
 
-from consumer.store.readers.state import run_batched
+from consumer.store.paging import run_batched
 from lineage_core.graph.readers.records import Access, LinkKey, Query, QueryShape, Reader, by_access, merged_runs
 from lineage_core.model.effects import Session
 from lineage_core.model.names import digest

@@ -1,13 +1,11 @@
 """The node `LineageQueries`: the lock on all readers, and the watched periods."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import neo4j
 
 from lineage_core.graph.readers.records import Period
 
-BATCH_SIZE = 5_000
 MAX_PERIODS = 1_000
 
 _LOCK = """
@@ -33,10 +31,3 @@ def as_periods(times: Sequence[int]) -> list[Period]:
 def set_state(tx: neo4j.Transaction, watched: Sequence[Period], unreadable: int = 0) -> None:
     times = [time for period in watched[-MAX_PERIODS:] for time in period]
     tx.run(_SET_STATE, watched=times, unreadable=unreadable).consume()
-
-
-def run_batched(
-    tx: neo4j.Transaction, cypher: str, rows: Sequence[Iterable[Any]], **parameters: Any
-) -> list[list[Any]]:
-    chunks = (rows[start : start + BATCH_SIZE] for start in range(0, len(rows), BATCH_SIZE))
-    return [record for chunk in chunks for record in tx.run(cypher, parameters, rows=chunk).values()]

@@ -6,9 +6,10 @@ from typing import Any
 import neo4j
 import orjson
 
+from consumer.store.paging import BATCH_SIZE, run_batched
 from consumer.store.readers.links import write_links
 from consumer.store.readers.shapes import added_runs, runs_row, write_shapes
-from consumer.store.readers.state import BATCH_SIZE, lock, run_batched, set_state
+from consumer.store.readers.state import lock, set_state
 from lineage_core.graph.readers import periods
 from lineage_core.graph.readers.counts import QueryCounts
 from lineage_core.graph.readers.records import Note, Reader, ReaderKey

@@ -22,9 +22,9 @@ def test_stored_columns_get_their_types_and_order_whichever_table_comes_first():
         in_query_order = sorted(table.schema, key=lambda column: ["k", "ratio", "n"].index(column.name))
         table.schema = tuple(column._replace(type=None) for column in in_query_order)
 
-    upgrader = SchemaUpgrader(store, Resolver(Options()))
+    upgrade = SchemaUpgrader(store, Resolver(Options()))
     for table in tables.values():
-        upgrader.upgrade(table)
+        upgrade(table)
 
     assert tables.pop("stale").schema[0].type is None  # its source has changed since, so its type is not known
     assert {name: table.schema for name, table in tables.items()} == {name: fresh[name] for name in tables}

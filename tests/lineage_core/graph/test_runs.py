@@ -108,7 +108,7 @@ def test_a_job_from_format_1_is_filled_in_only_where_its_sql_gives_the_same_edge
     key = f"default_catalog.db.{table}"
     store.incoming(key).put_job(job._replace(lineage=replace(job.lineage, uses=frozenset(), statements=())))
 
-    JobUpgrader(store, Options(), Resolver(Options())).fill_in(store.table(key))
+    JobUpgrader(store, Resolver(Options()))(store.table(key))
 
     filled = only_job(analysis, table)
     assert filled.uses_unknown == (not is_filled)

@@ -15,35 +15,19 @@ from lineage_core.graph.copies.recording import adopt
 from lineage_core.model.records import Table
 from lineage_core.resolution.resolver import Resolver
 
-_Upgrade = Callable[[Table], object]
-
-
-def _job_upgrade(records: WorkingSet, resolver: Resolver) -> _Upgrade:
-    return JobUpgrader(records, resolver.options, resolver).fill_in
-
-
-def _schema_upgrade(records: WorkingSet, resolver: Resolver) -> _Upgrade:
-    return SchemaUpgrader(records, resolver).upgrade
-
-
-def _correction(records: WorkingSet, resolver: Resolver) -> _Upgrade:
-    return JobCorrector(records, resolver).correct
-
-
-def _adoption(records: WorkingSet, _: Resolver) -> _Upgrade:
-    return partial(adopt, records)
-
+_Upgrader = Callable[[WorkingSet, Resolver], Callable[[Table], object]]
+"""Makes the function that upgrades each table of one batch."""
 
 _MASKING = (
     Step("mask any keys in the tables' records", partial(secrets.mask_records, "LineageTable")),
     Step("mask any keys in the jobs", partial(secrets.mask_records, "LineageJob")),
     Step("mask any keys in the names of columns", secrets.mask_columns),
 )
-_RESOLVING = {
-    "work out the statements of the jobs that have none stored": _job_upgrade,
-    "give views and copies their types and their order of columns": _schema_upgrade,
-    "resolve the current jobs again from their stored SQL": _correction,
-    "note what each table holds copies of": _adoption,
+_RESOLVING: dict[str, _Upgrader] = {
+    "work out the statements of the jobs that have none stored": JobUpgrader,
+    "give views and copies their types and their order of columns": SchemaUpgrader,
+    "resolve the current jobs again from their stored SQL": JobCorrector,
+    "note what each table holds copies of": lambda records, _: partial(adopt, records),
 }
 _SKETCHING = (
     Step("note which columns of each table could go", sketching.sketch_tables),
@@ -60,7 +44,7 @@ def steps(resolver: Resolver) -> tuple[Step, ...]:
     return (*_MASKING, *resolving, *_SKETCHING)
 
 
-def _each_table(upgrader: Callable[[WorkingSet, Resolver], _Upgrade], resolver: Resolver, batch: Batch) -> str | None:
+def _each_table(upgrader: _Upgrader, resolver: Resolver, batch: Batch) -> str | None:
     keys: list[str] = batch.tx.run(_TABLES, cursor=batch.cursor, size=batch.size).value()
     records = WorkingSet(batch.tx)
     records.prefetch(keys, keys)

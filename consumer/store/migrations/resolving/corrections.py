@@ -24,7 +24,7 @@ class JobCorrector:
         self._recheck = Recheck(store, resolver)
         self._done: set[str] = set()
 
-    def correct(self, table: Table) -> None:
+    def __call__(self, table: Table) -> None:
         """Correct the table's current jobs, after those of the views that they look through."""
         views = one_by_one(self._views_read)
         for key in in_order(sorted(reach([table.key], views).depths.keys() - self._done), views):

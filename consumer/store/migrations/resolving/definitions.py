@@ -22,7 +22,7 @@ class SchemaUpgrader:
         self._view_types = ViewTypes(store, self._recheck.definition)
         self._done: set[str] = set()
 
-    def upgrade(self, table: Table) -> None:
+    def __call__(self, table: Table) -> None:
         """Upgrade the table's schema, after those of the tables that it was created from."""
         sources = one_by_one(self._sources)
         for key in in_order(sorted(reach([table.key], sources).depths.keys() - self._done), sources):

@@ -11,21 +11,19 @@ from lineage_core.model.credentials import redact
 from lineage_core.model.effects import Session, Write
 from lineage_core.model.job_lineage import JobLineage, ResolutionInputs
 from lineage_core.model.names import BUILT_IN_CATALOG
-from lineage_core.model.options import Options
 from lineage_core.model.records import CREATING, Job, Table
 from lineage_core.resolution.resolver import Resolver
 
 
 class JobUpgrader:
-    def __init__(self, store: Store, options: Options, resolver: Resolver) -> None:
+    def __init__(self, store: Store, resolver: Resolver) -> None:
         self._store = store
-        self._options = options
         self._resolver = resolver
-        self._lookup = TableLookup(store, options)
+        self._lookup = TableLookup(store, resolver.options)
         self._aggregator = EdgeAggregator(store)
         self._builder = JobLineageBuilder(store, self._lookup, self._aggregator, resolver)
 
-    def fill_in(self, table: Table) -> None:
+    def __call__(self, table: Table) -> None:
         """Fill in the table's current jobs. One that cannot be is left for its next run."""
         jobs = [self._filled(table, job) for job in self._store.incoming(table.key).current_jobs()]
         self._aggregator.record(table, jobs, max((job.last_seen for job in jobs), default=0))
@@ -59,7 +57,7 @@ class JobUpgrader:
 
     def _sessions(self, table: Table, job: Job) -> list[Session]:
         names = [table.name, *(source.name for source in map(self._store.table, job.lineage.reads) if source)]
-        built_in = self._options.default_catalog_name
+        built_in = self._resolver.options.default_catalog_name
         homes = [(BUILT_IN_CATALOG if name.catalog == built_in else name.catalog, name.database) for name in names]
         return [Session(catalog, database) for catalog, database in dict.fromkeys(homes) if catalog]
 
