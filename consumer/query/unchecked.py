@@ -22,6 +22,7 @@ _WORDS = {
     Reason.DROPPED_SOURCE: "A job that writes {table} reads a dropped table. If that is made again: {detail}.",
     Reason.DROPPED_TARGET: "{table} has been dropped. If its job still runs, as for a staging table: {detail}.",
     Reason.GLOBAL_SETTING: "What the change's SET GLOBAL {detail} does to jobs and readers was not checked.",
+    Reason.INDEXED_COLUMN: "{table}.{detail} has or may have an index or bloom filter that its new type cannot have.",
     Reason.LOAD_FIELDS: "A {detail} writes {table}, and whether its data fits the new columns was not checked.",
     Reason.NOT_FOLLOWED: "The change's {detail} was not checked, nor what depends on it.",
     Reason.NOTHING_TO_DROP: "The change drops {table} if it exists, and the graph has no such table.",
@@ -47,6 +48,7 @@ _REMEDIES = {
     **dict.fromkeys(
         (Reason.UNKNOWN_COLUMNS, Reason.UNKNOWN_LAYOUT, Reason.UNKNOWN_SOURCE), "Run `sync`, or `ingest` the DDL."
     ),
+    Reason.INDEXED_COLUMN: "Drop that first. If there is none, `ingest` the table's DDL.",
     Reason.UNKNOWN_FUNCTION: "If it exists, `ingest` its CREATE FUNCTION.",
 }
 _SPELT_OUT = 3

@@ -36,6 +36,13 @@ class Partition(NamedTuple):
     """How those values are written, with a letter for each column: `d` is a date, `i` an integer, `t` other text."""
 
 
+class IndexedColumn(NamedTuple):
+    column: str
+    kind: str
+    name: str
+    """The index's, or empty for a bloom filter."""
+
+
 class TableLayout(NamedTuple):
     model: KeyModel = "duplicate"
     sort: tuple[str, ...] = ()
@@ -53,6 +60,8 @@ class TableLayout(NamedTuple):
     fast_schema_evolution: bool = True
     rollup_columns: tuple[str, ...] = ()
     """The columns that are named by a rollup which only the catalog has shown."""
+    indexed: tuple[IndexedColumn, ...] = ()
+    """The columns with an index or a bloom filter. There may be more while `indexes` is None."""
 
     @property
     def arrangement(self) -> object:
@@ -141,9 +150,8 @@ def edited(layout: TableLayout, edit: LayoutEdit) -> TableLayout:
             return _with_column(layout, edit)
         case PartitionEdit():
             return _with_partitions(layout, edit)
-        case IndexEdit(verb, name, _, to) if layout.indexes is not None and verb != "mention":
-            new = {"add": (name,), "rename": (to,)}.get(verb, ())
-            return layout._replace(indexes=(*(index for index in layout.indexes if index != name), *new))
+        case IndexEdit():
+            return layout if edit.verb == "mention" else _with_index(layout, edit)
         case StorageEdit("sort", new):
             return layout._replace(sort=new.sort)
         case StorageEdit("distribution", new):
@@ -152,9 +160,10 @@ def edited(layout: TableLayout, edit: LayoutEdit) -> TableLayout:
             return layout._replace(
                 partitioning=new.partitioning, partition_columns=new.partition_columns, partitions=None
             )
-        case PropertyEdit(names) if changes_partitions(names):
-            return layout._replace(partitions=None)
-        case IndexEdit() | StorageEdit() | PropertyEdit():
+        case PropertyEdit(names):
+            layout = _with_index(layout, edit.bloom_filter) if "bloom_filter_columns" in names else layout
+            return layout._replace(partitions=None) if changes_partitions(names) else layout
+        case StorageEdit():
             return layout
         case _:
             assert_never(edit)
@@ -175,6 +184,15 @@ def placed(new: Partition, others: Iterable[Partition]) -> Partition:
     return new._replace(bounds=(max(below, default=None), high))
 
 
+def _with_index(layout: TableLayout, edit: IndexEdit) -> TableLayout:
+    names = layout.indexes
+    if names is not None and edit.name:
+        new = {"add": (edit.name,), "rename": (edit.to,)}.get(edit.verb, ())
+        names = (*(name for name in names if name != edit.name), *new)
+    added = (IndexedColumn(column, edit.kind, edit.name) for column in edit.columns if edit.kind != "rollup")
+    return layout._replace(indexes=names, indexed=(*(one for one in layout.indexed if one.name != edit.name), *added))
+
+
 def _with_column(layout: TableLayout, edit: ColumnEdit) -> TableLayout:
     columns, old = dict(layout.columns), layout.options(edit.name)
     if edit.verb == "set":
@@ -187,7 +205,11 @@ def _with_column(layout: TableLayout, edit: ColumnEdit) -> TableLayout:
     def moved(names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(filter(None, (edit.to if name == edit.name else name for name in names)))
 
+    indexed = [one._replace(column=edit.to) if one.column == edit.name else one for one in layout.indexed]
+    lost = {one.name for one in indexed if not one.column}
     return layout.with_columns(columns)._replace(
+        indexes=layout.indexes and tuple(name for name in layout.indexes if name not in lost),
+        indexed=tuple(one for one in indexed if one.column),
         sort=moved(layout.sort),
         distribution=moved(layout.distribution),
         partition_columns=moved(layout.partition_columns),

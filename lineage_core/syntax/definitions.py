@@ -1,9 +1,10 @@
 """Builds the statements that define tables and views from the parser's contexts."""
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Literal
 
-from lineage_core.model.layout import IndexEdit, PartitionEdit, TableLayout
+from lineage_core.model.layout import IndexEdit, PartitionEdit, TableLayout, edited
 from lineage_core.syntax import clauses
 from lineage_core.syntax import statement_nodes as statements
 from lineage_core.syntax.errors import Malformed
@@ -60,7 +61,7 @@ class DefinitionBuilder:
             storage = self._layouts.storage(found, indexes)
         except Malformed:
             return None, statements.StorageClauses()
-        return layout._replace(indexes=(*(layout.indexes or ()), *(index.name for index in indexes))), storage
+        return reduce(edited, storage.indexes, layout), storage
 
     def _files(self, context: Context, engine: range | None) -> Files | None:
         """A path with no scheme is not known to be a location."""

@@ -72,8 +72,6 @@ class LayoutBuilder:
             layout = layout._replace(sort=self._reader(found["order"], 2).names())
         if "refresh" in found:
             _check_schedule(self._reader(found["refresh"]))
-        if "rollup" in found:
-            layout = layout._replace(indexes=self._reader(found["rollup"], 1).first_names())
         properties = self._properties(self._reader(found["properties"], 1)) if "properties" in found else {}
         if changes_partitions(properties):
             layout = layout._replace(partitions=None)

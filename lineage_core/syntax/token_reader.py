@@ -106,7 +106,3 @@ class TokenReader:
         if not names:
             raise Malformed(self.index)
         return names
-
-    def first_names(self) -> tuple[str, ...]:
-        """Take a list in brackets, and return the name that opens each item."""
-        return tuple(item.name() for item in self.items())

@@ -62,7 +62,7 @@ LAYOUT = Keys(
     TableLayout(),
     "",
     """model partitioning fast_schema_evolution columns sort distribution partition_columns indexes rollup_columns
-    partitions temporary_partitions""",
+    partitions temporary_partitions indexed""",
 )
 
 # These are stored as lists, in this order.

@@ -16,6 +16,7 @@ class Reason(StrEnum):
     DROPPED_SOURCE = auto()
     DROPPED_TARGET = auto()
     GLOBAL_SETTING = auto()
+    INDEXED_COLUMN = auto()
     LOAD_FIELDS = auto()
     NOT_FOLLOWED = auto()
     NOTHING_TO_DROP = auto()

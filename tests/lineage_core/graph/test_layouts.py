@@ -6,7 +6,7 @@ import pytest
 from consumer.store import codec
 from lineage_core.graph.state.history import table_versions
 from lineage_core.model.events import Snapshot
-from lineage_core.model.layout import UNSEEN, ColumnOptions, Partition, TableLayout, fingerprint
+from lineage_core.model.layout import UNSEEN, ColumnOptions, IndexedColumn, Partition, TableLayout, fingerprint
 from lineage_core.model.lineage import ColumnSpec
 from tests.lineage_core.graph.describing import event, played
 
@@ -18,9 +18,10 @@ ORDERS = """CREATE TABLE t (id INT, day DATE, mail VARCHAR(40) NOT NULL DEFAULT 
 REQUIRED = ColumnOptions(not_null=True)
 MAIL = ColumnOptions(True, fingerprint("ann@example.com"))
 OLD, NEW = Partition("old", (None, 20260101000000)), Partition("new", (20260101000000, 20270101000000))
+BY_MAIL = IndexedColumn("mail", "bitmap", "by_mail")
 LAYOUT = TableLayout(
     "primary", ("mail",), ("id",), "range", ("day",), {"id": REQUIRED, "day": REQUIRED, "mail": MAIL}, (OLD, NEW)
-)._replace(indexes=("by_mail",))
+)._replace(indexes=("by_mail",), indexed=(BY_MAIL,))
 
 
 def store_after(*statements):
@@ -69,12 +70,17 @@ def test_a_layout_goes_with_its_table(statements):
         ("SET ('dynamic_partition.enable' = 'true')", {"partitions": None}),
         ("SET ('replication_num' = '1')", {}),
         ("ADD ROLLUP a (id), b (day)", {"indexes": ("by_mail", "a", "b")}),
-        ("DROP INDEX by_mail", {"indexes": ()}),
+        ("DROP INDEX by_mail", {"indexes": (), "indexed": ()}),
+        ("SET ('bloom_filter_columns' = 'id')", {"indexed": (BY_MAIL, IndexedColumn("id", "bloom", ""))}),
         ("MODIFY COLUMN mail STRING", {"columns": {"id": REQUIRED, "day": REQUIRED}}),
         ("MODIFY COLUMN mail COMMENT 'home'", {}),
         (
             "RENAME COLUMN mail TO m",
-            {"sort": ("m",), "columns": {"id": REQUIRED, "day": REQUIRED, "m": MAIL._replace(first_name="mail")}},
+            {
+                "sort": ("m",),
+                "columns": {"id": REQUIRED, "day": REQUIRED, "m": MAIL._replace(first_name="mail")},
+                "indexed": (BY_MAIL._replace(column="m"),),
+            },
         ),
     ],
 )

@@ -6,13 +6,13 @@ from functools import reduce
 
 from lineage_core.graph.impact.refusals.columns import DEFINITION, NewColumn, can_convert
 from lineage_core.graph.impact.refusals.create import STORAGE
-from lineage_core.graph.impact.refusals.indexes import INDEX, NewIndex
+from lineage_core.graph.impact.refusals.indexes import INDEX, NewIndex, kinds_on, may_outgrow_index
 from lineage_core.graph.impact.refusals.partitions import PARTITIONS, PartitionClause, unread_bounds
 from lineage_core.graph.impact.refusals.rules import KnownTable, Rules, first, reasons, repeated
 from lineage_core.model.layout import UNSEEN, ColumnOptions, IndexEdit, PartitionEdit, PropertyEdit, StorageEdit, edited
 from lineage_core.model.lineage import ColumnSpec
 from lineage_core.model.names import TableName
-from lineage_core.model.types import Type, key_bytes, parse_type
+from lineage_core.model.types import STRINGS, Type, key_bytes, parse_type
 from lineage_core.resolution.field_edits import BadField, with_field_edited
 from lineage_core.resolution.schemas import Alteration
 from lineage_core.syntax import statement_nodes as statements
@@ -149,6 +149,10 @@ _MODIFY: Rules[_Placed] = {
     "{s.new} is a sort column, which cannot be {s.new.type}": lambda p: (
         p.old.name in p.table.layout.sort and p.new.type.is_known and not key_bytes(p.new.type)
     ),
+    "{s.new} has a GIN index, so it must stay a string": lambda p: (
+        "gin" in kinds_on(p.table, p.old.name) and p.new.type.is_known and p.new.type.name not in STRINGS
+    ),
+    "{s.new} has a VECTOR index, so it cannot be modified": lambda p: "vector" in kinds_on(p.table, p.old.name),
     "the clause must repeat the default of {s.new} as it is, and cannot add one": lambda p: (
         p.old.options.default not in (UNSEEN, p.options.default) and p.options.default != UNSEEN
     ),
@@ -191,6 +195,8 @@ class ClauseChecker:
         self._has_layout = has_layout
         self.doubts: list[str] = []
         """What could not be judged, for want of part of the layout."""
+        self.indexed_columns: list[str] = []
+        """Those whose new type may not fit an index. The frontend leaves most kinds of index to the backends."""
         self.rewrites_rows = False
         """Whether StarRocks goes on working at it after the statement has returned."""
 
@@ -245,6 +251,8 @@ class ClauseChecker:
             case PlaceColumn(definition) if definition.type and definition.name in table.columns:
                 placed = self._placed(clause)
                 self._note_unseen(definition.name, is_drop=False, asks_not_null=bool(placed.options.not_null))
+                if may_outgrow_index(table, definition.name, placed.new.type):
+                    self.indexed_columns.append(definition.name)
                 yield from reasons(_IN_USE, placed.old)
                 yield from (*reasons(DEFINITION, placed.new), *reasons(_MODIFY, placed))
             case statements.AlterField() if not table.layout.fast_schema_evolution:
@@ -305,7 +313,7 @@ class ClauseChecker:
 
     def _apply(self, clause: AlterAction) -> bool:
         """Return whether the table's columns are still known afterwards."""
-        if isinstance(clause, PartitionEdit | IndexEdit | StorageEdit):
+        if isinstance(clause, PartitionEdit | IndexEdit | StorageEdit | PropertyEdit):
             self._table = replace(self._table, layout=edited(self._table.layout, clause))
         elif isinstance(clause, statements.ColumnAction):
             done = len(self._alteration.effect().edits)

@@ -152,6 +152,8 @@ class Refusals:
         yield from self._generated_types(placed, known, table.name, context)
         for doubt in checker.doubts:
             self._note(Unchecked(Reason.UNKNOWN_LAYOUT, table.key, detail=doubt))
+        for column in checker.indexed_columns:
+            self._note(Unchecked(Reason.INDEXED_COLUMN, table.key, detail=column))
         if checker.rewrites_rows:
             self._rewriting[table.key] = context.event.connection
 

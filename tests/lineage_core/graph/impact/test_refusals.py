@@ -18,6 +18,9 @@ SETUP = [
     "CREATE MATERIALIZED VIEW summed AS SELECT k, sum(n) FROM plain GROUP BY k",
     "CREATE MATERIALIZED VIEW stored REFRESH ASYNC AS SELECT k, n FROM uni",
     "CREATE VIEW seen AS SELECT k FROM uni",
+    """CREATE TABLE found (k VARCHAR(9), n INT, m INT, o INT, body VARCHAR(9), part VARCHAR(9), near ARRAY<FLOAT>,
+        INDEX by_n (n), INDEX words (body) USING GIN, INDEX grams (part) USING NGRAMBF, INDEX close (near) USING VECTOR)
+        PROPERTIES ('bloom_filter_columns' = 'm')""",
 ]
 # The start of a statement, an end that is refused, an end that is accepted, and words of the reason.
 PAIRS = [
@@ -99,6 +102,15 @@ PAIRS = [
     ("CREATE INDEX i ON dup", "(place)", "(cost)", "does not allow the BITMAP index"),
     ("CREATE INDEX i ON dup", "(n) USING NGRAMBF", "(word) USING NGRAMBF", "does not allow the NGRAMBF index"),
     ("ALTER TABLE dup ADD INDEX i", "(n, word)", "(n) USING BITMAP", "only one column"),
+    ("ALTER TABLE found MODIFY COLUMN body", "INT", "STRING", "must stay a string"),
+    ("ALTER TABLE found MODIFY COLUMN", "near ARRAY<FLOAT> AFTER k", "o INT AFTER k", "VECTOR index"),
+    ("ALTER TABLE found SET ('bloom_filter_columns' =", "'part')", "'body')", "both a bloom filter and"),
+    (
+        "ALTER TABLE found DROP COLUMN",
+        "o; CREATE INDEX by_n ON found (m)",
+        "n; CREATE INDEX by_n ON found (m)",
+        "already",
+    ),
     ("CREATE INDEX i ON", "uni (n)", "pri (n)", "needs a key"),
     ("CREATE TABLE z (a INT, b", "DOUBLE, INDEX i (b))", "DATE, INDEX i (b))", "does not allow"),
     ("ALTER TABLE dup SET ('bloom_filter_columns' =", "'cost')", "'')", "does not allow the bloom filter"),
@@ -165,6 +177,38 @@ def test_what_cannot_be_judged_is_a_caveat(analysis, change):
     answer = answer_to(change, analysis)
     assert answer["verdict"] == "unknown"
     assert [caveat["code"] for caveat in answer["caveats"]] == ["not_checked"]
+
+
+@pytest.mark.parametrize(
+    ("before", "column", "fits"),
+    [
+        ("", "m BIGINT", True),
+        ("", "n DOUBLE", True),
+        ("", "part DATE", True),
+        ("", "m DOUBLE", False),
+        ("", "part DOUBLE", False),
+        ("DROP INDEX grams ON found;", "part DOUBLE", True),
+        ("DROP INDEX words ON found; CREATE INDEX i ON found (body);", "body DATE", True),
+        ("DROP INDEX words ON found; CREATE INDEX i ON found (body);", "body JSON", False),
+        ("ALTER TABLE found RENAME COLUMN m TO z;", "z DOUBLE", False),
+        ("ALTER TABLE found SET ('bloom_filter_columns' = 'o');", "m DOUBLE", True),
+        ("ALTER TABLE found SET ('bloom_filter_columns' = 'o');", "o DOUBLE", False),
+    ],
+)
+def test_a_type_that_an_index_cannot_have_is_a_caveat(before, column, fits):
+    change = f"ALTER TABLE found MODIFY COLUMN {column}"
+    setup = SETUP[-1], "INSERT INTO found (k) VALUES ('a')"
+    for answer in (ask(before + change, *setup), ask(change, *setup, *filter(None, [before]))):
+        assert [one["reason"] for one in answer["caveats"]] == ([] if fits else ["indexed_column"])
+        assert (answer["verdict"] == "safe") == fits
+
+
+@pytest.mark.parametrize(("column", "verdict"), [("o BIGINT", "safe"), ("o DOUBLE", "unknown")])
+def test_a_table_from_the_catalog_may_have_any_index(column, verdict):
+    analysis = warehouse(SETUP[5], "INSERT INTO plain (k) VALUES (1)")
+    table = analysis.store.table("default_catalog.db.plain")
+    table.layout = table.layout._replace(indexes=None)
+    assert answer_to(f"ALTER TABLE plain MODIFY COLUMN {column}", analysis)["verdict"] == verdict
 
 
 def test_a_refusal_names_its_statement_and_what_would_break(analysis):
