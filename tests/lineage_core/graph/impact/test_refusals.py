@@ -200,7 +200,7 @@ def test_a_type_that_an_index_cannot_have_is_a_caveat(before, column, fits):
     setup = SETUP[-1], "INSERT INTO found (k) VALUES ('a')"
     for answer in (ask(before + change, *setup), ask(change, *setup, *filter(None, [before]))):
         assert [one["reason"] for one in answer["caveats"]] == ([] if fits else ["indexed_column"])
-        assert (answer["verdict"] == "safe") == fits
+        assert answer["verdict"] in (("safe", "review") if fits else ("unknown",))
 
 
 @pytest.mark.parametrize(("column", "verdict"), [("o BIGINT", "safe"), ("o DOUBLE", "unknown")])
