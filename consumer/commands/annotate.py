@@ -9,7 +9,7 @@ from consumer.settings import Settings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
 from consumer.store import annotations, schema
-from consumer.store.connection import connect, explained
+from consumer.store.connection import connected
 from consumer.text import counted
 
 
@@ -23,11 +23,7 @@ def command(settings: Settings, names: tuple[str, ...]) -> None:
     changes. Safe beside a running consumer.
     """
     files = read_annotations(names)
-    with (
-        explained(settings),
-        connect(settings) as driver,
-        driver.session(database=settings.neo4j_database, notifications_min_severity="OFF") as session,
-    ):
+    with connected(settings) as driver, driver.session(database=settings.neo4j_database) as session:
         schema.require_current(session)
         schema.create_schema(session)
         annotations.replace(session, files.rules)

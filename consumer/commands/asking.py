@@ -17,7 +17,7 @@ from consumer.render.answers import Outline, render_answer
 from consumer.settings import Settings
 from consumer.settings.loading import flag_of, with_settings
 from consumer.settings.neo4j import Neo4jSettings
-from consumer.store.connection import connect, explained
+from consumer.store.connection import connected
 
 Answer = TypeVar("Answer", bound=Mapping[str, object])
 _METAVARS = {"integer": "N", "age": "AGE", "time-or-age": "TIME"}
@@ -90,7 +90,7 @@ def _option(name: str, field: Mapping[str, Any], required: bool) -> Decorator:
 @contextmanager
 def graph_of(settings: Settings) -> Iterator[ReadQuery]:
     """Open one read transaction on the graph. Raises UserError if Neo4j is away."""
-    with explained(settings), connect(settings) as driver, reading(driver, settings.neo4j_database) as read:
+    with connected(settings) as driver, reading(driver, settings.neo4j_database) as read:
         yield read
 
 

@@ -15,7 +15,7 @@ from consumer.runtime.shutdown import stop_requests
 from consumer.settings import Settings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
-from consumer.store.connection import connect, explained
+from consumer.store.connection import connected, explained
 from consumer.text import counted, duration, printable
 
 THOROUGH_EVERY = 15
@@ -91,7 +91,7 @@ def command(
     They go to standard output, one a line, unless OpenLineage's own settings name a transport:
     OPENLINEAGE_URL, OPENLINEAGE__TRANSPORT__* or an openlineage.yml.
     """
-    with explained(settings), connect(settings) as driver:
+    with connected(settings) as driver:
         namespaces = Namespaces(namespace or _cluster_namespace(settings), catalogs)
         exporter = Exporter(driver, settings, namespaces, since, with_schemas=schemas)
         if follow:

@@ -6,7 +6,7 @@ from consumer.settings import Settings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
 from consumer.store import readers, schema
-from consumer.store.connection import connect, explained
+from consumer.store.connection import connected
 
 
 @click.command("forget")
@@ -19,7 +19,7 @@ def command(settings: Settings, user: str, dry_run: bool) -> None:
     USER is the account's name without its host, in its exact case. To keep the user's later queries out of the graph,
     add the name to LINEAGE_EXCLUDE_USERS. Safe beside a running consumer.
     """
-    with explained(settings), connect(settings) as driver, driver.session(database=settings.neo4j_database) as session:
+    with connected(settings) as driver, driver.session(database=settings.neo4j_database) as session:
         schema.require_current(session)
         count = readers.forget(session, user, dry_run=dry_run)
         jobs = session.run("MATCH (job:Job {user: $user}) RETURN count(job)", user=user).single(strict=True)[0]

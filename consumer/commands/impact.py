@@ -24,7 +24,7 @@ from consumer.settings.audit import AuditSettings
 from consumer.settings.lineage import LineageSettings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
-from consumer.store.connection import connect, explained
+from consumer.store.connection import connected
 from consumer.text import duration
 from lineage_core.syntax.client import fill_placeholders
 
@@ -98,7 +98,7 @@ def command(
         _warn(MemoryMatcher(analysis.store, settings.default_catalog_name), files)
         answer = impact_on_files(analysis, settings.options(), events, active_within, files.rules)
     else:
-        with explained(settings), connect(settings) as driver:
+        with connected(settings) as driver:
             with reading(driver, settings.neo4j_database) as read:
                 events = in_production(changes, StoredBuilds(read), dbt_production)
                 _warn(StoredMatcher(read.tx), files)

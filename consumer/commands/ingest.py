@@ -15,7 +15,7 @@ from consumer.settings.lineage import LineageSettings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
 from consumer.store import annotations
-from consumer.store.connection import connect, explained
+from consumer.store.connection import connected
 from consumer.store.markers import markers_starting
 from consumer.store.writer import GraphWriter
 from consumer.text import printable
@@ -35,7 +35,7 @@ def command(settings: Settings, names: tuple[str, ...], database: str, variables
     logs in time order. The exit status is 1 if a record or statement could not be read, and 2 if it could not run.
     """
     loading = Loading()
-    with open_files(names, settings, is_lasting=True) as files, explained(settings), connect(settings) as driver:
+    with open_files(names, settings, is_lasting=True) as files, connected(settings) as driver:
         deadline = Deadline(settings.analysis_seconds)
         writer = GraphWriter(driver, settings, deadline)
         writer.prepare()

@@ -15,7 +15,7 @@ from consumer.settings.kafka import KafkaSettings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
 from consumer.store import offsets
-from consumer.store.connection import connect, explained
+from consumer.store.connection import connected
 from consumer.store.offsets import Checkpoint
 from consumer.store.writer import GraphWriter
 
@@ -32,7 +32,7 @@ def show(settings: Settings) -> None:
     logs.configure(settings)
     cluster = Cluster(settings)
     topic = cluster.describe(settings.kafka_topic)
-    with explained(settings), connect(settings) as driver, driver.session(database=settings.neo4j_database) as session:
+    with connected(settings) as driver, driver.session(database=settings.neo4j_database) as session:
         checkpoints = offsets.read(session, topic)
     click.echo(f"Topic {topic.name} (id {topic.id}) in cluster {topic.cluster}\n")
     click.echo(_row("partition", "earliest", "next", "end", "lag"))
@@ -69,7 +69,7 @@ def reset(settings: Settings, place: str, chosen: tuple[int, ...], dry_run: bool
     cluster = Cluster(settings)
     topic = cluster.describe(settings.kafka_topic)
     wanted = _targets(cluster, topic, target, sorted(set(chosen)) or list(range(topic.partitions)))
-    with explained(settings), connect(settings) as driver:
+    with connected(settings) as driver:
         if dry_run:
             with driver.session(database=settings.neo4j_database) as session:
                 before = offsets.read(session, topic)

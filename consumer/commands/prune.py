@@ -13,7 +13,7 @@ from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
 from consumer.store import readers
 from consumer.store import schema as stored_format
-from consumer.store.connection import connect, explained
+from consumer.store.connection import connected
 from consumer.store.prune import count_history, delete_history
 from consumer.store.writer import GraphWriter
 
@@ -31,7 +31,7 @@ def command(settings: Settings, age: int, dry_run: bool) -> None:
     still refers to it, and so does any table that tagged values have passed through. Safe beside a running consumer.
     """
     cutoff = int(time.time() * 1000) - age
-    with explained(settings), connect(settings) as driver, driver.session(database=settings.neo4j_database) as session:
+    with connected(settings) as driver, driver.session(database=settings.neo4j_database) as session:
         stored_format.refuse_newer(stored_format.stored_version(session))
         writer = GraphWriter(driver, settings, applies_sql=False)
         if not dry_run:

@@ -17,7 +17,7 @@ from consumer.settings.lineage import LineageSettings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
 from consumer.store import annotations, rebuild, schema
-from consumer.store.connection import connect, explained
+from consumer.store.connection import connected
 from consumer.store.writer import GraphWriter
 from consumer.text import printable
 
@@ -51,8 +51,7 @@ def command(
     loading = Loading()
     with (
         open_files(names, settings, is_lasting=True) as files,
-        explained(settings),
-        connect(settings) as driver,
+        connected(settings) as driver,
         driver.session(database=settings.neo4j_database) as session,
     ):
         schema.refuse_newer(schema.stored_version(session))

@@ -18,7 +18,7 @@ from consumer.settings.kafka import KafkaSettings
 from consumer.settings.lineage import LineageSettings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
-from consumer.store.connection import connect, explained
+from consumer.store.connection import connected
 from consumer.store.working_set import LOADING_MODULES
 from consumer.store.writer import GraphWriter
 
@@ -42,7 +42,7 @@ def command(settings: Settings) -> None:
         click.echo(f"No dead letters: there is no topic {settings.dead_letter_topic}")
         return
     outcomes: Counter[RecordOutcome] = Counter()
-    with explained(settings), connect(settings) as driver, deadline.ticking():
+    with connected(settings) as driver, deadline.ticking():
         writer = GraphWriter(driver, settings, deadline)
         writer.prepare()
         letters = letters_in(settings, cluster, topic)

@@ -15,7 +15,7 @@ from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
 from consumer.settings.starrocks import StarRocksSettings
 from consumer.store import annotations
-from consumer.store.connection import connect, explained
+from consumer.store.connection import connected
 from consumer.store.writer import GraphWriter
 
 
@@ -33,7 +33,7 @@ def command(settings: Settings, only_unknown: bool) -> None:
     connection = Connection(settings)
     scan, loads = CatalogScan(connection, settings), LoadReader(connection, settings)
     changes = loaded = 0
-    with explained(settings), connect(settings) as driver, Console(stderr=True).status("Reading the catalog") as status:
+    with connected(settings) as driver, Console(stderr=True).status("Reading the catalog") as status:
         writer = GraphWriter(driver, settings)
         writer.prepare()
         for batch in scan.batches():

@@ -11,7 +11,7 @@ from consumer.errors import UserError
 from consumer.settings import Settings
 from consumer.store import migrations, recorded
 from consumer.store import schema as stored_format
-from consumer.store.connection import connect, explained
+from consumer.store.connection import connected
 from consumer.text import counted
 
 _OLDEST = (5, 23)  # the first with CALL (...) { ... }
@@ -24,7 +24,7 @@ _INDEX_RIGHTS = {"CREATE INDEX": "INDEX MANAGEMENT", "CREATE CONSTRAINT": "CONST
 
 
 def check(settings: Settings) -> Iterator[Finding]:
-    with explained(settings), connect(settings) as driver, driver.session(database=settings.neo4j_database) as session:
+    with connected(settings) as driver, driver.session(database=settings.neo4j_database) as session:
         agent = session.run("RETURN 1").consume().server.agent
         version = stored_format.stored_version(session)
         stored_format.refuse_newer(version)

@@ -7,7 +7,7 @@ from neo4j import exceptions
 
 from consumer.errors import UserError
 from consumer.settings.neo4j import Neo4jSettings
-from consumer.store.connection import explained, is_outage
+from consumer.store.connection import explanation, is_outage
 from consumer.store.rebuild import RebuildUnderWay
 
 # Neo4j calls these passing, but a write that is too large meets them every time.
@@ -35,7 +35,7 @@ def outages(settings: Neo4jSettings, *, has_answered: bool) -> Iterator[None]:
     except RebuildUnderWay as error:
         raise Neo4jUnavailable(str(error)) from None
     except (exceptions.Neo4jError, exceptions.DriverError, ValueError) as error:
-        reason = _explanation(error, settings)
+        reason = explanation(error, settings)
         if reason is None:
             raise
         is_refusal = isinstance(error, exceptions.AuthError | exceptions.Forbidden) and not is_outage(error)
@@ -47,7 +47,7 @@ def outages(settings: Neo4jSettings, *, has_answered: bool) -> Iterator[None]:
 
 
 def blame(error: Exception, settings: Neo4jSettings) -> Exception:
-    """What to raise for an error met after the lock was taken: a WriteFailed, unless the batch is surely innocent."""
+    """Return what to raise for an error met under the lock: WriteFailed, unless the batch is surely innocent."""
     if isinstance(error, UserError | exceptions.Forbidden):
         return error
     if isinstance(error, exceptions.Neo4jError) and _is_full(error):
@@ -57,7 +57,7 @@ def blame(error: Exception, settings: Neo4jSettings) -> Exception:
         )
     if is_outage(error) and not any(word in (getattr(error, "code", None) or "") for word in _EXHAUSTION):
         return error
-    failure = WriteFailed(_explanation(error, settings) or f"the graph could not take it: {type(error).__name__}")
+    failure = WriteFailed(explanation(error, settings) or f"the graph could not take it: {type(error).__name__}")
     failure.__cause__ = error
     return failure
 
@@ -65,13 +65,3 @@ def blame(error: Exception, settings: Neo4jSettings) -> Exception:
 def _is_full(error: exceptions.Neo4jError) -> bool:
     """Aura Free then refuses whatever adds to the graph, and takes other writes. No record is to blame."""
     return (error.code or "").endswith("TransactionHookFailed") and "logical size limit" in (error.message or "")
-
-
-def _explanation(error: Exception, settings: Neo4jSettings) -> str | None:
-    try:
-        with explained(settings):
-            raise error
-    except UserError as words:
-        return str(words)
-    except Exception:
-        return None

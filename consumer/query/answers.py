@@ -37,6 +37,13 @@ class Audience(TypedDict):
     """The exposures that depend on its tables. Absent if there are none."""
 
 
+class Dated(TypedDict):
+    """The period that an answer covers, up to the graph's newest event. Both are null if there has been none."""
+
+    since: str | None
+    as_of: str | None
+
+
 class Costs(TypedDict):
     """What it took to write tables over a period, and their size. What is not known is null."""
 
@@ -200,11 +207,9 @@ class UnusedColumn(Owned):
     """The active jobs that name it or fill it by position, and must be changed before it can go."""
 
 
-class UnusedAnswer(Audience):
+class UnusedAnswer(Dated, Audience):
     total: Costs
     """What all the unused tables cost, not only those of this page."""
-    since: str | None
-    as_of: str | None
     watched: bool
     """False if queries were not watched over the whole period. Nothing is listed then."""
     tables: list[UnusedTable]

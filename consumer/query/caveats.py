@@ -44,12 +44,16 @@ def all_named(tables: Iterable[str]) -> str:
     return named(sorted(set(tables)), MAX_NAMES)
 
 
+def spelt(time: int) -> str:
+    return short_time(iso_time(time))
+
+
 def log_caveats(coverage: Coverage, tables: Collection[str] | None, subject: str, since: int = 0) -> list[Caveat]:
     """Report the statements that ran and are not in the graph. With no `tables`, those on any table."""
     caveats = _unreadable(coverage, tables, subject, since) + _late(coverage, tables)
     if (lost := coverage.lost_at()) is not None and lost >= since:
         message = (
-            f"Records were lost unread before {_time(lost)}, so statements or queries on {subject} may be missing."
+            f"Records were lost unread before {spelt(lost)}, so statements or queries on {subject} may be missing."
         )
         caveats.append({"code": "lost_offsets", "message": message})
     caveats += _unfinished(coverage, subject)
@@ -104,9 +108,9 @@ def watch_caveats(coverage: Coverage, subject: str, since: int | None = None) ->
         return [{"code": "queries_not_tracked", "message": message}]
     start, end = max(periods, key=lambda period: period[1])
     if (coverage.newest_time() or 0) - end > _LAG_ALLOWED:
-        extent = f"only until {_time(end)}"
+        extent = f"only until {spelt(end)}"
     elif since is not None and start > since:
-        extent = f"without a gap only since {_time(start)}, which is about {spoken(end - start)}"
+        extent = f"without a gap only since {spelt(start)}, which is about {spoken(end - start)}"
     else:
         return []
     message = f"Queries were watched {extent}, so a reader of {subject} may be missing."
@@ -123,13 +127,13 @@ def query_caveats(coverage: Coverage, tables: Collection[str], since: int = 0) -
         alike = [note for note in notes if note.code == code and note.table != ANY_TABLE]
         message = (
             f"Queries of {all_named(note.table for note in alike)} could not be read or resolved, "
-            f"the last at {_time(alike[-1].last_seen)}: {code}: {_shortened(alike[-1].message)}."
+            f"the last at {spelt(alike[-1].last_seen)}: {code}: {_shortened(alike[-1].message)}."
         )
         remedy = _remedy(code) if code in _SCHEMA_CODES else "It clears when they have stopped for the period."
         caveats.append({"code": "unreadable_query", "message": f"{message} {remedy}"})
     if hidden := [note for note in notes if note.table == ANY_TABLE and note.code != USERS_EXCLUDED]:
         queries, last = counted(sum(note.queries for note in hidden), "query", "queries"), hidden[-1]
-        message = f"{queries} showed no table and may have read {subject}, the last at {_time(last.last_seen)}"
+        message = f"{queries} showed no table and may have read {subject}, the last at {spelt(last.last_seen)}"
         caveats.append({"code": "unreadable_query", "message": f"{message}: {last.code}: {last.message}."})
     if any(note.code == USERS_EXCLUDED for note in notes):
         message = f"Some users were excluded or forgotten, so a reader of {subject} may be missing."
@@ -162,7 +166,7 @@ def _unreadable(coverage: Coverage, tables: Collection[str] | None, subject: str
     caveats: list[Caveat] = []
     for (is_hidden, code), notes in sorted(by_cause.items()):
         last = max((data for data, _ in notes), key=lambda data: (data["at"] or 0, data["message"]))
-        origin = [last["user"] and f"by {last['user']}", last["place"] or (last["at"] and _time(last["at"]))]
+        origin = [last["user"] and f"by {last['user']}", last["place"] or (last["at"] and spelt(last["at"]))]
         which = ", ".join(filter(None, ["the newest" if len(notes) > 1 else "", *origin]))
         about = f"that may bear on {subject}" if is_hidden else f"naming {all_named(n for _, ns in notes for n in ns)}"
         message = (
@@ -192,7 +196,3 @@ def _remedy(code: str) -> str:
 
 def _shortened(problem: str | None) -> str:
     return " ".join(map(short_name, (problem or "").split(" ")))
-
-
-def _time(milliseconds: int) -> str:
-    return short_time(iso_time(milliseconds))

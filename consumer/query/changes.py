@@ -3,9 +3,9 @@
 from typing_extensions import TypedDict
 
 from consumer.query.answers import Caveat
-from consumer.query.caveats import job_caveats, left_out, log_caveats
+from consumer.query.caveats import job_caveats, left_out, log_caveats, spelt
 from consumer.query.lookup import find_start, require_tables
-from consumer.query.past import Past, history_unknown, origin_of, spelt
+from consumer.query.past import Past, history_unknown, origin_of
 from consumer.query.session import ReadQuery
 from consumer.store.versions import tables_changed_since
 from consumer.text import counted, short_name

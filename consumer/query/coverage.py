@@ -9,6 +9,7 @@ from consumer.store import copies, markers, progress, rebuild, recorded
 from consumer.store.progress import Progress
 from consumer.store.readers import StoredQueries
 from consumer.store.rebuild import Unfinished
+from consumer.store.schema import state_value
 from lineage_core.analysis import Analysis
 from lineage_core.graph.readers.records import QueryHistory
 from lineage_core.model.markers import Marker
@@ -20,7 +21,6 @@ _JOBS = {"reads": "(t)-[:READ_BY|WAS_READ_BY]->(j)", "writes": "(t)<-[:WRITES|WR
 _UNKNOWN = """
     MATCH (t:Table {kind: 'unknown'}) WHERE t.dropped_at IS NULL AND t.written_at IS NULL AND t.catalog IS NOT NULL
     RETURN collect([t.id, t.catalog, t.database]) AS tables"""
-_NEWEST = "MATCH (state:LineageState {id: 'state'}) RETURN state.newest_time AS time"
 
 
 class IncompleteJob(NamedTuple):
@@ -77,7 +77,7 @@ class StoredCoverage:
         self.queries = StoredQueries(read.tx)
 
     def newest_time(self) -> int | None:
-        times = [row["time"] for row in self._read(_NEWEST)] + [one.newest_event for one in self._consumers]
+        times = [state_value(self._read.tx, "newest_time"), *(one.newest_event for one in self._consumers)]
         return _newest(times, self.queries)
 
     def notes(self, prefix: str, tables: Collection[str] | None) -> list[Marker]:

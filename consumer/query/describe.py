@@ -6,7 +6,7 @@ from typing import NotRequired, cast
 
 from typing_extensions import TypedDict
 
-from consumer.query.answers import Audience, Caveat, Costs
+from consumer.query.answers import Audience, Caveat, Costs, Dated
 from consumer.query.caveats import left_out
 from consumer.query.costs import TableCosts, period_caveats, runs_by_day
 from consumer.query.coverage import StoredCoverage
@@ -14,6 +14,7 @@ from consumer.query.descriptions import Description, Descriptions, reading_row
 from consumer.query.owners import Owners
 from consumer.query.picture import reader_links, whole_tables, writers_of
 from consumer.query.session import ReadQuery
+from consumer.query.summaries import dated
 from consumer.query.trace import trace
 from consumer.query.uses import MAX_PER_NODE
 from lineage_core.graph.readers.records import Link
@@ -50,14 +51,13 @@ class DayCounts(TypedDict):
     queries: int
 
 
-class DescribeAnswer(Description, Audience):
+class DescribeAnswer(Description, Dated, Audience):
+    """Its period is that of `cost`, `days` and the counts of `queried_by`."""
+
     id: str
     table: DescribedTable
     """The table itself, or that of the column."""
     column: DescribedColumn | None
-    since: str | None
-    as_of: str | None
-    """The period of `cost`, `days` and the counts of `queried_by`."""
     cost: Costs
     """Of writing the table."""
     days: list[DayCounts]
@@ -93,8 +93,7 @@ def describe(read: ReadQuery, name: str, age: int) -> DescribeAnswer:
         "column": next((column for column in table["columns"] if column["id"] == start.id), None),
         **description,
         **owners.audience(),
-        "since": None if now is None else iso_time(since),
-        "as_of": None if now is None else iso_time(now),
+        **dated(since, now),
         "cost": TableCosts(read, [start.table], since).of(start.table),
         "days": [
             {"day": iso_time(day * DAY)[:10], "runs": runs[day], "queries": queries[day]}

@@ -7,13 +7,14 @@ from typing import NotRequired, cast
 from typing_extensions import TypedDict
 
 from consumer.query.answers import ReaderSummary, Use
+from consumer.query.summaries import reader_summary
 from lineage_core.graph.readers.records import Link, ReaderKey
 from lineage_core.model.lineage import Kind
 from lineage_core.model.names import column_id
 from lineage_core.model.records import Job
 from lineage_core.model.states import is_failing
 from lineage_core.report.current import formulas_of
-from lineage_core.report.rows import Graph, Record, grouped, iso_time
+from lineage_core.report.rows import Graph, Record, grouped
 from lineage_core.resolution.resolver import Resolver
 
 
@@ -109,8 +110,7 @@ def reading_row(source: str, reader: ReaderKey, link: Link, since: int, now: int
     """Return an entry for a graph's `queried_by`."""
     return {
         "source": source,
-        **reader._asdict(),
-        "last_seen": iso_time(link.last_seen),
+        **reader_summary(reader, link.last_seen),
         "queries": link.queries_between(since, now),
         "all_queries": link.queries,
         "named": link.access.named,

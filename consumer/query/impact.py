@@ -29,6 +29,7 @@ from consumer.query.caveats import (
 from consumer.query.coverage import Coverage, FileCoverage, StoredCoverage
 from consumer.query.owners import Owners, impact_audience
 from consumer.query.session import reading
+from consumer.query.summaries import job_summary, reader_summary
 from consumer.query.unchecked import unchecked_caveats
 from consumer.query.unknowns import Unknowns
 from consumer.query.verdict import basis_of, summary_of, verdict_of
@@ -160,30 +161,21 @@ def _ran_once(impact: JobImpact) -> bool:
 
 
 def _jobs(impacts: Sequence[JobImpact], states: Mapping[str, State]) -> list[ImpactedJob]:
-    jobs = [
-        ImpactedJob(
-            job=job.id,
-            kind=job.kind,
-            name=job.name,
-            user=job.user,
-            last_seen=iso_time(job.last_seen) if job.logged else None,
-            writes=[target],
-            reason=reason,
-            state=states[job.id].value,
-            dormant=states[job.id] is not State.ACTIVE,
-        )
+    jobs: list[ImpactedJob] = [
+        {
+            **job_summary(job, target),
+            "reason": reason,
+            "state": states[job.id].value,
+            "dormant": states[job.id] is not State.ACTIVE,
+        }
         for target, job, reason in sorted(impacts, key=_ran_once)
     ]
     return sorted(jobs, key=lambda job: job["dormant"])
 
 
 def _reader(impact: ReaderImpact) -> ImpactedReader:
-    reader = impact.reader
     return {
-        "user": reader.key.user,
-        "app": reader.key.app,
-        "name": reader.key.name,
-        "last_seen": None if impact.last_seen is None else iso_time(impact.last_seen),
+        **reader_summary(impact.reader.key, impact.last_seen),
         "breaks": impact.breaks,
         "reason": impact.reason,
         "state": impact.state.value,

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing_extensions import TypedDict
 
 from consumer.query.answers import Audience, Caveat, JobSummary, ReaderSummary
-from consumer.query.caveats import job_caveats, left_out, log_caveats, named, query_caveats, watch_caveats
+from consumer.query.caveats import job_caveats, left_out, log_caveats, named, query_caveats, spelt, watch_caveats
 from consumer.query.lookup import find_start
 from consumer.query.owners import Owners
-from consumer.query.past import Past, history_unknown, origin_of, spelt
+from consumer.query.past import Past, history_unknown, origin_of
 from consumer.query.session import ReadQuery
+from consumer.query.summaries import job_summary, optional_time, reader_summary
 from consumer.text import short_name
 from lineage_core.graph.past.bad_data import BadData, Intake, follow, runs_unseen
 from lineage_core.graph.past.renames import names_during
@@ -96,7 +97,7 @@ def incident(read: ReadQuery, name: str, start: str, end: str | None) -> Inciden
     answer: IncidentAnswer = {
         "source": source.id,
         "from": iso_time(first),
-        "to": None if last is None else iso_time(last),
+        "to": optional_time(last),
         "rerun": [_rerun(repair, past.now) for repair in to_repair],
         "healed": sorted(healed, key=lambda row: (row["from"], row["table"])),
         "clean": sorted(key for key in clean if stored[key].dropped_at is None),
@@ -172,29 +173,13 @@ def _healed(table: Table, intakes: Sequence[Intake]) -> Healed:
 
 
 def _jobs(jobs: Iterable[tuple[str, Job]]) -> list[JobSummary]:
-    return [
-        {
-            "job": job.id,
-            "kind": job.kind,
-            "name": job.name,
-            "user": job.user,
-            "last_seen": iso_time(job.last_seen) if job.logged else None,
-            "writes": [target],
-        }
-        for target, job in {job.id: (target, job) for target, job in jobs}.values()
-    ]
+    return list({job.id: job_summary(job, target) for target, job in jobs}.values())
 
 
 def _readers(past: Past, bad: BadData) -> list[BadReader]:
     readers = past.coverage.queries.readers_of(list(bad.columns))
     return [
-        {
-            "user": reader.key.user,
-            "app": reader.key.app,
-            "name": reader.key.name,
-            "last_seen": iso_time(max(link.last_seen for link in reader.links.values())),
-            "tables": tables,
-        }
+        {**reader_summary(reader.key, max(link.last_seen for link in reader.links.values())), "tables": tables}
         for reader, tables in witnesses(past.store, bad, readers, past.now)
     ]
 

@@ -5,12 +5,13 @@ from functools import cached_property
 
 from consumer.errors import UserError
 from consumer.query.answers import Caveat
+from consumer.query.caveats import spelt
 from consumer.query.coverage import StoredCoverage
 from consumer.query.lookup import Start
 from consumer.query.session import ReadQuery, Row
 from consumer.store import recorded, versions
 from consumer.store.working_set import WorkingSet
-from consumer.text import moment, short_time
+from consumer.text import moment
 from lineage_core.graph.past.clusters import Clusters
 from lineage_core.model.lineage import Origin
 from lineage_core.report.rows import iso_time
@@ -89,7 +90,3 @@ def origin_of(start: Start, whole: str) -> Origin:
 
 def history_unknown(message: str) -> Caveat:
     return {"code": "history_unknown", "message": message}
-
-
-def spelt(time: int) -> str:
-    return short_time(iso_time(time))

@@ -6,10 +6,10 @@ from functools import partial
 from itertools import islice
 
 from consumer.query.answers import Caveat, TraceAnswer
-from consumer.query.caveats import log_caveats, named
+from consumer.query.caveats import log_caveats, named, spelt
 from consumer.query.descriptions import job_details, use_of
 from consumer.query.lookup import Start, find_start
-from consumer.query.past import Past, history_unknown, spelt
+from consumer.query.past import Past, history_unknown
 from consumer.query.session import ReadQuery, Row
 from consumer.query.subgraph import Subgraph
 from consumer.query.trace import Trace

@@ -75,7 +75,7 @@ class SearchAnswer(TypedDict):
     """Whether the limit left some out."""
 
 
-def search(read: ReadQuery, text: str, *, limit: int = 20) -> SearchAnswer:
+def search(read: ReadQuery, text: str, *, limit: int) -> SearchAnswer:
     """Tries the closest kinds of match first, and stops when it has enough, so a large graph costs no more.
 
     `shop.ord` finds tables of the database shop, and `orders.to` columns of the table orders.

@@ -10,11 +10,12 @@ from typing_extensions import TypedDict
 from consumer.annotations.matching import Annotations, TagRule
 from consumer.query.annotated import StoredMatcher, tagged_columns
 from consumer.query.answers import Caveat, ReaderSummary
-from consumer.query.caveats import job_caveats, left_out, log_caveats, named, query_caveats, watch_caveats
+from consumer.query.caveats import job_caveats, left_out, log_caveats, named, query_caveats, spelt, watch_caveats
 from consumer.query.coverage import StoredCoverage
 from consumer.query.lookup import NotFound
-from consumer.query.past import history_unknown, spelt
+from consumer.query.past import history_unknown
 from consumer.query.session import ReadQuery
+from consumer.query.summaries import optional_time, reader_summary
 from consumer.store import annotations as stored
 from consumer.store import copies, recorded
 from consumer.store.working_set import WorkingSet
@@ -25,7 +26,6 @@ from lineage_core.graph.past.viewers import shown_to
 from lineage_core.graph.state.store import Store
 from lineage_core.model.lineage import UNKNOWN, Form, Origin
 from lineage_core.model.names import column_id
-from lineage_core.report.rows import iso_time
 
 FormName = Literal["counted", "hashed", "clear"]
 _FORMS: dict[Form, FormName] = {Form.COUNTED: "counted", Form.HASHED: "hashed", Form.CLEAR: "clear"}
@@ -79,7 +79,7 @@ class Places(NamedTuple):
         return [place for place in (*self.columns, *self.exports) if not place["allowed"]]
 
 
-def spread(read: ReadQuery, name: str, *, limit: int = 1000) -> SpreadAnswer:
+def spread(read: ReadQuery, name: str, *, limit: int) -> SpreadAnswer:
     """Answer for one tag. Each list holds at most `limit` entries. Raises NotFound for a tag that is not declared."""
     annotations, coverage, store = stored.load(read.tx), StoredCoverage(read), WorkingSet(read.tx)
     tag = _tag(annotations, name)
@@ -151,7 +151,7 @@ def places_of(
             "allowed": held.form is not Form.CLEAR or tag.allows_clear(key, held.column),
             "path": [*map(_id, found.path(held)[:-1]), _id(Origin(key, held.column))],
             "user": cause.user,
-            "since": None if cause.since is None else iso_time(cause.since),
+            "since": optional_time(cause.since),
             "owners": sorted({*annotations.owners_of(key), *annotations.owners_of_account(cause.user)}),
         }
         if not table.name.is_location:
@@ -193,8 +193,7 @@ def _viewers(
             form = max(one.form for one in seen)
             viewers.append(
                 {
-                    **reader.key._asdict(),  # type: ignore[typeddict-item]
-                    "last_seen": iso_time(max(one.last_seen for one in seen if one.form is form)),
+                    **reader_summary(reader.key, max(one.last_seen for one in seen if one.form is form)),
                     "form": _FORMS[form],
                     "columns": sorted({_id(one.column) for one in seen if one.form is form}),
                     "owners": annotations.owners_of_account(reader.key.user),

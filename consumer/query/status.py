@@ -9,6 +9,7 @@ from consumer.query.coverage import StoredCoverage
 from consumer.query.lookup import find_start, require_tables
 from consumer.query.owners import status_audience
 from consumer.query.session import ReadQuery, with_nulls
+from consumer.query.summaries import optional_time
 from consumer.query.troubles import Trouble, troubles
 from consumer.query.workload import StoredWorkload
 from consumer.text import short_name
@@ -38,7 +39,7 @@ class _Pace(NamedTuple):
     is_overdue: bool
 
 
-def status(read: ReadQuery, name: str | None = None, *, limit: int = 200) -> StatusAnswer:
+def status(read: ReadQuery, name: str | None, *, limit: int) -> StatusAnswer:
     """Look at the whole graph, or at one table and everything upstream. Each list holds at most `limit` entries."""
     require_tables(read)
     coverage = StoredCoverage(read)
@@ -122,7 +123,7 @@ class _Tables:
         table, pace = self.workload.table(key), self._pace(key)
         return {
             "id": key,
-            "written_at": None if table is None or table.written_at is None else iso_time(table.written_at),
+            "written_at": optional_time(table.written_at if table else None),
             "usual_interval_seconds": pace and round(pace.interval / 1000),
             "overdue": self._is_overdue(key),
             "dormant": pace is not None and pace.is_dormant,

@@ -4,18 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from heapq import nsmallest
 from typing import Literal
 
-from typing_extensions import TypedDict
-
-from consumer.query.answers import Caveat, Costs
+from consumer.query.answers import Caveat, Costs, Dated
 from consumer.query.caveats import log_caveats, query_caveats, watch_caveats
 from consumer.query.costs import TableCosts, period_caveats
 from consumer.query.coverage import StoredCoverage
 from consumer.query.lookup import require_tables
 from consumer.query.session import ReadQuery
+from consumer.query.summaries import dated
 from consumer.store import annotations
 from consumer.store.paging import pages
 from lineage_core.graph.traversal import reach, reach_counts
-from lineage_core.report.rows import iso_time
 
 Ranking = Literal["cpu", "queries", "downstream"]
 
@@ -45,16 +43,14 @@ class RankedTable(Costs):
     owners: list[str]
 
 
-class TopAnswer(TypedDict):
+class TopAnswer(Dated):
     by: Ranking
-    since: str | None
-    as_of: str | None
     tables: list[RankedTable]
     """The highest first. A table with nothing to rank it by is left out."""
     caveats: list[Caveat]
 
 
-def top(read: ReadQuery, by: Ranking, age: int, *, limit: int = 20) -> TopAnswer:
+def top(read: ReadQuery, by: Ranking, age: int, *, limit: int) -> TopAnswer:
     """Rank tables over the last `age` milliseconds before the graph's newest event."""
     require_tables(read)
     coverage = StoredCoverage(read)
@@ -71,8 +67,7 @@ def top(read: ReadQuery, by: Ranking, age: int, *, limit: int = 20) -> TopAnswer
     caveats = log_caveats(coverage, ids, "any table", since) + watch_caveats(coverage, "any table", since)
     return {
         "by": by,
-        "since": None if now is None else iso_time(max(since, 0)),
-        "as_of": None if now is None else iso_time(now),
+        **dated(since, now),
         "tables": [
             {
                 "id": table,

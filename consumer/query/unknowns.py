@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from consumer.query.answers import Caveat
-from consumer.query.caveats import MAX_NAMES, all_named
+from consumer.query.caveats import MAX_NAMES, all_named, spelt
 from consumer.query.coverage import Coverage, IncompleteJob
-from consumer.text import short_time
 from lineage_core.graph.impact.expected import ExpectedGraph
 from lineage_core.graph.jobs.breaks import ChangedColumns
 from lineage_core.graph.state.store import Store
@@ -13,7 +12,6 @@ from lineage_core.model.markers import STREAM_LOADS_READ
 from lineage_core.model.options import SYSTEM_DATABASES
 from lineage_core.model.records import Table
 from lineage_core.model.states import Period, State, query_state
-from lineage_core.report.rows import iso_time
 
 _PAGE = 50
 
@@ -93,7 +91,7 @@ class Unknowns:
         if not open_to_inserts:
             return []
         message = (
-            f"INSERT … VALUES was not recorded before the upgrade at {short_time(iso_time(upgraded_at))}, so one that "
+            f"INSERT … VALUES was not recorded before the upgrade at {spelt(upgraded_at)}, so one that "
             f"has not run since may depend on the columns of {all_named(open_to_inserts)}. `rebuild` finds them, and "
             "a shorter --active-within leaves them out."
         )

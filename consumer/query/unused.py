@@ -4,16 +4,17 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 from sys import intern
 
-from consumer.query.answers import JobSummary, ReaderSummary, UnusedAnswer, UnusedColumn, UnusedTable
+from consumer.query.answers import Audience, JobSummary, ReaderSummary, UnusedAnswer, UnusedColumn, UnusedTable
 from consumer.query.caveats import left_out, log_caveats, query_caveats, watch_caveats
 from consumer.query.costs import TableCosts, period_caveats
 from consumer.query.coverage import StoredCoverage
 from consumer.query.needs import Column, TableNeeds, needed_tables, needs_of, unneeded_columns
 from consumer.query.owners import unused_audience
 from consumer.query.session import ReadQuery, with_nulls
+from consumer.query.summaries import dated, optional_time
 from consumer.query.unknowns import Unknowns
 from consumer.query.uses import READER_SUMMARY
-from consumer.query.workload import StoredWorkload, job_summary
+from consumer.query.workload import StoredWorkload, sketch_summary
 from consumer.store import recorded
 from consumer.store.paging import pages
 from consumer.store.sketches import JobSketch
@@ -27,7 +28,6 @@ from lineage_core.model.records import Table
 from lineage_core.model.series import LIKE_PREFIX
 from lineage_core.model.states import Period, came_with_its_rows
 from lineage_core.model.versions import DROPPED, TableVersion, is_short_gap
-from lineage_core.report.rows import iso_time
 
 _PAGE = 2000
 _JOBS_LISTED = 50
@@ -43,7 +43,7 @@ _USERS = f"""
                           RETURN [t.id, j.id] ORDER BY j.last_seen DESC, j.id LIMIT {_JOBS_LISTED} }} AS jobs"""
 
 
-def unused(read: ReadQuery, age: int, *, columns: bool = True, limit: int = 1000, offset: int = 0) -> UnusedAnswer:
+def unused(read: ReadQuery, age: int, *, columns: bool, limit: int, offset: int) -> UnusedAnswer:
     """Look at the last `age` milliseconds before the graph's newest event. `limit` and `offset` page both lists."""
     coverage = StoredCoverage(read)
     now = coverage.newest_time()
@@ -51,14 +51,13 @@ def unused(read: ReadQuery, age: int, *, columns: bool = True, limit: int = 1000
     unwatched = watch_caveats(coverage, "any table", period.since)
     answer: UnusedAnswer = {
         "total": TableCosts(read, [], period.since).total(),
-        "since": None if now is None else iso_time(max(period.since, 0)),
-        "as_of": None if now is None else iso_time(now),
+        **dated(period.since, now),
         "watched": not unwatched,
         "tables": [],
         "columns": [],
         "table_count": 0,
         "column_count": 0,
-        "notify": [],
+        **Audience(notify=[]),
         "caveats": unwatched,
     }
     if unwatched:
@@ -208,7 +207,7 @@ def _described_tables(
         {
             "id": table.key,
             "kind": table.kind,
-            "written_at": None if table.written_at is None else iso_time(table.written_at),
+            "written_at": optional_time(table.written_at),
             "last_reader": readers.get(table.key),
             "read_by": [other for other in made_from_it[table.key] if other not in gone],
             "jobs": _summaries(
@@ -249,4 +248,4 @@ def _last_readers(read: ReadQuery, label: str, ids: Sequence[str]) -> dict[str, 
 
 
 def _summaries(jobs: Sequence[JobSketch]) -> list[JobSummary]:
-    return [job_summary(one.job, one.target) for one in jobs[:_JOBS_LISTED]]
+    return list(map(sketch_summary, jobs[:_JOBS_LISTED]))

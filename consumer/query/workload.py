@@ -7,6 +7,7 @@ from operator import attrgetter
 
 from consumer.query.answers import JobSummary
 from consumer.query.session import ReadQuery
+from consumer.query.summaries import job_summary
 from consumer.store import load, markers, sketches
 from consumer.store.paging import pages
 from consumer.store.sketches import JobSketch, TableSketch
@@ -106,12 +107,6 @@ def _with_model_views(keys: list[str]) -> list[str]:
     return list({*keys, *filter(None, map(model_view, keys))})
 
 
-def job_summary(job: Job, target: str) -> JobSummary:
-    return {
-        "job": job.id,
-        "kind": job.kind,
-        "name": job.name,
-        "user": job.user,
-        "last_seen": iso_time(job.last_seen),
-        "writes": [target],
-    }
+def sketch_summary(one: JobSketch) -> JobSummary:
+    """Sum up a job as `status` and `unused` list it, where one from a script has the time of its file."""
+    return {**job_summary(one.job, one.target), "last_seen": iso_time(one.job.last_seen)}

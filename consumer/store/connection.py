@@ -60,31 +60,41 @@ def is_outage(error: BaseException) -> bool:
 
 
 @contextmanager
+def connected(settings: Neo4jSettings) -> Iterator[neo4j.Driver]:
+    """Give a command its driver. The driver's errors become UserError."""
+    with explained(settings), connect(settings) as driver:
+        yield driver
+
+
+@contextmanager
 def explained(settings: Neo4jSettings) -> Iterator[None]:
-    """Turn the driver's errors into one line that names the fix."""
-    place = f"Neo4j at {redact(settings.neo4j_uri)}"
+    """Turn the driver's errors into UserError."""
     try:
         yield
-    except exceptions.AuthError:
-        raise UserError(
-            f"{place} refused the user {settings.neo4j_user}: check LINEAGE_NEO4J_USER and LINEAGE_NEO4J_PASSWORD"
-            + _aura_hint(settings, settings.neo4j_user)
-        ) from None
-    except exceptions.Neo4jError as error:
-        if error.code == "Neo.ClientError.Database.DatabaseNotFound":
-            raise UserError(
-                f"{place} has no database {settings.neo4j_database}: check LINEAGE_NEO4J_DATABASE"
-                + _aura_hint(settings, settings.neo4j_database)
-            ) from None
-        raise UserError(f"{place} answered {error.code}: {_first_line(error.message or '')}") from None
-    except exceptions.DriverError as error:
-        if "SSLCertVerificationError" in str(error):
-            raise UserError(f"the certificate of {place} is not trusted: check LINEAGE_NEO4J_CA_FILE") from None
-        raise UserError(f"cannot reach {place}: check LINEAGE_NEO4J_URI ({_first_line(str(error))})") from None
-    except ValueError as error:
-        if "resolve address" not in str(error):
+    except Exception as error:
+        if (words := explanation(error, settings)) is None:
             raise
-        raise UserError(f"cannot reach {place}: its host name is unknown; check LINEAGE_NEO4J_URI") from None
+        raise UserError(words) from None
+
+
+def explanation(error: Exception, settings: Neo4jSettings) -> str | None:
+    """Word one of the driver's errors as one line that names the fix. Any other error gives None."""
+    place, user, database = f"Neo4j at {redact(settings.neo4j_uri)}", settings.neo4j_user, settings.neo4j_database
+    match error:
+        case exceptions.AuthError():
+            advice = f"check LINEAGE_NEO4J_USER and LINEAGE_NEO4J_PASSWORD{_aura_hint(settings, user)}"
+            return f"{place} refused the user {user}: {advice}"
+        case exceptions.Neo4jError(code="Neo.ClientError.Database.DatabaseNotFound"):
+            return f"{place} has no database {database}: check LINEAGE_NEO4J_DATABASE{_aura_hint(settings, database)}"
+        case exceptions.Neo4jError():
+            return f"{place} answered {error.code}: {_first_line(error.message or '')}"
+        case exceptions.DriverError() if "SSLCertVerificationError" in str(error):
+            return f"the certificate of {place} is not trusted: check LINEAGE_NEO4J_CA_FILE"
+        case exceptions.DriverError():
+            return f"cannot reach {place}: check LINEAGE_NEO4J_URI ({_first_line(str(error))})"
+        case ValueError() if "resolve address" in str(error):
+            return f"cannot reach {place}: its host name is unknown; check LINEAGE_NEO4J_URI"
+    return None
 
 
 def _aura_hint(settings: Neo4jSettings, refused: str) -> str:

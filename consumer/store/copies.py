@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 import neo4j
 
 from consumer.store.paging import pages
+from consumer.store.schema import state_value
 from lineage_core.model.contents import SAME
 from lineage_core.model.lineage import UNKNOWN
 from lineage_core.model.records import Table
@@ -33,5 +34,5 @@ def holders(tx: neo4j.Session | neo4j.Transaction, columns: Mapping[str, Collect
 
 def known_since(tx: neo4j.Transaction) -> int | None:
     """Return the time of the upgrade, if the graph is older than its record of copies."""
-    since: int | None = tx.run("MATCH (state:LineageState) RETURN max(state.copies_since)").single(strict=True)[0]
+    since: int | None = state_value(tx, "copies_since")
     return since

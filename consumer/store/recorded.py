@@ -11,6 +11,7 @@ import orjson
 
 from consumer.errors import UserError
 from consumer.settings import Settings
+from consumer.store.schema import state_value
 from lineage_core.model.options import Options
 
 RECORDED = (
@@ -96,8 +97,7 @@ class RecordedSettings:
 
 
 def read(session: neo4j.Session | neo4j.Transaction) -> RecordedSettings:
-    record = session.run("MATCH (state:LineageState {id: 'state'}) RETURN state.settings").single()
-    return RecordedSettings.from_json(record[0] if record else None)
+    return RecordedSettings.from_json(state_value(session, "settings"))
 
 
 def catalog_names(session: neo4j.Session | neo4j.Transaction) -> list[str]:

@@ -19,6 +19,8 @@ The public labels are in docs/graph-model.md. The private ones hold:
 - LineageReader, LineageQuery, LineageQueries, LineageQueryNote, LineagePrepared, LineageQueryOffset: query counting.
 """
 
+from typing import Any
+
 import neo4j
 
 from consumer.errors import UserError
@@ -94,6 +96,12 @@ def stored_version(session: neo4j.Session | neo4j.Transaction) -> int | None:
     query = f"MATCH (state:LineageState) RETURN max({VERSION_OF_STATE})"
     version: int | None = session.run(query, known=FORMAT_VERSION).single(strict=True)[0]
     return version
+
+
+def state_value(session: neo4j.Session | neo4j.Transaction, name: str) -> Any:
+    """Return one property of the state node, or None for an empty database."""
+    record = session.run(f"MATCH (state:LineageState {{id: 'state'}}) RETURN state.{name}").single()
+    return record and record[0]
 
 
 def refuse_newer(version: int | None) -> None:

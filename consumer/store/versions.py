@@ -7,6 +7,7 @@ import neo4j
 
 from consumer.store import codec
 from consumer.store.load import for_keys
+from consumer.store.schema import state_value
 from lineage_core.model.names import digest
 from lineage_core.model.records import Job
 from lineage_core.model.versions import JobVersion, TableVersion
@@ -42,8 +43,8 @@ def tables_changed_since(tx: neo4j.Transaction, time: int) -> set[str]:
 
 def known_since(tx: neo4j.Transaction) -> int | None:
     """Return the time before which an upgrade or `prune` has left no versions, or None if all are there."""
-    record = tx.run("MATCH (state:LineageState {id: 'state'}) RETURN state.versions_since").single()
-    return record[0] if record else None
+    since: int | None = state_value(tx, "versions_since")
+    return since
 
 
 class _Stored(NamedTuple):

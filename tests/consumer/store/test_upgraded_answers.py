@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from consumer.query.graph import current_graph
 from consumer.query.impact import impact
+from consumer.query.questions import UnusedQuestion
 from consumer.query.session import reading
-from consumer.query.unused import unused
 from consumer.settings import Settings
 from lineage_core.model.options import DAY
 from tests.consumer.pipeline.records import START
@@ -67,7 +67,7 @@ def test_what_was_not_stored_is_a_caveat(ask):
 @pytest.mark.usefixtures("ask")
 def test_a_quarterly_query_keeps_its_column_in_use(driver):
     with reading(driver, "neo4j") as read:
-        columns = {column["id"].rpartition(".")[2] for column in unused(read, 30 * DAY)["columns"]}
+        columns = {column["id"].rpartition(".")[2] for column in UnusedQuestion().answer(read)["columns"]}
     assert "once" in columns and "quarterly" not in columns
 
 
@@ -76,7 +76,7 @@ def test_a_new_table_stays_new_when_it_is_made_again(driver):
     again = replace(event("CREATE TABLE step AS SELECT stepped FROM s"), time=START + 143 * DAY + 60_000)
     write(new_writer(driver), again)
     with reading(driver, "neo4j") as read:
-        tables = {table["id"].rpartition(".")[2] for table in unused(read, 30 * DAY)["tables"]}
+        tables = {table["id"].rpartition(".")[2] for table in UnusedQuestion().answer(read)["tables"]}
     assert "app" in tables and "step" not in tables
 
 
