@@ -17,7 +17,7 @@ from consumer.audit.times import milliseconds
 from consumer.audit.usual_form import UsualForm
 from consumer.settings.audit import AuditSettings
 from lineage_core.model.events import Event
-from lineage_core.model.names import digest
+from lineage_core.model.names import BUILT_IN_CATALOG, digest
 from lineage_core.model.options import DAY
 from lineage_core.model.problems import CUT_RECORD, Code, Problem
 from lineage_core.model.runs import Cost
@@ -71,7 +71,7 @@ class Decoder:
     """Judges each record alone, and never raises on one. Copies of an event share its key; all are returned."""
 
     def __init__(self, settings: AuditSettings, *, track_queries: bool = False) -> None:
-        """With `track_queries`, do not filter with `is_plain_query` first: queries are events too."""
+        """Make a decoder. With `track_queries` queries are events too, so do not drop them with `is_plain_query`."""
         self._track_queries = track_queries
         self._zone = settings.zone()
         self._max_bytes = settings.max_record_bytes
@@ -107,7 +107,7 @@ class Decoder:
             return _verdict(Skip.IRRELEVANT, fallback_time)
         if isinstance(start, AuditRecord) and without_values(_sql_of(start)):
             return self.judge(start, fallback_time)[0]
-        unread = _event(start, _sql_of(start), fallback_time) if isinstance(start, AuditRecord) else None
+        unread = event_of(start, _sql_of(start), fallback_time) if isinstance(start, AuditRecord) else None
         return Decoded(None, None, self._too_large, fallback_time, unread=unread)
 
     def judge(self, found: Found, fallback_time: int) -> list[Decoded]:
@@ -127,8 +127,8 @@ class Decoder:
         if objection is _FAILED:
             return [Decoded(self._failure(found, sql, time), objection, None, time, frontend, found.format)]
         if isinstance(objection, Problem):
-            return [Decoded(None, None, objection, time, frontend, found.format, _event(found, sql, time))]
-        event = None if objection else _event(found, sql, time)
+            return [Decoded(None, None, objection, time, frontend, found.format, event_of(found, sql, time))]
+        event = None if objection else event_of(found, sql, time)
         word = opening and opening.lastgroup
         if self._track_queries and (query := self._query(found, sql, state, word, matters, time)):
             as_query = Decoded(query, _IRRELEVANT, None, time, frontend, found.format)
@@ -141,7 +141,7 @@ class Decoder:
         record.cut = False
         objection, event = self._objection(record, sql, state, True), None
         if objection is None:
-            event = _event(record, sql, time)
+            event = event_of(record, sql, time)
             event.is_values = True
         elif objection is _FAILED and (event := self._failure(record, sql, time)):
             event.error = record.fields.errorcode or None  # its message may quote the values
@@ -153,7 +153,7 @@ class Decoder:
         is_damaged = record.cut or record.is_partial or _is_flattened(record, sql) or logged_sql.has_garbled_name(sql)
         if is_damaged or self._is_too_large(sql) or self._excludes(_name(record.fields.user or "")):
             return None
-        event = _event(record, sql, time)
+        event = event_of(record, sql, time)
         error = ": ".join(filter(None, (record.fields.errorcode, record.fields.errormessage)))
         event.failed, event.error = True, error[:_MAX_ERROR_CHARACTERS] or None
         return event
@@ -171,7 +171,7 @@ class Decoder:
             is_query = state == "EOF" and ((opens_query and not matters) or sql == "?")
         if not (is_query or is_prepare) or _is_extra_copy(fields):
             return None
-        event, authorized = _event(record, sql, time), _account_name(fields.authorizeduser)
+        event, authorized = event_of(record, sql, time), _account_name(fields.authorizeduser)
         if self._excludes(event.user or "") or self._excludes(authorized):
             return None
         event.is_query, event.is_prepare, event.authorized_user = True, is_prepare, authorized
@@ -297,7 +297,8 @@ def _figure(text: str | None, limit: int = _MAX_FIGURE) -> int | None:
     return figure if 0 <= figure < limit else None
 
 
-def _event(record: AuditRecord, sql: str, time: int) -> Event:
+def event_of(record: AuditRecord, sql: str, time: int) -> Event:
+    """Build a record's event. Every event of a log is made here."""
     fields = record.fields
     query_id, frontend = fields.queryid or fields.id, fields.feip or ""
     if not query_id or query_id.lower() in _NO_QUERY_ID:
@@ -308,7 +309,7 @@ def _event(record: AuditRecord, sql: str, time: int) -> Event:
         sql=logged_sql.with_compounds_as_calls(sql) if "$" in sql else sql,
         time=time,
         key=query_id or digest(frontend, connection, str(time), sql),
-        catalog=fields.catalog or "default_catalog",
+        catalog=fields.catalog or BUILT_IN_CATALOG,
         database=_name(fields.db or ""),
         connection=connection,
         user=_name(fields.user or "") or None,

@@ -2,8 +2,9 @@
 
 import re
 
+from consumer.audit.decoder import event_of
+from consumer.audit.records import AuditRecord, Fields
 from lineage_core.model.events import Event
-from lineage_core.model.names import BUILT_IN_CATALOG
 
 _VALUE = r"""(?:=|\\*+" ?: ?\\*+")"""
 _SQL = re.compile(rf"\bstmt{_VALUE}(.*?)(?:\|digest=|\Z)", re.IGNORECASE | re.DOTALL)
@@ -15,6 +16,6 @@ def salvaged(text: str, time: int) -> Event:
     """Return the SQL that the text seems to hold, with its catalog and database. It must not be applied."""
     place = {name.lower(): value for name, value in reversed(_PLACE.findall(text))}
     sql = _ESCAPED_SPACE.sub("\n", "\n;".join(_SQL.findall(text)) or text)
-    return Event(
-        sql=sql, time=time, key="", catalog=place.get("catalog", BUILT_IN_CATALOG), database=place.get("db", "")
-    )
+    event = event_of(AuditRecord(Fields.of(place), format=""), sql, time)
+    event.key = ""  # its time is a guess, so only its text tells a copy
+    return event

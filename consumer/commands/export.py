@@ -11,6 +11,7 @@ from consumer.errors import UserError
 from consumer.openlineage.exporter import Exporter
 from consumer.openlineage.naming import Namespaces
 from consumer.openlineage.transport import Delivery
+from consumer.runtime.clock import wall_time
 from consumer.runtime.shutdown import stop_requests
 from consumer.settings import Settings
 from consumer.settings.loading import with_settings
@@ -26,7 +27,7 @@ def _milliseconds(context: click.Context, option: click.Parameter, text: str | N
     if text is None:
         return 0
     with suppress(ValueError):
-        return int(time.time() * 1000) - duration(text)
+        return wall_time() - duration(text)
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:

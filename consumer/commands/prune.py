@@ -1,6 +1,5 @@
 """`prune`: the only command that deletes history."""
 
-import time
 from itertools import chain
 
 import click
@@ -8,6 +7,7 @@ import click
 from consumer.commands.options import as_duration
 from consumer.query.session import ReadQuery
 from consumer.query.spread import tables_with_tagged_values
+from consumer.runtime.clock import wall_time
 from consumer.settings import Settings
 from consumer.settings.loading import with_settings
 from consumer.settings.neo4j import Neo4jSettings
@@ -30,7 +30,7 @@ def command(settings: Settings, age: int, dry_run: bool) -> None:
     Readers that have not queried since then go too. A dropped table stays while anything current or more recent
     still refers to it, and so does any table that tagged values have passed through. Safe beside a running consumer.
     """
-    cutoff = int(time.time() * 1000) - age
+    cutoff = wall_time() - age
     with connected(settings) as driver, driver.session(database=settings.neo4j_database) as session:
         stored_format.refuse_newer(stored_format.stored_version(session))
         writer = GraphWriter(driver, settings, applies_sql=False)

@@ -5,7 +5,6 @@ import re
 import shutil
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from typing import IO
 
 from consumer.errors import UserError
 from consumer.files.sources import Source, kind_of
+from consumer.runtime.clock import wall_time
 
 _SCRIPT_NAME = re.compile(r".*\.(sql|ddl|hql)(\.gz)?", re.IGNORECASE | re.DOTALL)
 _LOG_NAME = re.compile(r".*(audit.*|\.(log|out|txt|json|jsonl|ndjson|csv|tsv)\b.*)", re.IGNORECASE | re.DOTALL)
@@ -114,4 +114,4 @@ def _copied(name: str, stream: IO[bytes], stack: ExitStack) -> Source:
         copy.seek(0)
         yield copy
 
-    return Source(name, copy.tell(), int(time.time() * 1000), rewound)
+    return Source(name, copy.tell(), wall_time(), rewound)

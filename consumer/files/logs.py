@@ -2,7 +2,6 @@
 
 import heapq
 import re
-import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import IO, NamedTuple
@@ -20,6 +19,7 @@ from consumer.audit.salvage import salvaged
 from consumer.errors import UserError
 from consumer.files.audit_table import AuditTable
 from consumer.files.sources import DAMAGED_GZIP, Source, as_bytes, opened, start_of, without_colours
+from consumer.runtime.clock import wall_time
 from consumer.settings.audit import AuditSettings
 from lineage_core.graph.engine import LineageEngine
 from lineage_core.model.events import Event
@@ -105,7 +105,7 @@ class LogReader:
                 yield item
 
     def _corrected(self, source: Source, advance: Advance) -> Iterator[Event | Fault]:
-        clock, now = PartitionClock(), int(time.time() * 1000)
+        clock, now = PartitionClock(), wall_time()
         yield from in_order(self._read(source, advance), now, is_lasting=self._is_lasting, clock=clock)
         self.corrected_times += clock.corrected
 

@@ -52,3 +52,9 @@ class Reader:
         closing.join(_CLOSE_SECONDS)
         if closing.is_alive():
             log.warning("A Kafka client for %s did not close, and is left behind", self._topic)
+
+
+def arrival(message: Message, now: int) -> int:
+    """Return the message's timestamp, or `now` if it has none."""
+    timestamp = message.timestamp()[1]
+    return timestamp if timestamp > 0 else now

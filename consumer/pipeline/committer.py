@@ -104,17 +104,17 @@ class Committer:
         metrics.CATALOG_CHANGES.inc(changes)
 
     def check(self) -> BatchStats | None:
-        """Raises OffsetsMoved if they have. Returns the counts of a commit that went through without our hearing."""
+        """Return the counts of a commit that went through without our hearing, if any. Raises OffsetsMoved."""
         attempt = self._recognise(self._stored())
         return attempt and self._settle(attempt)
 
     def prove_writable(self) -> None:
-        """Raises unless Neo4j commits a write that owes nothing to any record."""
+        """Raise unless Neo4j commits a write that owes nothing to any record."""
         with self._writer.transaction(bypasses_records=True):
             pass
 
     def _transact(self, work: Callable[[WriteTransaction], float]) -> None:
-        """`work` returns the seconds it spent on analysis."""
+        """Run `work` under the lock, and time it. It returns the seconds that it spent on analysis."""
         started, is_locked = self._clock.monotonic(), False
         resolver = self._writer.resolver
         hits, misses = resolver.hits, resolver.misses
@@ -187,7 +187,7 @@ def _events(item: BatchItem) -> Sequence[Event]:
 
 
 def _chunks(items: Sequence[BatchItem]) -> Iterator[Sequence[BatchItem]]:
-    """Large enough that their tables load in few queries, small enough to keep an eye on the time."""
+    """Yield runs that are large enough to load their tables in few queries, and small enough to watch the time."""
     first = size = 0
     for end, item in enumerate(items, 1):
         is_light = item.record is not None and len(events := item.record.events) == 1 and events[0].is_values

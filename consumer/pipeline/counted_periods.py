@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from math import inf
 
-from lineage_core.graph.readers.records import Period
+from lineage_core.graph.readers.records import Period, joined
 from lineage_core.model.events import Event
 from lineage_core.model.markers import Marker
 
@@ -18,7 +18,7 @@ MARKER_KEY = "ingested_queries"
 
 class CountedPeriods:
     def __init__(self, marker: Marker | None, watched: Sequence[Period]) -> None:
-        """Made once, before anything is read."""
+        """Take what the graph has counted, before anything is read."""
         self._by_frontend, ingested = _stored(marker)
         self._streamed = list(_without(watched, ingested))
         self._read: dict[tuple[str, str], Period] = {}
@@ -33,13 +33,13 @@ class CountedPeriods:
             self._read[source] = min(start, query.time), max(end, query.time)
 
     def updated(self, marker: Marker | None, before: Sequence[Period], after: Sequence[Period]) -> Marker:
-        """The marker with all that has been read, given the watched periods before and after a batch."""
+        """Return the marker with all that has been read, given the watched periods before and after a batch."""
         by_frontend, ingested = _stored(marker)
         for (frontend, _), period in self._read.items():
             by_frontend[frontend].append(period)
         data = {
-            "frontends": {name: _as_lists(_merged(periods)) for name, periods in by_frontend.items()},
-            "ingested": _as_lists(_merged([*ingested, *_without(after, before)])),
+            "frontends": {name: _as_lists(periods) for name, periods in by_frontend.items()},
+            "ingested": _as_lists([*ingested, *_without(after, before)]),
         }
         return Marker(MARKER_KEY, data)
 
@@ -55,23 +55,13 @@ def _as_periods(pairs: Sequence[Sequence[int]]) -> list[Period]:
 
 
 def _as_lists(periods: Sequence[Period]) -> list[list[int]]:
-    return [list(period) for period in periods]
+    """Join only the periods that touch: a file from the gap between two others may yet be ingested."""
+    return [list(period) for period in joined(periods, within=1)]
 
 
 def _holds(periods: Sequence[Period], time: int) -> bool:
     place = bisect_right(periods, (time, inf))
     return place > 0 and time <= periods[place - 1][1]
-
-
-def _merged(periods: Sequence[Period]) -> list[Period]:
-    """Join only the periods that touch: a file from the gap between two others may yet be ingested."""
-    merged: list[Period] = []
-    for start, end in sorted(periods):
-        if merged and start <= merged[-1][1] + 1:
-            merged[-1] = merged[-1][0], max(end, merged[-1][1])
-        else:
-            merged.append((start, end))
-    return merged
 
 
 def _without(periods: Sequence[Period], others: Sequence[Period]) -> Iterator[Period]:

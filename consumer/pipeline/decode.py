@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from consumer.audit.decoder import Decoder, Skip
+from consumer.audit.decoder import Decoded, Decoder, Skip
 from consumer.audit.salvage import salvaged
 from consumer.runtime.metrics import DEAD_LETTER_REASONS, UNSTORABLE, RecordOutcome
 from lineage_core.model.events import Event, Outcome, Status
@@ -32,12 +32,10 @@ class DecodedMessage(msgspec.Struct, array_like=True, gc=False):
     """Kept in case it becomes a dead letter. None when it is too large."""
     timestamp: int
     events: list[Event] = msgspec.field(default_factory=list)
-    problems: tuple[Problem, ...] = ()
-    """Met while decoding."""
     skipped: RecordOutcome = _NOT_AUDIT
     """The outcome of the parts that are no events."""
     unread: tuple[tuple[Event, Problem], ...] = ()
-    """What could be made out of the parts that have a problem."""
+    """Each part that could not be decoded: what could be made out of it, and its problem."""
     size: int = ITEM_BYTES
     """Roughly how many bytes it takes, with the objects around it."""
     corrected_times: int = 0
@@ -50,17 +48,18 @@ class DecodedMessage(msgspec.Struct, array_like=True, gc=False):
     def verdict(self, outcomes: Sequence[Outcome]) -> tuple[RecordOutcome, tuple[str, str] | None]:
         """Return its outcome, given its events' outcomes, and for a dead letter the reason and the detail."""
         if self.unstorable is not None:
-            if not self.problems and all(event.failed for event in self.events):
+            if not self.unread and all(event.failed for event in self.events):
                 return self.skipped, None
             return RecordOutcome.DEAD_LETTER, (UNSTORABLE, self.unstorable)
-        if len(outcomes) == 1 and not (self.problems or outcomes[0].unreadable or self.events[0].failed):
+        if len(outcomes) == 1 and not (self.unread or outcomes[0].unreadable or self.events[0].failed):
             return _later(self.skipped, _OUTCOMES[outcomes[0].status]), None
         record_outcome = self.skipped
         # A failed statement is counted as `failed` whatever the engine made of it, and is never a dead letter.
         outcomes = [outcome for event, outcome in zip(self.events, outcomes, strict=True) if not event.failed]
         for outcome in outcomes:
             record_outcome = _later(record_outcome, _OUTCOMES[outcome.status])
-        problems = [*self.problems, *(problem for outcome in outcomes for problem in outcome.unreadable)]
+        problems = [problem for _, problem in self.unread]
+        problems += [problem for outcome in outcomes for problem in outcome.unreadable]
         for code, message in problems:
             if code is not Code.SQL_WITHHELD:
                 return RecordOutcome.DEAD_LETTER, (code if code in DEAD_LETTER_REASONS else Code.SYNTAX_ERROR, message)
@@ -72,6 +71,11 @@ class DecodedMessage(msgspec.Struct, array_like=True, gc=False):
                 else RecordOutcome.WITHHELD
             )
         return record_outcome, None
+
+
+def count_outcome(counts: dict[RecordOutcome, int], outcome: RecordOutcome, records: int) -> None:
+    """Add to counts that are a plain dict, since a Counter is slow to make and MessagePack cannot decode one."""
+    counts[outcome] = counts.get(outcome, 0) + records
 
 
 def _later(one: RecordOutcome, other: RecordOutcome) -> RecordOutcome:
@@ -88,8 +92,8 @@ def decode(
         parts = decoder.decode(value, timestamp)
     except Exception as error:
         log.exception("The decoder failed on a record; please report this")
-        record.problems = (Problem(Code.UNDECODABLE, f"the decoder failed with {type(error).__name__}"),)
-        return record
+        problem = Problem(Code.UNDECODABLE, f"the decoder failed with {type(error).__name__}")
+        parts = [Decoded(None, None, problem, timestamp)]
     unread = []
     for part in parts:
         if part.event is not None:
@@ -104,5 +108,5 @@ def decode(
         if part.frontend and times is not None:
             times[part.frontend].append((part.time, timestamp))
     if unread:
-        record.unread, record.problems = tuple(unread), tuple(problem for _, problem in unread)
+        record.unread = tuple(unread)
     return record

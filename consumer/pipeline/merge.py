@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from consumer.audit.ordering import NEIGHBOURS, PartitionClock
-from consumer.pipeline.decode import ITEM_BYTES, DecodedMessage
+from consumer.pipeline.decode import ITEM_BYTES, DecodedMessage, count_outcome
 from consumer.runtime.metrics import RecordOutcome
 
 
@@ -58,7 +58,7 @@ class PartitionBuffer:
 
     def skip(self, passed: Mapping[RecordOutcome, int], next_offset: int) -> None:
         for outcome, count in passed.items():
-            self.passed[outcome] = self.passed.get(outcome, 0) + count
+            count_outcome(self.passed, outcome, count)
         self.next_offset = max(self.next_offset, next_offset)
 
     def correct_times(self, records: Sequence[DecodedMessage], number: int, now: int) -> None:

@@ -44,8 +44,8 @@ class BatchStats:
             source = (self.topic, item.partition, item.next_offset - 1, record.timestamp)
             self.letters.append((record, DeadLetter(fault[0], fault[1], *source, record.value)))
         self.corrected_times += record.corrected_times
-        if record.problems:
-            self.problems += [problem.code for problem in record.problems]
+        if record.unread:
+            self.problems += [problem.code for _, problem in record.unread]
         for event, outcome in zip(record.events, outcomes, strict=False):
             if event.failed:
                 continue
@@ -88,7 +88,7 @@ class DeadLetterLimit:
         self._recent: deque[tuple[int, int]] = deque()
 
     def check(self, stats: BatchStats) -> None:
-        """Raises UserError if this transaction would take the recent records past the limit."""
+        """Raise UserError if this transaction would take the recent records past the limit."""
         recent = [*self._recent, self._weigh(stats)]
         total = bad = 0
         while recent and total < LIMIT_WINDOW:

@@ -1,16 +1,17 @@
 """The topic's partitions read like log files, so that `rebuild` can merge them with files by time."""
 
-import time
 from collections.abc import Iterator
 
 from confluent_kafka import Message
 
-from consumer.audit.decoder import Decoder
+from consumer.audit.decoder import Decoded, Decoder
 from consumer.audit.ordering import in_order
 from consumer.audit.prefilter import is_plain_query
 from consumer.files.logs import Fault
 from consumer.kafka.cluster import Cluster
 from consumer.kafka.ranges import messages_between
+from consumer.kafka.reader import arrival
+from consumer.runtime.clock import wall_time
 from consumer.settings import Settings
 from lineage_core.model.events import Event
 
@@ -37,7 +38,7 @@ class TopicLog:
 
     def events(self, partition: int, until: int) -> Iterator[Event | Fault]:
         """Yield the partition's statements up to the first one that is later than `until`."""
-        for item in in_order(self._items(partition), _now(), is_lasting=True):
+        for item in in_order(self._items(partition), wall_time(), is_lasting=True):
             if isinstance(item, int):
                 self.offsets[partition] = item
             elif isinstance(item, Event) and item.time > until:
@@ -53,7 +54,7 @@ class TopicLog:
                 continue
             yield offset
             place = f"{self.topic.name} partition {partition}:{offset}"
-            for decoded in self._decoder.decode(value, _arrival(message)):
+            for decoded in self._decode(message):
                 if decoded.problem is not None:
                     yield Fault(decoded.problem, place)
                 elif decoded.event is not None:
@@ -62,17 +63,11 @@ class TopicLog:
             yield offset + 1
 
     def _first_time(self, partition: int) -> int | None:
-        parts = (self._decoder.decode(one.value() or b"", _arrival(one)) for one in self._messages(partition))
+        parts = map(self._decode, self._messages(partition))
         return next((decoded.time for found in parts for decoded in found if decoded.format), None)
+
+    def _decode(self, message: Message) -> list[Decoded]:
+        return self._decoder.decode(message.value() or b"", arrival(message, wall_time()))
 
     def _messages(self, partition: int) -> Iterator[Message]:
         return messages_between(self._settings, self.topic.name, {partition: self._starts[partition]}, self._ends)
-
-
-def _arrival(message: Message) -> int:
-    timestamp = message.timestamp()[1]
-    return timestamp if timestamp > 0 else _now()
-
-
-def _now() -> int:
-    return int(time.time() * 1000)

@@ -10,7 +10,7 @@ _UNSTORABLE = Problem(Code.TOO_LARGE, "Neo4j refused to store the statement's li
 
 
 def note_unread(graph: LineageEngine, record: DecodedMessage, letter: DeadLetter) -> None:
-    """The engine notes the statements that it was given and could not read."""
+    """Note the parts that the engine was not given. It notes for itself the statements that it could not read."""
     parts = list(record.unread)
     if record.unstorable is not None:
         parts += [(event, _UNSTORABLE) for event in record.events if not event.failed]
@@ -20,7 +20,7 @@ def note_unread(graph: LineageEngine, record: DecodedMessage, letter: DeadLetter
 
 
 def forget_unread(graph: LineageEngine, record: DecodedMessage, letter: DeadLetter) -> None:
-    """Both these notes and the engine's own."""
+    """Remove the notes on a letter, both these and the engine's own."""
     for place in range(min(len(record.events) + len(record.unread) + 1, _MAX_PARTS)):
         graph.forget_unreadable(f"{letter.key}:{place}")
     for event in record.events:

@@ -1,11 +1,11 @@
 """Why an answer may be incomplete. Each cause is one entry, which names its tables and says how to clear it."""
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from consumer.query.answers import Caveat
 from consumer.query.coverage import Coverage, IncompleteJob, Role
+from consumer.runtime.clock import wall_time
 from consumer.text import counted, short_name, short_time, spoken
 from lineage_core.graph.handlers import unreadable
 from lineage_core.graph.jobs import late_notes
@@ -57,7 +57,7 @@ def log_caveats(coverage: Coverage, tables: Collection[str] | None, subject: str
         )
         caveats.append({"code": "lost_offsets", "message": message})
     caveats += _unfinished(coverage, subject)
-    now = int(time.time() * 1000)
+    now = wall_time()
     for consumer in coverage.consumers():
         if now - consumer.checked_at > _LAG_ALLOWED:
             state = f"has not been heard from for {spoken(now - consumer.checked_at)}"

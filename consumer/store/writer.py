@@ -1,6 +1,5 @@
 """One transaction at a time on the stored graph, whoever else is writing."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from uuid import uuid4
 
 import neo4j
 
+from consumer.runtime.clock import wall_time
 from consumer.settings import Settings
 from consumer.store import cypher, journal, migrations, schema
 from consumer.store.rebuild import RebuildUnderWay
@@ -218,7 +218,7 @@ class GraphWriter:
         tx, changes = transaction.tx, ChangeSet(transaction.records)
         newest = transaction.graph.newest_time
         if newest is not None:
-            newest = min(newest, int(time.time() * 1000))
+            newest = min(newest, wall_time())
         # The sweep goes by what is stored, so it must come after the changes, which may put off an expiry.
         is_due = self._sweeper.is_due(transaction.graph.oldest_time, newest, state.newest_time, state.swept_until)
         revision = turn if changes or bypasses_records else state.revision

@@ -1,7 +1,7 @@
 """An INSERT of constants, reduced to what it says about its target. Applications send these all day."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from stringzilla import contains
@@ -22,6 +22,8 @@ _BRACKET_OR_COMMA = re.compile(r"[(\[{)\]},]")
 _FLAT_ROW = re.compile(r"[^(]*+\(([^(\[{<)]*+)\)").match
 _TYPE_ARGUMENTS = re.compile(r"\b(?:array|map|struct)\s*+<[\w\s,<>()]{1,200}?>(?=\s*+[\[{])", TEXT_FLAGS)
 _NAMES_A_JOB = re.compile(r"node_id|\b(?:dag|task|owner)", re.IGNORECASE).search
+_CHANGES_NO_TABLE = re.compile(r"\s*+(?:commit|rollback|begin|start|use|set\s++(?!@))\b[^;]*+\Z", TEXT_FLAGS).match
+_CHANGES_ONLY_ROWS = re.compile(rf"{GAP}(?:insert|update|delete)\b[^;]*+[;\s]*+\Z", TEXT_FLAGS).match
 _MAX_VALUES = 10_000
 _USUAL_ROW = 4000
 
@@ -53,6 +55,19 @@ def target_of(sql: str) -> str:
     """Return the table's own name in lower case, given what `without_values` returned."""
     head = _HEAD(sql)
     return _NAME_OR_COMMENT.findall(head[3])[-2].strip("`").lower() if head else ""
+
+
+def names_touched(sql: str, names: Iterable[str]) -> list[str] | None:
+    """Return those names, as `target_of` gives them, whose tables some other statement may read or write.
+
+    None if it may do more than that, such as change what a name means.
+    """
+    if _CHANGES_NO_TABLE(sql):
+        return []
+    if not _CHANGES_ONLY_ROWS(sql):
+        return None
+    text = sql.lower().encode(errors="replace")
+    return [name for name in names if contains(text, name)]
 
 
 def row_width(sql: str) -> int | None:

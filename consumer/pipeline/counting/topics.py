@@ -25,7 +25,7 @@ class CountedTopics(NamedTuple):
 
 
 def find_topics(settings: Settings, cluster: Cluster, clock: Clock) -> CountedTopics | None:
-    """None while the topic is empty and nothing else tells whether it is a sifted one. Raises KafkaUnavailable."""
+    """Find the topics, or None while nothing tells whether an empty one is sifted. Raises KafkaUnavailable."""
     topic = cluster.describe(settings.kafka_topic)
     for number, (start, end) in enumerate(zip(cluster.starts(topic), cluster.ends(topic), strict=True)):
         if end > start:

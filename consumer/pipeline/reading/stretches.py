@@ -11,8 +11,9 @@ from confluent_kafka import KafkaError, Message
 from consumer.audit.decoder import Decoder
 from consumer.audit.ordering import not_after_arrival
 from consumer.audit.prefilter import is_plain_query
+from consumer.kafka.reader import arrival
 from consumer.kafka.sift_progress import origin_of, reports_loss
-from consumer.pipeline.decode import DecodedMessage, TimesByFrontend, decode
+from consumer.pipeline.decode import DecodedMessage, TimesByFrontend, count_outcome, decode
 from consumer.runtime.metrics import RecordOutcome
 from consumer.settings import Settings
 
@@ -49,9 +50,6 @@ class Stretch(msgspec.Struct, array_like=True):
     is_out_of_range: bool = False
     """Kafka does not hold the next record, and nothing more is read until the partition is restarted."""
 
-    def count(self, outcome: RecordOutcome, records: int) -> None:
-        self.passed[outcome] = self.passed.get(outcome, 0) + records
-
 
 class StretchMaker:
     def __init__(self, settings: Settings) -> None:
@@ -75,7 +73,7 @@ class StretchMaker:
         for place in (*places, len(run)):
             if place > start:
                 query = run[place - 1]
-                stretch.count(_IRRELEVANT, place - start)
+                count_outcome(stretch.passed, _IRRELEVANT, place - start)
                 stretch.next_offset = (query.offset() or 0) + 1
             if place < len(run):
                 self._take(stretch, run[place], now, times)
@@ -91,12 +89,12 @@ class StretchMaker:
         offset, error = message.offset() or 0, message.error()
         if error is None:
             record, stretch.next_offset = self._decode(message, now, times), offset + 1
-            if record.events or record.problems:
+            if record.events or record.unread:
                 stretch.kept.append(Kept(stretch.passed, offset, record, reports_loss(message)))
                 stretch.passed, stretch.origin = {}, origin_of(message) or stretch.origin
                 stretch.size += record.size
             else:
-                stretch.count(record.skipped, 1)
+                count_outcome(stretch.passed, record.skipped, 1)
         elif error.code() == KafkaError._PARTITION_EOF:
             stretch.next_offset = max(stretch.next_offset, offset)
         elif error.code() == KafkaError._AUTO_OFFSET_RESET:
@@ -105,10 +103,7 @@ class StretchMaker:
             self._complain(error)
 
     def _decode(self, message: Message, now: int, times: TimesByFrontend) -> DecodedMessage:
-        timestamp = message.timestamp()[1]
-        return decode(
-            self._decoder, message.value() or b"", timestamp if timestamp > 0 else now, self._max_bytes, times
-        )
+        return decode(self._decoder, message.value() or b"", arrival(message, now), self._max_bytes, times)
 
     def _complain(self, error: KafkaError) -> None:
         if error.code() not in (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_PARTITION):

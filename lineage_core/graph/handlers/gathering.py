@@ -1,22 +1,16 @@
 """Joining an application's like INSERTs of constants, so that a batch applies each kind once."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
-from stringzilla import contains
 
 from lineage_core.model.connection import Connection
 from lineage_core.model.events import Event
-from lineage_core.syntax.relevance import GAP, TEXT_FLAGS
-from lineage_core.syntax.values import target_of
+from lineage_core.syntax.values import names_touched, target_of
 
 COPY = -1
 """The place of an INSERT that the batch holds already."""
-
-_CHANGES_NO_TABLE = re.compile(r"\s*+(?:commit|rollback|begin|start|use|set\s++(?!@))\b[^;]*+\Z", TEXT_FLAGS).match
-_CHANGES_ONLY_ROWS = re.compile(rf"{GAP}(?:insert|update|delete)\b[^;]*+[;\s]*+\Z", TEXT_FLAGS).match
 
 
 def gathered(events: Sequence[Event], connections: Mapping[str, Connection]) -> tuple[list[Event], list[int]]:
@@ -31,15 +25,12 @@ def gathered(events: Sequence[Event], connections: Mapping[str, Connection]) -> 
     for number, event in enumerate(events):
         if not event.is_values or event.failed:
             groups.append([number])
-            if event.is_query or _CHANGES_NO_TABLE(event.sql):
-                continue
-            if _CHANGES_ONLY_ROWS(event.sql):
-                text = event.sql.lower().encode(errors="replace")
-                for name in [name for name in open_groups if contains(text, name)]:
-                    del open_groups[name]
-            else:
+            ended = () if event.is_query else names_touched(event.sql, open_groups)
+            if ended is None:
                 open_groups.clear()
                 with_own_tables.add(event.connection)
+            for name in ended or ():
+                del open_groups[name]
         elif event.key not in keys:
             keys.add(event.key)
             connection = event.connection if event.connection in with_own_tables else None

@@ -258,10 +258,11 @@ def merged_runs(one: RunStats, other: RunStats) -> RunStats:
     return runs._replace(intervals=()) if runs.intervals else runs
 
 
-def joined(periods: Iterable[Period]) -> list[Period]:
+def joined(periods: Iterable[Period], within: int = ADJACENT) -> list[Period]:
+    """Sort the periods, and join those that overlap or lie `within` so many milliseconds of each other."""
     result: list[Period] = []
     for start, end in sorted(periods):
-        if result and start <= result[-1][1] + ADJACENT:
+        if result and start <= result[-1][1] + within:
             result[-1] = result[-1][0], max(end, result[-1][1])
         else:
             result.append((start, end))
