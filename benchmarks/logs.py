@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.programs import OURS, RELEASE, Program, release
 from benchmarks.results import Result
 from benchmarks.servers import Servers, servers
-from tests.consumer.pipeline.rig import empty
+from tests.consumer.pipeline.stored import empty
 from tests.simulator.logs import write_log
 from tests.simulator.schedule import DAY, START
 from tests.simulator.simulation import Sent, Simulation

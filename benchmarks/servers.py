@@ -17,8 +17,8 @@ from consumer.demo.servers import KafkaServer, Neo4jServer
 from consumer.kafka.cluster import Cluster
 from consumer.settings import Settings
 from tests.consumer.pipeline.records import create_topic
-from tests.consumer.pipeline.rig import empty
 from tests.consumer.pipeline.running import Replica
+from tests.consumer.pipeline.stored import empty
 
 
 class Servers(NamedTuple):

@@ -11,7 +11,7 @@ from benchmarks.servers import Servers, pipeline, servers
 from benchmarks.stream import NO_WAIT, throughput
 from benchmarks.traffic import ShippedTraffic
 from lineage_core.model.options import DAY
-from tests.consumer.pipeline.rig import empty
+from tests.consumer.pipeline.stored import empty
 from tests.consumer.query.shop import invoke
 from tests.simulator.logs import write_log
 from tests.simulator.simulation import Simulation

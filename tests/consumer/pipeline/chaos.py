@@ -15,7 +15,9 @@ import click
 from consumer.kafka.dead_letters import letter_of
 from tests.consumer.pipeline.proxy import Proxy
 from tests.consumer.pipeline.records import read_all
-from tests.consumer.pipeline.rig import POISON, Rig, annotated, audit_log, undisturbed
+from tests.consumer.pipeline.rig import Rig
+from tests.consumer.pipeline.stored import annotated, undisturbed
+from tests.consumer.pipeline.stream_log import POISON, audit_log
 from tests.servers.controlled import KafkaCluster, Neo4jServer
 
 # The faults that start a process or wait for a time-out take longest, so they are fewer.

@@ -5,7 +5,7 @@ import pytest
 
 from tests.consumer.pipeline.proxy import Proxy
 from tests.consumer.pipeline.records import create_topic
-from tests.consumer.pipeline.rig import empty
+from tests.consumer.pipeline.stored import empty
 from tests.servers.controlled import KafkaServer, Neo4jServer
 
 

@@ -1,6 +1,5 @@
 """A log fed to replicas of `run` on three partitions, and the faults that must not change what comes of it."""
 
-import json
 import os
 import random
 import re
@@ -9,129 +8,27 @@ import subprocess
 import tempfile
 import threading
 import time
-import uuid
-from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 from confluent_kafka import ElectionType, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
-from consumer.store import markers
-from consumer.store.working_set import WorkingSet
 from lineage_core.model.options import DAY, HOUR
-from tests.consumer.pipeline.records import START, create_topic, record, records, send
-from tests.consumer.pipeline.running import BRISK, COMMAND, Replica, catch_up, command, wait_for
-from tests.dump import dump
-from tests.lineage_core.graph.histories import history
+from tests.consumer.pipeline.records import START, create_topic, record, send
+from tests.consumer.pipeline.running import BRISK, COMMAND, Replica, wait_for
+from tests.consumer.pipeline.stored import (
+    ANNOTATIONS,
+    ASIDE,
+    counted_queries,
+    graph_of_stream,
+    outcomes,
+)
+from tests.consumer.pipeline.stream_log import PARTITIONS, POISON, is_query
 
-PARTITIONS = 3
-ASIDE = "aside"  # the database of what is ingested and pruned beside the stream
 _LONG_AGO = START - 5000 * DAY
 _TIMESTAMP = re.compile(rb"\|Timestamp=(\d{13})\|")
 _COUNTER_COMMITS = b"MERGE (o:LineageQueryOffset"
-ANNOTATIONS = """
-[owners]
-"db.*" = "warehouse"
-"db.t1" = "sales"
-
-[tags.pii]
-columns = ["db.*.a", "lab.*.b"]
-tables = ["db.t2"]
-"""
-POISON = [
-    b"",
-    b"\x00\xff\xfe binary \x80",
-    b'{"message": "2026-01-05 08:00:00.000Z [query] |Timestamp=1|State=',
-    b"[" * 100_000,
-    record("INSERT INTO t1 SELECT FROM WHERE ("),
-    record("INSERT INTO t1 SELECT a FROM t2")[:-90],
-    record("INSERT INTO t1 SELECT " + "(" * 20_000 + "a" + ")" * 20_000 + " FROM t2"),
-]
-
-
-def audit_log(seed, length):
-    """(partition, record) in time order: statements whose order matters, among queries, VALUES and failures."""
-    rng, log, moment, partition = random.Random(seed), [], START, 0
-    log.append((0, record("CREATE TABLE dashboard.sales (day DATE, amount INT)", moment)))
-    for event in history(seed, length):
-        moment += rng.choice([2500, 2500, 60_000, 3_600_000])
-        partition = rng.choice([partition, rng.randrange(PARTITIONS)])
-        fields = {"user": event.user, "port": 50_000 + (event.connection == "one")}
-        log.append((partition, record(event.sql, moment, **fields)))
-        log += [(partition, query(number, moment + 1)) for number in range(rng.randrange(4))]
-        if rng.random() < 0.3:
-            table = rng.choice(["t1 (a, b)", "t2 (a, b)", "dashboard.sales"])
-            inserts = [f"INSERT INTO {table} VALUES (20260105, {number})" for number in range(rng.randrange(1, 5))]
-            log += [(partition, line) for line in records(*inserts, start=moment + 3, step=1, user="app")]
-        if rng.random() < 0.05:
-            log.append((partition, record("DROP TABLE t1", moment + 9, state="ERR")))
-    return log
-
-
-def query(number, time):
-    return record(f"SELECT amount + {number} FROM dashboard.sales", time, user=f"analyst{number % 3}")
-
-
-def is_query(value):
-    return b"|Stmt=SELECT amount" in value
-
-
-def counted_queries(driver):
-    """By the readers, and by their links to the column that each of `query`'s reads. The two must agree."""
-    cypher = """
-        CALL () { MATCH (r:Reader) RETURN sum(r.queries) AS by_readers }
-        CALL () { MATCH (:Column {name: 'amount'})-[q:QUERIED_BY]->() RETURN sum(q.queries) AS by_links }
-        RETURN by_readers, by_links
-    """
-    with driver.session(database="neo4j", notifications_min_severity="OFF") as session:
-        return tuple(session.execute_read(lambda tx: tx.run(cypher).single().values()))
-
-
-def graph_of_stream(driver):
-    return {part: [row for row in rows if f".{ASIDE}." not in str(row)] for part, rows in dump(driver).items()}
-
-
-def annotated(environment, driver):
-    """Run `annotate`, and return the links that the graph then has to owners and tags."""
-    with tempfile.NamedTemporaryFile("w", suffix=".toml", buffering=1) as file:
-        file.write(ANNOTATIONS)
-        command(environment, "annotate", file.name)
-    with driver.session(database="neo4j") as session:
-        return sorted(session.run("MATCH (a:LineageAnnotation)-[r]-(b) RETURN a.id, type(r), b.id").values())
-
-
-def empty(driver):
-    with driver.session(database="neo4j") as session:
-        session.run("MATCH (n) CALL (n) { DETACH DELETE n } IN TRANSACTIONS OF 2000 ROWS").consume()
-
-
-def outcomes(driver):
-    """As the graph has counted them, over every topic."""
-    with driver.session(database="neo4j", notifications_min_severity="OFF") as session:
-        texts = session.execute_read(lambda tx: tx.run("MATCH (o:LineageOffset) RETURN o.outcomes").value())
-    return sum((Counter(json.loads(text)) for text in texts), Counter())
-
-
-def marker_keys(driver, table=None):
-    with driver.session() as session, session.begin_transaction() as tx:
-        records = WorkingSet(tx)
-        found = records.markers_on(f"default_catalog.{table}") if table else markers.markers_starting(tx, "")
-        return sorted(marker.key for marker in found)
-
-
-def undisturbed(environment, driver, log, *, annotates=False):
-    """The graph and the outcomes of the log, read once from one partition. Empties the graph before and after."""
-    topic = f"undisturbed-{uuid.uuid4().hex[:12]}"
-    create_topic(environment["LINEAGE_KAFKA_BROKERS"], topic)
-    send(environment["LINEAGE_KAFKA_BROKERS"], topic, [value for _, value in log])
-    empty(driver)
-    catch_up(environment, f"--kafka-topic={topic}", f"--kafka-group={topic}")
-    result = graph_of_stream(driver), outcomes(driver)
-    if annotates:
-        result[0]["annotations"] = annotated(environment, driver)
-    empty(driver)
-    return result
 
 
 class Rig:

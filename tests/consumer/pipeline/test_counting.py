@@ -24,8 +24,10 @@ from consumer.store.query_offsets import QueryOffset, counted_period
 from consumer.store.readers import StoredQueries
 from lineage_core.model.options import HOUR, Options
 from tests.consumer.pipeline.records import START, create_topic, record, records, send
-from tests.consumer.pipeline.rig import Rig, audit_log, counted_queries, query
+from tests.consumer.pipeline.rig import Rig
 from tests.consumer.pipeline.running import BRISK, Replica, catch_up, command, wait_for
+from tests.consumer.pipeline.stored import counted_queries
+from tests.consumer.pipeline.stream_log import audit_log, query
 from tests.lineage_core.graph.readers.counting import new_counter
 from tests.lineage_core.graph.readers.counting import query as queried
 from tests.lineage_core.graph.readers.interleaved import interleaved

@@ -6,8 +6,8 @@ from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, C
 from consumer.pipeline.stats import LIMIT_WINDOW
 from consumer.query.graph import current_graph
 from tests.consumer.pipeline.records import START, create_topic, read_all, record, records, send
-from tests.consumer.pipeline.rig import marker_keys, outcomes
 from tests.consumer.pipeline.running import Replica, catch_up, command
+from tests.consumer.pipeline.stored import marker_keys, outcomes
 from tests.dump import dump
 
 UNDECODABLE = record("INSERT INTO t SELECT a FROM s", state="MAYBE")

@@ -5,7 +5,9 @@ from contextlib import closing
 import pytest
 
 from tests.consumer.pipeline.records import read_all
-from tests.consumer.pipeline.rig import POISON, Rig, audit_log, undisturbed
+from tests.consumer.pipeline.rig import Rig
+from tests.consumer.pipeline.stored import undisturbed
+from tests.consumer.pipeline.stream_log import POISON, audit_log
 
 LOG = audit_log(seed=5, length=200)
 

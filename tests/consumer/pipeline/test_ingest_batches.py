@@ -11,7 +11,7 @@ from consumer.query.graph import current_graph
 from lineage_core.analysis import Analysis
 from lineage_core.model.options import Options
 from tests.consumer.pipeline.records import records
-from tests.consumer.pipeline.rig import counted_queries, empty
+from tests.consumer.pipeline.stored import counted_queries, empty
 from tests.lineage_core.graph.describing import event
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.consumer.pipeline.records import create_topic, records, send
-from tests.consumer.pipeline.rig import outcomes
 from tests.consumer.pipeline.running import Replica, command
+from tests.consumer.pipeline.stored import outcomes
 from tests.dump import dump
 
 LOG = records("CREATE TABLE t AS SELECT a FROM s", "CREATE TABLE u AS SELECT b FROM r", "ALTER TABLE t SWAP WITH u")

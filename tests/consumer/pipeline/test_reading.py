@@ -11,8 +11,8 @@ from consumer.pipeline.reading.process import ReaderEnded, ReadingProcess
 from consumer.runtime.clock import Clock
 from consumer.settings import Settings
 from tests.consumer.pipeline.records import create_topic, record, records, send
-from tests.consumer.pipeline.rig import outcomes
 from tests.consumer.pipeline.running import Replica, wait_for
+from tests.consumer.pipeline.stored import outcomes
 
 
 def test_a_killed_reader_is_replaced_and_none_outlives_run(environment, driver, kafka, audit_topic):

@@ -12,8 +12,8 @@ from consumer.query.graph import current_graph
 from consumer.store import progress
 from lineage_core.model.options import DAY, HOUR
 from tests.consumer.pipeline.records import START, create_topic, record, records, send
-from tests.consumer.pipeline.rig import empty, marker_keys, outcomes
 from tests.consumer.pipeline.running import Replica, catch_up, command
+from tests.consumer.pipeline.stored import empty, marker_keys, outcomes
 from tests.dump import dump
 
 TABLES = ["CREATE TABLE s (a INT, b INT)", "CREATE TABLE t (x INT, y INT)"]

@@ -3,8 +3,8 @@
 import random
 
 from tests.consumer.pipeline.records import START, create_topic, read_all, record, send
-from tests.consumer.pipeline.rig import empty
 from tests.consumer.pipeline.running import Replica, catch_up
+from tests.consumer.pipeline.stored import empty
 from tests.consumer.store.writing import values
 from tests.dump import dump
 
