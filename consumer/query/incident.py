@@ -17,7 +17,7 @@ from lineage_core.graph.past.renames import names_during
 from lineage_core.graph.past.repair import Repair, repairs
 from lineage_core.graph.past.runs import forgotten_span
 from lineage_core.graph.past.spans import NEVER
-from lineage_core.graph.past.swaps import heirs_of
+from lineage_core.graph.past.swaps import with_heirs
 from lineage_core.graph.past.witnesses import witnesses
 from lineage_core.graph.traversal import one_by_one, reach
 from lineage_core.model.lineage import ROWS
@@ -79,7 +79,7 @@ def incident(read: ReadQuery, name: str, start: str, end: str | None) -> Inciden
     first, last = past.period(start, end)
     source = find_start(read, name)
     names = [name for name, _, _ in names_during(past.store, source.table, first, NEVER)]
-    tables, downstream, is_cut = _downstream(past, heirs_of(past.store, names), first)
+    tables, downstream, is_cut = _downstream(past, with_heirs(past.store, names), first)
     past.store.prefetch_versions(tables, of_jobs=True)
     bad = follow(past.store, origin_of(source, ROWS), first, NEVER if last is None else last + 1, tables)
     records = {key: table for key in tables if (table := past.store.table(key)) and table.kind != "view"}

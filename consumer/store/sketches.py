@@ -135,5 +135,5 @@ def _decoded(sketch: str, runs: str, days: str | None, column_needs: str | None)
     data = orjson.loads(runs)
     values = {_ATTRIBUTES[key]: value for key, value in (facts | data).items() if key in _ATTRIBUTES}
     values.setdefault("sql", "")
-    job = Job(job_id, "", lineage=_NO_LINEAGE, stats=RunStats.from_json(data, days or ""), **values)
+    job = Job(id=job_id, signature="", lineage=_NO_LINEAGE, stats=RunStats.from_json(data, days or ""), **values)
     return JobSketch(job, target, sources, others, by_position, column_needs)

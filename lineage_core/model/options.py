@@ -11,8 +11,8 @@ SYSTEM_DATABASES = ("information_schema", "sys", "_statistics_", "starrocks_audi
 
 DATED_TMP = "<dated-tmp>"
 """As a scratch pattern: a name with both a part `tmp` or `temp` and a part of eight or more digits, split at `_`."""
-FORMAT_1_SCRATCH_TABLES = ("*__dbt_tmp*", "*__dbt_backup")
-"""The default of earlier releases, which a graph that they built keeps."""
+DBT_TMP = "__dbt_tmp"
+"""dbt builds a model under its name with this after it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,7 +23,7 @@ class Options:
     default_catalog_name: str = BUILT_IN_CATALOG
     fold_case_catalogs: tuple[str, ...] = ()
     """Patterns of the catalogs whose names are folded to lower case; `*` is all."""
-    scratch_tables: tuple[str, ...] = (*FORMAT_1_SCRATCH_TABLES, "__temp_*", "__bruin_tmp_*", DATED_TMP)
+    scratch_tables: tuple[str, ...] = (f"*{DBT_TMP}*", "*__dbt_backup", "__temp_*", "__bruin_tmp_*", DATED_TMP)
     """Patterns matched against `name`, `database.name` and the whole id."""
     exclude_tables: tuple[str, ...] = ()
     """Matched like `scratch_tables`."""

@@ -1,4 +1,4 @@
-"""A look at a statement's text that spares parsing it, when the text alone settles what a column means to it."""
+"""A look at a statement's text that spares parsing it, when the text alone settles a question about it."""
 
 import re
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ _UNNAMED_COLUMNS = re.compile(r"(?:select|distinct|all|[,.])\s*+\*|pivot").searc
 _BEFORE_A_VALUE = r"(?:[-+*/%=<>,(.]|\b(?:select|distinct|where|having|and|or|not|on|by|case|when|then|else)\b)"
 # What names columns without AS: a list after an alias or a CTE, a lambda, a table function.
 _NAMES_COLUMNS = re.compile(r"\)\s*+(?:as\s*+\(|->|(?:as\s++)?[\w`]++\s*+\([\w`\s,]*+\))|unnest|_each|lateral").search
+_NO_PARTITION_BY = re.compile(r"partition(?!\s+by\b)").search
 
 
 def may_take(sql: str, columns: Iterable[str]) -> bool:
@@ -34,3 +35,14 @@ def may_define(sql: str, column: str) -> bool:
     places = {found.end() for found in re.finditer(rf"(?<![a-z_`]){name}", text)}
     uses = {found.end() for found in re.finditer(rf"{_BEFORE_A_VALUE}\s*+{name}(?!\s*+(?:->|\())", text)}
     return places != uses or _NAMES_COLUMNS(text) is not None
+
+
+def may_name_partitions(sql: str, *, with_partition_by: bool = True) -> bool:
+    """Whether it may hold a PARTITION clause. False is certain."""
+    text = sql.lower()
+    return "partition" in text and (with_partition_by or _NO_PARTITION_BY(text) is not None)
+
+
+def is_quoted(sql: str, word: str) -> bool:
+    """Whether the word stands alone between quotes anywhere in the text."""
+    return re.search(rf"""[`'"]{re.escape(word)}[`'"]""", sql, re.IGNORECASE) is not None

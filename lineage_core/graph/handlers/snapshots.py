@@ -1,6 +1,5 @@
 """What StarRocks' own catalog adds to the log: schemas and definitions that are unknown or have drifted."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -27,12 +26,7 @@ from lineage_core.model.names import BUILT_IN_CATALOG, TableName
 from lineage_core.model.problems import Code, DeadlineExceeded
 from lineage_core.model.records import EventTime, Table
 from lineage_core.resolution.resolver import Resolver
-from lineage_core.syntax.relevance import QUOTE_OR_COMMENT
-
-_HEAD_TOKEN = re.compile(rf"{QUOTE_OR_COMMENT.pattern}|[()]|(?P<as>\bAS\b)", re.DOTALL | re.IGNORECASE)
-# An incremental materialized view lists these among its columns, though its query does not give them.
-_HIDDEN_NAME = r"""`?(?:__ROW_ID__|__AGG_STATE(?:\w*+|[^`]*+(?=`)))`?(?:\s++COMMENT\s++"(?:[^"\\]|\\.)*+")?"""
-_HIDDEN_COLUMN = re.compile(rf"(?<=\()(?:\s*+{_HIDDEN_NAME}\s*+,)++|,\s*+{_HIDDEN_NAME}(?=\s*+[,)])")
+from lineage_core.syntax.catalog_text import statements_for
 
 
 class Snapshots:
@@ -173,7 +167,7 @@ class Snapshots:
     def _read_definition(self, found: Snapshot, at: EventTime) -> tuple[StatementContext, Write] | None:
         """The first reading that fits the view's columns, else the first that can be read."""
         readings = []
-        for sql in _statements_for(found):
+        for sql in statements_for(found):
             context = self._parsed(sql, found, at)
             if context and (write := self._definition(context, context.session)):
                 if all(problem.code is Code.UNKNOWN_SCHEMA for problem in write.problems):
@@ -207,27 +201,3 @@ def _kind_of(found: Snapshot, table: Table) -> str:
 
 def _comment(text: str | None) -> str | None:
     return redact(text) if text else None
-
-
-def _statements_for(found: Snapshot) -> list[str]:
-    """A `*` in the original text can have grown since, and then only names can match it to the view's columns."""
-    text = (found.definition or "").rstrip("; \t\r\n")
-    columns = ", ".join(f"`{column.name}`" for column in found.schema)
-    if found.kind == "view":
-        create, query = f"CREATE VIEW `{found.name}`", text
-        by_position = [f"{create} ({columns}) AS {query}" if columns else f"{create} AS {query}"]
-    else:
-        create, (head, query) = f"CREATE MATERIALIZED VIEW `{found.name}`", _split_at_query(text)
-        by_position = list(dict.fromkeys([_HIDDEN_COLUMN.sub("", head) + query, text]))
-    by_name = f"{create} AS SELECT {columns} FROM ({query}\n) definition"
-    return [*by_position, by_name] if columns and query else by_position
-
-
-def _split_at_query(statement: str) -> tuple[str, str]:
-    """Split the statement after the first AS outside quotes and parentheses."""
-    depth = 0
-    for found in _HEAD_TOKEN.finditer(statement):
-        depth += (found[0] == "(") - (found[0] == ")")
-        if depth == 0 and found["as"]:
-            return statement[: found.end()], statement[found.end() :]
-    return statement, ""

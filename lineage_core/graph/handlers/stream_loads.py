@@ -27,7 +27,17 @@ def record_loads(table: Table, loads: Sequence[StreamLoads], store: Store, aggre
         key = job_id(signature, table.key)
         old = jobs.get(key) or incoming.job(key)
         if old is None or old.last_seen < each.last:
-            run = Job(key, signature, KIND, "", each.first, each.last, True, JobLineage(()), each.user)
+            run = Job(
+                id=key,
+                signature=signature,
+                kind=KIND,
+                sql="",
+                first_seen=each.first,
+                last_seen=each.last,
+                logged=True,
+                lineage=JobLineage(()),
+                user=each.user,
+            )
             jobs[key] = _counted(old, run, each)
         # `Table.written_rank` stays, because logged events are judged against it and the log may be behind.
         table.written_at = max(table.written_at or 0, each.last)

@@ -13,6 +13,7 @@ from lineage_core.model.options import HOUR
 from lineage_core.model.records import VALUES, Job, Table
 from lineage_core.model.runs import RunStats
 from lineage_core.resolution.resolver import Resolver
+from lineage_core.syntax.mentions import may_name_partitions
 from lineage_core.syntax.statement import Statement
 from lineage_core.syntax.statement_nodes import Insert
 from lineage_core.syntax.values import insert_of_constants, row_width
@@ -102,11 +103,21 @@ class Values:
         signature = job_signature(identity, (), False, None)
         shown = sql.replace(" SELECT ", " VALUES (") + ")" if width else statement.masked
         lineage = JobLineage((), problems=problems, uses=uses, statements=(stored,))
-        return Job(job_id(signature, write.target.id), signature, VALUES, shown, 0, 0, False, lineage, user)
+        return Job(
+            id=job_id(signature, write.target.id),
+            signature=signature,
+            kind=VALUES,
+            sql=shown,
+            first_seen=0,
+            last_seen=0,
+            logged=False,
+            lineage=lineage,
+            user=user,
+        )
 
 
 def _partitions(statement: Statement) -> list[str]:
-    tree = statement.tree() if "partition" in statement.skeleton.lower() else None
+    tree = statement.tree() if may_name_partitions(statement.skeleton) else None
     clause = tree.partitions if isinstance(tree, Insert) else None
     return sorted(clause.names) if clause and not clause.temporary else []
 

@@ -4,7 +4,6 @@ A job is judged as the graph has it and under the name that its SQL gives, since
 it is. So one whose target the change drops and makes again, swaps or overwrites is still checked.
 """
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import starmap
 
@@ -32,6 +31,7 @@ from lineage_core.model.states import Period, State
 from lineage_core.resolution.naming import completed
 from lineage_core.resolution.resolver import Resolver
 from lineage_core.syntax import tables_named_in
+from lineage_core.syntax.mentions import may_name_partitions
 
 _NO_TIME = Period(0)
 
@@ -210,9 +210,8 @@ def _notices_layout(table: Table, job: Job, relaid: set[str]) -> bool:
         return True
     lineage = job.lineage
     # Only a materialized view's PARTITION BY follows its sources. That of a window or of a CTAS names no partition.
-    word = "partition" if job.kind == "materialized_view" else r"partition(?!\s+by\b)"
     return not relaid.isdisjoint(lineage.source_tables) and any(
-        re.search(word, stored.sql.lower()) for stored in lineage.statements
+        may_name_partitions(one.sql, with_partition_by=job.kind == "materialized_view") for one in lineage.statements
     )
 
 

@@ -166,9 +166,8 @@ class Change:
         for action in node.actions if isinstance(node, AlterTable) else ():
             if isinstance(action, SetActive):
                 key = self._resolver.mentions(context.statement, context.session)[0]
-                jobs = self._base.incoming(key).current_jobs() if self._base.table(key) else []
                 self.stopped = [one for one in self.stopped if one[0] != key]
-                self.stopped += [(key, job) for job in jobs if not action.is_active]
+                self.stopped += [(key, job) for job in self._base.incoming(key).current_jobs() if not action.is_active]
 
     def _drops_staging(self, effect: Effect) -> bool:
         """A changed pipeline ends by dropping its staging table, as it always has. Its next run makes it again."""
@@ -272,8 +271,8 @@ class Change:
 
     def _new_malformation(self, write: Write, context: StatementContext) -> str | None:
         """A fault that a job of the same target has run with is none, as under another `sql_mode`."""
-        if (fault := malformation(context.statement.tree())) is None or not self._base.table(write.target.id):
-            return fault
+        if (fault := malformation(context.statement.tree())) is None:
+            return None
         jobs = self._base.incoming(write.target.id).current_jobs()
         known = (one for job in jobs for stored in job.lineage.statements for one in self._resolver.read(stored.sql))
         return None if any(malformation(one.tree()) == fault for one in known) else fault
@@ -293,7 +292,7 @@ class Change:
         if table is None:
             return
         for job in made:
-            known = self._base.incoming(target.id).current_jobs() if self._base.table(target.id) else []
+            known = self._base.incoming(target.id).current_jobs()
             restates = restated_by(job, table, [old for old in known if old.id not in self.restated], self.store)
             if job.id in self.new_jobs:
                 restates += self.new_jobs[job.id].restates

@@ -86,7 +86,7 @@ class Contents:
         self._held[key] = self._of(key)._replace(other_values=self._of(key).other_values | columns)
 
     def _written(self, write: Write, context: StatementContext) -> Held:
-        """Only a whole copy of one table, into a table that holds nothing else, keeps its rows."""
+        """Return what the target holds now. Only a whole copy of one table, with nothing beside it, keeps its rows."""
         is_alone = defined_kind(write) or write.mode is not Mode.ADD or self._of(write.target.id).is_empty
         if not is_alone or len(write.reads) != 1 or write.dataflow.influences:
             return _OTHER

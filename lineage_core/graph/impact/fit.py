@@ -15,6 +15,7 @@ from lineage_core.model.records import VALUES, Job, Table
 from lineage_core.model.types import DATES, NUMBERS, STRINGS, Type, has_cast, parse_type
 from lineage_core.resolution.naming import completed
 from lineage_core.syntax import nodes
+from lineage_core.syntax.mentions import may_name_partitions
 from lineage_core.syntax.normalize import is_dated
 from lineage_core.syntax.statement import Statement
 from lineage_core.syntax.statement_nodes import CreateFromQuery, Insert, RowChange
@@ -69,7 +70,7 @@ class Fit:
                     self._note(Unchecked(Reason.DATED_PARTITION, key, job.id, name))
 
     def _named_partitions(self, statement: Statement, session: Session) -> Iterator[tuple[str, Sequence[str]]]:
-        for node in nodes_in(statement.tree()) if "partition" in statement.skeleton.lower() else ():
+        for node in nodes_in(statement.tree()) if may_name_partitions(statement.skeleton) else ():
             match node:
                 case nodes.Table(parts, partitions=names) | RowChange(parts, partitions=names):
                     pass

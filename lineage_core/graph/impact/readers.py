@@ -16,7 +16,7 @@ from lineage_core.model.lineage import ROWS, UNKNOWN, Origin
 from lineage_core.model.problems import Problem
 from lineage_core.model.states import Period, State, query_state
 from lineage_core.resolution.differences import differences, meaning_of_query
-from lineage_core.syntax.mentions import has_unnamed_columns
+from lineage_core.syntax.mentions import has_unnamed_columns, may_name_partitions
 
 _Effects = Sequence[Write | Read]
 
@@ -173,7 +173,7 @@ class ReaderVerdicts:
 
     def _missing_partition(self, query: Query) -> str | None:
         sql = query.skeleton or ""
-        statements = self._sides[1].resolver.read_queries(sql) if "partition" in sql.lower() else ()
+        statements = self._sides[1].resolver.read_queries(sql) if may_name_partitions(sql) else ()
         return next(filter(None, (self._fit.missing_partition(one, query.session) for one in statements)), None)
 
     def _effects(self, query: Query) -> tuple[_Effects, _Effects]:

@@ -1,10 +1,10 @@
 """What our grammar reads and StarRocks' does not. Ours is lenient, since a logged statement has run."""
 
-import re
 from collections.abc import Iterator
 
 from lineage_core.syntax import nodes
 from lineage_core.syntax import statement_nodes as statements
+from lineage_core.syntax.mentions import is_quoted
 from lineage_core.syntax.statement import Statement
 from lineage_core.syntax.walk import nodes_in
 
@@ -24,7 +24,7 @@ def syntax_faults(statement: Statement) -> Iterator[str]:
     """Yield why StarRocks would not parse a statement in its own dialect."""
     for node in nodes_in(statement.tree()):
         for name in _RESERVED.intersection(name.lower() for name in _names(node) if name):
-            if not re.search(rf"""[`'"]{name}[`'"]""", statement.text, re.IGNORECASE):
+            if not is_quoted(statement.text, name):
                 yield f"`{name}` is a reserved word, which needs backquotes as a name"
         if isinstance(node, nodes.Derived) and node.alias is None:
             yield "a subquery in FROM needs an alias"

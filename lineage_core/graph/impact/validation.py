@@ -76,6 +76,9 @@ class Validation:
     def note(self, unchecked: Unchecked) -> None:
         self.unchecked[unchecked] = None
 
+    def _note_not_followed(self, context: StatementContext) -> None:
+        self.note(Unchecked(Reason.NOT_FOLLOWED, detail=side_statements.first_words(context.statement.template)))
+
     def _check_words(self, found: Sequence[Effect], context: StatementContext) -> None:
         """Check what the statement says besides its effects."""
         statement, tree = context.statement, context.statement.tree()
@@ -108,7 +111,7 @@ class Validation:
         """Jobs can need a catalog, a privilege or a setting, and the graph does not record that."""
         side = side_statements.without_effect(context.statement.template)
         if side is None:
-            self.note(Unchecked(Reason.NOT_FOLLOWED, detail=side_statements.first_words(context.statement.template)))
+            self._note_not_followed(context)
             return
         tables = [self._name(parts, context) for parts in side.tables]
         self._require(tables, context)
@@ -156,13 +159,9 @@ class Validation:
             case effects.Use(session) if session.database:
                 self._check_database(self._resolver.name(session.catalog, session.database, "_"))
             case effects.StopJob(handle) if not self._store.targets_of(handle):
-                self.note(
-                    Unchecked(Reason.NOT_FOLLOWED, detail=side_statements.first_words(context.statement.template))
-                )
+                self._note_not_followed(context)
             case effects.DefineFunction(_, False) | effects.Restore() | effects.RecoverDatabase():
-                self.note(
-                    Unchecked(Reason.NOT_FOLLOWED, detail=side_statements.first_words(context.statement.template))
-                )
+                self._note_not_followed(context)
         self._require(needed, context)
 
     def _check_write(self, write: Write, made: set[str], context: StatementContext) -> None:

@@ -6,21 +6,21 @@ Markers list the ones that scripts have made and not touched since, because `ing
 from lineage_core.graph.state.store import Store
 from lineage_core.model.markers import Marker
 from lineage_core.model.names import TableName, table_name
+from lineage_core.model.options import DBT_TMP
 from lineage_core.model.records import EventTime, Table
 
-_SUFFIX = "__dbt_tmp"
 _LIST = "`unfinished models`"
 """Stored format. Every such marker is found from this stand-in for a table id."""
 
 
 def start_model(store: Store, table: Table, at: EventTime) -> None:
-    if not at.logged and table.scratch and table.key == table.name.id and table.name.name.endswith(_SUFFIX):
+    if not at.logged and table.scratch and table.key == table.name.id and table.name.name.endswith(DBT_TMP):
         store.put_marker(Marker(_key(table.name), {"table": table.key}, (_LIST,)))
 
 
 def finish_model(store: Store, name: TableName, at: EventTime) -> None:
     """The table has been read, moved or dropped, so it was a scratch table after all."""
-    if not at.logged and name.name.endswith(_SUFFIX):
+    if not at.logged and name.name.endswith(DBT_TMP):
         store.remove_marker(_key(name))
 
 
@@ -39,7 +39,7 @@ def unfinished_models(store: Store) -> list[tuple[TableName, TableName]]:
 
 def model_of(scratch: TableName) -> TableName | None:
     """Return `X` for `X__dbt_tmp`, which dbt may follow with a time, and None for any other name."""
-    model, suffix, _ = scratch.name.rpartition(_SUFFIX)
+    model, suffix, _ = scratch.name.rpartition(DBT_TMP)
     return table_name(scratch.catalog, scratch.database, model) if model and suffix else None
 
 

@@ -57,10 +57,10 @@ def _job(version: JobVersion, today: Job | None, runs: list[Run], time: int) -> 
     last = max((min(run.latest, time) for run in runs if run.earliest <= time), default=began.time)
     later = sum(day.runs for day in today.stats.days(time) if next(day.spans())[0] > time) if today else 0
     return Job(
-        version.job_id,
-        today.signature if today else "",
-        version.kind,
-        version.sql,
+        id=version.job_id,
+        signature=today.signature if today else "",
+        kind=version.kind,
+        sql=version.sql,
         first_seen=min(today.first_seen, last) if today else began.time,
         last_seen=last,
         logged=last > 0,

@@ -24,8 +24,11 @@ class Held(NamedTuple):
     """The latest time at which they can have come. It is after `start` if the single swaps are not known."""
 
 
-def heirs_of(store: Store, keys: Collection[str]) -> list[str]:
-    """Return the tables and all those to which a RENAME or SWAP has moved their rows, in any number of steps."""
+def with_heirs(store: Store, keys: Collection[str]) -> list[str]:
+    """Return the names and every table to which RENAME or SWAP has moved their rows.
+
+    Unlike `heirs_of` it has no limit, since an answer must say what it leaves out.
+    """
     return list(reach(keys, one_by_one(lambda key: table.heirs if (table := store.table(key)) else ())).depths)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from consumer.store.migrations.resolving.jobs import JobUpgrader
-from lineage_core.model.options import DAY, FORMAT_1_SCRATCH_TABLES, Options
+from lineage_core.model.options import DAY, Options
 from lineage_core.model.runs import UNKNOWN_COST, Cost, total_cost
 from lineage_core.resolution.resolver import Resolver
 from tests.lineage_core.graph.describing import START, arrows, event, played, short
@@ -76,7 +76,7 @@ def test_work_tables_named_for_their_run_make_one_job_unless_the_graph_has_the_o
     run = "CREATE TABLE db.{0} AS SELECT a FROM s; INSERT INTO t SELECT a FROM db.{0}; DROP TABLE db.{0}"
     log = [event(TABLES), *(event(run.format(f"tmp_t_2026010{day}"), day) for day in (1, 2))]
     assert only_job(played(*log)).runs == 2
-    assert "tmp_t_20260101 -> t" in arrows(played(*log, scratch_tables=FORMAT_1_SCRATCH_TABLES).to_dict())
+    assert "tmp_t_20260101 -> t" in arrows(played(*log, scratch_tables=("*__dbt_tmp*",)).to_dict())
 
 
 def test_an_excluded_table_does_not_hide_the_problems_of_one_with_a_longer_name():
