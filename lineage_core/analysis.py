@@ -33,7 +33,7 @@ class Analysis:
 
     @property
     def queries(self) -> QueryCounts | None:
-        """None unless queries are tracked."""
+        """The counts of queries, or None unless they are tracked."""
         return None if self._counter is None else self._counter.counts
 
     def apply(self, events: Sequence[Event]) -> list[Outcome]:

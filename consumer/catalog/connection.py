@@ -33,7 +33,7 @@ class Connection:
     """Connects when first asked, and again after a failure. For one thread at a time."""
 
     def __init__(self, settings: StarRocksSettings) -> None:
-        """Raises UserError for settings that can never work."""
+        """Check the settings, without connecting. Raises UserError for those that can never work."""
         if not settings.starrocks_host:
             raise UserError("no StarRocks frontend is named: set LINEAGE_STARROCKS_HOST")
         self._settings = settings

@@ -29,7 +29,7 @@ class CatalogScan:
         self.failures: list[str] = []
 
     def batches(self) -> Iterator[SnapshotBatch]:
-        """Raises CatalogError if StarRocks itself is away. No connection is open while a batch is out."""
+        """Yield the catalog in batches, holding no connection meanwhile. Raises CatalogError if StarRocks is away."""
         with closing(self._connection):
             catalogs, self.failures = _catalogs(self._connection, self._settings)
         for catalog in catalogs:

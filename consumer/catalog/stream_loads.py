@@ -125,7 +125,7 @@ def _seconds_start(until: int) -> int:
 
 
 def _united(loads: Iterable[StreamLoads], until: int) -> tuple[StreamLoads, ...]:
-    """Both tables tell of the same loads, so of two rows for one period the fuller counts."""
+    """Keep the fuller of two rows for one period, since both tables tell of the same loads."""
     fullest = {
         (each.user, each.last if each.last >= _seconds_start(until) else each.last // DAY): each
         for each in sorted(loads, key=lambda each: each.total)

@@ -31,7 +31,7 @@ class CatalogWatcher:
     """No method blocks, and without a StarRocks host all do nothing. Call them from one thread."""
 
     def __init__(self, settings: Settings) -> None:
-        """Raises UserError for settings that can never work."""
+        """Check the settings, without connecting. Raises UserError for those that can never work."""
         self._settings = settings
         self._workers: tuple[_Syncs, _Lookups, _Loads] | None = None
         if settings.starrocks_host:

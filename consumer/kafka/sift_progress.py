@@ -57,7 +57,7 @@ class SiftProgress:
             self._origin = origin
 
     def complete_until(self, asked: float) -> list[float]:
-        """For end offsets asked for at that moment: each partition's end covers what its source had got by this one.
+        """Return, by partition, up to when its source's records lie within the end offsets that were `asked` for.
 
         Each new `asked` must be later than the previous call. Raises KafkaUnavailable.
         """

@@ -74,7 +74,7 @@ def with_settings(*groups: type[Group], also: Iterable[str] = ()) -> Callable[[C
 
 
 def load_settings(flags: Mapping[str, Any], environment: Mapping[str, str], config: Path | None = None) -> Settings:
-    """Raises UserError with one line that names the setting as it was given, and never its value."""
+    """Merge the file, the environment and the flags. A UserError names a setting as given, and never its value."""
     if config is None and environment.get(_CONFIG_VARIABLE):
         config = Path(environment[_CONFIG_VARIABLE])
     chosen = _by_precedence(_from_file(config) if config else (), _from_environment(environment), _from_flags(flags))

@@ -26,7 +26,7 @@ _PORT = re.compile(r":\d*$")
 
 class Access:
     def __init__(self, settings: ServeSettings) -> None:
-        """Raises UserError for settings that would leave the graph open to the network."""
+        """Read the token. Raises UserError for settings that would leave the graph open to the network."""
         self.token = password_from(settings.serve_token, settings.serve_token_file)
         self._proxy_hosts = {_host_name(host) for host in settings.serve_proxy_hosts}
         if self.token is not None and not re.fullmatch(r"[!-~]+", self.token):

@@ -95,7 +95,7 @@ def _setting(node: statements.SetSetting | statements.SetCatalog, context: Resol
 
 
 def _built_in(database: str, context: ResolutionContext) -> tuple[str, str]:
-    """Only the built-in catalog's tables are backed up."""
+    """Name a database of the built-in catalog, the only one whose tables are backed up."""
     return context.naming.database((BUILT_IN_CATALOG, database), context.session)
 
 

@@ -207,7 +207,7 @@ class Evaluator:
             self.shadowed.append((match.known[0], self._items[match.name][0]))
 
     def _sort_key(self, parts: nodes.Name) -> Match | None:
-        """In ORDER BY the outputs come before the sources.
+        """Resolve a name in ORDER BY, where the outputs come before the sources.
 
         `x.f` can be a field of the output `x`, and `t.x` can be an alias `x` of a plain column of `t`.
         """

@@ -248,7 +248,7 @@ class Queries:
         return placed
 
     def _sort_outputs(self, result: Result, order: Sequence[nodes.Keys], ctes: Ctes) -> None:
-        """After a set operation only the outputs can be named."""
+        """Resolve the ORDER BY of a set operation, which can name only the outputs."""
         for keys in order:
             relations = self.relations(ctes)
             joined = Joined([FromItem(("",), Columns(result.items), result.items)], rows=result.rows)
@@ -323,7 +323,7 @@ def _named(result: Result, names: Sequence[str]) -> Result:
 
 
 def _by_name_only(item: Item) -> Item:
-    """In a recursive step a column keeps its name, since its formula would grow with each round."""
+    """Give a recursive step's column its name for a formula, which would otherwise grow with each round."""
     if isinstance(item, Gap):
         return item
     name = quoted(item.name or "?")

@@ -217,7 +217,7 @@ def _in_front(columns: Mapping[str, Field], items: Sequence[Item]) -> list[Item]
 
 
 def _starred_after_using(source: FromItem, merged: Mapping[str, Field], *, is_kept: bool) -> list[Item]:
-    """After `l JOIN r USING (id)`, `l.*` starts with `id` and `r.*` lacks it."""
+    """Return a side's `*`: after `l JOIN r USING (id)`, `l.*` starts with `id` and `r.*` lacks it."""
     if not is_kept:
         return without(source.starred, frozenset(merged))
     columns = Columns(source.starred)

@@ -30,7 +30,7 @@ class Erasure(Enum):
 
 
 def has_lost_text(sql: str) -> bool:
-    """After a literal that ends in a backslash, the log takes quoted text for SQL and SQL for quoted text.
+    """Whether text was lost after a literal that ends in a backslash, where the log confuses SQL and quoted text.
 
     A `#` or `/*` in a later literal then opens a comment that eats the last character, so `FROM s2` becomes
     `FROM s`. And a quote in a later `--` comment makes the log drop the line break that ends the comment.
@@ -51,7 +51,7 @@ def has_lost_text(sql: str) -> bool:
 
 
 def without_stray_quote(sql: str) -> str | None:
-    """After a literal that ends in a backslash, the log can also add a quote to the end of the text."""
+    """Return the text without the last quote that the log may add after a literal ending in a backslash, or None."""
     sql = sql.rstrip()
     return sql[:-1] if sql.endswith(("'", '"')) and "\\" in sql else None
 

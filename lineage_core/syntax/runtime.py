@@ -95,7 +95,7 @@ _decisions = _no_decisions()
 
 
 def run(rule: str, types: list[int]) -> Context:
-    """Raises Malformed."""
+    """Parse the tokens by one rule of the grammar. Raises Malformed."""
     return getattr(_Parser(types), rule)()
 
 

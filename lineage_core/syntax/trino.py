@@ -196,7 +196,7 @@ def _convert_zones(items: list[_Item], texts: list[str], outline: str) -> None:
 
 
 def _bracket_rows(items: list[_Item], texts: list[str]) -> None:
-    """In Trino, `VALUES 1, 2` is two rows, and so is `VALUES ROW(1), ROW(2)`."""
+    """Put each row in parentheses. In Trino, `VALUES 1, 2` is two rows, and so is `VALUES ROW(1), ROW(2)`."""
     words = [item.word for item in items]
     if "values" not in words:
         return

@@ -73,7 +73,7 @@ class Node(BaseModel):
 
     @property
     def post_hooks(self) -> list[Hook]:
-        """Its post-hooks. An `on-run-start` or `on-run-end` is a node that is nothing but a hook."""
+        """Return the node's post-hooks. An `on-run-start` or `on-run-end` is a node that is nothing but a hook."""
         is_hook = self.resource_type == "operation"
         return [Hook(sql=self.raw_code or self.compiled_code or "")] if is_hook else self.config.post_hooks
 

@@ -127,7 +127,7 @@ def _chained(inner: Derivation, outer: Derivation, formula: str) -> Derivation:
 
 
 def _formulas(origins: Mapping[Origin, Derivation], influences: Iterable[Origin], held: Held) -> dict[str, Formula]:
-    """For each formula of one target column, the same with the held tables' formulas written in.
+    """Write the held tables' formulas into each formula of one target column.
 
     Only the text is stored, so its names are matched anew: to the origins that have this formula, else to the
     column's other origins, else to the influences, which is where the keys of a window are.
