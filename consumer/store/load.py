@@ -15,7 +15,7 @@ from lineage_core.model.connection import Connection
 from lineage_core.model.ids import database_key
 from lineage_core.model.incoming import Edge, IncomingLineage
 from lineage_core.model.job_lineage import EdgeKey, EdgeProperties
-from lineage_core.model.lineage import Kind
+from lineage_core.model.lineage import KINDS, Kind
 from lineage_core.model.names import column_id
 from lineage_core.model.records import Job, Table
 
@@ -164,7 +164,7 @@ def _edge(*values: Any) -> Edge:
     direct, kind, expression, guessed, via, kinds, via_columns, jobs, first, last, retired, starts, ends = values
     properties = EdgeProperties(
         bool(direct),
-        codec.KINDS.get(kind, Kind.CONDITIONAL),
+        KINDS.get(kind, Kind.CONDITIONAL),
         intern(expression or ""),
         bool(guessed),
         codec.names(via),

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from consumer.store import codec, cypher
+from consumer.store import cypher
 from consumer.store.cypher import Link
 from lineage_core.model.incoming import Edge
 from lineage_core.model.job_lineage import STAND_INS, EdgeKey, JobLineage
-from lineage_core.model.lineage import Origin
+from lineage_core.model.lineage import KIND_NAMES, Origin
 from lineage_core.model.records import Job, Table
 from lineage_core.model.states import expected_until, is_failing
 
@@ -74,7 +74,7 @@ def edge_values(key: EdgeKey, edge: Edge) -> list[Any]:
         return [*common, sorted(properties.kinds)]
     return [
         *common,
-        codec.KIND_NAMES[properties.kind],
+        KIND_NAMES[properties.kind],
         properties.expression,
         properties.guessed,
         sorted(properties.via),

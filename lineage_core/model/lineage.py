@@ -27,6 +27,11 @@ class Kind(IntEnum):
         return Kind.CONDITIONAL if Kind.CONDITIONAL in (self, outer) else max(self, outer)
 
 
+KIND_NAMES = {kind: kind.name.lower() for kind in Kind}
+"""These names are public, and stored."""
+KINDS = {name: kind for kind, name in KIND_NAMES.items()}
+
+
 class Form(IntEnum):
     """How much of a value shows in another that is made from it, the least first. The numbers are stored format."""
 

@@ -4,19 +4,12 @@ from collections.abc import Iterable, Mapping
 
 from lineage_core.model.incoming import IncomingLineage
 from lineage_core.model.job_lineage import STAND_INS, EdgeKey, EdgeProperties
-from lineage_core.model.lineage import Kind
+from lineage_core.model.lineage import KIND_NAMES
 from lineage_core.model.names import column_id
 from lineage_core.model.records import Job, Table
 from lineage_core.report.rows import EdgeRow, Edges, JobRow, ProblemRow, Report, TableRow
 
 __all__ = ["Report", "formulas_of", "report", "report_edges", "sort_edges"]
-
-_KIND_NAMES = {
-    Kind.CONDITIONAL: "conditional",
-    Kind.IDENTITY: "identity",
-    Kind.TRANSFORMATION: "transformation",
-    Kind.AGGREGATION: "aggregation",
-}
 
 
 def report(tables: Iterable[tuple[Table, IncomingLineage]]) -> Report:
@@ -66,7 +59,7 @@ def _add_edge(edges: Edges, target: str, key: EdgeKey, properties: EdgePropertie
         row = EdgeRow(
             source=column_id(key.source, key.source_column),
             target=column_id(target, key.target_column),
-            kind=_KIND_NAMES[properties.kind],
+            kind=KIND_NAMES[properties.kind],
             guessed=properties.guessed,
             expression=properties.expression,
             via=sorted(properties.via),

@@ -6,13 +6,11 @@ What format 2 added is left out while it has its default, so a record that uses 
 
 from consumer.store.codec.decoding import decode_job, decode_job_version, decode_table, decode_table_version, names
 from consumer.store.codec.encoding import job_facts, job_runs, table_facts, table_runs, version_data
-from consumer.store.codec.keys import JOB_FACTS, JOB_RUNS, KIND_NAMES, KINDS, TABLE_FACTS
+from consumer.store.codec.keys import JOB_FACTS, JOB_RUNS, TABLE_FACTS
 
 __all__ = [
     "JOB_FACTS",
     "JOB_RUNS",
-    "KINDS",
-    "KIND_NAMES",
     "TABLE_FACTS",
     "decode_job",
     "decode_job_version",

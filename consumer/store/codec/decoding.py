@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import starmap
 from sys import intern
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import orjson
@@ -13,9 +13,7 @@ from consumer.store.codec.keys import (
     JOB_FACTS,
     JOB_RUNS,
     JOB_VERSION,
-    KINDS,
     LAYOUT,
-    LISTS,
     TABLE_FACTS,
     TABLE_RUNS,
     usual_form,
@@ -27,7 +25,7 @@ from lineage_core.model.contents import (
 from lineage_core.model.effects import Session
 from lineage_core.model.job_lineage import ColumnRename, InlinedTable, JobLineage, ResolutionInputs, StoredStatement
 from lineage_core.model.layout import TableLayout
-from lineage_core.model.lineage import ColumnSpec, Dataflow, Derivation, Form, Origin, Schema
+from lineage_core.model.lineage import KINDS, ColumnSpec, Dataflow, Derivation, Form, Origin, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Code, Problem
 from lineage_core.model.records import BeforeDrop, Job, OffSchemaColumn, Overruled, Table
@@ -39,18 +37,17 @@ _SHARED = 4096
 _NO_NAMES: frozenset[str] = frozenset()
 _TABLE_ATTRIBUTES = TABLE_FACTS.attributes | TABLE_RUNS.attributes
 _JOB_ATTRIBUTES = JOB_FACTS.attributes | JOB_RUNS.attributes
-_Record = TypeVar("_Record")
 
 
 def decode_table(key: str, facts: str, runs: str) -> Table:
     data = orjson.loads(facts) | orjson.loads(runs)
-    data["name"], data["schema"] = _record(TableName, data["name"]), _schema(data["schema"])
-    data["loose"] = {column: _record(OffSchemaColumn, values) for column, values in data["loose"].items()}
+    data["name"], data["schema"] = TableName(*data["name"]), _schema(data["schema"])
+    data["loose"] = {column: OffSchemaColumn(*values) for column, values in data["loose"].items()}
     if overruled := data.get("overruled"):
         version, job = overruled
         data["overruled"] = Overruled(decode_table_version(version), job and decode_job(*job))
     if before_drop := data.get("before_drop"):
-        data["before_drop"] = _record(BeforeDrop, before_drop)
+        data["before_drop"] = BeforeDrop(*before_drop)
     data["heirs"] = tuple(data.get("heirs", ()))
     if absence := data.get("last_absence"):
         data["last_absence"] = tuple(absence)
@@ -94,11 +91,6 @@ def _attributes(data: Mapping[str, Any], keys: Mapping[str, str]) -> dict[str, A
     return {keys[key]: value for key, value in data.items() if key in keys}
 
 
-def _record(sort: type[_Record], values: Iterable[Any]) -> _Record:
-    """Build a record from its list. An earlier format's may be shorter, and the other fields take their defaults."""
-    return sort(**dict(zip(LISTS[sort], values, strict=False)))
-
-
 def _derivation(
     kind: str, expression: str, guessed: bool, via: list[str], columns: Iterable[str] = (), form: int = 0
 ) -> Derivation:
@@ -109,7 +101,7 @@ def _derivation(
 def _stamp(values: list[Any] | None) -> Stamp | None:
     if values is None:
         return None
-    stamp = _record(Stamp, values)
+    stamp = Stamp(*values)
     return stamp._replace(
         columns=tuple((old, new) for old, new in stamp.columns),
         made_from=tuple(stamp.made_from),
@@ -131,8 +123,8 @@ def _schema(columns: list[list[Any]] | None) -> Schema | None:
 
 
 @lru_cache(maxsize=_SHARED)
-def _column(name: str, type_: str | None, *rest: object) -> ColumnSpec:
-    return _record(ColumnSpec, (intern(name), type_ and intern(type_), *rest))
+def _column(name: str, type_: str | None, *rest: Any) -> ColumnSpec:
+    return ColumnSpec(intern(name), type_ and intern(type_), *rest)
 
 
 @lru_cache(maxsize=_SHARED)
@@ -145,8 +137,8 @@ def _job_lineage(data: dict[str, Any]) -> JobLineage:
         tuple(map(intern, data["reads"])),
         _dataflow(data["lineage"]),
         data["flows"],
-        tuple(_record(Problem, (Code(code), message)) for code, message in data["problems"]),
-        tuple(_record(TableName, name) for name in data["missing"]),
+        tuple(Problem(Code(code), message) for code, message in data["problems"]),
+        tuple(starmap(TableName, data["missing"])),
         data["recipe"] and _inputs(*data["recipe"]),
         data["definition"] and _job_lineage(data["definition"]),
         frozenset(starmap(_origin, data.get("uses", ()))),
@@ -158,7 +150,7 @@ def _job_lineage(data: dict[str, Any]) -> JobLineage:
 
 def _statement(sql: str, session: list[Any], place: int, target: str, schemas: dict[str, Any]) -> StoredStatement:
     scratch_schemas = {key: _schema(columns) for key, columns in schemas.items()}
-    return StoredStatement(sql, _record(Session, session), place, intern(target), scratch_schemas)
+    return StoredStatement(sql, Session(*session), place, intern(target), scratch_schemas)
 
 
 def _dataflow(data: dict[str, Any]) -> Dataflow:
@@ -178,7 +170,7 @@ def _dataflow(data: dict[str, Any]) -> Dataflow:
 
 def _inputs(
     sql: str,
-    session: list[str],
+    session: list[Any],
     place: int,
     target: str,
     schemas: dict[str, Any],
@@ -191,13 +183,13 @@ def _inputs(
 ) -> ResolutionInputs:
     return ResolutionInputs(
         sql=sql,
-        session=_record(Session, session),
+        session=Session(*session),
         place=place,
         target=target,
         schemas={key: _schema(columns) or () for key, columns in schemas.items()},
         scratch=_inlined_tables(scratch),
         views=_inlined_tables(views),
-        renames=tuple(_record(ColumnRename, rename) for rename in renames),
+        renames=tuple(starmap(ColumnRename, renames)),
         provisional=provisional,
         original=_job_lineage(original) if isinstance(original, dict) else None,  # format 2 has a list here
         gave=tuple(gave),
@@ -206,6 +198,6 @@ def _inputs(
 
 def _inlined_tables(data: dict[str, Any]) -> dict[str, InlinedTable]:
     return {
-        key: _record(InlinedTable, (_schema(schema), tuple(map(_job_lineage, lineages))))
+        key: InlinedTable(_schema(schema), tuple(map(_job_lineage, lineages)))
         for key, (schema, lineages) in data.items()
     }

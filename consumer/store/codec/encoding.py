@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 import orjson
+from msgspec.structs import astuple
 
 from consumer.store.codec.keys import (
     ADDED,
@@ -11,7 +12,6 @@ from consumer.store.codec.keys import (
     JOB_LINEAGE,
     JOB_RUNS,
     JOB_VERSION,
-    KIND_NAMES,
     LAYOUT,
     LISTS,
     TABLE_FACTS,
@@ -28,9 +28,9 @@ from lineage_core.model.contents import (
 )
 from lineage_core.model.job_lineage import JobLineage
 from lineage_core.model.layout import TableLayout
-from lineage_core.model.lineage import ColumnSpec, Dataflow, Derivation, Origin
+from lineage_core.model.lineage import KIND_NAMES, ColumnSpec, Dataflow, Derivation, Origin
 from lineage_core.model.records import Job, Overruled, Table
-from lineage_core.model.versions import JobVersion, TableVersion
+from lineage_core.model.versions import JobVersion, Stamp, TableVersion
 
 _REQUIRED = object()
 
@@ -69,10 +69,10 @@ def _json(value: object) -> str:
 
 
 def _plain(value: object) -> object:
-    if attributes := LISTS.get(type(value)):
-        values = [getattr(value, attribute) for attribute in attributes]
+    if type(value) in LISTS and isinstance(value, (tuple, Stamp)):
+        values = list(astuple(value) if isinstance(value, Stamp) else value)
         length, defaults = ADDED.get(type(value), (len(values), []))
-        if type(value) is ColumnSpec and not value.unplaced:
+        if isinstance(value, ColumnSpec) and not value.unplaced:
             values, defaults = values[:-1], defaults[:-1]
         return values[:length] if values[length:] == defaults else values
     if isinstance(value, frozenset):

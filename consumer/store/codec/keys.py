@@ -65,43 +65,10 @@ LAYOUT = Keys(
     partitions temporary_partitions indexed""",
 )
 
-# These are stored as lists, in this order.
-LISTS: dict[type, tuple[str, ...]] = {
-    TableName: ("id", "catalog", "database", "name"),
-    ColumnSpec: (
-        "name",
-        "type",
-        "key",
-        "auto_increment",
-        "generated",
-        "inputs",
-        "conditions",
-        "aggregated",
-        "comment",
-        "unplaced",
-    ),
-    OffSchemaColumn: ("type", "dropped_at", "guessed", "renamed_to"),
-    Problem: ("code", "message"),
-    ResolutionInputs: (
-        "sql",
-        "session",
-        "place",
-        "target",
-        "schemas",
-        "scratch",
-        "views",
-        "renames",
-        "provisional",
-        "original",
-        "gave",
-    ),
-    Session: ("catalog", "database", "dialect", "group_by_alias"),
-    InlinedTable: ("schema", "lineages"),
-    ColumnRename: ("table", "old", "new"),
-    BeforeDrop: ("dropped_at", "defined_rank", "replaced_rank"),
-    Stamp: ("time", "logged", "user", "query_id", "verb", "columns", "made_from", "statement"),
-    Origin: ("table", "column"),
-    StoredStatement: ("sql", "session", "place", "target", "scratch_schemas"),
+# These are stored as lists, in the order of their fields. A new field goes last, and has a default.
+LISTS = {
+    *(TableName, ColumnSpec, OffSchemaColumn, BeforeDrop, Stamp, Origin, Problem),
+    *(ResolutionInputs, Session, InlinedTable, ColumnRename, StoredStatement),
 }
 # For the lists that format 2 made longer: their length in format 1, and the defaults of the rest.
 ADDED: dict[type, tuple[int, list[object]]] = {
@@ -110,13 +77,6 @@ ADDED: dict[type, tuple[int, list[object]]] = {
     ColumnSpec: (8, [None, False]),
     ResolutionInputs: (8, [False, None, ()]),
 }
-KINDS = {
-    "conditional": Kind.CONDITIONAL,
-    "identity": Kind.IDENTITY,
-    "transformation": Kind.TRANSFORMATION,
-    "aggregation": Kind.AGGREGATION,
-}
-KIND_NAMES = {kind: name for name, kind in KINDS.items()}
 
 
 def usual_form(kind: Kind) -> Form:

@@ -1,6 +1,7 @@
 """Every record that a history can leave comes back from its JSON unchanged."""
 
 from consumer.store import codec
+from consumer.store.codec.keys import LISTS
 from lineage_core.model.connection import PendingStatement
 from tests.lineage_core.graph.describing import event, played
 
@@ -51,3 +52,25 @@ def test_a_statement_that_waits_for_its_commit_keeps_its_keys():
     }
     for data in (stored, stored | {"cost": [1, 2, None]}):
         assert PendingStatement.from_json(data).to_json() == data
+
+
+STORED_ORDER = {
+    "TableName": "id catalog database name",
+    "ColumnSpec": "name type key auto_increment generated inputs conditions aggregated comment unplaced",
+    "OffSchemaColumn": "type dropped_at guessed renamed_to",
+    "Problem": "code message",
+    "ResolutionInputs": "sql session place target schemas scratch views renames provisional original gave",
+    "Session": "catalog database dialect group_by_alias",
+    "InlinedTable": "schema lineages",
+    "ColumnRename": "table old new",
+    "BeforeDrop": "dropped_at defined_rank replaced_rank",
+    "Stamp": "time logged user query_id verb columns made_from statement",
+    "Origin": "table column",
+    "StoredStatement": "sql session place target scratch_schemas",
+}
+
+
+def test_the_records_that_are_stored_as_lists_keep_their_fields_in_place():
+    for record in LISTS:
+        stored = tuple(STORED_ORDER[record.__name__].split())
+        assert record.__match_args__[: len(stored)] == stored
