@@ -51,10 +51,15 @@ def without_values(sql: str) -> str | None:
 
 
 @lru_cache(maxsize=4096)
-def target_of(sql: str) -> str:
-    """Return the table's own name in lower case, given what `without_values` returned."""
+def target_of(sql: str, database: str) -> tuple[str, str, frozenset[str] | int]:
+    """Return the database, the table, and the columns or their count, given what `without_values` returned.
+
+    They are the same for every spelling of one INSERT.
+    """
     head = _HEAD(sql)
-    return _NAME_OR_COMMENT.findall(head[3])[-2].strip("`").lower() if head else ""
+    assert head is not None
+    *_, database, table = database.lower(), *_plain_names(head[3])
+    return database, table, frozenset(_plain_names(head[4])) if head[4] else row_width(sql) or 0
 
 
 def names_touched(sql: str, names: Iterable[str]) -> list[str] | None:
@@ -124,6 +129,10 @@ def _placeholders(width: int) -> str:
 def _with_columns(table: str, columns: str) -> str:
     names = [name for name in _NAME_OR_COMMENT.findall(columns) if name]
     return f"INSERT INTO {table} ({', '.join(names)}) VALUES {_placeholders(len(names))}"
+
+
+def _plain_names(text: str) -> list[str]:
+    return [name.strip("`").lower() for name in _NAME_OR_COMMENT.findall(text) if name]
 
 
 def _quoted(name: str) -> str:

@@ -12,6 +12,8 @@ from lineage_core.syntax.values import names_touched, target_of
 COPY = -1
 """The place of an INSERT that the batch holds already."""
 
+_Key = tuple[object, ...]
+
 
 def gathered(events: Sequence[Event], connections: Mapping[str, Connection]) -> tuple[list[Event], list[int]]:
     """Join the like INSERTs of constants between which nothing can have touched their table.
@@ -20,7 +22,7 @@ def gathered(events: Sequence[Event], connections: Mapping[str, Connection]) -> 
     """
     groups: list[list[int]] = []
     keys: set[str] = set()
-    open_groups: defaultdict[str, dict[tuple[object, ...], list[int]]] = defaultdict(dict)
+    open_groups: defaultdict[str, dict[_Key, tuple[_Key, list[int]]]] = defaultdict(dict)
     with_own_tables = {key for key, connection in connections.items() if connection.has_temporary_tables}
     for number, event in enumerate(events):
         if not event.is_values or event.failed:
@@ -34,12 +36,15 @@ def gathered(events: Sequence[Event], connections: Mapping[str, Connection]) -> 
         elif event.key not in keys:
             keys.add(event.key)
             connection = event.connection if event.connection in with_own_tables else None
-            kinds, kind = (
-                open_groups[target_of(event.sql)],
-                (event.sql, event.user, event.catalog, event.database, connection),
-            )
-            if (group := kinds.get(kind)) is None:
-                groups.append(group := kinds.setdefault(kind, []))
+            database, name, columns = target_of(event.sql, event.database)
+            job, form = (database, columns, event.user), (event.sql, event.catalog, event.database, connection)
+            # A job has one open group, so that its runs are applied in order however they are spelt.
+            open_form, group = open_groups[name].get(job) or ((), [])
+            if form != open_form:
+                # The first goes alone, since it dates what it may bring about: the job, or a dropped table's return.
+                open_groups[name][job], group = (form, []), []
+            if not group:
+                groups.append(group)
             group.append(number)
     groups.sort(key=lambda group: group[-1])
     places = [COPY] * len(events)

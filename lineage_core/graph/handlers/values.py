@@ -54,8 +54,6 @@ class Values:
             job = job.retired(table.replaced_rank, recoverable=table.dropped_at is not None and not table.moved)
         if table.kind == "unknown":
             table.kind = "table"
-        for first in event.earlier[:1]:
-            self._aggregator.cause = self._aggregator.cause._replace(time=first.time, query_id=first.query_id)
         self._aggregator.record(table, [job], at.time)
         # `written_rank` stays, since a statement that moves data is not late for having ended before one of these.
         if at.logged or table.written_at is None:
@@ -130,21 +128,21 @@ def _new_runs(event: Event, job: Job | None) -> list[Event]:
     """List the runs that the job does not have yet.
 
     They are too many for the window of statement keys. So a run is new if it is later than the job's last, or if it
-    falls in an hour in which the job is not known to have run.
+    falls at a time at which the job cannot have run, going by its hours and each day's first and last run.
     """
     if not event.logged:
         return [event]
     runs = [*event.earlier, event]
     if job is not None and job.logged and (runs[0].time, runs[0].query_id or "") <= (job.last_seen, job.query_id or ""):
         last, known = (job.last_seen, job.query_id or ""), job.stats
-        hours = known.hours()
-        counted = set(hours)
+        counted = {start // HOUR: range(start, end + 1) for start, end in known.spans()}
+        kept_since = min(counted, default=None)
         runs = [
             run
             for run in runs
             if (run.time, run.query_id or "") > last
             or run.time < known.first
-            or (hours and run.time > hours[0] and run.time - run.time % HOUR not in counted)
+            or (kept_since and run.time // HOUR >= kept_since and run.time not in counted.get(run.time // HOUR, ()))
             or any(start < run.time // HOUR < end for start, end in known.gaps)
         ]
     return runs

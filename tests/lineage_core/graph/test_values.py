@@ -86,7 +86,8 @@ def test_batches_replays_and_older_logs_count_each_run_once():
         apart.apply(batch)
     assert (together.runs, jobs(apart)) == (300, [together])
     backfilled = played(event(TABLES), *runs[200:])
-    backfilled.apply(runs[:200])
+    for batch in (runs[:130], runs[130:200], runs[:200]):
+        backfilled.apply(batch)
     assert jobs(backfilled)[0].stats._replace(intervals=()) == together.stats._replace(intervals=())
 
 
@@ -103,6 +104,7 @@ def test_a_copy_in_the_same_batch_counts_once():
 def test_one_batch_gives_what_one_statement_at_a_time_does(seed):
     chance = random.Random(seed)
     inserts = ["INSERT INTO t (id) VALUES (1)", "insert into db.`t` values (1, 2, 'x')", "INSERT INTO r2 VALUES (1, 2)"]
+    inserts += ["INSERT INTO db.t (`ID`) VALUES (1)", "INSERT INTO t VALUES (1, 2, 'x')"]  # the first two jobs again
     others = [
         "INSERT INTO u SELECT id, a FROM s",
         "INSERT OVERWRITE u SELECT id, a FROM v",
@@ -110,6 +112,7 @@ def test_one_batch_gives_what_one_statement_at_a_time_does(seed):
         "DELETE FROM r2 WHERE id = 1",
         "TRUNCATE TABLE t",
         "ALTER TABLE r2 SWAP WITH s",
+        "DROP TABLE t",
     ]
     more = "; CREATE TABLE r2 (id INT, a INT); CREATE TABLE u (id INT, a INT); CREATE VIEW v AS SELECT * FROM r2"
     events = [logged(chance.choice(inserts * 4 + others), 1 + step / 50) for step in range(120)]
@@ -128,8 +131,9 @@ def test_a_job_on_other_tables_does_not_part_like_inserts():
         "INSERT INTO u SELECT * FROM s",
         "DELETE FROM `Orders`",
     )
-    joined, places = gathered([logged(sql, day) for day, sql in enumerate([insert, other, insert, own, insert])], {})
-    assert (places, [len(one.earlier) for one in joined]) == ([1, 0, 1, 2, 3], [0, 1, 0, 0])
+    log = [insert, insert, other, insert, own, insert]
+    joined, places = gathered([logged(sql, day) for day, sql in enumerate(log)], {})
+    assert (places, [len(one.earlier) for one in joined]) == ([0, 2, 1, 2, 3, 4], [0, 0, 1, 0, 0])
 
 
 def test_a_temporary_table_hides_the_target_from_its_own_connection_only():
