@@ -8,6 +8,7 @@ from neo4j import exceptions
 from consumer.errors import UserError
 from consumer.settings.neo4j import Neo4jSettings
 from consumer.store.connection import explanation, is_outage
+from consumer.store.journal import JournalRefused
 from consumer.store.rebuild import RebuildUnderWay
 
 # Neo4j calls these passing, but a write that is too large meets them every time.
@@ -32,7 +33,7 @@ def outages(settings: Neo4jSettings, *, has_answered: bool) -> Iterator[None]:
     """Turn the driver's errors into Neo4jUnavailable, or into UserError where only other settings can help."""
     try:
         yield
-    except RebuildUnderWay as error:
+    except (RebuildUnderWay, JournalRefused) as error:
         raise Neo4jUnavailable(str(error)) from None
     except (exceptions.Neo4jError, exceptions.DriverError, ValueError) as error:
         reason = explanation(error, settings)

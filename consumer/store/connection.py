@@ -87,7 +87,7 @@ def explanation(error: Exception, settings: Neo4jSettings) -> str | None:
         case exceptions.Neo4jError(code="Neo.ClientError.Database.DatabaseNotFound"):
             return f"{place} has no database {database}: check LINEAGE_NEO4J_DATABASE{_aura_hint(settings, database)}"
         case exceptions.Neo4jError():
-            return f"{place} answered {error.code}: {_first_line(error.message or '')}"
+            return f"{place} answered {refusal(error)}"
         case exceptions.DriverError() if "SSLCertVerificationError" in str(error):
             return f"the certificate of {place} is not trusted: check LINEAGE_NEO4J_CA_FILE"
         case exceptions.DriverError():
@@ -95,6 +95,11 @@ def explanation(error: Exception, settings: Neo4jSettings) -> str | None:
         case ValueError() if "resolve address" in str(error):
             return f"cannot reach {place}: its host name is unknown; check LINEAGE_NEO4J_URI"
     return None
+
+
+def refusal(error: exceptions.Neo4jError) -> str:
+    """Return the code and the start of Neo4j's own message."""
+    return f"{error.code}: {_first_line(error.message or '')}"
 
 
 def _aura_hint(settings: Neo4jSettings, refused: str) -> str:

@@ -12,7 +12,7 @@ import neo4j
 import orjson
 
 from consumer.errors import UserError
-from consumer.store.connection import is_outage
+from consumer.store.connection import is_outage, refusal
 from consumer.store.cypher import Phase, Statement
 from consumer.store.save import ChangeSet, Rows, run_statement
 
@@ -33,11 +33,11 @@ RETURN data
 
 
 class JournalRefused(UserError):
-    def __init__(self, code: str | None) -> None:
+    def __init__(self, cause: str) -> None:
         super().__init__(
-            f"Neo4j refuses part of a very large change that is already committed ({code}). Nothing is lost, and "
+            f"Neo4j refuses part of a very large change that is already committed ({cause}). Nothing is lost, and "
             "nothing else can be written until it is accepted: remove the cause, such as a constraint of your own "
-            "(see docs/graph-model.md), and start again; or run `rebuild`, which discards the change"
+            "(see docs/graph-model.md); or run `rebuild`, which discards the change, and exclude the tables at fault"
         )
 
 
@@ -58,7 +58,7 @@ def apply_next(tx: neo4j.Transaction) -> None:
         # Its offsets are committed, so it cannot be dead-lettered, and skipping it would leave the graph half written.
         if is_outage(error):
             raise
-        raise JournalRefused(error.code) from error
+        raise JournalRefused(refusal(error)) from error
 
 
 def _chunks(changes: ChangeSet) -> Iterator[tuple[Statement, Rows]]:

@@ -5,10 +5,13 @@ from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, C
 
 from consumer.pipeline.stats import LIMIT_WINDOW
 from consumer.query.graph import current_graph
+from consumer.store import journal
 from tests.consumer.pipeline.records import START, create_topic, read_all, record, records, send
 from tests.consumer.pipeline.running import Replica, catch_up, command
 from tests.consumer.pipeline.stored import marker_keys, outcomes
+from tests.consumer.store.writing import new_writer, write
 from tests.dump import dump
+from tests.lineage_core.graph.describing import event
 
 UNDECODABLE = record("INSERT INTO t SELECT a FROM s", state="MAYBE")
 
@@ -81,6 +84,21 @@ def test_a_write_that_neo4j_refuses_is_narrowed_and_can_be_retried(
     assert ["FEEDS", "default_catalog.db.s", "default_catalog.other.t1"] in [r[:3] for r in graph["relationships"]]
     assert command(environment, "retry").stdout.endswith(": 1 applied before\n")
     assert dump(driver) == graph
+
+
+def test_a_large_change_that_neo4j_refuses_holds_up_the_stream_until_the_cause_is_gone(
+    environment, driver, kafka, audit_topic, drop_constraint, monkeypatch
+):
+    monkeypatch.setattr(journal, "MAX_WEIGHT", 1)
+    driver.execute_query("CREATE CONSTRAINT one_name FOR (t:Table) REQUIRE (t.name, t.kind) IS UNIQUE")
+    with pytest.raises(journal.JournalRefused):
+        write(new_writer(driver), event("CREATE TABLE t AS SELECT a FROM s; CREATE TABLE other.t AS SELECT a FROM s"))
+    send(kafka.brokers, audit_topic, records("INSERT INTO good SELECT a FROM s"))
+    with Replica(environment) as replica:
+        replica.wait_for(lambda: "already exists with label `Table`" in replica.get("/readyz")[1])
+        driver.execute_query("DROP CONSTRAINT one_name")
+        replica.wait_until_consumed(1)
+    assert targets(driver) == {"t", "good"}
 
 
 def test_a_slow_statement_is_given_up_and_a_longer_deadline_takes_it(environment, driver, kafka, audit_topic):
