@@ -51,13 +51,18 @@ def lacks_sources(text: str) -> bool:
 
 
 def ends_among_tables(text: str) -> bool:
-    """Whether a query's text stops before its outermost FROM clause is over, so that a cut may hide more tables."""
-    depth, clause = 0, ""
+    """Whether a query's text stops before its FROM clause or a subquery's is over, so that a cut may hide tables."""
+    is_among_tables = [True]  # for each level of brackets
     for word in map(str.lower, _TOKEN.findall(text)):
-        depth += (word == "(") - (word == ")")
-        if depth == 0 and (word in _AFTER_FROM or word in ("union", "intersect", "except", "minus")):
-            clause = word
-    return clause == "select" or clause not in _AFTER_FROM
+        if word == "(":
+            is_among_tables.append(False)
+        elif word == ")" and len(is_among_tables) > 1:
+            is_among_tables.pop()
+        elif word in ("select", "union", "intersect", "except", "minus"):
+            is_among_tables[-1] = True
+        elif word in _AFTER_FROM:
+            is_among_tables[-1] = False
+    return any(is_among_tables)
 
 
 def tables_named_in(text: str) -> list[Name]:

@@ -158,6 +158,10 @@ def test_a_query_that_cannot_be_read_is_noted_on_its_tables_and_those_behind_its
         ("WITH w AS (SELECT town FROM shop WHERE shop IN (1, 2", True),
         ("SELECT town FROM shop WHERE shop = 1 UNION ALL SELECT", True),
         ("SELECT town FROM shop JOIN other USING (shop) WHERE shop IN (1, 2", False),
+        ("SELECT town FROM shop WHERE shop IN (SELECT max(net), ", True),
+        ("SELECT town FROM shop WHERE EXISTS (SELECT 1 FROM sale JOIN oth", True),
+        ("SELECT town FROM shop WHERE shop IN (SELECT id FROM sale WHERE net IN (1, 2", False),
+        ("SELECT town FROM shop WHERE shop IN (SELECT id FROM sale) AND town IN (", False),
         ("SELECT k FROM hive.logs.hits WHERE", False),
     ],
 )
