@@ -7,6 +7,7 @@ from lineage_core.graph.impact.refusals.columns import DEFINITION, NewColumn
 from lineage_core.graph.impact.refusals.indexes import INDEX, NewIndex
 from lineage_core.graph.impact.refusals.partitions import overlap, undated, unread_bounds
 from lineage_core.graph.impact.refusals.rules import KnownTable, Rules, first, reasons, repeated
+from lineage_core.model.layout import IndexEdit
 from lineage_core.model.types import DATES, INTEGERS, STRINGS, key_bytes
 from lineage_core.syntax.statement_nodes import ColumnDefinition, CreateFromQuery, CreateTable, StorageClauses
 
@@ -21,6 +22,10 @@ class _NewTable:
     """As the statement lists them."""
     definitions: Sequence[ColumnDefinition]
     storage: StorageClauses
+
+    @property
+    def indexes(self) -> list[IndexEdit]:
+        return [index for index in self.storage.indexes if index.kind not in ("rollup", "bloom")]
 
 
 def _no_key_type(table: KnownTable, names: Sequence[str]) -> str | None:
@@ -57,6 +62,8 @@ STORAGE: Rules[KnownTable] = {
 
 _TABLE: Rules[_NewTable] = {
     "`{found}` is defined twice": lambda n: repeated(column.name for column in n.definitions),
+    "two indexes are named `{found}`": lambda n: repeated(index.name for index in n.indexes),
+    "`{found}` has two indexes": lambda n: repeated(name for index in n.indexes for name in index.columns[:1]),
     "{s.table} has no column `{found}` for its key": lambda n: n.table.unknown(n.keys),
     "the {s.table.model} key table {s.table} must be distributed by hash": lambda n: (
         n.storage.is_random and n.table.merges_rows

@@ -111,6 +111,8 @@ PAIRS = [
         "n; CREATE INDEX by_n ON found (m)",
         "already",
     ),
+    ("CREATE TABLE z (a INT, b INT, INDEX i (a), INDEX", "i (b))", "j (b))", "two indexes are named"),
+    ("CREATE TABLE z (a INT, b INT, INDEX i (a), INDEX j", "(a))", "(b))", "has two indexes"),
     ("CREATE INDEX i ON", "uni (n)", "pri (n)", "needs a key"),
     ("CREATE TABLE z (a INT, b", "DOUBLE, INDEX i (b))", "DATE, INDEX i (b))", "does not allow"),
     ("ALTER TABLE dup SET ('bloom_filter_columns' =", "'cost')", "'')", "does not allow the bloom filter"),
