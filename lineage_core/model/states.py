@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from lineage_core.model.ids import task_handle
 from lineage_core.model.options import DAY, HOUR
-from lineage_core.model.records import DEFINITIONS, STREAMS, VALUES, Job, Table
+from lineage_core.model.records import CREATING, DEFINITIONS, STREAMS, VALUES, Job, Table
 from lineage_core.model.runs import RunStats
 from lineage_core.model.sqlmesh import is_demoted, model_view
 
@@ -194,7 +194,10 @@ def _will_return(job: Job, target: str, workload: Workload, now: int) -> bool:
         return False
     dropped_at = table.dropped_at or (table.last_absence[0] if table.last_absence else 0)
     if dropped_at >= job.last_seen and not job.outlived_drop:
-        return False
+        # A migration may make the table again, and leave its jobs to go on.
+        is_taken = any(other.kind in CREATING or other.user == job.user or other.runs > 1 for other in current)
+        if table.dropped_at is not None or is_taken or job.kind in CREATING:
+            return False
     if job.handle is not None and not job.outlived_stop and workload.stopped_at(job.handle) >= job.last_seen:
         return False
     versions = [other for other in others if job.name and (other.name, other.kind) == (job.name, job.kind)]

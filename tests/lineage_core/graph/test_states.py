@@ -11,6 +11,7 @@ TABLES = "CREATE TABLE s (id INT, a INT, b INT); CREATE TABLE t (x INT); CREATE 
 ADD_A, ADD_B = "INSERT INTO t SELECT a FROM s", "INSERT INTO t SELECT b FROM s"
 PUT_A, PUT_B = "INSERT OVERWRITE t SELECT a FROM s", "INSERT OVERWRITE t SELECT b FROM s"
 MAKE_A, MAKE_B = "CREATE TABLE r AS SELECT a AS x FROM s", "CREATE TABLE r AS SELECT b AS x FROM s"
+REMAKE = "DROP TABLE t", "CREATE TABLE t (x INT)"
 MODEL = '/* {"app": "dbt", "node_id": "model.p.m"} */ '
 TASK = f"SUBMIT TASK k SCHEDULE EVERY(INTERVAL 1 DAY) AS {ADD_B}"
 
@@ -85,6 +86,13 @@ RETIRED = {
         None,
     ),
     "a dropped target": (runs(TEN, ADD_B) + runs([10], "DROP TABLE t", at=0.5), 10.6, None),
+    "a target that is made again": (runs(TEN, ADD_B) + runs([10], *REMAKE, at=0.5), 10.6, "active"),
+    "the same, and refilled by hand": (
+        runs(TEN, ADD_B) + runs([10], *REMAKE, ADD_A, at=0.5, user="ann"),
+        10.6,
+        "active",
+    ),
+    "the same for a new job": (runs(TEN, ADD_B) + runs([10], *REMAKE, ADD_A, at=0.5), 10.6, None),
     "a dropped task": (
         runs([1], TASK) + runs(TEN, ADD_B, at=0.2, source="TASK") + runs([10], "DROP TASK k", at=0.5),
         10.6,
