@@ -131,6 +131,11 @@ def downstream(tx: neo4j.Transaction, keys: Collection[str]) -> dict[str, set[st
     return {key: set(found.get(key, ())) for key in keys}
 
 
+def former_downstream(tx: neo4j.Transaction, key: str) -> set[str]:
+    query = "MATCH (:Table {id: $key})-[:WAS_READ_BY]->()-[:WROTE]->(t) RETURN DISTINCT t.id"
+    return set(tx.run(query, key=key).value())
+
+
 def tables_in(tx: neo4j.Transaction, catalog: str, database: str) -> set[str]:
     return set(
         _list(tx, "MATCH (t:LineageTable {home: $home}) RETURN collect(t.id)", home=database_key(catalog, database))

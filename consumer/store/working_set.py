@@ -103,6 +103,7 @@ class WorkingSet:
         self._connections_before: dict[str, Connection] | None = None
         self._seen_before = _segment_sizes(self._seen)
         self._unsaved_downstream: defaultdict[str, dict[str, bool]] = defaultdict(dict)
+        self._left_downstream: defaultdict[str, set[str]] = defaultdict(set)
         if self._markers is not None:
             self._markers.changed = {}
 
@@ -227,6 +228,8 @@ class WorkingSet:
 
     def note_downstream(self, sources: Iterable[str], target: str, *, is_current: bool) -> None:
         for source in sources:
+            if not is_current:
+                self._left_downstream[source].add(target)
             if (known := self._entry(source).downstream) is None:
                 self._unsaved_downstream[source][target] = is_current
             else:
@@ -245,6 +248,9 @@ class WorkingSet:
         if unloaded := [key for key in keys if self._entry(key).downstream is None]:
             for key, stored in load.downstream(self.tx, unloaded).items():
                 self._entries[key].downstream = with_changes(stored, self._unsaved_downstream.pop(key, {}))
+
+    def former_downstream(self, key: str) -> set[str]:
+        return load.former_downstream(self.tx, key) | self._left_downstream[key]
 
     def tables_in(self, catalog: str, database: str) -> set[str]:
         touched = (self._entries[key].table for key in self._tables_before)

@@ -114,6 +114,10 @@ class LineageEngine:
         """Call after the last script, with its time. A table that dbt built and never put in place takes its place."""
         self._handlers.end_scripts(EventTime(time, logged=False))
 
+    def end_backfill(self) -> None:
+        """Call before a log is read, so that what it cannot prove stays as the graph has it now."""
+        self._handlers.end_backfill()
+
     def note_unreadable(self, key: str, text: str, problem: Problem, time: int, catalog: str, database: str) -> None:
         """Note, on the tables that its text names, a record that could not be decoded or stored."""
         event = Event(sql=text, time=time, key=key, catalog=catalog, database=database)

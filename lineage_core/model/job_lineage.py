@@ -80,10 +80,8 @@ class ResolutionInputs(NamedTuple):
     renames: tuple[ColumnRename, ...] = ()
     provisional: bool = False
     """Only the versions of the job's own time may repair it, and no later definition."""
-    original: "JobLineage | None" = None
-    """What the job had before a backfill first repaired it."""
     gave: tuple[str, ...] = ()
-    """The columns that the last such repair gave its target."""
+    """The columns that the last repair by a backfill gave its target."""
 
     def bounded(self) -> "ResolutionInputs":
         if sum(lineage.weight for lineage in self.nested_lineages()) <= _MAX_NESTED_LINEAGES:

@@ -50,6 +50,17 @@ class Overruled(NamedTuple):
     job: "Job | None"
 
 
+class Baseline(NamedTuple):
+    """What a job had before a backfill changed its edges."""
+
+    backfill: int
+    """The time of that backfill's first statement."""
+    lineage: JobLineage | None
+    """None unless the job was current."""
+    is_kept: bool = False
+    """It holds edges only because the backfill could not disprove them."""
+
+
 class BeforeDrop(NamedTuple):
     """The values that a DROP overwrote."""
 
@@ -103,6 +114,8 @@ class Table(Struct):
     guess_rank: int = 0
     """The rank of a CREATE … IF NOT EXISTS that defined it while it was unknown."""
     overruled: Overruled | None = None
+    if_not_exists_rank: int = 0
+    """The rank of the newest CREATE … IF NOT EXISTS, whose effect depends on what came before."""
     # What it takes to judge a backfill. Each value is replaced, never changed in place.
     first_defined: int = 0
     """The rank of the first logged statement that defined or altered it."""
@@ -208,8 +221,13 @@ class Job(Record, order=True):
     """Until its second run, the gap of the job whose place it took in making a table anew each time."""
     began: Stamp | None = None
     """Of its present version. None for a job from an earlier format."""
-    is_late: bool = False
-    """A backfill brought it, so it has only the edges that are proved."""
+    baseline: Baseline | None = None
+    """Set when a backfill changes its edges, until it next runs or the live log changes them."""
+
+    @property
+    def is_late(self) -> bool:
+        """True if a backfill brought it, so that it has only the edges that are proved."""
+        return self.baseline is not None and self.baseline.lineage is None
 
     @property
     def rank(self) -> int:

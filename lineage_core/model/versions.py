@@ -36,7 +36,7 @@ class Stamp(Record):
     made_from: tuple[str, ...] = ()
     """The name that a table was moved from, or else the tables that the query which made it read."""
     statement: StoredStatement | None = None
-    """An ALTER of a table whose columns were unknown, so that a dump can still tell what it left."""
+    """An ALTER of columns, so that an older definition can still tell what it left."""
 
 
 class TableVersion(Record):

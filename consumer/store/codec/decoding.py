@@ -28,7 +28,7 @@ from lineage_core.model.layout import TableLayout
 from lineage_core.model.lineage import KINDS, ColumnSpec, Dataflow, Derivation, Form, Origin, Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Code, Problem
-from lineage_core.model.records import BeforeDrop, Job, OffSchemaColumn, Overruled, Table
+from lineage_core.model.records import Baseline, BeforeDrop, Job, OffSchemaColumn, Overruled, Table
 from lineage_core.model.runs import RunStats
 from lineage_core.model.versions import JobVersion, Stamp, TableVersion
 
@@ -65,6 +65,9 @@ def decode_job(job_id: str, facts: str, runs: str, days: str | None = None) -> J
     data = orjson.loads(facts) | orjson.loads(runs)
     data["work"], stats = _job_lineage(data["work"]), RunStats.from_json(data, days or "")
     data["began"] = _stamp(data.get("began"))
+    if baseline := data.get("baseline"):
+        backfill, lineage, is_kept = baseline
+        data["baseline"] = Baseline(backfill, lineage and _job_lineage(lineage), is_kept)
     return Job(job_id, stats=stats, **_attributes(data, _JOB_ATTRIBUTES))
 
 
@@ -178,7 +181,6 @@ def _inputs(
     views: dict[str, Any],
     renames: list[list[Any]],
     provisional: bool = False,
-    original: dict[str, Any] | list[str] | None = None,
     gave: Iterable[str] = (),
 ) -> ResolutionInputs:
     return ResolutionInputs(
@@ -191,7 +193,6 @@ def _inputs(
         views=_inlined_tables(views),
         renames=tuple(starmap(ColumnRename, renames)),
         provisional=provisional,
-        original=_job_lineage(original) if isinstance(original, dict) else None,  # format 2 has a list here
         gave=tuple(gave),
     )
 

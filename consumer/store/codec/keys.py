@@ -6,7 +6,7 @@ from lineage_core.model.layout import TableLayout
 from lineage_core.model.lineage import ColumnSpec, Form, Kind, Origin
 from lineage_core.model.names import TableName
 from lineage_core.model.problems import Problem
-from lineage_core.model.records import BeforeDrop, Job, OffSchemaColumn, Table
+from lineage_core.model.records import Baseline, BeforeDrop, Job, OffSchemaColumn, Table
 from lineage_core.model.versions import Stamp, TableVersion
 
 
@@ -36,17 +36,15 @@ TABLE_FACTS = Keys(
     """kind scratch tombstone created dropped_at dropped_with_database moved renamed_to expires_at reshaped
     altered_unseen name schema loose""",
     """comment layout first_defined before_drop heirs has_late_note guess_rank overruled earlier_readers copies began
-    dropped_by guessed""",
+    dropped_by guessed if_not_exists_rank""",
     reshaped="reshaped_rank",
     loose="off_schema_columns",
 )
-JOB_RUNS = Keys(
-    _JOB, "last_seen user query_id rivals_since", "submitted is_late replaces failures last_failed_at last_error"
-)
+JOB_RUNS = Keys(_JOB, "last_seen user query_id rivals_since", "submitted replaces failures last_failed_at last_error")
 JOB_FACTS = Keys(
     _JOB,
     "signature kind sql first_seen logged dbt_node label handle retired_at recoverable work",
-    "owner broken_at broken_reason began is_stopped outlived_stop outlived_drop inherited_gap",
+    "owner broken_at broken_reason began is_stopped outlived_stop outlived_drop inherited_gap baseline",
     work="lineage",
 )
 JOB_LINEAGE = Keys(
@@ -67,7 +65,7 @@ LAYOUT = Keys(
 
 # These are stored as lists, in the order of their fields. A new field goes last, and has a default.
 LISTS = {
-    *(TableName, ColumnSpec, OffSchemaColumn, BeforeDrop, Stamp, Origin, Problem),
+    *(TableName, ColumnSpec, OffSchemaColumn, BeforeDrop, Baseline, Stamp, Origin, Problem),
     *(ResolutionInputs, Session, InlinedTable, ColumnRename, StoredStatement),
 }
 # For the lists that format 2 made longer: their length in format 1, and the defaults of the rest.
@@ -75,7 +73,7 @@ ADDED: dict[type, tuple[int, list[object]]] = {
     Stamp: (4, ["", (), (), None]),
     Session: (2, ["starrocks", False]),
     ColumnSpec: (8, [None, False]),
-    ResolutionInputs: (8, [False, None, ()]),
+    ResolutionInputs: (8, [False, ()]),
 }
 
 

@@ -1,12 +1,11 @@
 """Format 3 adds versions, runs and costs over time, query shapes, types, layout and annotations."""
 
 import re
-from functools import partial
 
 import orjson
 
 from consumer.store.migrations.readers_to_format_3 import keep_latest_queries
-from consumer.store.migrations.step import Batch, Json, Label, Migration, Step, decoded, next_records, put_records
+from consumer.store.migrations.step import Batch, Json, Migration, Step, decoded, next_records, put_records
 
 _HOUR = 3_600_000
 _DAY = 24 * _HOUR
@@ -81,12 +80,21 @@ def _note_start_of_versions(batch: Batch) -> None:
     ).consume()
 
 
-def _drop_keys(label: Label, keys: tuple[str, ...], batch: Batch) -> str | None:
-    records = next_records(batch, label)
+def _drop_guessed_pasts(batch: Batch) -> str | None:
+    records = next_records(batch, "LineageTable")
     for _, facts, _ in records:
-        for key in keys:
-            facts.pop(key, None)
-    return put_records(batch, label, records)
+        facts.pop("past", None)
+        facts.pop("column_changes", None)
+    return put_records(batch, "LineageTable", records)
+
+
+def _drop_marks_of_jobs(batch: Batch) -> str | None:
+    records = next_records(batch, "LineageJob")
+    for _, facts, _ in records:
+        facts.pop("spared_by", None)
+        if recipe := facts["work"]["recipe"]:
+            del recipe[9:]  # the tables whose columns were learnt afterwards
+    return put_records(batch, "LineageJob", records)
 
 
 def _drop_backfill_markers(batch: Batch) -> str | None:
@@ -116,8 +124,8 @@ MIGRATION = Migration(
         Step("note which dropped tables are made again in each run", _note_tables_made_anew),
         Step("note the columns by which jobs compare rows", _add_compared_columns),
         Step("note from when versions are known", _note_start_of_versions),
-        Step("drop the guesses at tables' pasts", partial(_drop_keys, "LineageTable", ("past", "column_changes"))),
-        Step("drop the marks that jobs kept for a backfill", partial(_drop_keys, "LineageJob", ("spared_by",))),
+        Step("drop the guesses at tables' pasts", _drop_guessed_pasts),
+        Step("drop the marks that jobs kept for a backfill", _drop_marks_of_jobs),
         Step("drop the markers kept for a backfill", _drop_backfill_markers),
         Step("drop the outlines of backups", _drop_outlines_of_backups),
         Step("keep each reader's latest query as a shape", keep_latest_queries),

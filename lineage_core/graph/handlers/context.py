@@ -6,6 +6,7 @@ from functools import cached_property
 
 from lineage_core.graph.jobs.as_of import AsOf
 from lineage_core.graph.jobs.builder import JobLineageBuilder
+from lineage_core.graph.jobs.late_changes import is_late, taken_back
 from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
 from lineage_core.model.effects import Session, Write
@@ -50,11 +51,19 @@ class StatementCatalog:
         if table.id in self.withheld:
             self.hidden.add(table.id)
             return None
-        if self._at.logged and (known.has_changed_since(time) or (known.scratch and known.defined_rank > time)):
+        if self._at.logged and time < self._store.seen.newest and self._has_changed(known):
             self.hidden.add(table.id)
             return None if known.scratch else self.past.schema(table)
         inlined = self.inlined_scratch(table) if known.scratch else None
         return inlined.schema if inlined else known.schema
+
+    def _has_changed(self, table: Table) -> bool:
+        """Return whether a table's columns have changed since the statement, or those behind a view."""
+        time = self._at.time
+        jobs = self._store.incoming(table.key).definitions() if table.kind == "view" else ()
+        behind = filter(None, (self._store.table(key) for job in jobs for key in job.lineage.dataflow.tables))
+        is_remade = table.scratch and table.defined_rank > time
+        return is_remade or table.has_changed_since(time) or any(one.gone_columns(time) for one in behind)
 
     def inlined_scratch(self, name: TableName) -> InlinedTable | None:
         if name.id not in self._inlined_tables:
@@ -63,8 +72,19 @@ class StatementCatalog:
                 is_scratch = name.is_variable or self._lookup.is_scratch(name)
                 self._inlined_tables[name.id] = InlinedTable(None, ()) if is_scratch else None
             else:
-                self._inlined_tables[name.id] = self._builder.inlined(table) if table.scratch else None
+                self._inlined_tables[name.id] = self._as_named_then(table) if table.scratch else None
         return self._inlined_tables[name.id]
+
+    def _as_named_then(self, scratch: Table) -> InlinedTable:
+        """Return what it holds without the newer renames of columns, which a late lineage is taken through later."""
+        held = self._builder.inlined(scratch)
+        if not is_late(self._store, self._at):
+            return held
+        lineages = list(held.lineages)
+        for place, lineage in enumerate(lineages):
+            for source in filter(None, map(self._store.table, sorted(lineage.dataflow.tables))):
+                lineages[place] = taken_back(self._store, lineages[place], source, "", self._at.rank)
+        return held._replace(lineages=tuple(lineages))
 
     def sources(self, write: Write) -> list[str] | None:
         """Return the tables that a write reads, through any scratch tables, or None if one of those has gone."""

@@ -1,5 +1,6 @@
 """Statements that create, alter, empty and drop tables."""
 
+from dataclasses import replace
 from operator import attrgetter
 
 from lineage_core.graph.copies import stays
@@ -14,6 +15,7 @@ from lineage_core.graph.jobs.retirement import RetirementPolicy
 from lineage_core.graph.jobs.schema_changes import SchemaPropagator
 from lineage_core.graph.jobs.series import note_copy
 from lineage_core.graph.jobs.unfinished_models import finish_model
+from lineage_core.graph.state.history import table_versions
 from lineage_core.graph.state.lookup import TableLookup
 from lineage_core.graph.state.store import Store
 from lineage_core.model import effects
@@ -21,7 +23,7 @@ from lineage_core.model.events import Status
 from lineage_core.model.layout import StorageEdit
 from lineage_core.model.names import TableName
 from lineage_core.model.records import EventTime, Table
-from lineage_core.model.versions import DROPPED, TableVersion
+from lineage_core.model.versions import DROPPED, Stamp, TableVersion
 
 _CLOCK_SKEW = 60_000
 
@@ -58,8 +60,10 @@ class Ddl:
             return Status.LATE
         else:
             table = self._lookup.ensure(create.table)
+        if create.if_not_exists:
+            table.if_not_exists_rank = max(table.if_not_exists_rank, at.rank)
         if table.dropped_at is None:
-            if create.if_not_exists and table.schema is not None:
+            if create.if_not_exists and (table.schema is not None or table.created or table.altered_unseen):
                 return Status.IRRELEVANT
             if not create.if_not_exists and at.logged and at.rank >= table.written_rank:
                 stays.empty(table, at)
@@ -87,6 +91,13 @@ class Ddl:
             return False
         return not self.later_drops.has_seen_drop(name) if table is None else table.dropped_at is None
 
+    def is_known_to_exist(self, table: Table, at: EventTime) -> bool:
+        if table.dropped_at is not None or table.schema is not None or table.created:
+            return table.dropped_at is None
+        last = table_versions(self._store, table.key)[-1:]
+        was_defined = any(one.kind != DROPPED and one.began.time >= table.defined_rank for one in last)
+        return was_defined or table.altered_unseen or 0 < table.written_rank <= at.rank
+
     def is_news(self, table: Table, at: EventTime) -> bool:
         return is_news(self._store, table, at)
 
@@ -98,15 +109,16 @@ class Ddl:
         self._lookup.ensure(name).comment = comment
         return Status.APPLIED
 
-    def alter_columns(self, alter: effects.AlterColumns, at: EventTime) -> Status:
+    def alter_columns(self, alter: effects.AlterColumns, stamp: Stamp, at: EventTime) -> Status:
         if newer := self._defined_since(alter.table, at):
-            version = TableVersion(described(self._aggregator.cause, alter, newer.key), "table", alter.schema)
+            version = TableVersion(described(stamp, alter, newer.key), "table", alter.schema)
             if at.logged:
-                if self.is_news(newer, at):
-                    self._propagator.doubt_later_alters(newer, at)
                 self.late.insert(newer, version, at, empties=False)
             return Status.LATE
         table = self._lookup.ensure(alter.table)
+        if table.dropped_at is not None:  # its CREATE is not in the log, so the old columns cannot be trusted
+            self._propagator.define(table, "table", None, at)
+            alter = replace(alter, schema=None)
         table.note_definition(at.rank)
         note_generated_gone(table, alter.schema, at)
         if alter.dropped or alter.renamed:
@@ -167,10 +179,10 @@ class Ddl:
         if at.rank < table.defined_rank:
             self.late.insert(table, TableVersion(self._aggregator.cause, DROPPED), at)
             return Status.LATE
-        if at.rank < table.written_rank:
-            # It has been made again and written since, with columns that are not known yet.
+        if at.rank < max(table.written_rank, table.if_not_exists_rank):
+            # It has been made again since, with columns that are not known yet.
             self._empty(table, at, streams_too=True)
-            if at.logged and table.schema is not None and self.is_news(table, at):
+            if at.logged and table.is_node and self.is_news(table, at):
                 self._propagator.define(table, table.kind, None, at)
                 table.created = False
         elif table.scratch:

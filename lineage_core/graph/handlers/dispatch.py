@@ -12,7 +12,6 @@ from lineage_core.graph.handlers.ddl import Ddl
 from lineage_core.graph.handlers.failures import Failures
 from lineage_core.graph.handlers.functions import define_function
 from lineage_core.graph.handlers.guesses import Guesses
-from lineage_core.graph.handlers.late_dumps import LateDumps
 from lineage_core.graph.handlers.moves import Moves
 from lineage_core.graph.handlers.replays import defined_by
 from lineage_core.graph.handlers.settings import SessionSettings
@@ -24,8 +23,8 @@ from lineage_core.graph.jobs.backfill_review import BackfillReview
 from lineage_core.graph.jobs.breaks import BreakDetector
 from lineage_core.graph.jobs.builder import JobLineageBuilder
 from lineage_core.graph.jobs.edges import EdgeAggregator
-from lineage_core.graph.jobs.late_changes import is_late
 from lineage_core.graph.jobs.late_notes import LateNotes
+from lineage_core.graph.jobs.later_versions import LaterVersions
 from lineage_core.graph.jobs.recheck import Recheck
 from lineage_core.graph.jobs.retirement import RetirementPolicy
 from lineage_core.graph.jobs.schema_changes import SchemaPropagator
@@ -58,8 +57,8 @@ def stronger(one: Status, other: Status) -> Status:
     return other if _PRECEDENCE[other] > _PRECEDENCE[one] else one
 
 
-def _with_unseen_alter(stamp: Stamp, effect: Effect, place: int, context: StatementContext) -> Stamp:
-    if not isinstance(effect, effects.AlterColumns) or effect.schema is not None:
+def _with_alter(stamp: Stamp, effect: Effect, place: int, context: StatementContext) -> Stamp:
+    if not isinstance(effect, effects.AlterColumns):
         return stamp
     sql = redact(context.statement.skeleton)
     return stamp._replace(statement=StoredStatement(sql, context.session, place, effect.table.id, {}))
@@ -90,7 +89,7 @@ class Dispatcher:
         self._backfill = BackfillReview(store, aggregator, notes)
         self._breaks = BreakDetector(store, aggregator, recheck)
         self._versioning = Versioning(store)
-        self._dumps = LateDumps(store, resolver, propagator)
+        self._later = LaterVersions(store, resolver, propagator, notes)
         self._ddl = ddl = Ddl(store, lookup, aggregator, propagator, retirement)
         self._guesses = guesses = Guesses(store, aggregator, propagator, self._versioning)
         self._writes = writes = Writes(
@@ -116,20 +115,21 @@ class Dispatcher:
         before = self._breaks.outlines(chain(*changing)) if any(changing) else None
         self._backfill.watch(at)
         for place, effect in enumerate(found):
-            undone = self._ddl.later_drops.undo(self._named_by(effect), at) if is_late(self._store, at) else None
-            versions = None
+            believed = undone = versions = None
+            if at.rank < self._store.seen.newest:
+                believed = self._later.before(changing[place])
+                undone = self._ddl.later_drops.undo(self._named_by(effect), at)
             if changing[place]:
                 self._review_guesses(effect, changing[place], at)
                 versions = self._versioning.before(changing[place])
             result = self._apply_effect(effect, place, context)
             if versions:
-                self._versioning.settle(versions, _with_unseen_alter(stamp, effect, place, context), effect)
-            if result is Status.LATE and not at.logged:
-                for table in filter(None, map(self._store.table, changing[place])):
-                    self._dumps.complete(table, at)
+                self._versioning.settle(versions, _with_alter(stamp, effect, place, context), effect)
             if undone:
                 self._moves.follow_renames(undone, at.rank)
                 self._ddl.later_drops.redo(undone)
+            if believed:
+                self._later.settle(believed, at)
             if result is Status.APPLIED and not isinstance(effect, effects.Write):
                 context.outcome.kinds.append(effect.label)  # a write is counted by the kind of its job
             status = stronger(status, result)
@@ -150,6 +150,9 @@ class Dispatcher:
         self._versioning.settle_snapshots(versions, time)
         self._breaks.settle(before, EventTime(time))
         return changed
+
+    def end_backfill(self) -> None:
+        self._backfill.end()
 
     def end_scripts(self, at: EventTime) -> None:
         self._moves.finish_models(at)
@@ -261,7 +264,7 @@ class Dispatcher:
                 return self._create(effect, connection, at)
             case effects.AlterColumns():
                 context.outcome.problems += effect.problems
-                return ddl.alter_columns(effect, at)
+                return ddl.alter_columns(effect, _with_alter(self._aggregator.cause, effect, place, context), at)
             case effects.AlterLayout():
                 return ddl.alter_layout(effect, at)
             case effects.Drop():

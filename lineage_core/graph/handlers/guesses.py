@@ -10,6 +10,7 @@ from lineage_core.graph.state.history import last_definition
 from lineage_core.graph.state.store import Store
 from lineage_core.model.records import EventTime, Overruled, Table
 from lineage_core.model.runs import RunStats
+from lineage_core.model.versions import DROPPED
 
 
 class Guesses:
@@ -26,6 +27,8 @@ class Guesses:
         rank = table.guess_rank
         if not at.rank < rank == table.defined_rank or table.dropped_at is not None:
             return
+        if any(one.kind == DROPPED and one.began.time > at.rank for one in self._store.past_versions(table.key)):
+            return  # the name was free again by then
         jobs = [job for job in self._store.incoming(table.key).current_jobs() if job.first_seen == job.rank == rank]
         table.overruled = Overruled(last_definition(self._store, table), jobs[0] if jobs else None)
         never_ran = [job.retired(rank)._replace(logged=False, stats=RunStats()) for job in jobs[:1]]

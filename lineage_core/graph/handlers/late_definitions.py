@@ -7,7 +7,7 @@ from lineage_core.graph.jobs.retirement import RetirementPolicy
 from lineage_core.graph.jobs.schema_changes import SchemaPropagator
 from lineage_core.graph.state.history import CatalogAt, present_versions
 from lineage_core.graph.state.store import Store
-from lineage_core.model.records import EventTime, Table
+from lineage_core.model.records import STREAMS, EventTime, Table
 from lineage_core.model.versions import DROPPED, Stamp, TableVersion, with_version
 
 
@@ -30,8 +30,9 @@ class LateDefinitions:
         if table.scratch or (at.logged and not is_news(self._store, table, at)):
             return
         if empties and at.logged:
+            is_decided = at.rank < table.replaced_rank  # a newer replacement has brought or spared what is there
             jobs = self._retirement.replaced_jobs(table, at.rank, at.time, streams_too=True)
-            self._aggregator.record(table, jobs, at.time)
+            self._aggregator.record(table, [job for job in jobs if job.kind in STREAMS or not is_decided], at.time)
         if not table.is_node:
             return
         present = present_versions(self._store, table)

@@ -25,6 +25,7 @@ class UndoneDrop(NamedTuple):
     table: Table
     dropped: Table
     """A copy from before the drop was undone."""
+    found_nothing: bool = False
 
 
 class LaterDrops:
@@ -76,7 +77,14 @@ class LaterDrops:
         undone = []
         for name in dict.fromkeys(names) if at.logged else ():
             table = self._with_marked_drops(name, at)
-            if table is None or table.before_drop is None or (table.dropped_at or 0) <= at.time:
+            if table is None or table.dropped_at is None:
+                continue
+            if table.dropped_at <= at.time < table.defined_rank:  # the later DROP seemed to find nothing
+                dropped = table.copy(dropped_at=table.defined_rank, moved=False, renamed_to=None, dropped_by=None)
+                undone.append(UndoneDrop(table, dropped, found_nothing=True))
+                table.defined_rank = table.replaced_rank = table.dropped_at
+                continue
+            if table.before_drop is None or table.dropped_at <= at.time:
                 continue
             undone.append(UndoneDrop(table, table.copy()))
             table.dropped_at, table.defined_rank, table.replaced_rank = table.before_drop
@@ -86,7 +94,10 @@ class LaterDrops:
         return undone
 
     def redo(self, undone: Iterable[UndoneDrop]) -> None:
-        for table, dropped in undone:
+        for table, dropped, found_nothing in undone:
+            if found_nothing and table.dropped_at is not None:
+                table.defined_rank, table.replaced_rank = dropped.defined_rank, dropped.replaced_rank
+                continue
             if table.dropped_at is None:
                 self._aggregator.end_recovery(table, dropped.defined_rank)
             table.before_drop = BeforeDrop(table.dropped_at, table.defined_rank, table.replaced_rank)

@@ -101,7 +101,7 @@ class Moves:
 
     def follow_renames(self, undone: Iterable[UndoneDrop], rank: int) -> None:
         """After a late event on a table that has since been renamed, give the new name what the old one now holds."""
-        for table, dropped in undone:
+        for table, dropped, _ in undone:
             new = self._store.table(dropped.renamed_to) if dropped.renamed_to else None
             if new is None:
                 continue

@@ -12,7 +12,7 @@ from lineage_core.graph.handlers.versioning import described
 from lineage_core.graph.jobs.builder import JobLineageBuilder, defined_kind, tables_used
 from lineage_core.graph.jobs.costs import take_cost_of_steps
 from lineage_core.graph.jobs.edges import EdgeAggregator
-from lineage_core.graph.jobs.late_changes import is_news, needs_proof
+from lineage_core.graph.jobs.late_changes import is_news
 from lineage_core.graph.jobs.late_notes import ANY_JOB, LateNotes
 from lineage_core.graph.jobs.layouts import written_layout
 from lineage_core.graph.jobs.retirement import RetirementPolicy
@@ -226,7 +226,8 @@ class Writes:
             existing = self._store.table(write.target.id)
         if existing is not None and at.rank < existing.defined_rank:
             return self._create_late(existing, write, place, context)
-        if write.if_not_exists and existing and _is_known_to_exist(existing, at):
+        if write.if_not_exists and existing and self._ddl.is_known_to_exist(existing, at):
+            existing.if_not_exists_rank = max(existing.if_not_exists_rank, at.rank)
             return Status.IRRELEVANT
         is_guess = write.if_not_exists and not write.temporary and self._ddl.is_unknown(write.target, at)
         lineage = self.trace(write, place, context)
@@ -248,9 +249,9 @@ class Writes:
         self._propagator.define(target, defined_kind(write) or "table", write.schema, at, was_free=was_free)
         target.layout = layout
         target.guess_rank = at.rank if is_guess else 0
-        has_star = context.statement.parsed_template.has_unnamed_columns
-        copies_guess = lineage is not None and lineage.inputs is not None and has_star
-        target.guessed = is_guess or (at.logged and copies_guess and write.schema is not None)
+        if write.if_not_exists:
+            target.if_not_exists_rank = max(target.if_not_exists_rank, at.rank)
+        target.guessed = is_guess or self._copies_guess(write, lineage, context)
         target.created, target.comment = True, write.comment
         start_model(self._store, target, at)
         if at.rank < target.replaced_rank:
@@ -268,6 +269,15 @@ class Writes:
                 target.follow(inner)
         return status
 
+    def _copies_guess(self, write: Write, lineage: JobLineage | None, context: StatementContext) -> bool:
+        """Return whether a `*` gives the new table columns that an older log may overrule."""
+        if not (context.at.logged and write.schema and context.statement.parsed_template.has_unnamed_columns):
+            return False
+        if lineage is not None:
+            return lineage.inputs is not None
+        sources = [context.catalog.find(name) for name in write.reads if name.id not in context.catalog.hidden]
+        return any(source and source.guessed for source in sources)
+
     def _create_late(self, table: Table, write: Write, place: int, context: StatementContext) -> Status:
         """Take in a definition as a past version. If the table has only been altered since, its rows remain."""
         at, kind = context.at, defined_kind(write) or "table"
@@ -280,7 +290,8 @@ class Writes:
             version = version._replace(definition=definition, signature=signature)
             if at.logged and at.rank < table.replaced_rank:
                 note_late_write(self._store, table, write, at, context.event.user, context.catalog.find)
-        self._ddl.late.insert(table, version._replace(guessed=write.if_not_exists and at.logged), at)
+        is_guess = (write.if_not_exists and at.logged) or self._copies_guess(write, None, context)
+        self._ddl.late.insert(table, version._replace(guessed=is_guess), at)
         if kind == "view" or not is_news(self._store, table, at):
             return Status.LATE
         if at.rank < table.replaced_rank or write.kind != "ctas" or table.kind not in ("table", "unknown"):
@@ -337,7 +348,6 @@ class Writes:
             if until is not None or (target.created and not target.written_rank):
                 job = job._replace(stats=job.stats.noting(replaced=True))
             job = in_dated_series(self._store, self._aggregator, target, job)
-            job = job._replace(is_late=True) if needs_proof(self._store, old, job) else job
             self._retirement.admit(target, job, until)
             outcome.jobs += 1
             outcome.resolved_jobs += not lineage.problems
@@ -356,11 +366,6 @@ class Writes:
         outcome.problems += lineage.problems
         outcome.missing += lineage.missing
         return Status.APPLIED
-
-
-def _is_known_to_exist(table: Table, at: EventTime) -> bool:
-    was_used = table.defined_rank > 0 or 0 < table.written_rank <= at.rank
-    return table.dropped_at is None and (table.schema is not None or table.created or was_used)
 
 
 def _note_written(table: Table, at: EventTime) -> None:

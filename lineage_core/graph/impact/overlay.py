@@ -49,6 +49,9 @@ class Overlay(MemoryStore):
     def prefetch_downstream(self, keys: Collection[str]) -> None:
         self._base.prefetch_downstream(keys)
 
+    def former_downstream(self, key: str) -> set[str]:
+        return self._base.former_downstream(key) | super().former_downstream(key)
+
     def tables_in(self, catalog: str, database: str) -> set[str]:
         return self._base.tables_in(catalog, database) | super().tables_in(catalog, database)
 

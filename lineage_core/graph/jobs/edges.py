@@ -44,9 +44,10 @@ class EdgeAggregator:
         for job in jobs:
             old = incoming.job(job.id)
             if self.overwritten is not None and not table.scratch:
-                # An overruled IF NOT EXISTS has no rank, and starts anew when it turns out to have run after all.
-                first = job if old and old.rank == 0 < job.rank else old or job.retired(time)
+                first = old or job.retired(time)._replace(baseline=None)
                 self.overwritten.setdefault(table.key, {}).setdefault(job.id, first)
+            elif job.baseline is not None and (old is None or not job.lineage.has_same_flow(old.lineage)):
+                job = job._replace(baseline=None)  # no backfill may undo what the live log does
             if not table.scratch and (began := self._began(table, old, job, correction)) is not job.began:
                 job = job._replace(began=began)
             incoming.put_job(job)

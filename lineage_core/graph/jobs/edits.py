@@ -53,8 +53,7 @@ def as_guess(dataflow: Dataflow) -> Dataflow:
 
 def with_column_renamed(lineage: JobLineage, rename: ColumnRename, target: str) -> JobLineage:
     if (inputs := lineage.inputs) is not None:
-        original = inputs.original and with_column_renamed(inputs.original, rename, target)
-        inputs = inputs._replace(renames=(*inputs.renames, rename), original=original)
+        inputs = inputs._replace(renames=(*inputs.renames, rename))
     if rename.new is None:
         gone = [rename.old]
         lineage = without_columns(lineage, {rename.table: gone}, gone * (rename.table == target))
@@ -82,8 +81,7 @@ def with_source_renamed(lineage: JobLineage, old: str, new: str) -> JobLineage:
         return lineage
     if (inputs := lineage.inputs) is not None:
         renames = tuple(one._replace(table=new) if one.table == old else one for one in inputs.renames)
-        original = inputs.original and with_source_renamed(inputs.original, old, new)
-        lineage = replace(lineage, inputs=inputs._replace(renames=renames, original=original))
+        lineage = replace(lineage, inputs=inputs._replace(renames=renames))
     if any(origin.table == old for origin in lineage.uses):
         uses = frozenset(
             Origin(new, column) if table == old else Origin(table, column) for table, column in lineage.uses
@@ -170,7 +168,7 @@ def with_edges_of(lineage: JobLineage, other: JobLineage, keys: Collection[EdgeK
     }
     influences = {origin: kinds for origin, kinds in flow.influences.items() if (*origin, None) in keys}
     part = Dataflow(columns, influences, {key: via for key, via in flow.tables.items() if key in sources})
-    return replace(lineage, dataflow=combined(lineage.dataflow, part), flows=True)
+    return replace(lineage, dataflow=combined(lineage.dataflow, part) if lineage.flows else part, flows=True)
 
 
 def without_table(dataflow: Dataflow, key: str) -> Dataflow:

@@ -32,15 +32,6 @@ def is_backfill(store: Store, at: EventTime) -> bool:
     return at.logged and at.time < store.seen.newest - _SLIGHTLY_LATE
 
 
-def needs_proof(store: Store, old: Job | None, run: Job) -> bool:
-    """Return whether a run comes by a backfill, and does more than repeat a job that the graph had without one."""
-    if not is_backfill(store, EventTime(run.last_seen, run.logged)):
-        return False
-    if old is None or old.retired_at is not None or old.is_late:
-        return True
-    return not certain_edges(run.lineage) <= certain_edges(old.lineage)
-
-
 def tables_reached(store: Store, keys: Iterable[str], step: Callable[[Table], Iterable[str]]) -> list[Table]:
     """Return the tables and those that any number of steps lead to, nearest first and up to a limit."""
     neighbours = one_by_one(lambda key: sorted(step(table)) if (table := store.table(key)) else ())
@@ -50,6 +41,21 @@ def tables_reached(store: Store, keys: Iterable[str], step: Callable[[Table], It
 def heirs_of(store: Store, key: str) -> list[Table]:
     """Return the table, and then those that a RENAME or SWAP has moved its rows to."""
     return tables_reached(store, [key], lambda table: table.heirs)
+
+
+def has_moved(job: Job, table: Table) -> bool:
+    """Return whether a RENAME or SWAP brought the job to the table."""
+    return named_target(job) not in (None, table.key)
+
+
+def named_target(job: Job) -> str | None:
+    """Return the table that the job's SQL writes, if that is known."""
+    return job.lineage.statements[-1].target if job.lineage.statements else None
+
+
+def arrival(job: Job) -> int:
+    """Return when the job last ran, or was moved to its table if that was later."""
+    return max(job.rank, job.began.time if job.began else 0)
 
 
 def certain_edges(lineage: JobLineage) -> set[EdgeKey]:

@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from lineage_core.graph.jobs.late_changes import MAX_TABLES, heirs_of, tables_reached
-from lineage_core.graph.state.history import CatalogAt, table_versions
+from lineage_core.graph.state.history import CatalogAt
 from lineage_core.graph.state.store import Store
 from lineage_core.graph.traversal import one_by_one, reach
 from lineage_core.model.markers import Marker
 from lineage_core.model.options import DAY, Options
-from lineage_core.model.records import Table
-from lineage_core.model.versions import DROPPED, TableVersion
+from lineage_core.model.records import Job, Table
 
 KEY_PREFIX = "late:"
 """Stored format."""
@@ -51,6 +50,20 @@ class LateNotes:
             holder.has_late_note = True
             if old is None or tables != old.tables:
                 self.unreviewed.add(holder.key)
+                self.unreviewed.update(key for key in sources if self._is_dropped(key))
+
+    def names(self, table: Table, job: Job) -> bool:
+        """Return whether the table's note is about the job."""
+        note = self._store.marker(KEY_PREFIX + table.key) if table.has_late_note else None
+        return note is not None and not note.data["jobs"].keys().isdisjoint([job.signature, _MANY_JOBS])
+
+    def may_feed(self, table: Table, source: str) -> bool:
+        """Return whether a statement that the table's note is about may have read the source."""
+        note = self._store.marker(KEY_PREFIX + table.key) if table.has_late_note else None
+        return note is not None and (ANY_JOB in note.data["jobs"] or source in note.tables)
+
+    def _is_dropped(self, key: str) -> bool:
+        return (table := self._store.table(key)) is not None and table.dropped_at is not None
 
     def doubt_rebuilds(self, keys: Collection[str], rank: int) -> None:
         """Note the tables replaced since `rank` that feed themselves through these, and so may have been rebuilt."""
@@ -69,31 +82,10 @@ class LateNotes:
         between = reach([reader for key in sorted(keys) for reader in readers[key]], one_by_one(readers.__getitem__))
         for table in filter(None, map(self._store.table, between.depths)):
             has_rivals = (
-                table.kind != "view" and table.replaced_rank > rank and len(self._store.all_jobs(table.key)) > 1
+                table.kind != "view" and table.replaced_rank >= rank and len(self._store.all_jobs(table.key)) > 1
             )
             if has_rivals and table.key in reach(readers[table.key], one_by_one(readers.__getitem__)).depths:
                 self.add(table, ANY_JOB, self._sources_ever(table.key))
-
-    def doubt_copied_columns(self, rank: int) -> None:
-        """Note the newer copies of the tables whose columns changed at `rank`, if they have the earlier columns."""
-        for origin in filter(None, map(self._store.table, sorted(self.unreviewed))):
-            versions = table_versions(self._store, origin.key)
-            last = [one for one in versions if one.began.time <= rank and one.kind != DROPPED][-2:]
-            if len(last) == 2 and last[1].began.time == rank and [] != _names(last[0]) != _names(last[1]):
-                keys = sorted({*self._store.downstream(origin.key), *origin.heirs})
-                for copy in filter(None, map(self._store.table, keys)):
-                    self._doubt_copy(copy, origin, _names(last[0]), rank)
-
-    def _doubt_copy(self, copy: Table, origin: Table, columns: list[str], rank: int) -> None:
-        """Take the copy's versions with these columns for guesses, so that they prove no edge."""
-        made = [one for one in table_versions(self._store, copy.key) if one.began.time > rank and one.began.made_from]
-        if stale := [one.began for one in made if one.kind == "table" and _names(one) == columns]:
-            past = self._store.past_versions(copy.key)
-            guesses = [one._replace(guessed=True) if one.began in stale else one for one in past]
-            self._store.put_past_versions(copy.key, guesses)
-            copy.guessed |= copy.began in stale
-            self.add(copy, reads=[origin.key])
-            self.unreviewed.add(copy.key)
 
     def doubt_drop(self, table: Table) -> None:
         """Warn of a dropped table that seems to lead nowhere, as the logs in order may know a reader of it."""
@@ -145,7 +137,3 @@ class LateNotes:
     def _views_on(self, table: Table) -> list[str]:
         readers = map(self._store.table, self._store.downstream(table.key) if table.kind == "view" else ())
         return [reader.key for reader in readers if reader and reader.kind == "view"]
-
-
-def _names(version: TableVersion) -> list[str]:
-    return [column.name for column in version.schema or ()]

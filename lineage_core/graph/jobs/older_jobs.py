@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
-from lineage_core.graph.jobs.late_changes import brought_forward, taken_back, versions_after
+from lineage_core.graph.jobs.late_changes import brought_forward, has_moved, taken_back, versions_after
 from lineage_core.graph.jobs.late_notes import LateNotes
 from lineage_core.graph.state.store import Store
 from lineage_core.model.job_lineage import JobLineage
@@ -26,6 +26,8 @@ class OlderJobs:
         for target in around:
             changed = []
             for job in self._jobs(target, rank):
+                if target is table and has_moved(job, table) and table.replaced_rank > rank:
+                    continue  # it may have come later, with the table's present columns
                 if job.lineage.definition is not None and table.defined_rank <= rank:
                     continue  # a view follows the present columns, and regains one that comes back
                 others = {*job.lineage.reads, *job.lineage.dataflow.tables, target.key} - {table.key}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lineage_core.graph.jobs.as_of import AsOf
 from lineage_core.graph.jobs.builder import JobLineageBuilder, Resolved, gave_schema, with_renames
 from lineage_core.graph.jobs.edits import without_columns
-from lineage_core.graph.jobs.late_changes import brought_forward, certain_edges, is_late
+from lineage_core.graph.jobs.late_changes import arrival, brought_forward, certain_edges, is_backfill, is_late
 from lineage_core.graph.jobs.late_notes import LateNotes
 from lineage_core.graph.jobs.view_types import with_types_of
 from lineage_core.graph.state.store import Store
@@ -40,7 +40,7 @@ class Repairs:
         old, inputs = job.lineage, job.lineage.inputs
         if inputs is None or not old.problems:
             return None
-        if job.is_late and is_late(self._store, at):
+        if is_backfill(self._store, at) or (job.is_late and is_late(self._store, at)):
             return None  # what it lacked may be known to the logs in order, and differ from this later definition
         if inputs.provisional:
             return None if at.logged else self.as_it_ran(table, job, at)
@@ -75,9 +75,9 @@ class Repairs:
         A dump is trusted, as it would have been had it come first.
         """
         inputs = job.lineage.inputs
-        if inputs is None or (job.is_late and not inputs.sql):
+        if inputs is None:
             return None
-        original = lineage = inputs.original or replace(job.lineage, inputs=None)
+        original = lineage = replace((job.baseline and job.baseline.lineage) or job.lineage, inputs=None)
         hoped = proved = self._resolved(table, job, inputs, hopeful=True)
         if hoped is None:
             return Repair(replace(original, inputs=inputs), table.schema, table.guessed)
@@ -133,12 +133,12 @@ class Repairs:
 
     def _is_spared(self, job: Job, table: Table) -> bool:
         """Return whether it may have outlasted a replacement only because that was taken for a rebuild."""
-        defined, since = (table.before_drop or table).defined_rank, _arrival(job)
+        defined, since = (table.before_drop or table).defined_rank, arrival(job)
         return any(
             (
-                _arrival(other) > since
+                arrival(other) > since
                 or other.rank > job.rank
-                or (job.replaces and other.replaces and _arrival(other) == since)
+                or (job.replaces and other.replaces and arrival(other) == since)
             )
             and (other.replaces or other.rank <= defined)
             for other in self._store.incoming(table.key).current_jobs()
@@ -152,11 +152,6 @@ def _completed(schema: Schema, repaired: Schema | None) -> Schema | None:
     if any(column.unplaced for column in schema) and columns.keys() == {column.name for column in repaired or ()}:
         return tuple(columns[one.name]._replace(unplaced=one.unplaced) for one in repaired or ())
     return tuple(columns.values())
-
-
-def _arrival(job: Job) -> int:
-    """Return when the job last ran, or was moved to its table if that was later."""
-    return max(job.rank, job.began.time if job.began else 0)
 
 
 def _is_as_made(table: Table, inputs: ResolutionInputs, original: JobLineage) -> bool:

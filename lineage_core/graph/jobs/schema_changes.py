@@ -9,7 +9,7 @@ from lineage_core.graph.jobs.builder import NO_VIEW, JobLineageBuilder
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.edits import with_column_passed_on, with_column_renamed
 from lineage_core.graph.jobs.inline import with_generated_columns
-from lineage_core.graph.jobs.late_changes import heirs_of, is_backfill, is_late, versions_after
+from lineage_core.graph.jobs.late_changes import heirs_of, is_backfill, is_late
 from lineage_core.graph.jobs.late_notes import LateNotes
 from lineage_core.graph.jobs.older_jobs import OlderJobs
 from lineage_core.graph.jobs.repairs import Repair, Repairs
@@ -146,24 +146,18 @@ class SchemaPropagator:
             change.whole |= whole
             change.lost_columns |= lost_columns
 
-    def revise_past(self, table: Table, at: EventTime) -> None:
-        """Revise the jobs around a table whose versions of the time `at` have changed."""
+    def revise_past(self, table: Table, at: EventTime, *, is_new: bool = True) -> None:
+        """Revise the jobs around a table whose versions from the time `at` have changed.
+
+        Unless the version of that time `is_new`, the jobs already have the names that it gave.
+        """
         self._is_of_past = True
         self.announce(table)
         around = self._around(table.key)
         if is_backfill(self._store, at):
             self._older.doubt_copies(around[1:], at.rank)
-        for view in self._older.take_through(table, around, at.rank, is_new=True):
+        for view in self._older.take_through(table, around, at.rank, is_new=is_new):
             self.announce(view)
-
-    def doubt_later_alters(self, table: Table, at: EventTime) -> None:
-        """Forget the columns that newer ALTERs worked out without the late one of the time `at`."""
-        later = versions_after(self._store, table, at.rank)
-        if table.schema is not None and later and all(one.began.verb == "alter" for one in later):
-            table.altered_unseen = True
-            self.set_schema(table, None, EventTime(table.defined_rank))
-            for one in self._around(table.key):
-                self._notes.add(one, reads=[table.key])
 
     def propagate(self, at: EventTime) -> None:
         """Revise the jobs that write or read each table announced, and in turn those around any view that changes."""
@@ -226,9 +220,6 @@ class SchemaPropagator:
         for job in sorted(repaired.get(job.id, job) for job in jobs):
             lineage = self._revised(table, job)
             if lineage is not job.lineage and lineage != job.lineage:
-                if lineage.inputs and lineage.inputs.original and not is_backfill(self._store, at):
-                    # No backfill may bring back what the live log has taken.
-                    lineage = replace(lineage, inputs=lineage.inputs._replace(original=None))
                 revised.append(job._replace(lineage=lineage))
                 if job.kind == "view":
                     self._note_view_change(table, changed, job.lineage, at)

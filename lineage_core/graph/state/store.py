@@ -44,6 +44,9 @@ class Store(Protocol):
     def prefetch_downstream(self, keys: Collection[str]) -> None:
         """A hint that `downstream` is about to be asked for each of these."""
 
+    def former_downstream(self, key: str) -> set[str]:
+        """Return the nodes outside `downstream` with a retired job that read this one, and perhaps others."""
+
     def tables_in(self, catalog: str, database: str) -> set[str]: ...
 
     def targets_of(self, handle: str) -> set[str]:
@@ -167,6 +170,9 @@ class MemoryStore:
 
     def prefetch_downstream(self, keys: Collection[str]) -> None:
         """Everything is here already."""
+
+    def former_downstream(self, key: str) -> set[str]:
+        return set(self._downstream.get(key, ()))
 
     def tables_in(self, catalog: str, database: str) -> set[str]:
         home = (catalog, database)

@@ -31,6 +31,7 @@ def graph_of(*logs):
     analysis = Analysis(Options(), RESOLVER)
     for log in logs:
         analysis.apply(log)
+        analysis.graph.end_backfill()
     return analysis
 
 

@@ -1,0 +1,210 @@
+"""What a late definition does to the newer versions and jobs that were worked out without it.
+
+The columns that an ALTER, RENAME or SWAP left are worked out again, and those that a `*` copied are forgotten.
+A job that has kept its inputs is repaired elsewhere. Any other that may have meant something else gets a note.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from lineage_core.graph.jobs.builder import InputsCatalog
+from lineage_core.graph.jobs.late_changes import arrival, named_target
+from lineage_core.graph.jobs.late_notes import LateNotes
+from lineage_core.graph.jobs.schema_changes import SchemaPropagator
+from lineage_core.graph.state.history import present_versions, table_versions
+from lineage_core.graph.state.store import Store
+from lineage_core.model.effects import AlterColumns
+from lineage_core.model.records import CREATING, EventTime, Job, Table
+from lineage_core.model.versions import DROPPED, Stamp, TableVersion
+from lineage_core.resolution.resolver import Resolver
+from lineage_core.syntax.mentions import has_unnamed_columns
+
+Versions = Sequence[TableVersion]
+
+
+class _Copy(NamedTuple):
+    """A table that took its columns from another."""
+
+    time: int
+    key: str
+    origin: TableVersion | None = None
+    """The version that it took them from, if it took them all as they were."""
+
+
+class _Change(NamedTuple):
+    """A table's versions before and after something was learnt about them, from `time` on."""
+
+    table: Table
+    old: Versions
+    new: Versions
+    time: int
+
+    def was_wrong(self, rank: int) -> bool:
+        return rank >= self.time and _meaning(self.old, rank) not in (None, _meaning(self.new, rank))
+
+    def misleads(self, job: Job) -> bool:
+        """Return whether a newer job may mean something else with the new versions, and cannot be resolved again."""
+        if job.lineage.inputs or job.rank <= self.time:
+            return False
+        if not (self.was_wrong(job.rank) or self.was_wrong(max(self.time, job.first_seen))):
+            return False
+        key, version = self.table.key, _at(self.new, job.rank)
+        if version is None or version.kind != "table" or _has_star(job) or named_target(job) == key:
+            return True
+        return not {column for table, column in job.lineage.uses if table == key} <= set(_names(version))
+
+    def last_misleading(self) -> int:
+        """Return when the last version began that wrongly lacked a column, or renamed one onto another. Else 0."""
+        times = [0]
+        for before, one in zip([None, *self.old], self.old, strict=False):
+            time, had = one.began.time, set(_names(one))
+            has = set(_names(_at(self.new, time)))
+            lacked = had and self.was_wrong(time) and not (has and has <= had)
+            given = {new for _, new in one.began.columns} - {old for old, _ in one.began.columns}
+            if lacked or (time > self.time and given.intersection(_names(before))):
+                times.append(time)
+        return max(times)
+
+
+class LaterVersions:
+    """Call `before` ahead of a late effect, and `settle` with its result afterwards."""
+
+    def __init__(self, store: Store, resolver: Resolver, propagator: SchemaPropagator, notes: LateNotes) -> None:
+        self._store = store
+        self._resolver = resolver
+        self._propagator = propagator
+        self._notes = notes
+
+    def before(self, keys: Iterable[str]) -> Mapping[str, Versions]:
+        return {key: self._versions(key) for key in keys}
+
+    def settle(self, believed: Mapping[str, Versions], at: EventTime) -> None:
+        copies: dict[tuple[int, str], _Copy] = {}
+        for key, old in believed.items():
+            if (table := self._store.table(key)) and table.is_node:
+                self._notes.unreviewed.add(key)
+                found = [*self._conditional(table, old, at.rank), *self._follow(table, old, at.rank, at)]
+                copies.update(((copy.time, copy.key), copy) for copy in found)
+        while copies:  # oldest first, and each leads only to newer ones
+            copy = copies.pop(min(copies))
+            old = self._versions(copy.key)
+            if (table := self._store.table(copy.key)) and old:
+                self._redefine(table, copy, at)
+                found = self._follow(table, old, copy.time, at, is_unknown=copy.origin is None)
+                copies.update(((one.time, one.key), one) for one in found if one.time > copy.time)
+
+    def _versions(self, key: str) -> Versions:
+        table = self._store.table(key)
+        if table is not None and table.tombstone and table.dropped_at is not None:
+            return [TableVersion(Stamp(table.dropped_at), DROPPED)]
+        return table_versions(self._store, key)
+
+    def _conditional(self, table: Table, old: Versions, time: int) -> Iterator[_Copy]:
+        """Yield the table if a newer IF NOT EXISTS may have found its name free, or taken, against what was thought."""
+        if table.if_not_exists_rank <= time or table.guess_rank > time or table.overruled or not time:
+            return
+        new = self._versions(table.key)
+        had, has = _at(old, time), _at(new, time)
+        following = next((one for one in new if one.began.time > time), None)
+        is_made_again = had is not None and has is not None and had.schema is not None and has.schema is None
+        if (_exists(had) != _exists(has) or is_made_again) and (following is None or _exists(following)):
+            yield _Copy(following.began.time if following else time, table.key)
+
+    def _redefine(self, table: Table, copy: _Copy, at: EventTime) -> None:
+        versions, origin = table_versions(self._store, table.key), copy.origin
+        place = max(0, sum(one.began.time <= copy.time for one in versions) - 1)
+        schema, guessed = (origin.schema, origin.guessed) if origin else (None, True)
+        versions[place] = versions[place]._replace(schema=schema, guessed=guessed, definition=None)
+        self._put(table, versions, at)
+        if origin is None:
+            self._notes.add(table)
+
+    def _follow(
+        self, table: Table, old: Versions, time: int, at: EventTime, *, is_unknown: bool = False
+    ) -> list[_Copy]:
+        """Take a change to the table's version of that time through its later ALTERs. Returns the copies made since."""
+        new = table_versions(self._store, table.key)
+        if not is_unknown and _meaning(old, time) == _meaning(new, time):
+            return []
+        for place in range(max(1, sum(one.began.time <= time for one in new)), len(new)):
+            if new[place].began.verb != "alter":
+                break
+            new[place] = self._altered(table, new[place - 1], new[place])
+        self._put(table, new, at)
+        change = _Change(table, old, new, time)
+        users = self._tables({table.key, *self._store.downstream(table.key), *table.heirs})
+        for user in users:
+            self._doubt_jobs(user, change)
+        users += self._tables(self._store.former_downstream(table.key).difference(user.key for user in users))
+        self._store.prefetch_versions([user.key for user in users], of_jobs=True)
+        return [copy for user in users for copy in self._copies(user, change)]
+
+    def _tables(self, keys: set[str]) -> list[Table]:
+        self._store.prefetch(keys, keys)
+        return list(filter(None, map(self._store.table, sorted(keys))))
+
+    def _altered(self, table: Table, before: TableVersion, version: TableVersion) -> TableVersion:
+        schema, stored = before.schema, version.began.statement
+        if stored is not None and schema is not None:
+            catalog = InputsCatalog(self._store, {table.key: schema})
+            (statement,) = self._resolver.read(stored.sql)[:1]
+            effect = self._resolver.resolve(statement, stored.session, catalog)[stored.place]
+            schema = effect.schema if isinstance(effect, AlterColumns) and not effect.problems else None
+        return version._replace(schema=schema, guessed=before.guessed)
+
+    def _put(self, table: Table, versions: Versions, at: EventTime) -> None:
+        if versions == table_versions(self._store, table.key):
+            return
+        past = len(versions) - len(present_versions(self._store, table))
+        self._store.put_past_versions(table.key, versions[:past])
+        for present in filter(_exists, versions[past : past + 1]):
+            table.guessed = present.guessed
+            if table.kind != "view" and present.schema != table.schema:
+                table.altered_unseen = present.schema is None
+                self._propagator.set_schema(table, present.schema, EventTime(present.began.time), whole=True)
+        self._propagator.revise_past(table, at, is_new=False)
+
+    def _doubt_jobs(self, user: Table, change: _Change) -> None:
+        """Note the jobs that were misread, and the older ones that met columns which were wrongly thought to be."""
+        key, last_wrong = change.table.key, change.last_misleading()
+        for job in self._store.incoming(user.key).jobs.values():
+            is_near = user is change.table or key in (*job.lineage.passed_tables, named_target(job))
+            if is_near and (job.rank < last_wrong or change.misleads(job)):
+                self._notes.add(user, job.signature, [key], heirs=False)
+
+    def _copies(self, user: Table, change: _Change) -> Iterator[_Copy]:
+        """Yield the user for each time that it took its columns from a version that has turned out to be wrong."""
+        key = change.table.key
+        for job in sorted(self._store.all_jobs(user.key)):
+            is_current = job.retired_at is None
+            takes_columns = (job.kind == "view" and is_current) or (job.kind in CREATING and _has_star(job))
+            sources = job.lineage.passed_tables if is_current else job.lineage.reads
+            if takes_columns and key in sources and change.misleads(job):
+                yield _Copy(arrival(job), user.key)
+        for one in table_versions(self._store, user.key) if user.key in change.table.heirs else ():
+            if one.began.verb == "move" and one.began.made_from == (key,) and one.began.time > change.time:
+                origin = _at(change.new, one.began.time - 1)
+                if origin is not None and _exists(origin) and _names(origin) != _names(one):
+                    yield _Copy(one.began.time, user.key, origin if origin.schema else None)
+
+
+def _has_star(job: Job) -> bool:
+    return any(has_unnamed_columns(one.sql) for one in job.lineage.statements)
+
+
+def _at(versions: Versions, time: int) -> TableVersion | None:
+    return next((one for one in reversed(versions) if one.began.time <= time), None)
+
+
+def _exists(version: TableVersion | None) -> bool:
+    return version is not None and version.kind != DROPPED
+
+
+def _names(version: TableVersion | None) -> list[str]:
+    return [column.name for column in (version and version.schema) or ()]
+
+
+def _meaning(versions: Versions, time: int) -> object:
+    """Return what the name last meant by then, as far as that bears on edges, or None if nothing is known of that."""
+    last = _at([one for one in versions if _exists(one)], time)
+    return (last.kind, _names(last), last.signature) if last and (last.schema or last.signature) else None
