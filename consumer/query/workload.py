@@ -42,7 +42,7 @@ class StoredWorkload:
         with_retired = sketches.with_retired_writers(tx, self.period.now)
         last, page = sketches.tables(tx, "", _PAGE, catalogs, with_columns=with_columns)
         while last is not None:
-            # Only the state of a retired job, or of a dropped table, depends on the table's own record.
+            # Loading the tables' own records takes long, and few states depend on them.
             special = [table.key for table in page if table.is_dropped or table.key in with_retired]
             self._load_page(_with_model_views([table.key for table in page]), special, with_needs=with_columns)
             yield from page
@@ -90,13 +90,17 @@ class StoredWorkload:
         self._tables |= dict.fromkeys(keys) | load.tables(tx, in_full)
         found = sketches.writers(tx, keys, in_full, now, with_days=self._with_days, with_needs=with_needs)
         jobs = defaultdict(list)
-        names = set()
+        names, moved_into = set(), set()
         for one in sorted(found, key=attrgetter("job.id")):
             job = one.job
             if job.retired_at is None or (expected_until(job) or 0) > now:
                 jobs[one.target].append(one)
-                if now - job.last_seen >= SHORTEST_STOP and job.name and job.name not in self._named:
+                is_silent = now - job.last_seen >= SHORTEST_STOP
+                if is_silent and job.name and job.name not in self._named:
                     names.add(job.name)
+                if is_silent and job.began is not None and self.table(one.target) is None:
+                    moved_into.add(one.target)
+        self._tables |= load.tables(tx, moved_into)
         self._jobs |= jobs
         self._named |= {name: [] for name in names}
         for one in sketches.named(tx, names) if names else ():

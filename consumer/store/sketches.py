@@ -16,7 +16,8 @@ from lineage_core.model import needs
 from lineage_core.model.job_lineage import JobLineage
 from lineage_core.model.records import Job, Table
 from lineage_core.model.runs import RunStats
-from lineage_core.model.states import expected_until
+from lineage_core.model.states import expected_until, moved_in_at
+from lineage_core.model.versions import Stamp
 
 _NO_LINEAGE = JobLineage(())
 _ATTRIBUTES = codec.JOB_FACTS.attributes | codec.JOB_RUNS.attributes
@@ -49,7 +50,7 @@ _TABLES = """
 
 class JobSketch(NamedTuple):
     job: Job
-    """It has no lineage and seldom its SQL, and must never be saved."""
+    """It has no lineage and seldom its SQL, and must never be saved. Its `began` holds only `moved_in_at`."""
     target: str
     sources: list[str]
     """The tables that it reads, also those behind views."""
@@ -81,6 +82,8 @@ def job_sketch(job: Job, target: str) -> list[str | None]:
     facts = {key: value for key, name in _SKETCHED.items() if (value := getattr(job, name)) != _DEFAULTS.get(name, ())}
     if job.kind == "view" and "__" in job.sql:
         facts["sql"] = job.sql  # it may say which of SQLMesh's versions is promoted
+    if (came := moved_in_at(job, target)) is not None:
+        facts["began"] = came
     sketch = [target, job.id, facts, sorted(sources), sorted(others), needs.fills_by_position(job, target)]
     return [orjson.dumps(sketch).decode(), orjson.dumps(needs.column_needs(job, target)).decode()]
 
@@ -135,5 +138,7 @@ def _decoded(sketch: str, runs: str, days: str | None, column_needs: str | None)
     data = orjson.loads(runs)
     values = {_ATTRIBUTES[key]: value for key, value in (facts | data).items() if key in _ATTRIBUTES}
     values.setdefault("sql", "")
+    if "began" in values:
+        values["began"] = Stamp(values["began"])
     job = Job(id=job_id, signature="", lineage=_NO_LINEAGE, stats=RunStats.from_json(data, days or ""), **values)
     return JobSketch(job, target, sources, others, by_position, column_needs)

@@ -76,6 +76,8 @@ def job_state(job: Job, target: str, workload: Workload, period: Period) -> Stat
         return State.ACTIVE
     gap, last = job.stats.gap(period.now) or 0, last_attempt(job)
     if job.stats.day_count >= 3 and period.now - last >= max(2 * gap, SHORTEST_STOP):
+        if (table := workload.table(target)) is not None and came_with_its_rows(job, table):
+            return State.STOPPED
         rivals = [other for other in workload.jobs_of(target) if other.user == job.user and _do_the_same(job, other)]
         others = [*rivals, *(workload.jobs_named(job.name) if job.name else ())]
         # One that began in the same round is a companion, as the steps of a pipeline are.
@@ -133,14 +135,25 @@ def is_step(table: Table) -> bool:
 
 
 def came_with_its_rows(job: Job, table: Table) -> bool:
-    """Whether the job is the table's only through a RENAME, as when a log is put aside as an archive.
+    """Whether the job is the table's only through one RENAME or SWAP, as when a log is put aside as an archive.
 
-    It filled the rows on several days before this name existed, and has not come here since.
+    It filled the rows under another name on several days, and has not run since they came or this name first existed.
     """
-    last_day = job.stats.last_day
-    was_moved = last_day is not None and last_day.delay > 0
-    is_new_name = job.rank < table.first_defined and not table.heirs
-    return was_moved and is_new_name and job.stats.day_count > 1 and job.kind not in DEFINITIONS
+    came = moved_in_at(job, table.key)
+    return came is not None and job.stats.day_count > 1 and job.rank < max(came, table.first_defined)
+
+
+def moved_in_at(job: Job, target: str) -> int | None:
+    """Return when a RENAME or SWAP brought the job, or 0 if that may be routine. None if it writes `target` itself."""
+    if job.began is None or job.kind in DEFINITIONS:
+        return None
+    was_moved = job.stats.last_day is not None and job.stats.last_day.delay > 0
+    if any(one.target == target for one in job.lineage.statements[-1:]):
+        # The RENAME of a database gives the stored SQL the new name.
+        return 0 if was_moved and job.began.time > job.last_seen else None
+    if job.kind == "stream_load" and not was_moved:  # it has no SQL to name its target
+        return None
+    return 0 if any(day.delay for day in job.stats.days()[-2:-1]) else job.began.time
 
 
 def overdue_at(job: Job, written_at: int) -> int | None:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.consumer.query.shop import invoke
@@ -146,16 +148,33 @@ def test_a_finished_backfill_does_not_set_the_usual_interval(status):
     assert answer_of(status([], "copy", "--format=json"))["table"]["usual_interval_seconds"] == 86_400
 
 
-@pytest.mark.parametrize("sql", ["INSERT INTO copy SELECT id FROM raw", "INSERT INTO copy VALUES (1)"])
-def test_an_archive_is_not_overdue_and_its_drop_stops_no_job(status, neo4j_server, tmp_path, sql):
-    rotation = script(5.5, "ALTER TABLE copy RENAME archive\nCREATE TABLE copy (id INT)")
+APPEND, LIKE = "INSERT INTO copy SELECT id FROM raw", "CREATE TABLE archive LIKE copy"
+RENAME, SWAP = "ALTER TABLE copy RENAME archive\nCREATE TABLE copy (id INT)", "ALTER TABLE copy SWAP WITH archive"
+SWAPPED_IN = "CREATE TABLE n LIKE copy\nINSERT INTO n SELECT id FROM raw\nALTER TABLE copy SWAP WITH n\nDROP TABLE n"
+ROTATIONS = {
+    "a new name": (APPEND, script(5.5, RENAME)),
+    "constants": ("INSERT INTO copy VALUES (1)", script(5.5, RENAME)),
+    "a name that was used before": (APPEND, script(0.5, f"{LIKE}\nDROP TABLE archive") + script(5.5, RENAME)),
+    "a swap": (APPEND, script(5.5, f"{LIKE}\n{SWAP}")),
+    "a swap with an old table": (APPEND, script(0.5, LIKE) + script(5.5, SWAP)),
+    "a swap with a copy": (APPEND, script(5.5, f"{LIKE}\nINSERT INTO archive SELECT * FROM copy\n{SWAP}")),
+    "a swap of what a pipeline swaps in": (SWAPPED_IN, script(5.5, f"{LIKE}\n{SWAP}")),
+}
+
+
+@pytest.mark.parametrize(("sql", "rotation"), ROTATIONS.values(), ids=ROTATIONS)
+def test_an_archive_is_not_overdue_and_its_drop_stops_no_job(status, neo4j_server, tmp_path, sql, rotation):
     reading = daily(range(11), "SELECT id FROM copy", user="bi", hour=9)
-    ingest(neo4j_server, tmp_path, SCHEMAS + daily(range(1, 11), sql) + rotation + reading, "--track-queries")
+    runs = [line for day in range(1, 11) for line in script(day, sql)]
+    ingest(neo4j_server, tmp_path, SCHEMAS + runs + rotation + reading, "--track-queries")
     assert answer_of(status([], "--format=json"))["overdue"] == []
     unused = answer_of(invoke(neo4j_server, "unused", "--since=3d", "--format=json"))
     assert [table["jobs"] for table in unused["tables"] if table["id"] == "archive"] == [[]]
     drop = invoke(neo4j_server, "impact", "--active-within=8d", "--sql=DROP TABLE shop.archive", "--format=json")
     assert answer_of(drop)["verdict"] == "safe"
+    drop = invoke(neo4j_server, "impact", "--sql=DROP TABLE shop.raw", "--format=json")
+    active = [job["writes"] for job in json.loads(drop.stdout)["breaks"] if job["state"] == "active"]
+    assert active == ([["default_catalog.shop.copy"]] if "raw" in sql else [])
 
 
 def test_a_table_that_is_swapped_in_each_night_is_overdue_once_the_swap_ends(status):
@@ -163,6 +182,17 @@ def test_a_table_that_is_swapped_in_each_night_is_overdue_once_the_swap_ends(sta
     swaps = daily(range(1, 6), "ALTER TABLE copy SWAP WITH next", hour=2)
     answer = answer_of(status([record(0.5, "CREATE TABLE next (id INT)"), *filling, *swaps], "--format=json"))
     assert [table["id"] for table in answer["overdue"]] == ["copy"]
+
+
+def test_a_pipeline_that_swaps_in_another_version_each_night_puts_nothing_aside(status):
+    log = [line for day in range(1, 6) for line in script(day, SWAPPED_IN.replace("id FROM", f"id + {day} FROM"))]
+    answer = answer_of(status([*log, *daily(range(1, 11), ORDERS)], "--format=json"))
+    assert [table["id"] for table in answer["overdue"]] == ["copy"]
+
+
+def test_a_database_that_is_put_aside_is_not_overdue(status):
+    log = [*COPY[:5], record(5.5, "ALTER DATABASE shop RENAME old"), record(10, "CREATE TABLE new.z (a INT)")]
+    assert answer_of(status(log, "--format=json"))["overdue"] == []
 
 
 def test_a_job_is_still_expected_after_a_swap_that_was_undone(status):

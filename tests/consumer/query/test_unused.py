@@ -111,6 +111,12 @@ def test_what_a_pipeline_reads_each_night_is_needed_whatever_its_edges_say(unuse
     assert ids(unused([*DASHBOARD, *log], "--format=json")) == ["on_leaf", "stage"]
 
 
+def test_a_table_that_was_put_aside_does_not_need_the_sources_of_its_rows(unused):
+    log = [PAD, *daily(range(1, 36), "INSERT INTO pad SELECT id FROM leaf")]
+    log += [record(35.5, "ALTER TABLE pad SWAP WITH spare"), *daily(NIGHTS, "SELECT id FROM spare", user="bi")]
+    assert set(ids(unused([*DASHBOARD, *log], "--format=json"))) == {"on_leaf", "leaf", "stage", "pad"}
+
+
 def test_what_is_listed_can_be_dropped_in_that_order(unused, neo4j_server):
     report = nightly("CREATE TABLE report AS SELECT id FROM leaf", "DROP TABLE report")
     mended = daily(range(1, 30), "INSERT INTO orders (id) SELECT id FROM stage", hour=5)
