@@ -14,7 +14,8 @@ _NAMES = rf"\({GAP}{_NAME}{GAP}(?:,{GAP}{_NAME}{GAP})*+\)"
 _PARTITIONS = rf"(?:temporary\s++)?partitions?{WORD_END}{GAP}(?:{_NAMES}|{_NAME})"
 _HEAD = re.compile(
     rf"({GAP})insert{GAP}(?:into|(overwrite)){WORD_END}{GAP}({_NAME}(?:\.{_NAME})*+){GAP}"
-    rf"(?:(?:({_NAMES})|with\s++label\s++{_NAME}|({_PARTITIONS})){GAP})*+values{WORD_END}",
+    # Atomic and not possessive, since `re` loses a group's span in a possessive repeat whose next round lacks it.
+    rf"(?>(?:(?:({_NAMES})|with\s++label\s++{_NAME}|({_PARTITIONS})){GAP})*)values{WORD_END}",
     TEXT_FLAGS,
 ).match
 _NAME_OR_COMMENT = re.compile(rf"{GAP}({_NAME})?", TEXT_FLAGS)

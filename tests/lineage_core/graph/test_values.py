@@ -40,6 +40,8 @@ def logged(sql, day, **fields):
             "INSERT INTO t PARTITION (p1) VALUES ([1, 2], map<int, int>{1: 2, 3: 4}, 'it''s)')",
             "INSERT INTO t PARTITION (p1) VALUES (?, ?, ?)",
         ),
+        ("INSERT INTO t (a, b) WITH LABEL l7 VALUES (1, 2)", "INSERT INTO t (a, b) VALUES (?, ?)"),
+        ("INSERT INTO t (a) PARTITION (p1) VALUES (1)", "INSERT INTO t PARTITION (p1) (a) VALUES (?)"),
         ("INSERT INTO t VALUES (1, 2), (3, 'cut he", "INSERT INTO t VALUES (?, ?)"),
         ("INSERT INTO t VALUES (1, 'cut he", None),
         ("INSERT INTO t (a) VALUES ((SELECT max(a) FROM s))", None),
