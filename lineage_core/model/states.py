@@ -208,7 +208,10 @@ def _will_return(job: Job, target: str, workload: Workload, now: int) -> bool:
     dropped_at = table.dropped_at or (table.last_absence[0] if table.last_absence else 0)
     if dropped_at >= job.last_seen and not job.outlived_drop:
         # A migration may make the table again, and leave its jobs to go on.
-        is_taken = any(other.kind in CREATING or other.user == job.user or other.runs > 1 for other in current)
+        newer = [other for other in current if other.first_seen >= job.last_seen and other.kind == job.kind]
+        is_taken = any(other.kind in CREATING for other in current) or any(
+            other.user == job.user or other.runs > 1 for other in newer
+        )
         if table.dropped_at is not None or is_taken or job.kind in CREATING:
             return False
     if job.handle is not None and not job.outlived_stop and workload.stopped_at(job.handle) >= job.last_seen:

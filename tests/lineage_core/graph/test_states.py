@@ -92,6 +92,16 @@ RETIRED = {
         10.6,
         "active",
     ),
+    "the same, and given a first row": (
+        runs(TEN, ADD_B) + runs([10], *REMAKE, "INSERT INTO t VALUES (1)", at=0.5),
+        10.6,
+        "active",
+    ),
+    "the same, with a companion that runs first": (
+        runs(TEN, ADD_B) + runs(TEN, ADD_A, at=0.6) + runs([10], *REMAKE, at=0.5),
+        10.7,
+        "active",
+    ),
     "the same for a new job": (runs(TEN, ADD_B) + runs([10], *REMAKE, ADD_A, at=0.5), 10.6, None),
     "a dropped task": (
         runs([1], TASK) + runs(TEN, ADD_B, at=0.2, source="TASK") + runs([10], "DROP TASK k", at=0.5),
