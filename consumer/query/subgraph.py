@@ -9,7 +9,7 @@ from consumer.query.caveats import left_out
 from consumer.query.graph import problem_row
 from consumer.query.lookup import Start
 from consumer.query.session import ReadQuery, Row, plain
-from consumer.query.uses import MAX_IN_ALL, MAX_PER_NODE, Dependents, dependents
+from consumer.query.uses import HAS_RUN, MAX_IN_ALL, MAX_PER_NODE, Dependents, dependents
 from consumer.query.walk import MAX_EDGES, MAX_FAN_OUT, Walk, edge_link
 from consumer.text import counted
 from lineage_core.report.rows import EdgeRow, JobRow, ProblemRow, Record, TableRow, grouped
@@ -27,11 +27,12 @@ _TABLES = """UNWIND $ids AS id MATCH (t:Table {id: id})
     RETURN t {.id, .catalog, .database, .name, .kind, .comment, .written_at, .renamed_to,
               dropped: t.dropped_at IS NOT NULL} AS t"""
 _WRITERS = "MATCH (:Table {id: $id})<-[:WRITES]-(j) RETURN j.id AS id LIMIT $limit"
-_JOBS = """UNWIND $ids AS id MATCH (j:Job {id: id})
-    RETURN j {.id, .kind, .name, .sql, .user, .first_seen, .last_seen, .retired_at, .problems, .problem_details,
+_JOBS = f"""UNWIND $ids AS id MATCH (j:Job {{id: id}}) WITH j, CASE WHEN {HAS_RUN} THEN j END AS run
+    RETURN j {{.id, .kind, .name, .sql, .user, .retired_at, .problems, .problem_details,
+              first_seen: run.first_seen, last_seen: run.last_seen,
               .runs, .failures, .last_failed_at, .last_error, .broken_at, .broken_reason,
               uses: [(j)<-[:USED_BY|WAS_USED_BY]-(c) | c.id],
-              reads: [(j)<-[:READ_BY|WAS_READ_BY]-(t) | t.id], writes: [(j)-[:WRITES|WROTE]->(t) | t.id]} AS j"""
+              reads: [(j)<-[:READ_BY|WAS_READ_BY]-(t) | t.id], writes: [(j)-[:WRITES|WROTE]->(t) | t.id]}} AS j"""
 _TABLE_DEFAULTS = dict.fromkeys(("catalog", "database", "comment"))
 _JOB_DEFAULTS: Record = {"name": None, "broken_reason": None, "runs": 0, "failures": 0}
 

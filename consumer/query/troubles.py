@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from consumer.query.answers import TroubledJob
 from consumer.query.session import ReadQuery
-from consumer.query.workload import StoredWorkload, sketch_summary
+from consumer.query.summaries import job_summary
+from consumer.query.workload import StoredWorkload
 from consumer.store import markers
 from consumer.store.sketches import JobSketch
 from lineage_core.model import failed_writes
@@ -58,7 +59,7 @@ def _of_job(one: JobSketch, state: State, workload: StoredWorkload) -> Trouble |
     if broken_at is None and not is_failing(job):
         return None
     troubled: TroubledJob = {
-        **sketch_summary(one),
+        **job_summary(job, one.target),
         "state": "failing" if broken_at is None else "broken",
         "since": iso_time(broken_at or job.last_failed_at or 0),
         "reason": (job.broken_reason if broken_at is not None else job.last_error) or _NO_ERROR,

@@ -11,10 +11,10 @@ from consumer.query.coverage import StoredCoverage
 from consumer.query.needs import Column, TableNeeds, needed_tables, needs_of, unneeded_columns
 from consumer.query.owners import unused_audience
 from consumer.query.session import ReadQuery, with_nulls
-from consumer.query.summaries import dated, optional_time
+from consumer.query.summaries import dated, job_summary, optional_time
 from consumer.query.unknowns import Unknowns
 from consumer.query.uses import READER_SUMMARY
-from consumer.query.workload import StoredWorkload, sketch_summary
+from consumer.query.workload import StoredWorkload
 from consumer.store import recorded
 from consumer.store.paging import pages
 from consumer.store.sketches import JobSketch
@@ -248,4 +248,4 @@ def _last_readers(read: ReadQuery, label: str, ids: Sequence[str]) -> dict[str, 
 
 
 def _summaries(jobs: Sequence[JobSketch]) -> list[JobSummary]:
-    return list(map(sketch_summary, jobs[:_JOBS_LISTED]))
+    return [job_summary(one.job, one.target) for one in jobs[:_JOBS_LISTED]]

@@ -10,7 +10,11 @@ from lineage_core.report.rows import grouped
 MAX_PER_NODE = 200
 MAX_IN_ALL = 5000
 
-JOB_SUMMARY = "job: j.id, .kind, .name, .user, .last_seen, writes: [(j)-[:WRITES|WROTE]->(written) | written.id]"
+HAS_RUN = """(j.query_id IS NOT NULL
+    OR NOT EXISTS { (record:LineageJob {id: j.id}) WHERE record.facts CONTAINS '"logged":false' })"""
+"""Whether the times of the job `j` are those of runs. One known only from a script has the time of its file."""
+JOB_SUMMARY = f"""job: j.id, .kind, .name, .user, last_seen: CASE WHEN {HAS_RUN} THEN j.last_seen END,
+    writes: [(j)-[:WRITES|WROTE]->(written) | written.id]"""
 """The keys of a `JobSummary`, for a map projection of the job `j`."""
 READER_SUMMARY = ".user, .app, .name, last_seen: q.last_seen"
 """The keys of a `ReaderSummary`, for a map projection of a reader reached by the relationship `q`."""

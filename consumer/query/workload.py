@@ -5,9 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
 
-from consumer.query.answers import JobSummary
 from consumer.query.session import ReadQuery
-from consumer.query.summaries import job_summary
 from consumer.store import load, markers, sketches
 from consumer.store.paging import pages
 from consumer.store.sketches import JobSketch, TableSketch
@@ -15,7 +13,6 @@ from lineage_core.model.ids import stop_key
 from lineage_core.model.records import Job, Table
 from lineage_core.model.sqlmesh import model_view
 from lineage_core.model.states import SHORTEST_STOP, Period, State, expected_until, is_made_anew, job_state
-from lineage_core.report.rows import iso_time
 
 _PAGE = 1000
 
@@ -109,8 +106,3 @@ class StoredWorkload:
 
 def _with_model_views(keys: list[str]) -> list[str]:
     return list({*keys, *filter(None, map(model_view, keys))})
-
-
-def sketch_summary(one: JobSketch) -> JobSummary:
-    """Sum up a job as `status` and `unused` list it, where one from a script has the time of its file."""
-    return {**job_summary(one.job, one.target), "last_seen": iso_time(one.job.last_seen)}

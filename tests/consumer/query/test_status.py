@@ -199,3 +199,21 @@ def test_a_job_is_still_expected_after_a_swap_that_was_undone(status):
     swaps = script(5.5, "CREATE TABLE next (id INT)" + "\nALTER TABLE copy SWAP WITH next" * 2)
     answer = answer_of(status([*COPY[:5], *swaps, *daily(range(1, 11), ORDERS)], "--format=json"))
     assert [table["id"] for table in answer["overdue"]] == ["copy"]
+
+
+def test_a_job_known_only_from_a_script_has_no_last_run_in_any_answer(neo4j_server, driver, tmp_path):
+    (tmp_path / "jobs.sql").write_text(
+        "CREATE TABLE s (a INT, b INT); CREATE TABLE t (a INT, b INT); INSERT INTO t SELECT a, b FROM s"
+    )
+    assert invoke(neo4j_server, "ingest", "--database=shop", str(tmp_path / "jobs.sql")).exit_code == 0
+    reading = daily(range(9), "SELECT a FROM s", user="bi")
+    ingest(neo4j_server, tmp_path, [*reading, record(1, "ALTER TABLE s DROP COLUMN b")], "--track-queries")
+
+    def ask(*arguments):
+        return json.loads(invoke(neo4j_server, *arguments, "--format=json").stdout)
+
+    trace = ask("trace", "s", "--downstream")
+    jobs = [*ask("status")["broken"], *ask("unused", "--since=3d")["tables"][0]["jobs"], *trace["used_by"]]
+    jobs += ask("impact", "--sql=DROP TABLE shop.t")["ends"]
+    assert [job["last_seen"] for job in jobs] == [None] * 4
+    assert [job.keys() & {"first_seen", "last_seen"} for job in trace["jobs"]] == [set()]
