@@ -184,8 +184,8 @@ def test_a_table_that_is_swapped_in_each_night_is_overdue_once_the_swap_ends(sta
     assert [table["id"] for table in answer["overdue"]] == ["copy"]
 
 
-def test_a_pipeline_that_swaps_in_another_version_each_night_puts_nothing_aside(status):
-    log = [line for day in range(1, 6) for line in script(day, SWAPPED_IN.replace("id FROM", f"id + {day} FROM"))]
+def test_an_edited_pipeline_that_swaps_its_table_in_puts_nothing_aside(status):
+    log = [line for day in range(1, 6) for line in script(day, SWAPPED_IN.replace("id FROM", f"id + {day // 5} FROM"))]
     answer = answer_of(status([*log, *daily(range(1, 11), ORDERS)], "--format=json"))
     assert [table["id"] for table in answer["overdue"]] == ["copy"]
 
