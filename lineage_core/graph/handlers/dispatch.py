@@ -89,7 +89,7 @@ class Dispatcher:
         self._backfill = BackfillReview(store, aggregator, notes)
         self._breaks = BreakDetector(store, aggregator, recheck)
         self._versioning = Versioning(store)
-        self._later = LaterVersions(store, resolver, propagator, notes)
+        self._later = LaterVersions(store, resolver, aggregator, propagator, notes)
         self._ddl = ddl = Ddl(store, lookup, aggregator, propagator, retirement)
         self._guesses = guesses = Guesses(store, aggregator, propagator, self._versioning)
         self._writes = writes = Writes(

@@ -35,7 +35,8 @@ class Guesses:
         self._aggregator.record(table, never_ran, rank, correction=True)
         times = [version.began.time for version in self._store.past_versions(table.key)] or [0]
         table.first_defined, table.defined_rank, table.reshaped_rank = times[0], times[-1], times[-1]
-        table.replaced_rank = times[-1] if table.replaced_rank == rank else table.replaced_rank
+        if table.replaced_rank == rank and not table.has_late_note:  # what was set aside may have replaced it too
+            table.replaced_rank = times[-1]
         if table.written_rank == rank:
             table.written_rank, table.written_at = 0, None
         table.began, table.guess_rank, table.guessed, table.created = None, 0, False, False

@@ -80,8 +80,7 @@ class LaterDrops:
             if table is None or table.dropped_at is None:
                 continue
             if table.dropped_at <= at.time < table.defined_rank:  # the later DROP seemed to find nothing
-                dropped = table.copy(dropped_at=table.defined_rank, moved=False, renamed_to=None, dropped_by=None)
-                undone.append(UndoneDrop(table, dropped, found_nothing=True))
+                undone.append(UndoneDrop(table, self._as_dropped_last(table), found_nothing=True))
                 table.defined_rank = table.replaced_rank = table.dropped_at
                 continue
             if table.before_drop is None or table.dropped_at <= at.time:
@@ -109,6 +108,13 @@ class LaterDrops:
             table.moved, table.renamed_to, table.dropped_by = dropped.moved, dropped.renamed_to, dropped.dropped_by
             table.dropped_with_database = dropped.dropped_with_database
             self._aggregator.mark_dropped(table)
+
+    def _as_dropped_last(self, table: Table) -> Table:
+        """Return a table that was dropped twice as it would be if the second DROP or RENAME had found it."""
+        heir = self._store.table(table.renamed_to) if table.renamed_to else None
+        moved = heir is not None and heir.defined_rank >= table.defined_rank
+        renamed_to = table.renamed_to if moved else None
+        return table.copy(dropped_at=table.defined_rank, moved=moved, renamed_to=renamed_to, dropped_by=None)
 
     def _with_marked_drops(self, name: TableName, at: EventTime) -> Table | None:
         """The table, once the newer drops that only a marker remembers have been applied to it."""

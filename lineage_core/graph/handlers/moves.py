@@ -105,6 +105,8 @@ class Moves:
             new = self._store.table(dropped.renamed_to) if dropped.renamed_to else None
             if new is None:
                 continue
+            if table.emptied_rank == rank < new.written_rank:
+                self._notes.add(new)  # its next write has not retired the jobs whose rows went
             if new.dropped_at is not None or not new.defined_rank == new.replaced_rank == dropped.dropped_at:
                 for job in self._store.incoming(table.key).current_jobs():
                     if job.is_late or job.rank == rank:

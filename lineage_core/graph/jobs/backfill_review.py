@@ -13,7 +13,7 @@ from dataclasses import replace
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.edits import with_edges_of, without_table
 from lineage_core.graph.jobs.late_changes import certain_edges, is_backfill
-from lineage_core.graph.jobs.late_notes import KEY_PREFIX, LateNotes
+from lineage_core.graph.jobs.late_notes import LateNotes
 from lineage_core.graph.jobs.proofs import Proofs
 from lineage_core.graph.state.store import Store
 from lineage_core.graph.traversal import reach
@@ -167,12 +167,12 @@ class BackfillReview:
         """Return whether the logs in order may have an edge that the graph could not work out."""
         if _lacks(self._store.table(key.source), key.source_column) or _lacks(table, key.target_column):
             return False
-        if table.dropped_at is not None and table.kind != "view":
-            return any(note.key.startswith(KEY_PREFIX) for note in self._store.markers_on(table.key))
+        if table.dropped_at is not None:
+            return table.kind != "view" and self._notes.may_be_read(table)
         lineages = [job.lineage for job in self._store.incoming(table.key).current_jobs()]
         near = {key.source}.union(*(one.source_tables for one in lineages))
         is_noted = any(one.has_late_note for one in filter(None, map(self._store.table, near)))
-        return is_noted or self._notes.may_feed(table, key.source) or any(one.problems for one in lineages)
+        return is_noted or self._notes.may_keep(table, key.source) or any(one.problems for one in lineages)
 
 
 def _lacks(table: Table | None, column: str | None) -> bool:

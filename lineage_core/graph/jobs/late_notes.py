@@ -57,10 +57,16 @@ class LateNotes:
         note = self._store.marker(KEY_PREFIX + table.key) if table.has_late_note else None
         return note is not None and not note.data["jobs"].keys().isdisjoint([job.signature, _MANY_JOBS])
 
-    def may_feed(self, table: Table, source: str) -> bool:
-        """Return whether a statement that the table's note is about may have read the source."""
+    def may_keep(self, table: Table, source: str) -> bool:
+        """Return whether the table's note names the source, or a late statement, which may have been a rebuild."""
         note = self._store.marker(KEY_PREFIX + table.key) if table.has_late_note else None
-        return note is not None and (ANY_JOB in note.data["jobs"] or source in note.tables)
+        applied = {job.signature for job in self._store.incoming(table.key).current_jobs() if not job.is_late}
+        return note is not None and (source in note.tables or not applied.issuperset(note.data["jobs"]))
+
+    def may_be_read(self, table: Table) -> bool:
+        """Return whether another table's note names this one."""
+        keys = {note.key for note in self._store.markers_on(table.key)} - {KEY_PREFIX + table.key}
+        return any(key.startswith(KEY_PREFIX) for key in keys)
 
     def _is_dropped(self, key: str) -> bool:
         return (table := self._store.table(key)) is not None and table.dropped_at is not None

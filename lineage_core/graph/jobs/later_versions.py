@@ -5,9 +5,11 @@ A job that has kept its inputs is repaired elsewhere. Any other that may have me
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from lineage_core.graph.jobs.builder import InputsCatalog
+from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.late_changes import arrival, named_target
 from lineage_core.graph.jobs.late_notes import LateNotes
 from lineage_core.graph.jobs.schema_changes import SchemaPropagator
@@ -44,7 +46,7 @@ class _Change(NamedTuple):
 
     def misleads(self, job: Job) -> bool:
         """Return whether a newer job may mean something else with the new versions, and cannot be resolved again."""
-        if job.lineage.inputs or job.rank <= self.time:
+        if job.rank <= self.time or _follows(job, self.table.key):
             return False
         if not (self.was_wrong(job.rank) or self.was_wrong(max(self.time, job.first_seen))):
             return False
@@ -69,9 +71,17 @@ class _Change(NamedTuple):
 class LaterVersions:
     """Call `before` ahead of a late effect, and `settle` with its result afterwards."""
 
-    def __init__(self, store: Store, resolver: Resolver, propagator: SchemaPropagator, notes: LateNotes) -> None:
+    def __init__(
+        self,
+        store: Store,
+        resolver: Resolver,
+        aggregator: EdgeAggregator,
+        propagator: SchemaPropagator,
+        notes: LateNotes,
+    ) -> None:
         self._store = store
         self._resolver = resolver
+        self._aggregator = aggregator
         self._propagator = propagator
         self._notes = notes
 
@@ -167,10 +177,14 @@ class LaterVersions:
     def _doubt_jobs(self, user: Table, change: _Change) -> None:
         """Note the jobs that were misread, and the older ones that met columns which were wrongly thought to be."""
         key, last_wrong = change.table.key, change.last_misleading()
-        for job in self._store.incoming(user.key).jobs.values():
-            is_near = user is change.table or key in (*job.lineage.passed_tables, named_target(job))
-            if is_near and (job.rank < last_wrong or change.misleads(job)):
+        for job in sorted(self._store.incoming(user.key).jobs.values()):
+            lineage = job.lineage
+            if user is not change.table and key not in (*lineage.reads, *lineage.passed_tables, named_target(job)):
+                continue
+            if (is_misread := change.misleads(job)) or job.rank < last_wrong:
                 self._notes.add(user, job.signature, [key], heirs=False)
+            if is_misread and lineage.inputs:
+                self._aggregator.record(user, [job._replace(lineage=replace(lineage, inputs=None))], change.time)
 
     def _copies(self, user: Table, change: _Change) -> Iterator[_Copy]:
         """Yield the user for each time that it took its columns from a version that has turned out to be wrong."""
@@ -186,6 +200,13 @@ class LaterVersions:
                 origin = _at(change.new, one.began.time - 1)
                 if origin is not None and _exists(origin) and _names(origin) != _names(one):
                     yield _Copy(one.began.time, user.key, origin if origin.schema else None)
+
+
+def _follows(job: Job, key: str) -> bool:
+    """Return whether a repair resolves all that the job took from the table again, also through scratch tables."""
+    inputs = job.lineage.inputs
+    fillings = (one for held in inputs.scratch.values() for one in held.lineages) if inputs else ()
+    return inputs is not None and all(one.inputs or key not in one.passed_tables for one in fillings)
 
 
 def _has_star(job: Job) -> bool:

@@ -25,6 +25,8 @@ class Proofs:
         """Return whether the logs in order may still have a job that the backfill has retired."""
         if job.is_stopped or not job.logged:
             return False
+        if job.recoverable and table.dropped_at is None:
+            return True  # a reader that has gone since may have needed it when the table was made again
         remade = 0 if job.recoverable else max(table.defined_rank, table.replaced_rank, table.emptied_rank or 0)
         return max(job.rank, remade) > at.rank
 
