@@ -22,7 +22,7 @@ from lineage_core.model.versions import Stamp
 _NO_LINEAGE = JobLineage(())
 _ATTRIBUTES = codec.JOB_FACTS.attributes | codec.JOB_RUNS.attributes
 _DEFAULTS = {field.name: field.default for field in fields(Job) if not field.required}
-_NOT_SKETCHED = ("sql", "work", "began", "signature")
+_NOT_SKETCHED = ("sql", "work", "began", "signature", "baseline")
 _SKETCHED = {key: name for key, name in codec.JOB_FACTS.attributes.items() if key not in _NOT_SKETCHED}
 _ROWS = """WITH record WHERE record.sketch IS NOT NULL RETURN collect([record.sketch, record.runs,
     CASE WHEN $with_days THEN record.days END, CASE WHEN $with_needs THEN record.needs END])"""
