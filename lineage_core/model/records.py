@@ -254,6 +254,9 @@ class Job(Record, order=True):
     def problem_codes(self) -> list[str]:
         return sorted({problem.code.value for problem in self.lineage.problems})
 
+    def has_same_edges(self, other: "Job") -> bool:
+        return (self.retired_at is None) == (other.retired_at is None) and self.lineage.has_same_flow(other.lineage)
+
     def retired(self, time: int, *, recoverable: bool = False) -> "Job":
         """Return the job as retired. It keeps its SQL and dataflow, but awaits no repair unless it may be recovered."""
         lineage = self.lineage

@@ -76,7 +76,7 @@ class BackfillReview:
                 if (job := incoming.job(old.id)) is None:
                     continue
                 baseline = self._baseline(old)
-                if not job.lineage.has_same_flow(old.lineage) or (old.retired_at is None) != (job.retired_at is None):
+                if not job.has_same_edges(old):
                     changed.add(key)
                     first = replace(old.lineage, inputs=None) if old.retired_at is None else None
                     baseline = baseline or Baseline(self._backfill, first)
@@ -127,16 +127,11 @@ class BackfillReview:
             return
         changed = {key.source for key in has ^ _edges(first)}
         changed |= set(lineage.reads) - {key.source for key in has}  # a source lost whole may be misjudged too
-        is_kept = job.baseline is not None and job.baseline.is_kept
-        is_kept |= job.rank > at.rank and not lineage.inputs and self._notes.names(table, job)
-        unproved = {source for source in changed if is_kept or not self._proofs.hold(table, job, source)}
-        lost = _edges(first) - has
-        if (
-            unproved
-            or (lineage.dataflow.influences and not lineage.flows)
-            or (job.kind == "ctas" and table.schema is None and not lineage.problems)
-            or not all(self._proofs.refute(job, first, key) for key in lost if first)
-        ):
+        is_misread = job.rank > at.rank and not lineage.inputs and self._notes.names(table, job)
+        is_doubted = is_misread or (job.baseline is not None and job.baseline.is_kept)
+        unproved = {source for source in changed if is_doubted or not self._proofs.hold(table, job, source)}
+        is_loss_unproved = first and not all(self._proofs.refute(job, first, key) for key in _edges(first) - has)
+        if unproved or is_loss_unproved or _lacks_columns_unnoticed(table, job):
             self._notes.add(table, job.signature, changed)
         if has - had or not has <= _edges(first):
             for source in unproved if lineage.flows else lineage.dataflow.tables:
@@ -173,6 +168,13 @@ class BackfillReview:
         near = {key.source}.union(*(one.source_tables for one in lineages))
         is_noted = any(one.has_late_note for one in filter(None, map(self._store.table, near)))
         return is_noted or self._notes.may_keep(table, key.source) or any(one.problems for one in lineages)
+
+
+def _lacks_columns_unnoticed(table: Table, job: Job) -> bool:
+    """Return whether the job has no known column to fill, although it has no problem that would say so."""
+    lineage = job.lineage
+    only_chooses_rows = bool(lineage.dataflow.influences) and not lineage.flows
+    return only_chooses_rows or (job.kind == "ctas" and table.schema is None and not lineage.problems)
 
 
 def _lacks(table: Table | None, column: str | None) -> bool:

@@ -46,7 +46,7 @@ class EdgeAggregator:
             if self.overwritten is not None and not table.scratch:
                 first = old or job.retired(time)._replace(baseline=None)
                 self.overwritten.setdefault(table.key, {}).setdefault(job.id, first)
-            elif job.baseline is not None and (old is None or not job.lineage.has_same_flow(old.lineage)):
+            elif job.baseline is not None and (old is None or not job.has_same_edges(old)):
                 job = job._replace(baseline=None)  # no backfill may undo what the live log does
             if not table.scratch and (began := self._began(table, old, job, correction)) is not job.began:
                 job = job._replace(began=began)

@@ -195,11 +195,19 @@ class LaterVersions:
             sources = job.lineage.passed_tables if is_current else job.lineage.reads
             if takes_columns and key in sources and change.misleads(job):
                 yield _Copy(arrival(job), user.key)
+            elif takes_columns and key in sources and job.retired_at and job.rank > change.time:
+                self._doubt_views_on(user, job.rank, job.retired_at)
         for one in table_versions(self._store, user.key) if user.key in change.table.heirs else ():
             if one.began.verb == "move" and one.began.made_from == (key,) and one.began.time > change.time:
                 origin = _at(change.new, one.began.time - 1)
                 if origin is not None and _exists(origin) and _names(origin) != _names(one):
                     yield _Copy(one.began.time, user.key, origin if origin.schema else None)
+
+    def _doubt_views_on(self, copy: Table, start: int, end: int) -> None:
+        """Note the views made in a time when the copy's columns were unknown, which took those that it got later."""
+        for view in self._tables(self._store.downstream(copy.key)):
+            if view.kind == "view" and view.guessed and start < view.defined_rank < end:
+                self._notes.add(view, reads=[copy.key])
 
 
 def _follows(job: Job, key: str) -> bool:

@@ -48,10 +48,10 @@ class Proofs:
         )
 
     def _has_lasted(self, table: Table, job: Job, key: str) -> bool:
-        source, passed = self._store.table(key), job.lineage.dataflow.tables.get(key)
+        source, passed = self._store.table(key), job.lineage.dataflow.tables.get(key, ())
         own = versions_after(self._store, table, job.rank)
         arrival = next((one.began.time for one in own if has_moved(job, table) and one.began.verb == "move"), job.rank)
-        if source is None or self._may_have_ended(table, job, arrival) or not self._is_way_known(job, passed or ()):
+        if source is None or self._may_have_ended(table, job, arrival) or not self._is_way_known(job, passed):
             return False
         if any(one.guessed and one.has_late_note for one in (source, table)):
             return False
@@ -59,19 +59,24 @@ class Proofs:
             return any(key in via for via in job.lineage.dataflow.tables.values())  # it is looked through
         if job.kind not in DEFINITIONS and may_be_shared(self._store, source, job.rank):
             return False
-        # An edge leaves with its column, and a table edge with its last one, so all of them must be known.
-        views = filter(None, map(CatalogAt(self._store, job.rank).version, passed or ()))
+        return self._columns_have_lasted(table, job, source, [one for one in own if one.began.time > arrival])
+
+    def _columns_have_lasted(self, table: Table, job: Job, source: Table, own: list[TableVersion]) -> bool:
+        """Return whether the columns of the job's edges are known to be in each later version, `own` for its table.
+
+        An edge leaves with its column, and a table edge with its last one.
+        """
+        passed = job.lineage.dataflow.tables.get(source.key, ())
+        views = filter(None, map(CatalogAt(self._store, job.rank).version, passed))
         named_at = min([job.rank, *(view.began.time for view in views if view.began.logged)])
-        later, own = versions_after(self._store, source, named_at), [one for one in own if one.began.time > arrival]
-        remade = any(view.defined_rank > job.rank for view in filter(None, map(self._store.table, passed or ())))
+        later = versions_after(self._store, source, named_at)
+        remade = any(view.defined_rank > job.rank for view in filter(None, map(self._store.table, passed)))
         if job.kind == "view" and remade and any(one.began.columns for one in later):
             return False  # a `*` in the view below has taken the new names, although its text is the same
-        copies_within = any(
-            table.key in one.lineage.value_sources for one in self._store.incoming(table.key).jobs.values()
-        )
-        if copies_within and any(one.began.columns for one in own):
+        jobs = self._store.incoming(table.key).jobs.values()
+        if any(one.began.columns for one in own) and any(table.key in one.lineage.value_sources for one in jobs):
             return False  # a column that was copied within its table has left its sources to the copy
-        edges = [one for one in certain_edges(job.lineage) if one.source == key]
+        edges = [one for one in certain_edges(job.lineage) if one.source == source.key]
         read = {one.source_column for one in edges if one.source_column}
         written = {one.target_column for one in edges if one.target_column}
         return not (later or own) or (bool(read) and outlast(read, later) and outlast(written, own))

@@ -129,7 +129,8 @@ class SchemaPropagator:
             self._pass_on(table, [old], at)
         else:
             table.off_schema_columns[old] = table.off_schema_columns[old]._replace(renamed_to=new)
-            table.off_schema_columns[new] = OffSchemaColumn(table.off_schema_columns[old].type)
+            if all(column.name != new for column in table.schema or ()):  # a guessed schema may have it already
+                table.off_schema_columns[new] = OffSchemaColumn(table.off_schema_columns[old].type)
         for target in self._around(table.key):
             jobs = [
                 job._replace(lineage=with_column_renamed(job.lineage, ColumnRename(table.key, old, new), target.key))

@@ -1,11 +1,12 @@
-"""Seeded histories whose older half is read last.
+"""Seeded histories whose parts are read out of order.
 
-`python -m tests.lineage_core.graph.backfills 1000` counts those in which that does harm.
-A second number is the first seed, and `gap` after it reads the middle third last instead.
+`python -m tests.lineage_core.graph.backfills half 1000 0` counts those in which the last part does harm.
+The arguments are an order from `ORDERS`, the number of histories and the first seed.
 """
 
 import sys
 from collections import Counter
+from itertools import chain
 from typing import NamedTuple
 
 from lineage_core.analysis import Analysis
@@ -16,6 +17,8 @@ from tests.lineage_core.graph.warehouse import valid_history
 
 STEPS = 50
 RESOLVER = Resolver(Options())
+ORDERS = {"half": (1, 0), "gap": (0, 1, 0), "backwards": (2, 1, 0), "forwards": (1, 2, 0)}
+"""For each equal part of a history, the turn in which it is read."""
 
 
 class Backfill(NamedTuple):
@@ -58,10 +61,12 @@ def has_caveat(analysis, target):
     )
 
 
-def backfill(older, newer, oldest=()):
-    expected, analysis = certain_edges(graph_of([*oldest, *older], newer)), graph_of([*oldest, *newer])
+def backfill(*logs):
+    """Judge the last of the logs, which are given in the order in which they are read."""
+    expected = certain_edges(graph_of(sorted(chain(*logs), key=lambda event: event.time)))
+    analysis = graph_of(*logs[:-1])
     before = certain_edges(analysis)
-    analysis.apply(older)
+    analysis.apply(logs[-1])
     found = certain_edges(analysis)
     return Backfill(
         found - before - expected,
@@ -72,21 +77,18 @@ def backfill(older, newer, oldest=()):
     )
 
 
-def halves(seed):
-    history = valid_history(seed, STEPS)
-    return history[: STEPS // 2], history[STEPS // 2 :]
-
-
-def thirds(seed):
-    history = valid_history(seed, STEPS)
-    return history[17:34], history[34:], history[:17]
+def logs_of(order, seed, steps=STEPS):
+    turns = ORDERS[order]
+    logs = [[] for _ in set(turns)]
+    for place, event in enumerate(valid_history(seed, steps)):
+        logs[turns[min(place, steps - 1) * len(turns) // steps]].append(event)
+    return logs
 
 
 if __name__ == "__main__":
-    totals = Counter()
-    first = int(sys.argv[2]) if sys.argv[2:] else 0
-    for seed in range(first, first + int(sys.argv[1])):
-        result = backfill(*(thirds if "gap" in sys.argv else halves)(seed))
+    totals, (order, count, first) = Counter(), sys.argv[1:]
+    for seed in range(int(first), int(first) + int(count)):
+        result = backfill(*logs_of(order, seed))
         faults = [name for name in Backfill._fields[:3] if getattr(result, name)]
         totals.update(faults, absent=result.absent, filled=result.filled)
         if faults:

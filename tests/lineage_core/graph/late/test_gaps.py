@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lineage_core.graph.backfills import backfill, graph_of, halves
+from tests.lineage_core.graph.backfills import backfill, graph_of, logs_of
 from tests.lineage_core.graph.late.logs import FROM_S, VIEW_ON_S, R, S, T, edges, log, noted
 
 ELSEWHERE = "CREATE TABLE elsewhere (a INT)"
@@ -49,7 +49,7 @@ def test_an_older_job_follows_no_renamed_column_that_may_have_left_since():
 
 @pytest.mark.parametrize("seed", [9744, 8926], ids=["a star view made again", "a load swapped twice"])
 def test_a_definition_gains_no_edge_that_a_later_statement_may_have_ended(seed):
-    assert not any(backfill(*halves(seed))[:3])
+    assert not any(backfill(*logs_of("half", seed))[:3])
 
 
 @pytest.mark.parametrize("then", [ELSEWHERE, "ALTER TABLE s ADD COLUMN z INT"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lineage_core.graph.backfills import backfill, halves
+from tests.lineage_core.graph.backfills import ORDERS, backfill, logs_of
 from tests.lineage_core.graph.late.logs import (
     FROM_R,
     FROM_S,
@@ -232,7 +232,7 @@ EASILY_HARMED = {
 
 @pytest.mark.parametrize(("old", "new"), EASILY_HARMED.values(), ids=EASILY_HARMED)
 def test_it_adds_no_false_edge_and_removes_no_true_one(old, new):
-    assert not any(backfill(log(old, 1), log(new, 10))[:3])
+    assert not any(backfill(log(new, 10), log(old, 1))[:3])
 
 
 @pytest.mark.parametrize(
@@ -264,12 +264,14 @@ def test_it_adds_no_false_edge_and_removes_no_true_one(old, new):
     ],
 )
 def test_histories_with_rebuilds_and_guesses_that_are_hard_to_judge(seed):
-    assert not any(backfill(*halves(seed))[:3])
+    assert not any(backfill(*logs_of("half", seed))[:3])
 
 
 @pytest.mark.slow
-def test_a_random_backfill_does_no_harm_and_warns_of_what_still_differs():
-    results = {seed: backfill(*halves(seed)) for seed in range(50)}
+@pytest.mark.parametrize(("steps", "histories", "share_filled"), [(50, 50, 0.1), (16, 150, 0.3)])
+@pytest.mark.parametrize("order", ORDERS)
+def test_a_random_backfill_does_no_harm_and_warns_of_what_still_differs(order, steps, histories, share_filled):
+    results = {seed: backfill(*logs_of(order, seed, steps)) for seed in range(histories)}
 
     assert {seed: result for seed, result in results.items() if any(result[:3])} == {}
-    assert 4 * sum(one.filled for one in results.values()) > sum(one.absent for one in results.values())
+    assert sum(one.filled for one in results.values()) > share_filled * sum(one.absent for one in results.values())

@@ -97,4 +97,4 @@ DECIDED_TOO_EARLY = {
 def test_an_edge_that_the_newer_log_kept_for_lack_of_the_past_goes_or_has_a_caveat(old, new):
     old, new = log(old, 1), log(new, 10)
     assert edges(played(*new)) - edges(played(*old, *new))
-    assert not any(backfill(old, new)[:3])
+    assert not any(backfill(new, old)[:3])
