@@ -67,10 +67,11 @@ class Ingestion:
         self._note_faults()
 
     def take_logs(self, items: Iterable[Event | Fault]) -> None:
-        self._commit(lambda transaction: transaction.graph.end_backfill())
+        self._commit(lambda transaction: transaction.graph.end_backfill())  # one that was killed
         chunks, waiting = self._chunks(items), list[list[Event]]()
         while waiting := [*waiting, *islice(chunks, max(0, _BATCH_CHUNKS - len(waiting)))]:
             waiting = self._write(waiting)
+        self._commit(lambda transaction: transaction.graph.end_backfill())
         self._note_faults()
 
     def _chunks(self, items: Iterable[Event | Fault]) -> Iterator[list[Event]]:

@@ -115,7 +115,7 @@ class LineageEngine:
         self._handlers.end_scripts(EventTime(time, logged=False))
 
     def end_backfill(self) -> None:
-        """Call before a log is read, so that what it cannot prove stays as the graph has it now."""
+        """Mark the start or end of a log that may be old. What it cannot prove stays as the graph had it before."""
         self._handlers.end_backfill()
 
     def note_unreadable(self, key: str, text: str, problem: Problem, time: int, catalog: str, database: str) -> None:

@@ -69,6 +69,11 @@ class Resolver:
             return ()
         return self._resolve(statement, session, catalog)  # type: ignore[return-value]
 
+    def stored_effect(self, sql: str, session: Session, place: int, catalog: Catalog) -> Effect | None:
+        """Resolve one effect of a stored statement again. None if it no longer has that many."""
+        effects = [effect for statement in self.read(sql) for effect in self.resolve(statement, session, catalog)]
+        return effects[place] if place < len(effects) else None
+
     def resolve_read(
         self, statement: Statement, session: Session, catalog: Catalog, *, typed: bool = True
     ) -> Read | Unreadable | None:

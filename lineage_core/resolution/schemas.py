@@ -91,8 +91,9 @@ class Alteration:
             case statements.RenameColumn(name, to):
                 self._renamed.append((name, to))
                 self._edits.append(ColumnEdit("rename", name, to=to))
-                self._columns = columns and [_with_name_changed(column, name, to) for column in columns]
-                # A dump that was taken after the rename has the new name already.
+                # A dump that was taken after the rename has the new name already, and may have the old one again.
+                if columns and all(column.name != to for column in columns):
+                    self._columns = [_with_name_changed(column, name, to) for column in columns]
                 if columns and all(column.name != to for column in self._columns or ()):
                     self._forget(f"has no column `{name}` to rename")
             case statements.ReplaceColumns(definitions):

@@ -179,7 +179,7 @@ class Ddl:
         if at.rank < table.defined_rank:
             self.late.insert(table, TableVersion(self._aggregator.cause, DROPPED), at)
             return Status.LATE
-        if at.rank < max(table.written_rank, table.if_not_exists_rank):
+        if at.rank < max(table.written_rank, table.if_not_exists_rank if at.logged else 0):
             # It has been made again since, with columns that are not known yet.
             self._empty(table, at, streams_too=True)
             if at.logged and table.is_node and self.is_news(table, at):

@@ -203,12 +203,12 @@ class Writes:
             return None
         if target is None or target.kind != "table" or not target.is_node:
             return None
-        rests_on_guess = target.guessed  # it then keeps its inputs
+        rests_on_guess = self._builder.may_be_overruled(target)  # it then keeps its inputs
         for name in write.named_tables or write.reads:
             source = context.catalog.find(name)
             if source is None or source.kind == "view" or not source.is_node or source.refilled_rank > context.at.rank:
                 return None
-            rests_on_guess |= source.guessed
+            rests_on_guess |= self._builder.may_be_overruled(source)
         return replaces, rests_on_guess
 
     def _wrote_no_rows(self, write: Write, context: StatementContext) -> bool:

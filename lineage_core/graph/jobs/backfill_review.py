@@ -30,7 +30,7 @@ _VIEWS = ("view", "materialized_view")
 
 
 class BackfillReview:
-    """Call `watch` before a statement, and `review` after it."""
+    """Undoes what a backfill has not proved. Call `watch` before each statement, and `review` after it."""
 
     def __init__(self, store: Store, aggregator: EdgeAggregator, notes: LateNotes) -> None:
         self._store = store
@@ -42,18 +42,21 @@ class BackfillReview:
         """The newest time when the backfill began."""
 
     def end(self) -> None:
-        """Let the next backfill start from the graph as it is now."""
+        """End the backfill that is under way, so that the next starts from the graph as it is then."""
         self._store.remove_marker(_KEY)
 
     def watch(self, at: EventTime) -> None:
         self._notes.unreviewed.clear()
-        self._aggregator.overwritten = None
+        self._aggregator.overwritten, self._aggregator.half_read = None, range(0)
+        newest, marker = self._store.seen.newest, self._store.marker(_KEY)
+        under_way = marker.data if marker is not None and newest < marker.data["at"] + DAY else None
         if is_backfill(self._store, at):
-            newest, marker = self._store.seen.newest, self._store.marker(_KEY)
-            goes_on = marker is not None and newest < marker.data["at"] + DAY
-            self._backfill, self._present = marker.data["began"] if marker and goes_on else (at.time, newest)
-            self._store.put_marker(Marker(_KEY, {"at": newest, "began": [self._backfill, self._present]}))
+            self._backfill, self._present = under_way["began"] if under_way else (at.time, newest)
+            data = {"at": newest, "began": [self._backfill, self._present], "reached": at.time}
+            self._store.put_marker(Marker(_KEY, data))
             self._aggregator.overwritten = {}
+        elif under_way:
+            self._aggregator.half_read = range(under_way["began"][0], under_way["reached"] + 1)
 
     def review(self, at: EventTime) -> None:
         before, unreviewed = self._aggregator.overwritten, self._notes.unreviewed
@@ -129,8 +132,10 @@ class BackfillReview:
         changed |= set(lineage.reads) - {key.source for key in has}  # a source lost whole may be misjudged too
         is_misread = job.rank > at.rank and not lineage.inputs and self._notes.names(table, job)
         is_doubted = is_misread or (job.baseline is not None and job.baseline.is_kept)
-        unproved = {source for source in changed if is_doubted or not self._proofs.hold(table, job, source)}
-        is_loss_unproved = first and not all(self._proofs.refute(job, first, key) for key in _edges(first) - has)
+        unproved = {source for source in changed if is_doubted or not self._proofs.proves_source(table, job, source)}
+        is_loss_unproved = first and not all(
+            self._proofs.disproves_edge(job, first, key) for key in _edges(first) - has
+        )
         if unproved or is_loss_unproved or _lacks_columns_unnoticed(table, job):
             self._notes.add(table, job.signature, changed)
         if has - had or not has <= _edges(first):

@@ -111,7 +111,14 @@ class JobLineageBuilder:
     def _rests_on_guess(self, write: Write, inputs: ResolutionInputs, views: Mapping[str, InlinedTable]) -> bool:
         if any(lineage.inputs for held in (*inputs.scratch.values(), *views.values()) for lineage in held.lineages):
             return True
-        return any((table := self._store.table(name.id)) and table.guessed for name in tables_used(write))
+        keys = {name.id for name in tables_used(write)}
+        if self._aggregator.half_read:
+            keys = keys.union(*(one.passed_tables for held in views.values() for one in held.lineages))
+        return any(map(self.may_be_overruled, filter(None, map(self._store.table, keys))))
+
+    def may_be_overruled(self, table: Table) -> bool:
+        """Return whether an older log may yet show that the table's definition is another."""
+        return table.guessed or table.defined_rank in self._aggregator.half_read
 
     def _pinned(self, view: InlinedTable, within: set[str]) -> InlinedTable:
         """Return the view with the views below it as they are now, which a repair must use whatever they become."""
@@ -192,12 +199,7 @@ class JobLineageBuilder:
         return Resolved(lineage, write.schema)
 
     def stored_write(self, inputs: ResolutionInputs, catalog: Catalog) -> Write | None:
-        effects = [
-            effect
-            for statement in self._resolver.read(inputs.sql)
-            for effect in self._resolver.resolve(statement, inputs.session, catalog)
-        ]
-        write = effects[inputs.place] if inputs.place < len(effects) else None
+        write = self._resolver.stored_effect(inputs.sql, inputs.session, inputs.place, catalog)
         return write if isinstance(write, Write) else None
 
     def _refreshed(self, inlined: InlinedTable, *, keep: bool = False) -> InlinedTable:

@@ -28,6 +28,8 @@ class EdgeAggregator:
         """The statement that is being applied."""
         self.overwritten: dict[str, dict[str, Job]] | None = None
         """While it is set, it gathers each job as it was before its first change, by table and id."""
+        self.half_read = range(0)
+        """The times that an unfinished backfill has covered. What it has defined may change as it goes on."""
 
     def record(self, table: Table, jobs: Collection[Job], time: int, *, correction: bool = False) -> None:
         """Store new versions of jobs all at once, so that an edge one of them restates never retires.

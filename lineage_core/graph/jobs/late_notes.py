@@ -25,7 +25,7 @@ class LateNotes:
     def __init__(self, store: Store, options: Options) -> None:
         self._store = store
         self.lifetime = options.retire_after_days * DAY
-        """As long as it takes a job to be outlived."""
+        """The time after which other writers of its table retire a job."""
         self.unreviewed: set[str] = set()
         """The tables whose note or definition has changed since a backfill was last reviewed."""
 

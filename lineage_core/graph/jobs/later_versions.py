@@ -16,6 +16,7 @@ from lineage_core.graph.jobs.schema_changes import SchemaPropagator
 from lineage_core.graph.state.history import present_versions, table_versions
 from lineage_core.graph.state.store import Store
 from lineage_core.model.effects import AlterColumns
+from lineage_core.model.lineage import ColumnSpec, Schema
 from lineage_core.model.records import CREATING, EventTime, Job, Table
 from lineage_core.model.versions import DROPPED, Stamp, TableVersion
 from lineage_core.resolution.resolver import Resolver
@@ -29,8 +30,10 @@ class _Copy(NamedTuple):
 
     time: int
     key: str
-    origin: TableVersion | None = None
-    """The version that it took them from, if it took them all as they were."""
+    schema: Schema | None = None
+    """The columns that it got, as far as they can be told."""
+    guessed: bool = True
+    is_moved: bool = False
 
 
 class _Change(NamedTuple):
@@ -46,7 +49,7 @@ class _Change(NamedTuple):
 
     def misleads(self, job: Job) -> bool:
         """Return whether a newer job may mean something else with the new versions, and cannot be resolved again."""
-        if job.rank <= self.time or _follows(job, self.table.key):
+        if job.rank <= self.time or _is_repairable(job, self.table.key):
             return False
         if not (self.was_wrong(job.rank) or self.was_wrong(max(self.time, job.first_seen))):
             return False
@@ -54,6 +57,14 @@ class _Change(NamedTuple):
         if version is None or version.kind != "table" or _has_star(job) or named_target(job) == key:
             return True
         return not {column for table, column in job.lineage.uses if table == key} <= set(_names(version))
+
+    def copied_by(self, job: Job) -> Schema | None:
+        """Return the columns that a CTAS gets from the new versions, if it took just those of the old ones."""
+        had, has = _at(self.old, job.rank), _at(self.new, job.rank)
+        is_plain = job.kind == "ctas" and job.lineage.reads == (self.table.key,)
+        if is_plain and has and has.schema and _names(had) == list(job.lineage.dataflow.columns):
+            return tuple(ColumnSpec(column.name, column.type) for column in has.schema)
+        return None
 
     def last_misleading(self) -> int:
         """Return when the last version began that wrongly lacked a column, or renamed one onto another. Else 0."""
@@ -69,7 +80,7 @@ class _Change(NamedTuple):
 
 
 class LaterVersions:
-    """Call `before` ahead of a late effect, and `settle` with its result afterwards."""
+    """Takes a late effect through the newer versions. Call `before` ahead of it, and `settle` afterwards."""
 
     def __init__(
         self,
@@ -91,16 +102,17 @@ class LaterVersions:
     def settle(self, believed: Mapping[str, Versions], at: EventTime) -> None:
         copies: dict[tuple[int, str], _Copy] = {}
         for key, old in believed.items():
-            if (table := self._store.table(key)) and table.is_node:
+            is_newer_dump = not at.logged and _meaning(old, 0) is not None  # it may show what the log has done
+            if (table := self._store.table(key)) and table.is_node and not is_newer_dump:
                 self._notes.unreviewed.add(key)
-                found = [*self._conditional(table, old, at.rank), *self._follow(table, old, at.rank, at)]
+                found = [*self._misjudged_create(table, old, at.rank), *self._carry_forward(table, old, at.rank, at)]
                 copies.update(((copy.time, copy.key), copy) for copy in found)
         while copies:  # oldest first, and each leads only to newer ones
             copy = copies.pop(min(copies))
             old = self._versions(copy.key)
             if (table := self._store.table(copy.key)) and old:
                 self._redefine(table, copy, at)
-                found = self._follow(table, old, copy.time, at, is_unknown=copy.origin is None)
+                found = self._carry_forward(table, old, copy.time, at, is_unknown=not copy.is_moved)
                 copies.update(((one.time, one.key), one) for one in found if one.time > copy.time)
 
     def _versions(self, key: str) -> Versions:
@@ -109,7 +121,7 @@ class LaterVersions:
             return [TableVersion(Stamp(table.dropped_at), DROPPED)]
         return table_versions(self._store, key)
 
-    def _conditional(self, table: Table, old: Versions, time: int) -> Iterator[_Copy]:
+    def _misjudged_create(self, table: Table, old: Versions, time: int) -> Iterator[_Copy]:
         """Yield the table if a newer IF NOT EXISTS may have found its name free, or taken, against what was thought."""
         if table.if_not_exists_rank <= time or table.guess_rank > time or table.overruled or not time:
             return
@@ -121,31 +133,38 @@ class LaterVersions:
             yield _Copy(following.began.time if following else time, table.key)
 
     def _redefine(self, table: Table, copy: _Copy, at: EventTime) -> None:
-        versions, origin = table_versions(self._store, table.key), copy.origin
-        place = max(0, sum(one.began.time <= copy.time for one in versions) - 1)
-        schema, guessed = (origin.schema, origin.guessed) if origin else (None, True)
-        versions[place] = versions[place]._replace(schema=schema, guessed=guessed, definition=None)
-        self._put(table, versions, at)
-        if origin is None:
-            self._notes.add(table)
+        versions = table_versions(self._store, table.key)
+        place = max(0, _count_until(versions, copy.time) - 1)
+        if at.logged or versions[place].schema is None:
+            versions[place] = versions[place]._replace(schema=copy.schema, guessed=copy.guessed, definition=None)
+            self._put(table, versions, at)
+            if not copy.is_moved:
+                self._notes.add(table)
 
-    def _follow(
+    def _carry_forward(
         self, table: Table, old: Versions, time: int, at: EventTime, *, is_unknown: bool = False
     ) -> list[_Copy]:
         """Take a change to the table's version of that time through its later ALTERs. Returns the copies made since."""
         new = table_versions(self._store, table.key)
         if not is_unknown and _meaning(old, time) == _meaning(new, time):
             return []
-        for place in range(max(1, sum(one.began.time <= time for one in new)), len(new)):
-            if new[place].began.verb != "alter":
+        for place in range(max(1, _count_until(new, time)), len(new)):
+            before, version = new[place - 1 : place + 1]
+            is_repeat = _exists(version) and not version.began.verb
+            if is_repeat and (before.began.verb, before.began.time) == ("alter", time):
+                self._notes.add(table)  # what seemed to repeat the definition may have been an ALTER too
+            if version.began.verb != "alter":
                 break
-            new[place] = self._altered(table, new[place - 1], new[place])
+            if at.logged or version.schema is None:
+                schema = self._altered(table, before.schema, version)
+                new[place] = version._replace(schema=schema, guessed=before.guessed)
         self._put(table, new, at)
         change = _Change(table, old, new, time)
         users = self._tables({table.key, *self._store.downstream(table.key), *table.heirs})
         for user in users:
             self._doubt_jobs(user, change)
-        users += self._tables(self._store.former_downstream(table.key).difference(user.key for user in users))
+        if at.logged:
+            users += self._tables(self._store.former_downstream(table.key).difference(user.key for user in users))
         self._store.prefetch_versions([user.key for user in users], of_jobs=True)
         return [copy for user in users for copy in self._copies(user, change)]
 
@@ -153,14 +172,17 @@ class LaterVersions:
         self._store.prefetch(keys, keys)
         return list(filter(None, map(self._store.table, sorted(keys))))
 
-    def _altered(self, table: Table, before: TableVersion, version: TableVersion) -> TableVersion:
-        schema, stored = before.schema, version.began.statement
-        if stored is not None and schema is not None:
-            catalog = InputsCatalog(self._store, {table.key: schema})
-            (statement,) = self._resolver.read(stored.sql)[:1]
-            effect = self._resolver.resolve(statement, stored.session, catalog)[stored.place]
-            schema = effect.schema if isinstance(effect, AlterColumns) and not effect.problems else None
-        return version._replace(schema=schema, guessed=before.guessed)
+    def _altered(self, table: Table, schema: Schema | None, version: TableVersion) -> Schema | None:
+        """Return what the version's ALTER makes of these columns, or None if it does not fit them."""
+        stored = version.began.statement
+        if stored is None or schema is None:
+            return schema
+        catalog = InputsCatalog(self._store, {table.key: schema})
+        match self._resolver.stored_effect(stored.sql, stored.session, stored.place, catalog):
+            case AlterColumns(schema=tuple(columns), problems=()):
+                comments = {one.name: one.comment for one in version.schema or ()}  # the stored SQL has none
+                return tuple(one._replace(comment=one.comment or comments.get(one.name)) for one in columns)
+        return None
 
     def _put(self, table: Table, versions: Versions, at: EventTime) -> None:
         if versions == table_versions(self._store, table.key):
@@ -194,14 +216,15 @@ class LaterVersions:
             takes_columns = (job.kind == "view" and is_current) or (job.kind in CREATING and _has_star(job))
             sources = job.lineage.passed_tables if is_current else job.lineage.reads
             if takes_columns and key in sources and change.misleads(job):
-                yield _Copy(arrival(job), user.key)
+                yield _Copy(arrival(job), user.key, change.copied_by(job))
             elif takes_columns and key in sources and job.retired_at and job.rank > change.time:
                 self._doubt_views_on(user, job.rank, job.retired_at)
         for one in table_versions(self._store, user.key) if user.key in change.table.heirs else ():
             if one.began.verb == "move" and one.began.made_from == (key,) and one.began.time > change.time:
                 origin = _at(change.new, one.began.time - 1)
                 if origin is not None and _exists(origin) and _names(origin) != _names(one):
-                    yield _Copy(one.began.time, user.key, origin if origin.schema else None)
+                    is_known = origin.schema is not None
+                    yield _Copy(one.began.time, user.key, origin.schema, origin.guessed or not is_known, is_known)
 
     def _doubt_views_on(self, copy: Table, start: int, end: int) -> None:
         """Note the views made in a time when the copy's columns were unknown, which took those that it got later."""
@@ -210,7 +233,7 @@ class LaterVersions:
                 self._notes.add(view, reads=[copy.key])
 
 
-def _follows(job: Job, key: str) -> bool:
+def _is_repairable(job: Job, key: str) -> bool:
     """Return whether a repair resolves all that the job took from the table again, also through scratch tables."""
     inputs = job.lineage.inputs
     fillings = (one for held in inputs.scratch.values() for one in held.lineages) if inputs else ()
@@ -223,6 +246,10 @@ def _has_star(job: Job) -> bool:
 
 def _at(versions: Versions, time: int) -> TableVersion | None:
     return next((one for one in reversed(versions) if one.began.time <= time), None)
+
+
+def _count_until(versions: Versions, time: int) -> int:
+    return sum(one.began.time <= time for one in versions)
 
 
 def _exists(version: TableVersion | None) -> bool:

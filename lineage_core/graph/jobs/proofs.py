@@ -12,12 +12,14 @@ from lineage_core.model.versions import TableVersion
 
 
 class Proofs:
+    """The tests that a backfill's change must pass. Each may fail for a change that is right."""
+
     def __init__(self, store: Store, lifetime: int) -> None:
         self._store = store
         self._lifetime = lifetime
-        """As long as it takes a job to be outlived."""
+        """The time after which other writers of its table retire a job."""
 
-    def hold(self, table: Table, job: Job, key: str) -> bool:
+    def proves_source(self, table: Table, job: Job, key: str) -> bool:
         """Return whether nothing since the job ran can have changed its edges from a source in a way not known."""
         return self._has_lasted(table, job, key) and (table.dropped_at is None or self._is_surely_needed(table.key))
 
@@ -30,7 +32,7 @@ class Proofs:
         remade = 0 if job.recoverable else max(table.defined_rank, table.replaced_rank, table.emptied_rank or 0)
         return max(job.rank, remade) > at.rank
 
-    def refute(self, job: Job, first: JobLineage, key: EdgeKey) -> bool:
+    def disproves_edge(self, job: Job, first: JobLineage, key: EdgeKey) -> bool:
         """Return whether an edge that a job has lost came from a misread view, or from a misplaced or absent column."""
         source, column = self._store.table(key.source), key.source_column
         if source is None or source.kind == "view":

@@ -61,3 +61,41 @@ def test_a_snapshot_overrules_a_guess():
     analysis.graph.learn([found], START + 9 * DAY, repair_drift=False)
 
     assert arrows(analysis.to_dict(), "column_edges") == {"s.a -> t.x", "s.b -> t.y"}
+
+
+LOGGED_BETWEEN_DUMPS = {
+    "a swap": (
+        ["CREATE TABLE n (b INT, a INT)", "ALTER TABLE s SWAP WITH n"],
+        "CREATE TABLE s (b INT, a INT); CREATE TABLE n (a INT, b INT)",
+    ),
+    "a name used again": (
+        ["INSERT INTO s SELECT * FROM r", "ALTER TABLE s RENAME old", "CREATE TABLE s (c INT, d INT)"],
+        "CREATE TABLE s (c INT, d INT); CREATE TABLE old (a INT, b INT)",
+    ),
+    "a column added after a copy": (
+        ["CREATE TABLE c AS SELECT * FROM s", "ALTER TABLE s ADD COLUMN z INT"],
+        "CREATE TABLE s (a INT, b INT, z INT); CREATE TABLE c (a INT, b INT)",
+    ),
+}
+
+
+@pytest.mark.parametrize(("statements", "newer"), LOGGED_BETWEEN_DUMPS.values(), ids=LOGGED_BETWEEN_DUMPS)
+def test_a_second_dump_that_shows_what_the_log_did_changes_nothing(statements, newer):
+    events = [event(f"{S}; {R}", 0, logged=False), *log(statements, 1)]
+
+    assert played(*events, event(newer, 50, logged=False)).to_dict() == played(*events).to_dict()
+
+
+def test_a_script_drops_a_table_after_a_logged_if_not_exists_that_did_nothing():
+    script = event("DROP TABLE s; CREATE TABLE IF NOT EXISTS s (x INT)", 50, logged=False)
+
+    analysis = played(event(S, 0, logged=False), event("CREATE TABLE IF NOT EXISTS s (a INT, b INT)", 1), script)
+
+    assert [column.name for column in analysis.store.table("default_catalog.db.s").schema] == ["x"]
+
+
+def test_a_dump_taken_after_a_renamed_column_was_added_again_keeps_its_columns():
+    dump = event("CREATE TABLE s (a INT, y INT, b INT)", 50, logged=False)
+    events = log(["ALTER TABLE s RENAME COLUMN b TO y", "ALTER TABLE s ADD COLUMN b INT"], 1)
+    for analysis in played(dump, *events), played(*events, dump):
+        assert [column.name for column in analysis.store.table("default_catalog.db.s").schema] == ["a", "y", "b"]

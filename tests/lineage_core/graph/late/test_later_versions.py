@@ -4,7 +4,7 @@ import pytest
 
 from tests.lineage_core.graph.backfills import backfill, graph_of
 from tests.lineage_core.graph.describing import event, played
-from tests.lineage_core.graph.late.logs import FROM_S, VIEW_ON_S, R, S, T, edges, log, noted
+from tests.lineage_core.graph.late.logs import FROM_S, FROM_VIEW, VIEW_ON_R, VIEW_ON_S, R, S, T, edges, log, noted
 
 ELSEWHERE = "CREATE TABLE elsewhere (a INT)"
 
@@ -152,3 +152,52 @@ def test_a_column_that_is_renamed_to_a_guessed_name_is_listed_once():
     (table,) = played(*log(steps, 1)).to_dict()["tables"]
 
     assert [column["name"] for column in table["columns"]] == ["x", "y"]
+
+
+def columns(analysis, name):
+    return [(column.name, column.comment) for column in analysis.store.table(f"default_catalog.db.{name}").schema]
+
+
+def test_an_alter_that_is_worked_out_again_keeps_its_comment():
+    steps = [(0, S), (1, "ALTER TABLE s DROP COLUMN a"), (0, "ALTER TABLE s ADD COLUMN p INT COMMENT 'phone'")]
+
+    assert columns(graph_of(*logs(steps)), "s") == [("b", None), ("p", "phone")]
+
+
+def test_a_plain_copy_gets_the_column_of_a_late_alter():
+    steps = [(0, S), (1, "ALTER TABLE s ADD COLUMN z INT"), (0, "CREATE TABLE c AS SELECT * FROM s")]
+
+    filled = graph_of(*logs(steps))
+
+    assert columns(filled, "c") == [("a", None), ("b", None), ("z", None)]
+    assert "c" in noted(filled)
+
+
+def test_a_late_alter_that_a_newer_one_hides_is_noted():
+    steps = [(0, S), (1, "ALTER TABLE s ADD COLUMN z INT"), (0, "ALTER TABLE s MODIFY COLUMN b COMMENT 'x'")]
+
+    assert "s" in noted(graph_of(*logs(steps)))
+
+
+def test_if_not_exists_does_not_define_a_table_that_has_been_altered():
+    analysis = played(*log(["ALTER TABLE t ADD COLUMN z INT", "CREATE TABLE IF NOT EXISTS t (x INT)"], 1))
+
+    assert analysis.store.table("default_catalog.db.t").schema is None
+
+
+@pytest.mark.parametrize(
+    ("first", "live", "then"),
+    [
+        (VIEW_ON_S, FROM_VIEW, [VIEW_ON_R]),
+        (
+            "CREATE TABLE m (a INT, b INT)",
+            "INSERT INTO t SELECT * FROM m",
+            ["DROP TABLE m", "CREATE TABLE m (b INT, a INT)"],
+        ),
+    ],
+    ids=["a view", "a table"],
+)
+def test_a_live_job_follows_a_definition_that_a_backfill_had_only_half_read(first, live, then):
+    before, old, live = log([T], 10), log([S, R, first, *then], 1), log([live], 10.01)
+
+    assert edges(graph_of(before, [*old[:3], *live, *old[3:]])) == edges(graph_of(old, before, live))
