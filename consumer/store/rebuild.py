@@ -126,7 +126,7 @@ def needs(session: neo4j.Session) -> Needs:
     note(*earlier.times)
     for row in _records(session, "LineageJob"):
         job = codec.decode_job(*row)
-        scripts |= not job.logged
+        scripts |= not job.logged and job.retired_at is None  # an overruled IF NOT EXISTS never ran
         if job.logged and job.kind != "stream_load":
             runs = (day.number * DAY + clock for day in job.stats.days() for clock in (day.first, day.last))
             note(job.first_seen, job.last_seen, *runs)

@@ -63,6 +63,10 @@ class StoredStatement(NamedTuple):
     scratch_schemas: Mapping[str, Schema | None]
     """By table id, of the scratch tables that it reads or inserts into, as they were when it ran."""
 
+    def inputs(self) -> "ResolutionInputs":
+        """Return inputs that leave all its tables to the versions of its time."""
+        return ResolutionInputs(self.sql, self.session, self.place, self.target, {}, {}, {}, provisional=True)
+
 
 class ResolutionInputs(NamedTuple):
     """What it takes to resolve a statement again as of when it ran."""

@@ -34,7 +34,7 @@ class Stamp(Record):
     columns: tuple[tuple[str, str | None], ...] = ()
     """The columns that an ALTER renamed, each with its new name, and those that it dropped, with None."""
     made_from: tuple[str, ...] = ()
-    """The name that a table was moved from, or else the tables that the query which made it read."""
+    """The name that a table was moved from, or the one that it was made LIKE."""
     statement: StoredStatement | None = None
     """An ALTER of columns, so that an older definition can still tell what it left."""
 

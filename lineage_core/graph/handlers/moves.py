@@ -68,6 +68,12 @@ class Moves:
         if status is None:
             return Status.LATE
         contents = self._take(old, at, outcome if status is Status.APPLIED else None)
+        dumped = self._store.table(new.id)
+        if dumped and any(
+            job.kind == "view" and new.id in job.lineage.reads and not job.logged for job in contents.jobs
+        ):
+            # A dump from after the RENAME shows the view that has taken the old name.
+            contents = _Contents(dumped.copy(key=old.id), [job for job in contents.jobs if job.kind != "view"])
         self._vacate(old, new, at)
         self._fill(new, contents, at)
         return status
@@ -144,9 +150,13 @@ class Moves:
             return _Contents(Table(name.id, name, past.kind, schema=past.schema, guessed=past.guessed), [], False)
         if table is None or table.dropped_at is not None:
             return _Contents(Table(name.id, name), [])
-        jobs = [job for job in self._store.incoming(table.key).current_jobs() if job.rank <= at.rank]
+        begun = [
+            job for job in self._store.incoming(table.key).current_jobs() if min(job.first_seen, job.rank) <= at.rank
+        ]
+        jobs = [job for job in begun if job.rank <= at.rank]  # the others' lineage is that of a later run
         trimmed = [job._replace(lineage=self._aggregator.trimmed(job.lineage, table, job.rank)) for job in jobs]
-        return _Contents(table.copy(), trimmed, not table.has_late_note and table.replaced_rank <= at.rank)
+        is_whole = len(jobs) == len(begun) and not table.has_late_note and table.replaced_rank <= at.rank
+        return _Contents(table.copy(), trimmed, is_whole)
 
     def _vacate(self, old: TableName, new: TableName, at: EventTime) -> None:
         """The old name is dropped like any table, so it keeps its upstream while it feeds another."""

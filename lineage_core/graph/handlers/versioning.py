@@ -71,10 +71,12 @@ def usual_interval(store: Store, table: Table) -> int | None:
 def described(stamp: Stamp, effect: Effect, key: str) -> Stamp:
     """Return the stamp with what the effect does to the table."""
     match effect:
-        case effects.CreateTable() | effects.Restore():
+        case effects.CreateTable(like=like):
+            return stamp._replace(verb="create", made_from=(like.id,) if like else ())
+        case effects.Write(kind="insert"):
+            return stamp
+        case effects.Write() | effects.Restore():
             return stamp._replace(verb="create")
-        case effects.Write() if effect.kind != "insert":
-            return stamp._replace(verb="create", made_from=tuple(sorted(name.id for name in effect.reads)))
         case effects.AlterColumns():
             renamed = [(old, new) for old, new in effect.renamed if old != new]
             return stamp._replace(verb="alter", columns=(*renamed, *((name, None) for name in effect.dropped)))

@@ -108,8 +108,7 @@ class AsOf:
         made = self._at(version.began.time if version.began.logged else self._time, view=key)
         inputs = lineage.inputs
         if inputs is None and version.began.logged and lineage.statements:
-            last = lineage.statements[-1]
-            inputs = ResolutionInputs(last.sql, last.session, last.place, last.target, {}, {}, {})
+            inputs = lineage.statements[-1].inputs()
         again = inputs and made.resolved(inputs)
         if again is None or (again.lineage.problems and lineage.inputs is None):
             if (version.guessed or lineage.inputs is not None) and not self._hopeful:

@@ -136,7 +136,8 @@ class BackfillReview:
         is_loss_unproved = first and not all(
             self._proofs.disproves_edge(job, first, key) for key in _edges(first) - has
         )
-        if unproved or is_loss_unproved or _lacks_columns_unnoticed(table, job):
+        is_redundant = has <= had and unproved <= {key.source for key in has}  # other jobs had all its edges
+        if (unproved and not is_redundant) or is_loss_unproved or _lacks_columns_unnoticed(table, job):
             self._notes.add(table, job.signature, changed)
         if has - had or not has <= _edges(first):
             for source in unproved if lineage.flows else lineage.dataflow.tables:
@@ -155,7 +156,9 @@ class BackfillReview:
             current = incoming.current_jobs()
             holder = next((one for one in current if one.id == job.id or table.kind in _VIEWS), None)
             if holder is None:
-                holder = job.recovered()._replace(lineage=replace(first, dataflow=Dataflow()))
+                guess = table.overruled and table.overruled.job
+                holder = guess if guess and guess.id == job.id else job.recovered()
+                holder = holder._replace(lineage=replace(first, dataflow=Dataflow()))
             baseline = self._baseline(incoming.job(holder.id) or holder) or Baseline(self._backfill, holder.lineage)
             lineage = with_edges_of(holder.lineage, first, kept)
             self._notes.add(table, job.signature, {key.source for key in kept})

@@ -43,6 +43,16 @@ def heirs_of(store: Store, key: str) -> list[Table]:
     return tables_reached(store, [key], lambda table: table.heirs)
 
 
+def views_above(store: Store, table: Table) -> list[Table]:
+    """Return the table and, if it is a view, the views that read it through any others."""
+
+    def views_on(below: Table) -> list[str]:
+        readers = map(store.table, store.downstream(below.key) if below.kind == "view" else ())
+        return [reader.key for reader in readers if reader and reader.kind == "view"]
+
+    return tables_reached(store, [table.key], views_on)
+
+
 def has_moved(job: Job, table: Table) -> bool:
     """Return whether a RENAME or SWAP brought the job to the table."""
     return named_target(job) not in (None, table.key)

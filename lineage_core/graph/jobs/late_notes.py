@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-from lineage_core.graph.jobs.late_changes import MAX_TABLES, heirs_of, tables_reached
+from lineage_core.graph.jobs.late_changes import MAX_TABLES, heirs_of, tables_reached, views_above
 from lineage_core.graph.state.history import CatalogAt
 from lineage_core.graph.state.store import Store
 from lineage_core.graph.traversal import one_by_one, reach
@@ -15,6 +15,8 @@ KEY_PREFIX = "late:"
 """Stored format."""
 ANY_JOB = ""
 """Stands for a statement that is no known job. The table's next write settles it."""
+EARLIER_RUNS = "earlier"
+"""Stands for rows that no later write can account for."""
 _MANY_JOBS = "many"
 _MAX_JOBS = 100
 
@@ -43,7 +45,7 @@ class LateNotes:
             old = self._store.marker(KEY_PREFIX + holder.key)
             jobs = dict(old.data["jobs"]) if old else {}
             jobs[signature if signature in jobs or len(jobs) < _MAX_JOBS else _MANY_JOBS] = newest
-            above = [view.key for view in tables_reached(self._store, [holder.key], self._views_on)]
+            above = [view.key for view in views_above(self._store, holder)]
             tables = (*dict.fromkeys([*(old.tables if old else ()), holder.key, *sources, *above]),)[:MAX_TABLES]
             data = {"at": newest, "jobs": jobs}
             self._store.put_marker(Marker(KEY_PREFIX + holder.key, data, tables, newest + self.lifetime))
@@ -139,7 +141,3 @@ class LateNotes:
             return dropped.union(view.reads if view else (), ever if table.dropped_at is not None else ())
 
         return [*reads, *(table.key for table in tables_reached(self._store, reads, sources))]
-
-    def _views_on(self, table: Table) -> list[str]:
-        readers = map(self._store.table, self._store.downstream(table.key) if table.kind == "view" else ())
-        return [reader.key for reader in readers if reader and reader.kind == "view"]

@@ -1,6 +1,6 @@
 """What a late definition does to the newer versions and jobs that were worked out without it.
 
-The columns that an ALTER, RENAME or SWAP left are worked out again, and those that a `*` copied are forgotten.
+The columns that an ALTER, RENAME, SWAP or LIKE left are worked out again, and those that a `*` copied are forgotten.
 A job that has kept its inputs is repaired elsewhere. Any other that may have meant something else gets a note.
 """
 
@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 from lineage_core.graph.jobs.builder import InputsCatalog
 from lineage_core.graph.jobs.edges import EdgeAggregator
-from lineage_core.graph.jobs.late_changes import arrival, named_target
+from lineage_core.graph.jobs.late_changes import arrival, named_target, views_above
 from lineage_core.graph.jobs.late_notes import LateNotes
 from lineage_core.graph.jobs.schema_changes import SchemaPropagator
+from lineage_core.graph.jobs.series import copies_like
 from lineage_core.graph.state.history import present_versions, table_versions
 from lineage_core.graph.state.store import Store
 from lineage_core.model.effects import AlterColumns
+from lineage_core.model.job_lineage import ResolutionInputs
 from lineage_core.model.lineage import ColumnSpec, Schema
 from lineage_core.model.records import CREATING, EventTime, Job, Table
 from lineage_core.model.versions import DROPPED, Stamp, TableVersion
@@ -33,7 +35,7 @@ class _Copy(NamedTuple):
     schema: Schema | None = None
     """The columns that it got, as far as they can be told."""
     guessed: bool = True
-    is_moved: bool = False
+    is_exact: bool = False
 
 
 class _Change(NamedTuple):
@@ -54,9 +56,20 @@ class _Change(NamedTuple):
         if not (self.was_wrong(job.rank) or self.was_wrong(max(self.time, job.first_seen))):
             return False
         key, version = self.table.key, _at(self.new, job.rank)
-        if version is None or version.kind != "table" or _has_star(job) or named_target(job) == key:
+        follows = version is not None and (version.kind == "table" or version.kind == job.kind == "view")
+        if not follows or _has_star(job) or named_target(job) == key:
             return True
         return not {column for table, column in job.lineage.uses if table == key} <= set(_names(version))
+
+    def inputs_to_repair(self, job: Job, target: Table) -> ResolutionInputs | None:
+        """Return what it takes to resolve a misread job again, if its last run can stand for all its runs."""
+        first, last, statements = _at(self.new, self.time), _at(self.new, job.rank), job.lineage.statements
+        if job.kind != "insert" or len(statements) != 1 or named_target(job) != target.key:
+            return None
+        if first is None or last is None or not last.is_certain or target.has_changed_since(job.rank):
+            return None
+        only_renames = bool(first.began.columns) and all(new for _, new in first.began.columns)
+        return statements[0].inputs() if job.replaces or job.first_seen > self.time or only_renames else None
 
     def copied_by(self, job: Job) -> Schema | None:
         """Return the columns that a CTAS gets from the new versions, if it took just those of the old ones."""
@@ -112,7 +125,7 @@ class LaterVersions:
             old = self._versions(copy.key)
             if (table := self._store.table(copy.key)) and old:
                 self._redefine(table, copy, at)
-                found = self._carry_forward(table, old, copy.time, at, is_unknown=not copy.is_moved)
+                found = self._carry_forward(table, old, copy.time, at, is_unknown=not copy.is_exact)
                 copies.update(((one.time, one.key), one) for one in found if one.time > copy.time)
 
     def _versions(self, key: str) -> Versions:
@@ -138,7 +151,7 @@ class LaterVersions:
         if at.logged or versions[place].schema is None:
             versions[place] = versions[place]._replace(schema=copy.schema, guessed=copy.guessed, definition=None)
             self._put(table, versions, at)
-            if not copy.is_moved:
+            if not copy.is_exact:
                 self._notes.add(table)
 
     def _carry_forward(
@@ -160,11 +173,14 @@ class LaterVersions:
                 new[place] = version._replace(schema=schema, guessed=before.guessed)
         self._put(table, new, at)
         change = _Change(table, old, new, time)
-        users = self._tables({table.key, *self._store.downstream(table.key), *table.heirs})
+        read_as = [view.key for view in views_above(self._store, table)]
+        users = self._tables({table.key, *table.heirs}.union(*map(self._store.downstream, read_as)))
         for user in users:
             self._doubt_jobs(user, change)
-        if at.logged:
-            users += self._tables(self._store.former_downstream(table.key).difference(user.key for user in users))
+        others = set(copies_like(self._store, table.key)).union(
+            self._store.former_downstream(table.key) if at.logged else ()
+        )
+        users += self._tables(others.difference(user.key for user in users))
         self._store.prefetch_versions([user.key for user in users], of_jobs=True)
         return [copy for user in users for copy in self._copies(user, change)]
 
@@ -203,7 +219,12 @@ class LaterVersions:
             lineage = job.lineage
             if user is not change.table and key not in (*lineage.reads, *lineage.passed_tables, named_target(job)):
                 continue
-            if (is_misread := change.misleads(job)) or job.rank < last_wrong:
+            is_misread = change.misleads(job)
+            if is_misread and (inputs := change.inputs_to_repair(job, user)):
+                self._aggregator.record(user, [job._replace(lineage=replace(lineage, inputs=inputs))], change.time)
+                self._propagator.announce(change.table)
+                continue
+            if is_misread or job.rank < last_wrong:
                 self._notes.add(user, job.signature, [key], heirs=False)
             if is_misread and lineage.inputs:
                 self._aggregator.record(user, [job._replace(lineage=replace(lineage, inputs=None))], change.time)
@@ -219,8 +240,8 @@ class LaterVersions:
                 yield _Copy(arrival(job), user.key, change.copied_by(job))
             elif takes_columns and key in sources and job.retired_at and job.rank > change.time:
                 self._doubt_views_on(user, job.rank, job.retired_at)
-        for one in table_versions(self._store, user.key) if user.key in change.table.heirs else ():
-            if one.began.verb == "move" and one.began.made_from == (key,) and one.began.time > change.time:
+        for one in table_versions(self._store, user.key):
+            if one.began.made_from == (key,) and one.began.time > change.time:
                 origin = _at(change.new, one.began.time - 1)
                 if origin is not None and _exists(origin) and _names(origin) != _names(one):
                     is_known = origin.schema is not None

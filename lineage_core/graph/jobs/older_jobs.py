@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.late_changes import brought_forward, has_moved, taken_back, versions_after
-from lineage_core.graph.jobs.late_notes import LateNotes
+from lineage_core.graph.jobs.late_notes import EARLIER_RUNS, LateNotes
 from lineage_core.graph.state.store import Store
 from lineage_core.model.job_lineage import JobLineage
 from lineage_core.model.records import Job, Table
@@ -61,7 +61,7 @@ class OlderJobs:
         views = [one for one in map(self._store.table, sorted(passed)) if one and one.kind == "view"]
         changes = [one.began.time for view in views for one in versions_after(self._store, view, job.first_seen)]
         if any(job.first_seen < time <= job.rank for time in changes):
-            self._notes.add(table, reads=[view.key for view in views], time=job.first_seen)
+            self._notes.add(table, EARLIER_RUNS, [view.key for view in views], time=job.first_seen)
 
     def _jobs(self, target: Table, rank: int) -> list[Job]:
         return sorted(job for job in self._store.incoming(target.key).jobs.values() if 0 < job.rank < rank)

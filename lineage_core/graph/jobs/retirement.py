@@ -21,6 +21,7 @@ class RetirementPolicy:
     def __init__(self, store: Store, aggregator: EdgeAggregator, notes: LateNotes, options: Options) -> None:
         self._store = store
         self._aggregator = aggregator
+        self._notes = notes
         self._retire_after = options.retire_after_days * DAY
         self.work_tables = WorkTables(store, aggregator, notes)
 
@@ -41,6 +42,8 @@ class RetirementPolicy:
             if replaces_until is None and old.retired_at is None and not old.lineage.has_same_flow(job.lineage):
                 job, earlier = _keeping_earlier_lineage(table, old, job)
                 changes += [merged(incoming.job(kept.id) or kept, kept) for kept in earlier]
+                if earlier and self._notes.names(table, old):
+                    self._notes.add(table, earlier[0].signature, old.lineage.reads)  # the doubt goes with the edges
         elif table.last_absence is not None:
             job = succeeding(job, changes)
         if not table.scratch:
@@ -48,6 +51,15 @@ class RetirementPolicy:
             changes += rivals
         self._aggregator.record(table, [*changes, job], at.time)
         self.work_tables.note_read(table, job, at)
+
+    def admit_earlier(self, table: Table, job: Job, run: Job) -> bool:
+        """Record a late run of an append as a job of its own, if its SQL meant something else then. Says if it did."""
+        _, earlier = _keeping_earlier_lineage(table, run, job)
+        for kept in earlier:
+            known = self._store.incoming(table.key).job(kept.id)
+            if known is None or known.rank <= kept.rank:
+                self.admit(table, kept, None)
+        return bool(earlier)
 
     def replaced_jobs(self, table: Table, rank: int, time: int, *, streams_too: bool = False) -> list[Job]:
         """Return the jobs whose rows are gone, retired. A routine load or pipe goes on writing, so it stays."""
@@ -171,8 +183,11 @@ def _keeping_earlier_lineage(table: Table, old: Job, new: Job) -> tuple[Job, lis
         not properties.guessed and key not in new.lineage.edge_properties and key.source not in behind
         for key, properties in old.lineage.edge_properties.items()
     )
-    if not lost or (new.dbt_node is not None and not table.scratch):
+    # While a schema is missing, only its SQL shows that a scratch table was filled from other columns.
+    is_other_sql = old.lineage.inputs is not None and old.lineage.statements[:-1] != new.lineage.statements[:-1]
+    unused = old.lineage.uses - new.lineage.uses if is_other_sql and not lost else ()
+    if not (lost or unused) or (new.dbt_node is not None and not table.scratch):
         return new, []
-    signature = earlier_signature(old.signature, old.lineage.edge_properties)
+    signature = earlier_signature(old.signature, [*old.lineage.edge_properties, *((*use, None) for use in unused)])
     # Its SQL is the new job's, which is the one that runs and can break.
     return new, [old._replace(id=job_id(signature, table.key), signature=signature, broken_at=None, broken_reason=None)]

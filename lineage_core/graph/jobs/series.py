@@ -27,6 +27,11 @@ def note_copy(store: Store, copy: Table, like: TableName, time: int) -> None:
     store.put_marker(series.after(earlier).to_marker(key))
 
 
+def copies_like(store: Store, key: str) -> list[str]:
+    """Return the tables that were made LIKE this one, of a dated series only the latest."""
+    return [Series.from_marker(marker).table for marker in store.markers_on(key) if marker.key.startswith(LIKE_PREFIX)]
+
+
 def recurring_copies(markers: Iterable[Marker], period: Period) -> list[Series]:
     """Pick the CREATE TABLE … LIKE statements that are expected to run again."""
     found = (Series.from_marker(marker) for marker in markers if marker.key.startswith(LIKE_PREFIX))

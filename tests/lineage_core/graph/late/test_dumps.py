@@ -31,6 +31,14 @@ AFTER_A_DUMP = {
         "ALTER TABLE t ADD COLUMN c INT",
         "CREATE TABLE u AS SELECT * FROM t",
     ],
+    "staging tables made LIKE their target": [
+        "CREATE TABLE stage LIKE t",
+        "INSERT INTO stage SELECT a, b FROM s",
+        "ALTER TABLE t SWAP WITH stage",
+        "DROP TABLE stage",
+    ]
+    * 4,
+    "a table made LIKE its archive": [STAR, "ALTER TABLE t RENAME old", "CREATE TABLE t LIKE old", STAR],
     "a view replaced": [FROM_VIEW, VIEW_ON_R],
     "a source made again": [STAR, "DROP TABLE s", "CREATE TABLE s (b INT, a INT)"],
     "IF NOT EXISTS": ["CREATE TABLE IF NOT EXISTS t (y INT, x INT)", STAR],
@@ -99,3 +107,10 @@ def test_a_dump_taken_after_a_renamed_column_was_added_again_keeps_its_columns()
     events = log(["ALTER TABLE s RENAME COLUMN b TO y", "ALTER TABLE s ADD COLUMN b INT"], 1)
     for analysis in played(dump, *events), played(*events, dump):
         assert [column.name for column in analysis.store.table("default_catalog.db.s").schema] == ["a", "y", "b"]
+
+
+def test_a_dumped_view_that_stands_in_for_a_renamed_table_is_not_renamed():
+    dump = event(f"{S}; CREATE TABLE u (x INT, y INT); CREATE VIEW t AS SELECT * FROM u", 50, logged=False)
+    events = log([FROM_S, "ALTER TABLE t RENAME u", "CREATE VIEW t AS SELECT * FROM u"], 1)
+
+    assert arrows(played(dump, *events).to_dict()) == {"s -> u", "u -> t"}

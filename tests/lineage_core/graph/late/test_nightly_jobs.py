@@ -1,10 +1,25 @@
 """Nightly pipelines whose log is read with a part of it last."""
 
+import pytest
+
 from tests.lineage_core.graph.backfills import graph_of
-from tests.lineage_core.graph.describing import event
-from tests.lineage_core.graph.late.logs import FROM_R, FROM_S, FROM_VIEW, VIEW_ON_R, VIEW_ON_S, R, S, T, edges, noted
+from tests.lineage_core.graph.describing import event, played
+from tests.lineage_core.graph.late.logs import (
+    FROM_R,
+    FROM_S,
+    FROM_VIEW,
+    VIEW_ON_R,
+    VIEW_ON_S,
+    R,
+    S,
+    T,
+    edges,
+    log,
+    noted,
+)
 
 U = "CREATE TABLE u (x INT, y INT)"
+FILL = "INSERT INTO t SELECT a, b FROM s"
 
 
 def graphs(*steps, late, days_apart=1):
@@ -58,10 +73,55 @@ def test_the_caveat_on_swapped_tables_goes_once_both_have_been_filled_again():
     assert not noted(found)
 
 
-def test_a_late_alter_makes_the_columns_that_a_newer_alter_left_unknown():
+def test_a_late_alter_is_taken_through_a_newer_one():
     alters = ["ALTER TABLE t RENAME COLUMN x TO z", "ALTER TABLE t DROP COLUMN y"]
     ordered, found = graphs(S, T, *alters, "INSERT INTO t SELECT a FROM s", late=[2])
-    assert "t" in noted(found)
+    assert edges(found) == edges(ordered) == {"s -> t", "s.a -> t.z"}
+
+
+def through_scratch(column):
+    fill = f"CREATE TEMPORARY TABLE pad AS SELECT {column} AS z FROM s"
+    return f"{fill}; INSERT INTO t (x) SELECT * FROM pad; DROP TABLE pad"
+
+
+def through_view(column):
+    return f"CREATE OR REPLACE VIEW v AS SELECT {column} AS a FROM s; INSERT INTO t (x) SELECT a FROM v"
+
+
+@pytest.mark.parametrize("run", [through_scratch, through_view])
+def test_a_late_run_in_which_the_same_sql_read_another_column_is_a_job_of_its_own(run):
+    ordered, found = graphs(S, T, run("b"), run("a"), late=[2])
     for graph in (ordered, found):
-        graph.apply([event("INSERT OVERWRITE t SELECT b FROM s", 20)])
-    assert edges(found) <= edges(ordered)
+        graph.apply([event(run("a"), 20)])
+
+    assert "s.b -> t.x" in edges(ordered) == edges(found)
+
+
+def test_a_dump_repairs_an_earlier_run_that_read_another_column():
+    runs = [through_scratch(column).replace("(x) SELECT *", "SELECT z, z") for column in "ba"]
+
+    found = played(*log(runs, 1), event(f"{S}; {T}", 50, logged=False))
+
+    assert {"s.a -> t.x", "s.b -> t.x"} <= edges(found)
+
+
+def test_an_archive_is_noted_if_its_job_has_since_run_again_under_the_old_name():
+    _, found = graphs(S, T, FROM_S, "ALTER TABLE t RENAME archive", FROM_S, late=[3])
+
+    assert "archive" in noted(found)
+
+
+def test_a_job_follows_a_column_that_a_gap_renamed():
+    ordered, found = graphs(S, T, FILL, "ALTER TABLE t RENAME COLUMN x TO z", FILL, late=[3])
+
+    assert edges(found) == edges(ordered) == {"s -> t", "s.a -> t.z", "s.b -> t.y"}
+    assert not noted(found)
+
+
+def test_a_job_follows_a_view_that_a_gap_redefined_below_its_own():
+    outer = "CREATE OR REPLACE VIEW w AS SELECT a + 1 AS a FROM v"
+    steps = [S, R, T, VIEW_ON_S, VIEW_ON_R, outer, "INSERT OVERWRITE t (x) SELECT a FROM w"]
+
+    ordered, found = graphs(*steps, late=[4])
+
+    assert "r.a -> t.x" in edges(found) == edges(ordered)
