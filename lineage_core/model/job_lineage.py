@@ -125,6 +125,10 @@ class JobLineage(Remembering):
         """Whether the two differ at most in their SQL and in the columns that it names."""
         return self is other or self._flow == other._flow
 
+    def has_same_evidence(self, other: "JobLineage") -> bool:
+        """Return whether the two differ at most in their SQL, as with each new length of an IN list."""
+        return self is other or (self.has_same_flow(other) and self.uses == other.uses)
+
     def has_same_definition(self, other: "JobLineage") -> bool:
         """Return whether two lineages of one statement mean the same. A view's ignore the views below it."""
         if self is other:

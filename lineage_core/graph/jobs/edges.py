@@ -70,7 +70,7 @@ class EdgeAggregator:
             has_run = old is None or old.runs < job.runs or run_order(old) < run_order(job)
             if has_run:
                 ran.append(job)
-            if old is None or not _is_same_evidence(old.lineage, job.lineage):
+            if old is None or not old.lineage.has_same_evidence(job.lineage):
                 self.register(table, job.lineage, job.rank)
             elif old.first_seen == job.first_seen and old.last_seen <= job.last_seen and old.rank <= job.rank:
                 if not has_run:
@@ -276,11 +276,6 @@ def _absences(old: Edge, jobs: Iterable[Job], time: int) -> _Periods:
     if any(job.version().began.time <= old.retired_at for job in jobs):
         return old.away
     return (*old.away[1 - _ABSENCES_ON_AN_EDGE :], (old.retired_at, time))
-
-
-def _is_same_evidence(old: JobLineage, new: JobLineage) -> bool:
-    """The stored SQL may differ, as it does with each new length of an IN list."""
-    return old is new or (old.has_same_flow(new) and old.uses == new.uses)
 
 
 def _note_run(incoming: IncomingLineage, job: Job, hour_before: int) -> None:

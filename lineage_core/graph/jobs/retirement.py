@@ -39,7 +39,7 @@ class RetirementPolicy:
         old = incoming.job(job.id)
         if old is not None:
             job = noting_drop(table, old, after_run(old, job))
-            if replaces_until is None and old.retired_at is None and not old.lineage.has_same_flow(job.lineage):
+            if replaces_until is None and old.retired_at is None and not old.lineage.has_same_evidence(job.lineage):
                 job, earlier = _keeping_earlier_lineage(table, old, job)
                 changes += [merged(incoming.job(kept.id) or kept, kept) for kept in earlier]
                 if earlier and self._notes.names(table, old):
