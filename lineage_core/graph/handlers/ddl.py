@@ -10,6 +10,7 @@ from lineage_core.graph.handlers.later_drops import LaterDrops
 from lineage_core.graph.handlers.versioning import described
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.late_changes import is_news
+from lineage_core.graph.jobs.late_notes import LateNotes
 from lineage_core.graph.jobs.layouts import created_layout, edited_layout
 from lineage_core.graph.jobs.retirement import RetirementPolicy
 from lineage_core.graph.jobs.schema_changes import SchemaPropagator
@@ -36,12 +37,14 @@ class Ddl:
         aggregator: EdgeAggregator,
         propagator: SchemaPropagator,
         retirement: RetirementPolicy,
+        notes: LateNotes,
     ) -> None:
         self._store = store
         self._lookup = lookup
         self._aggregator = aggregator
         self._propagator = propagator
         self._retirement = retirement
+        self._notes = notes
         self.late = LateDefinitions(store, aggregator, propagator, retirement)
         self.later_drops = LaterDrops(store, aggregator)
 
@@ -95,7 +98,7 @@ class Ddl:
         if table.dropped_at is not None or table.schema is not None or table.created:
             return table.dropped_at is None
         last = table_versions(self._store, table.key)[-1:]
-        was_defined = any(one.kind != DROPPED and one.began.time >= table.defined_rank for one in last)
+        was_defined = any(one.began.verb and one.began.time >= table.defined_rank for one in last)
         return was_defined or table.altered_unseen or 0 < table.written_rank <= at.rank
 
     def is_news(self, table: Table, at: EventTime) -> bool:
@@ -193,6 +196,8 @@ class Ddl:
             note_generated_gone(table, None, at)
             stays.empty(table, at)
             table.note_drop(at)
+            if table.kind == "view" and table.has_late_note:
+                self._notes.settle(table, (), at.rank)
             self._aggregator.mark_dropped(table)
         else:
             table.defined_rank = table.replaced_rank = at.rank

@@ -90,7 +90,7 @@ class Dispatcher:
         self._breaks = BreakDetector(store, aggregator, recheck)
         self._versioning = Versioning(store)
         self._later = LaterVersions(store, resolver, aggregator, propagator, notes)
-        self._ddl = ddl = Ddl(store, lookup, aggregator, propagator, retirement)
+        self._ddl = ddl = Ddl(store, lookup, aggregator, propagator, retirement, notes)
         self._guesses = guesses = Guesses(store, aggregator, propagator, self._versioning)
         self._writes = writes = Writes(
             store, options, resolver, lookup, aggregator, builder, propagator, retirement, ddl, notes

@@ -19,6 +19,7 @@ EARLIER_RUNS = "earlier"
 """Stands for rows that no later write can account for."""
 _MANY_JOBS = "many"
 _MAX_JOBS = 100
+_FOR_GOOD = 36_500 * DAY
 
 
 class LateNotes:
@@ -48,7 +49,9 @@ class LateNotes:
             above = [view.key for view in views_above(self._store, holder)]
             tables = (*dict.fromkeys([*(old.tables if old else ()), holder.key, *sources, *above]),)[:MAX_TABLES]
             data = {"at": newest, "jobs": jobs}
-            self._store.put_marker(Marker(KEY_PREFIX + holder.key, data, tables, newest + self.lifetime))
+            never_ages = holder.kind == "view" and holder.dropped_at is None
+            lifetime = _FOR_GOOD if never_ages else self.lifetime
+            self._store.put_marker(Marker(KEY_PREFIX + holder.key, data, tables, newest + lifetime))
             holder.has_late_note = True
             if old is None or tables != old.tables:
                 self.unreviewed.add(holder.key)
@@ -122,6 +125,8 @@ class LateNotes:
         """Take jobs off the note, as they have been worked out in full. With a `rank`, only those noted by then."""
         note = self._store.marker(KEY_PREFIX + table.key) if table.has_late_note else None
         jobs = dict(note.data["jobs"]) if note else {}
+        if table.kind == "view" and rank is not None:
+            signatures = list(jobs)  # a view has only its newest definition
         for signature in signatures if jobs else ():
             if signature in jobs and (rank is None or jobs[signature] < rank):
                 del jobs[signature]

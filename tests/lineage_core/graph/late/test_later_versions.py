@@ -201,3 +201,14 @@ def test_a_live_job_follows_a_definition_that_a_backfill_had_only_half_read(firs
     before, old, live = log([T], 10), log([S, R, first, *then], 1), log([live], 10.01)
 
     assert edges(graph_of(before, [*old[:3], *live, *old[3:]])) == edges(graph_of(old, before, live))
+
+
+@pytest.mark.parametrize("ending", [VIEW_ON_R, "DROP VIEW v"])
+def test_a_view_keeps_its_note_until_it_is_replaced_or_dropped(ending):
+    analysis = graph_of(*logs(HISTORIES["IF NOT EXISTS that seemed to do nothing"]))
+    (note,) = analysis.store.markers_on("default_catalog.db.v")
+    assert note.expires_at > event(ending, 5000).time
+
+    analysis.apply([event(ending, 20)])
+
+    assert "v" not in noted(analysis)
