@@ -104,6 +104,16 @@ def test_readers_and_a_users_additions_stay(run, driver, log):
     assert values(driver, "MATCH (n:Sensitive|LineageKept) RETURN labels(n)") == [["Column", "Sensitive"]]
 
 
+def test_an_overruled_guess_is_not_taken_for_a_script(run, driver, log, fresh):
+    expected = fresh(OLD + MIDDLE + NEW)
+    run("ingest", new := log("new.log", NEW))
+    run("ingest", old := log("old.log", OLD + MIDDLE))
+
+    run("rebuild", old, new)
+
+    assert dump(driver) == expected
+
+
 def test_a_changed_setting_reaches_the_past(run, driver, log, fresh):
     expected = fresh(OLD + MIDDLE, "--scratch-tables=t")
     run("ingest", whole := log("whole.log", OLD + MIDDLE))
