@@ -185,7 +185,7 @@ def _late(coverage: Coverage, tables: Collection[str] | None) -> list[Caveat]:
         names.intersection_update(tables)
     message = (
         f"A statement on {all_named(names)} arrived out of order and was set aside, in whole or in part. "
-        "This clears if its job runs again; `rebuild` applies the logs in order, and clears it now."
+        "This usually clears when its job next runs; `rebuild` applies the logs in order, and clears it now."
     )
     return [{"code": "late_statement", "message": message}] if names else []
 

@@ -131,7 +131,7 @@ class LateWrites:
             if replaces:
                 self._replace(target, at.rank, at)
             elif old.retired_at is None and self._retirement.admit_earlier(target, old, run):
-                return Status.LATE
+                old = self._store.incoming(target.key).job(old.id) or old
             elif old.retired_at is not None or not certain_edges(run.lineage) <= certain_edges(old.lineage):
                 self._notes.add(target, run.signature, run.lineage.reads)
         if old.retired_at is None:

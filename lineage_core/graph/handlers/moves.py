@@ -73,7 +73,10 @@ class Moves:
             job.kind == "view" and new.id in job.lineage.reads and not job.logged for job in contents.jobs
         ):
             # A dump from after the RENAME shows the view that has taken the old name.
-            contents = _Contents(dumped.copy(key=old.id), [job for job in contents.jobs if job.kind != "view"])
+            names = [[column.name for column in one.schema or ()] for one in (dumped, contents.table)]
+            fits = names[0] == names[1]  # the jobs were resolved with the view's columns
+            jobs = [job for job in contents.jobs if job.kind != "view" and fits]
+            contents = _Contents(dumped.copy(key=old.id), jobs, fits or len(contents.jobs) == 1)
         self._vacate(old, new, at)
         self._fill(new, contents, at)
         return status

@@ -21,7 +21,7 @@ from lineage_core.model.incoming import Edge
 from lineage_core.model.job_lineage import EdgeKey, JobLineage
 from lineage_core.model.lineage import Dataflow
 from lineage_core.model.markers import Marker
-from lineage_core.model.options import DAY
+from lineage_core.model.options import DAY, HOUR
 from lineage_core.model.records import Baseline, EventTime, Job, Table
 
 _KEY = "backfill"
@@ -55,7 +55,7 @@ class BackfillReview:
             data = {"at": newest, "began": [self._backfill, self._present], "reached": at.time}
             self._store.put_marker(Marker(_KEY, data))
             self._aggregator.overwritten = {}
-        elif under_way:
+        elif under_way and newest < under_way["at"] + HOUR:
             self._aggregator.half_read = range(under_way["began"][0], under_way["reached"] + 1)
 
     def review(self, at: EventTime) -> None:
@@ -120,6 +120,8 @@ class BackfillReview:
             self._give_back_losses(table, changed, at)
         if (table.dropped_at or 0) > at.time and table.kind != "view":
             self._notes.doubt_drop(table)
+        if table.has_late_note:
+            self._notes.settle(table, ())  # a view that has gone since keeps its note only as long as a table
 
     def _take_back_gains(self, table: Table, job: Job, had: set[EdgeKey], at: EventTime) -> None:
         """Note the job unless each change to it is proved, and take from it the new edges that are not."""

@@ -16,7 +16,7 @@ KEY_PREFIX = "late:"
 ANY_JOB = ""
 """Stands for a statement that is no known job. The table's next write settles it."""
 EARLIER_RUNS = "earlier"
-"""Stands for rows that no later write can account for."""
+"""Stands for earlier statements that no later write makes up for."""
 _MANY_JOBS = "many"
 _MAX_JOBS = 100
 _FOR_GOOD = 36_500 * DAY
@@ -48,14 +48,16 @@ class LateNotes:
             jobs[signature if signature in jobs or len(jobs) < _MAX_JOBS else _MANY_JOBS] = newest
             above = [view.key for view in views_above(self._store, holder)]
             tables = (*dict.fromkeys([*(old.tables if old else ()), holder.key, *sources, *above]),)[:MAX_TABLES]
-            data = {"at": newest, "jobs": jobs}
-            never_ages = holder.kind == "view" and holder.dropped_at is None
-            lifetime = _FOR_GOOD if never_ages else self.lifetime
-            self._store.put_marker(Marker(KEY_PREFIX + holder.key, data, tables, newest + lifetime))
+            self._put(holder, newest, jobs, tables)
             holder.has_late_note = True
             if old is None or tables != old.tables:
                 self.unreviewed.add(holder.key)
                 self.unreviewed.update(key for key in sources if self._is_dropped(key))
+
+    def _put(self, holder: Table, time: int, jobs: dict[str, int], tables: tuple[str, ...]) -> None:
+        never_ages = holder.kind == "view" and holder.dropped_at is None
+        expires_at = time + (_FOR_GOOD if never_ages else self.lifetime)
+        self._store.put_marker(Marker(KEY_PREFIX + holder.key, {"at": time, "jobs": jobs}, tables, expires_at))
 
     def names(self, table: Table, job: Job) -> bool:
         """Return whether the table's note is about the job."""
@@ -131,7 +133,7 @@ class LateNotes:
             if signature in jobs and (rank is None or jobs[signature] < rank):
                 del jobs[signature]
         if note is not None and jobs:
-            self._store.put_marker(note._replace(data={**note.data, "jobs": jobs}))
+            self._put(table, note.data["at"], jobs, note.tables)
         elif note is not None:
             self._store.remove_marker(note.key)
         table.has_late_note = bool(jobs)

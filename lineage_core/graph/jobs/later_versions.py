@@ -11,7 +11,7 @@ from typing import NamedTuple
 from lineage_core.graph.jobs.builder import InputsCatalog
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.late_changes import arrival, named_target, views_above
-from lineage_core.graph.jobs.late_notes import LateNotes
+from lineage_core.graph.jobs.late_notes import EARLIER_RUNS, LateNotes
 from lineage_core.graph.jobs.schema_changes import SchemaPropagator
 from lineage_core.graph.jobs.series import copies_like
 from lineage_core.graph.state.history import present_versions, table_versions
@@ -69,7 +69,9 @@ class _Change(NamedTuple):
         if first is None or last is None or not last.is_certain or target.has_changed_since(job.rank):
             return None
         only_renames = bool(first.began.columns) and all(new for _, new in first.began.columns)
-        return statements[0].inputs() if job.replaces or job.first_seen > self.time or only_renames else None
+        since = max(self.time, job.first_seen) if only_renames else job.first_seen
+        is_uniform = since >= self.time and _meaning(self.new, since) == _meaning(self.new, job.rank)
+        return statements[0].inputs() if job.replaces or is_uniform else None
 
     def copied_by(self, job: Job) -> Schema | None:
         """Return the columns that a CTAS gets from the new versions, if it took just those of the old ones."""
@@ -177,12 +179,16 @@ class LaterVersions:
         users = self._tables({table.key, *table.heirs}.union(*map(self._store.downstream, read_as)))
         for user in users:
             self._doubt_jobs(user, change)
-        others = set(copies_like(self._store, table.key)).union(
-            self._store.former_downstream(table.key) if at.logged else ()
-        )
+        likes = copies_like(self._store, table.key)
+        others = set(likes).union(self._store.former_downstream(table.key) if at.logged else ())
         users += self._tables(others.difference(user.key for user in users))
         self._store.prefetch_versions([user.key for user in users], of_jobs=True)
-        return [copy for user in users for copy in self._copies(user, change)]
+        copies = [copy for user in users for copy in self._copies(user, change)]
+        # A LIKE that seemed to repeat the one before has left no version.
+        unseen = {key for key, made in likes.items() if made > time and change.was_wrong(time)}
+        for copy in self._tables(unseen.difference(one.key for one in copies)):
+            self._notes.add(copy, EARLIER_RUNS, [table.key])
+        return copies
 
     def _tables(self, keys: set[str]) -> list[Table]:
         self._store.prefetch(keys, keys)

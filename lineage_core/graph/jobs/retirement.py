@@ -54,11 +54,18 @@ class RetirementPolicy:
 
     def admit_earlier(self, table: Table, job: Job, run: Job) -> bool:
         """Record a late run of an append as a job of its own, if its SQL meant something else then. Says if it did."""
+        if self._notes.names(table, job) or self.is_outlived(table, run):
+            return False
         _, earlier = _keeping_earlier_lineage(table, run, job)
         for kept in earlier:
             known = self._store.incoming(table.key).job(kept.id)
             if known is None or known.rank <= kept.rank:
                 self.admit(table, kept, None)
+            else:
+                counted = known._replace(
+                    first_seen=min(known.first_seen, kept.first_seen), stats=known.stats.merge(kept.stats)
+                )
+                self._aggregator.record(table, [counted], run.last_seen)
         return bool(earlier)
 
     def replaced_jobs(self, table: Table, rank: int, time: int, *, streams_too: bool = False) -> list[Job]:
@@ -184,7 +191,7 @@ def _keeping_earlier_lineage(table: Table, old: Job, new: Job) -> tuple[Job, lis
         for key, properties in old.lineage.edge_properties.items()
     )
     # While a schema is missing, only its SQL shows that a scratch table was filled from other columns.
-    is_other_sql = old.lineage.inputs is not None and old.lineage.statements[:-1] != new.lineage.statements[:-1]
+    is_other_sql = old.lineage.missing and old.lineage.statements[:-1] != new.lineage.statements[:-1]
     unused = old.lineage.uses - new.lineage.uses if is_other_sql and not lost else ()
     if not (lost or unused) or (new.dbt_node is not None and not table.scratch):
         return new, []

@@ -27,9 +27,10 @@ def note_copy(store: Store, copy: Table, like: TableName, time: int) -> None:
     store.put_marker(series.after(earlier).to_marker(key))
 
 
-def copies_like(store: Store, key: str) -> list[str]:
-    """Return the tables that were made LIKE this one, of a dated series only the latest."""
-    return [Series.from_marker(marker).table for marker in store.markers_on(key) if marker.key.startswith(LIKE_PREFIX)]
+def copies_like(store: Store, key: str) -> dict[str, int]:
+    """Return when each table was last made LIKE this one. Of a dated series only the latest is known."""
+    found = (Series.from_marker(marker) for marker in store.markers_on(key) if marker.key.startswith(LIKE_PREFIX))
+    return {series.table: series.at for series in found}
 
 
 def recurring_copies(markers: Iterable[Marker], period: Period) -> list[Series]:

@@ -16,6 +16,7 @@ from tests.lineage_core.graph.late.logs import (
     T,
     edges,
     log,
+    noted,
 )
 
 STAR = "INSERT INTO t SELECT * FROM s"
@@ -114,3 +115,12 @@ def test_a_dumped_view_that_stands_in_for_a_renamed_table_is_not_renamed():
     events = log([FROM_S, "ALTER TABLE t RENAME u", "CREATE VIEW t AS SELECT * FROM u"], 1)
 
     assert arrows(played(dump, *events).to_dict()) == {"s -> u", "u -> t"}
+
+
+def test_a_job_that_was_resolved_with_such_a_views_columns_does_not_move():
+    dump = event(f"{S}; CREATE TABLE u (x INT, y INT); CREATE VIEW t AS SELECT y, x FROM u", 50, logged=False)
+
+    analysis = played(dump, *log([STAR, "ALTER TABLE t RENAME u"], 1))
+
+    assert "s.a -> u.y" not in edges(analysis)
+    assert "u" in noted(analysis)

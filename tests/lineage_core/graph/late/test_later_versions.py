@@ -212,3 +212,12 @@ def test_a_view_keeps_its_note_until_it_is_replaced_or_dropped(ending):
     analysis.apply([event(ending, 20)])
 
     assert "v" not in noted(analysis)
+
+
+def test_the_note_of_a_view_that_a_backfill_drops_expires():
+    steps = [(0, S), (1, "ALTER TABLE s RENAME COLUMN b TO c"), (0, "CREATE VIEW v AS SELECT * FROM s")]
+
+    analysis = graph_of(*logs([*steps, (1, "DROP VIEW v"), (0, ELSEWHERE)]))
+
+    (note,) = analysis.store.markers_on("default_catalog.db.v")
+    assert note.expires_at < event(ELSEWHERE, 200).time

@@ -125,3 +125,38 @@ def test_a_job_follows_a_view_that_a_gap_redefined_below_its_own():
     ordered, found = graphs(*steps, late=[4])
 
     assert "r.a -> t.x" in edges(found) == edges(ordered)
+
+
+def runs(analysis):
+    return {job.id: job.runs for job in analysis.store.all_jobs("default_catalog.db.t")}
+
+
+def test_late_runs_of_an_earlier_meaning_are_counted_as_in_order():
+    events = [event(sql, day) for day, sql in enumerate([S, T, *[through_view("b")] * 6, through_view("a")])]
+
+    assert runs(graph_of([*events[:2], *events[6:]], events[2:6])) == runs(graph_of(events))
+
+
+def test_an_unused_column_that_leaves_a_scratch_table_makes_no_second_job():
+    run = "CREATE TEMPORARY TABLE pad AS SELECT {} FROM s; INSERT INTO t (x) SELECT a FROM pad; DROP TABLE pad"
+    steps = ["CREATE TABLE IF NOT EXISTS s (a INT, b INT)", T, run.format("a, b"), run.format("a")]
+
+    assert list(runs(played(*log(steps, 1))).values()) == [2]
+
+
+def test_an_append_whose_source_changed_between_its_runs_is_noted():
+    star = "INSERT INTO t SELECT * FROM s"
+    remade = ["DROP TABLE s; CREATE TABLE s (b INT, a INT)", star, f"DROP TABLE s; {S}", star]
+
+    _, found = graphs(S, T, *remade, late=[2])
+
+    assert "t" in noted(found)
+
+
+def test_a_table_that_is_made_like_another_each_night_is_noted_after_a_late_rename():
+    night = "CREATE TABLE u LIKE t; INSERT INTO u SELECT a, b FROM s; ALTER TABLE t SWAP WITH u; DROP TABLE u"
+    _, found = graphs(S, T, night, "ALTER TABLE t RENAME COLUMN x TO z", night, late=[3], days_apart=0.4)
+
+    found.apply([event(night, 3)])
+
+    assert "t" in noted(found)
