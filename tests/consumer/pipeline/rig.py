@@ -17,7 +17,7 @@ from confluent_kafka.admin import AdminClient
 from lineage_core.model.options import DAY, HOUR
 from tests.consumer.pipeline.records import START, create_topic, record, send
 from tests.consumer.pipeline.running import BRISK, COMMAND, Replica, wait_for
-from tests.consumer.pipeline.stored import (
+from tests.consumer.pipeline.stored import , wait_for_commit(
     ANNOTATIONS,
     ASIDE,
     counted_queries,
@@ -77,6 +77,7 @@ class Rig:
         self._send(self._unsent)
         self._reap(0)
         self._settle_with_queries()
+        wait_for_commit(self.driver)
         return graph_of_stream(self.driver), outcomes(self.driver)
 
     def settle(self):

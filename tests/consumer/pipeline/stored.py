@@ -34,6 +34,13 @@ def counted_queries(driver):
         return tuple(session.execute_read(lambda tx: tx.run(cypher).single().values()))
 
 
+def wait_for_commit(driver):
+    """Neo4j shows a commit's properties before its new nodes can be found by label. Its locks go last."""
+    with driver.session(database="neo4j") as session, session.begin_transaction() as tx:
+        tx.run("MATCH (o:LineageOffset) SET o.outcomes = o.outcomes").consume()
+        tx.rollback()
+
+
 def graph_of_stream(driver):
     return {part: [row for row in rows if f".{ASIDE}." not in str(row)] for part, rows in dump(driver).items()}
 
