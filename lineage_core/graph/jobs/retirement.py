@@ -54,7 +54,7 @@ class RetirementPolicy:
 
     def admit_earlier(self, table: Table, job: Job, run: Job) -> bool:
         """Record a late run of an append as a job of its own, if its SQL meant something else then. Says if it did."""
-        if self._notes.names(table, job) or self.is_outlived(table, run):
+        if self.is_outlived(table, run):
             return False
         _, earlier = _keeping_earlier_lineage(table, run, job)
         for kept in earlier:

@@ -17,12 +17,13 @@ from confluent_kafka.admin import AdminClient
 from lineage_core.model.options import DAY, HOUR
 from tests.consumer.pipeline.records import START, create_topic, record, send
 from tests.consumer.pipeline.running import BRISK, COMMAND, Replica, wait_for
-from tests.consumer.pipeline.stored import , wait_for_commit(
+from tests.consumer.pipeline.stored import (
     ANNOTATIONS,
     ASIDE,
     counted_queries,
     graph_of_stream,
     outcomes,
+    wait_for_commit,
 )
 from tests.consumer.pipeline.stream_log import PARTITIONS, POISON, is_query
 

@@ -160,3 +160,11 @@ def test_a_table_that_is_made_like_another_each_night_is_noted_after_a_late_rena
     found.apply([event(night, 3)])
 
     assert "t" in noted(found)
+
+
+def test_an_append_keeps_what_it_wrote_while_a_gap_had_changed_its_view():
+    ordered, found = graphs(S, T, *map(through_view, "abaa"), late=[3, 4])
+    for graph in (ordered, found):
+        graph.apply([event(through_view("a"), 20)])
+
+    assert "s.b -> t.x" in edges(ordered) == edges(found)
