@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lineage_core.graph.jobs.late_changes import named_target
 from lineage_core.model.job_lineage import ResolutionInputs
 from lineage_core.model.lineage import ColumnSpec, Schema
-from lineage_core.model.records import Job, Table
+from lineage_core.model.records import CREATING, Job, Table
 from lineage_core.model.versions import DROPPED, TableVersion
 from lineage_core.syntax.mentions import has_unnamed_columns
 
@@ -31,6 +31,8 @@ class Correction(NamedTuple):
         if not (self.was_wrong(job.rank) or self.was_wrong(max(self.time, job.first_seen))):
             return False
         key, version = self.table.key, version_at(self.new, job.rank)
+        if job.kind in CREATING and key not in (*job.lineage.reads, *job.lineage.passed_tables):
+            return False  # it gave the table its columns, and took none from it
         follows = version is not None and (version.kind == "table" or version.kind == job.kind == "view")
         if not follows or has_star(job) or named_target(job) == key:
             return True
