@@ -172,11 +172,12 @@ class BackfillReview:
         """Return whether the logs in order may have an edge that the graph could not work out."""
         if _lacks(self._store.table(key.source), key.source_column) or _lacks(table, key.target_column):
             return False
-        if table.dropped_at is not None:
-            return table.kind != "view" and self._notes.may_be_read(table)
         lineages = [job.lineage for job in self._store.incoming(table.key).current_jobs()]
+        if table.dropped_at is not None and (table.kind == "view" or not lineages):  # it seems to lead nowhere
+            return table.kind != "view" and self._notes.may_be_read(table)
         near = {key.source}.union(*(one.source_tables for one in lineages))
         is_noted = any(one.has_late_note for one in filter(None, map(self._store.table, near)))
+        is_noted |= table.dropped_at is not None and self._notes.may_be_read(table)
         return is_noted or self._notes.may_keep(table, key.source) or any(one.problems for one in lineages)
 
 

@@ -19,7 +19,7 @@ from lineage_core.graph.jobs.corrections import (
     version_at,
 )
 from lineage_core.graph.jobs.edges import EdgeAggregator
-from lineage_core.graph.jobs.late_changes import arrival, named_target, views_above
+from lineage_core.graph.jobs.late_changes import arrival, has_moved, named_target, views_above
 from lineage_core.graph.jobs.late_notes import EARLIER_RUNS, LateNotes
 from lineage_core.graph.jobs.schema_changes import SchemaPropagator
 from lineage_core.graph.jobs.series import copies_like
@@ -193,7 +193,7 @@ class LaterVersions:
             takes_columns = (job.kind == "view" and is_current) or (job.kind in CREATING and has_star(job))
             sources = job.lineage.passed_tables if is_current else job.lineage.reads
             if takes_columns and key in sources and change.misleads(job):
-                yield _Copy(arrival(job), user.key, change.copied_by(job))
+                yield _Copy(arrival(job) if has_moved(job, user) else job.rank, user.key, change.copied_by(job))
             elif takes_columns and key in sources and job.retired_at and job.rank > change.time:
                 self._doubt_views_on(user, job.rank, job.retired_at)
         for one in table_versions(self._store, user.key):

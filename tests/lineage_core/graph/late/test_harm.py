@@ -261,6 +261,7 @@ def test_it_adds_no_false_edge_and_removes_no_true_one(old, new):
         7589,
         7597,
         7882,
+        40558,
     ],
 )
 def test_histories_with_rebuilds_and_guesses_that_are_hard_to_judge(seed):

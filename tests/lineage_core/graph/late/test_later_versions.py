@@ -92,6 +92,14 @@ HISTORIES = {
         (1, "INSERT OVERWRITE t (x) SELECT x FROM c"),
         (0, "INSERT OVERWRITE c (x) SELECT a FROM r"),
     ],
+    "a view that lost a column to a copy whose source has changed again": [
+        (0, S),
+        (0, VIEW_ON_S),
+        (0, "CREATE TABLE m (b INT, c INT)"),
+        (1, "DROP TABLE m; CREATE TABLE m (a INT, b INT)"),
+        (0, "DROP TABLE s; CREATE TABLE s AS SELECT * FROM m"),
+        (0, "DROP TABLE m; CREATE TABLE m (b INT)"),
+    ],
     "IF NOT EXISTS that seemed to do nothing": [
         (0, S),
         (0, R),
