@@ -9,7 +9,7 @@ from lineage_core.graph.jobs.rebuilds import is_rebuild
 from lineage_core.graph.jobs.runs import after_run, merged, noting_drop, succeeding
 from lineage_core.graph.jobs.work_tables import WorkTables
 from lineage_core.graph.state.store import Store
-from lineage_core.model.ids import earlier_signature, job_id, stop_key
+from lineage_core.model.ids import earlier_signature, job_id, stop_key, task_handle
 from lineage_core.model.markers import Marker
 from lineage_core.model.options import DAY, Options
 from lineage_core.model.records import DEFINITIONS, STREAMS, EventTime, Job, Table
@@ -98,10 +98,10 @@ class RetirementPolicy:
     def stop(self, handle: str, rank: int, time: int) -> bool:
         """Retire the jobs of a task, pipe or routine load, and say whether there were any.
 
-        If there were none, its CREATE may still be on its way, so the stop is remembered.
+        A CREATE may still be on its way, so the stop is remembered. Not if it found a task, as those come and go.
         """
         found = self._retire_jobs_of(handle, rank, time)
-        if not found and rank > self._stopped_at(handle):
+        if not (found and handle.startswith(task_handle(""))) and rank > self._stopped_at(handle):
             self._store.put_marker(Marker(stop_key(handle), {"at": rank}, expires_at=time + _STOP_MEMORY))
         return found
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.lineage_core.graph.backfills import backfill, graph_of
 from tests.lineage_core.graph.describing import event, played
-from tests.lineage_core.graph.late.logs import FROM_S, FROM_VIEW, VIEW_ON_R, VIEW_ON_S, R, S, T, edges, log, noted
+from tests.lineage_core.graph.late.logs import FROM_S, FROM_VIEW, LOAD, VIEW_ON_R, VIEW_ON_S, R, S, T, edges, log, noted
 
 ELSEWHERE = "CREATE TABLE elsewhere (a INT)"
 
@@ -99,6 +99,11 @@ HISTORIES = {
         (1, "DROP TABLE m; CREATE TABLE m (a INT, b INT)"),
         (0, "DROP TABLE s; CREATE TABLE s AS SELECT * FROM m"),
         (0, "DROP TABLE m; CREATE TABLE m (b INT)"),
+    ],
+    "a load that a gap moved to another table before it was stopped": [
+        (0, f"{S}; {T}; {LOAD}"),
+        (1, "STOP ROUTINE LOAD FOR feed; " + LOAD.replace("ON t", "ON s")),
+        (0, "STOP ROUTINE LOAD FOR feed"),
     ],
     "IF NOT EXISTS that seemed to do nothing": [
         (0, S),
