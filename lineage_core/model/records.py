@@ -145,6 +145,9 @@ class Table(Struct):
     def note_definition(self, rank: int) -> None:
         self.defined_rank, self.first_defined = max(self.defined_rank, rank), self.first_defined or rank
 
+    def note_if_not_exists(self, rank: int) -> None:
+        self.if_not_exists_rank = max(self.if_not_exists_rank, rank)
+
     def note_drop(self, at: EventTime) -> None:
         self.before_drop = BeforeDrop(self.dropped_at, self.defined_rank, self.replaced_rank) if at.logged else None
         self.dropped_at, self.defined_rank, self.replaced_rank = at.time, at.rank, max(self.replaced_rank, at.rank)

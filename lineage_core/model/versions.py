@@ -98,6 +98,10 @@ def is_short_gap(start: int, end: int, usual_interval: int | None) -> bool:
     return end - start <= _JITTER * max(DAY, usual_interval or 0)
 
 
+def version_at(versions: Sequence[TableVersion], time: int) -> TableVersion | None:
+    return next((one for one in reversed(versions) if one.began.time <= time), None)
+
+
 def restated(versions: Sequence[TableVersion], new: TableVersion, usual_interval: int | None) -> int | None:
     """Return the place of the version that `new` only repeats, perhaps after a short absence, or None."""
     place = len(versions) - 1

@@ -47,11 +47,10 @@ class StatementCatalog:
         known = self._lookup.find(table, self._connection, self._at)
         if known is None:
             return None
-        time = self._at.time
         if table.id in self.withheld:
             self.hidden.add(table.id)
             return None
-        if self._at.logged and time < self._store.seen.newest and self._has_changed(known):
+        if is_late(self._store, self._at) and self._has_changed(known):
             self.hidden.add(table.id)
             return None if known.scratch else self.past.schema(table)
         inlined = self.inlined_scratch(table) if known.scratch else None

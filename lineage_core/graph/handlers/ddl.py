@@ -64,7 +64,7 @@ class Ddl:
         else:
             table = self._lookup.ensure(create.table)
         if create.if_not_exists:
-            table.if_not_exists_rank = max(table.if_not_exists_rank, at.rank)
+            table.note_if_not_exists(at.rank)
         if table.dropped_at is None:
             if create.if_not_exists and (table.schema is not None or table.created or table.altered_unseen):
                 return Status.IRRELEVANT

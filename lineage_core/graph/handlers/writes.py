@@ -227,7 +227,7 @@ class Writes:
         if existing is not None and at.rank < existing.defined_rank:
             return self._create_late(existing, write, place, context)
         if write.if_not_exists and existing and self._ddl.is_known_to_exist(existing, at):
-            existing.if_not_exists_rank = max(existing.if_not_exists_rank, at.rank)
+            existing.note_if_not_exists(at.rank)
             return Status.IRRELEVANT
         is_guess = write.if_not_exists and not write.temporary and self._ddl.is_unknown(write.target, at)
         lineage = self.trace(write, place, context)
@@ -250,7 +250,7 @@ class Writes:
         target.layout = layout
         target.guess_rank = at.rank if is_guess else 0
         if write.if_not_exists:
-            target.if_not_exists_rank = max(target.if_not_exists_rank, at.rank)
+            target.note_if_not_exists(at.rank)
         target.guessed = is_guess or self._copies_guess(write, lineage, context)
         target.created, target.comment = True, write.comment
         start_model(self._store, target, at)

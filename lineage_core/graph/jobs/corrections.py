@@ -7,7 +7,7 @@ from lineage_core.graph.jobs.late_changes import named_target
 from lineage_core.model.job_lineage import ResolutionInputs
 from lineage_core.model.lineage import ColumnSpec, Schema
 from lineage_core.model.records import CREATING, Job, Table
-from lineage_core.model.versions import DROPPED, TableVersion
+from lineage_core.model.versions import DROPPED, TableVersion, version_at
 from lineage_core.syntax.mentions import has_unnamed_columns
 
 Versions = Sequence[TableVersion]
@@ -84,10 +84,6 @@ def _is_repairable(job: Job, key: str) -> bool:
 
 def has_star(job: Job) -> bool:
     return any(has_unnamed_columns(one.sql) for one in job.lineage.statements)
-
-
-def version_at(versions: Versions, time: int) -> TableVersion | None:
-    return next((one for one in reversed(versions) if one.began.time <= time), None)
 
 
 def exists(version: TableVersion | None) -> bool:

@@ -16,7 +16,6 @@ from lineage_core.graph.jobs.corrections import (
     exists,
     has_star,
     meaning_at,
-    version_at,
 )
 from lineage_core.graph.jobs.edges import EdgeAggregator
 from lineage_core.graph.jobs.late_changes import arrival, has_moved, named_target, views_above
@@ -28,7 +27,7 @@ from lineage_core.graph.state.store import Store
 from lineage_core.model.effects import AlterColumns
 from lineage_core.model.lineage import Schema
 from lineage_core.model.records import CREATING, EventTime, Table
-from lineage_core.model.versions import DROPPED, Stamp, TableVersion
+from lineage_core.model.versions import DROPPED, Stamp, TableVersion, version_at
 from lineage_core.resolution.resolver import Resolver
 
 

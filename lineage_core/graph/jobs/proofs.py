@@ -2,7 +2,15 @@
 
 from collections.abc import Collection
 
-from lineage_core.graph.jobs.late_changes import certain_edges, has_moved, outlast, tables_reached, versions_after
+from lineage_core.graph.jobs.corrections import column_names
+from lineage_core.graph.jobs.late_changes import (
+    certain_edges,
+    has_moved,
+    named_target,
+    outlast,
+    tables_reached,
+    versions_after,
+)
 from lineage_core.graph.jobs.work_tables import may_be_shared
 from lineage_core.graph.state.history import CatalogAt
 from lineage_core.graph.state.store import Store
@@ -137,13 +145,11 @@ class Proofs:
 
 def _is_view_like(one: TableVersion, other: TableVersion) -> bool:
     """Return whether both are views that are known to have the same columns."""
-    names = [[column.name for column in each.schema or ()] for each in (one, other)]
-    return one.kind == other.kind == "view" and one.is_certain and other.is_certain and names[0] == names[1]
+    are_known = one.is_certain and other.is_certain
+    return one.kind == other.kind == "view" and are_known and column_names(one) == column_names(other)
 
 
 def _is_swapped_copy(later: Job, job: Job, table: Table) -> bool:
     """Return whether a later job copied what the job wrote to another name, and moves have brought both here."""
-    return has_moved(later, table) and any(
-        last.target in later.lineage.passed_tables and last.target != own.target
-        for last, own in zip(job.lineage.statements[-1:], later.lineage.statements[-1:], strict=False)
-    )
+    written = named_target(job)
+    return has_moved(later, table) and written in later.lineage.passed_tables and written != named_target(later)

@@ -6,7 +6,14 @@ from typing import NamedTuple
 from lineage_core.graph.jobs.as_of import AsOf
 from lineage_core.graph.jobs.builder import JobLineageBuilder, Resolved, gave_schema, with_renames
 from lineage_core.graph.jobs.edits import without_columns
-from lineage_core.graph.jobs.late_changes import arrival, brought_forward, certain_edges, is_backfill, is_late
+from lineage_core.graph.jobs.late_changes import (
+    arrival,
+    brought_forward,
+    certain_edges,
+    is_backfill,
+    is_late,
+    named_target,
+)
 from lineage_core.graph.jobs.late_notes import LateNotes
 from lineage_core.graph.jobs.view_types import with_types_of
 from lineage_core.graph.state.store import Store
@@ -127,7 +134,7 @@ class Repairs:
         if job.kind not in _CREATING or table.altered_unseen or table.emptied_rank is not None:
             return False
         verb = table.began.verb if table.began else ""
-        if verb == "move" and any(last.target == table.key for last in job.lineage.statements[-1:]):
+        if verb == "move" and named_target(job) == table.key:
             return False  # the table's columns came with the rows that were moved in
         return verb != "alter" and not self._is_spared(job, table)
 

@@ -7,7 +7,7 @@ from lineage_core.model.job_lineage import JobLineage
 from lineage_core.model.lineage import Schema
 from lineage_core.model.names import TableName
 from lineage_core.model.records import Table
-from lineage_core.model.versions import DROPPED, JobVersion, Stamp, TableVersion
+from lineage_core.model.versions import DROPPED, JobVersion, Stamp, TableVersion, version_at
 
 
 def table_versions(store: Store, key: str) -> list[TableVersion]:
@@ -72,8 +72,7 @@ class CatalogAt:
             return None
         if not table.has_changed_since(self._time):
             return last_definition(self._store, table)
-        versions = table_versions(self._store, key)
-        return next((version for version in reversed(versions) if version.began.time <= self._time), None)
+        return version_at(table_versions(self._store, key), self._time)
 
     def schema(self, table: TableName) -> Schema | None:
         version = self.version(table.id)
